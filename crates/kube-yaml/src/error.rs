@@ -1,0 +1,51 @@
+//! Why a text could not be read, and where.
+
+use std::fmt;
+
+use granit_parser::{ErrorKind, Marker, ScanError};
+
+use crate::MAX_DEPTH;
+
+/// A fault in a text. It quotes nothing from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// Counted from 1.
+    pub line: usize,
+    /// Counted from 1.
+    pub column: usize,
+    /// What is wrong, without the position.
+    pub reason: String,
+}
+
+impl Error {
+    pub(crate) fn new(line: usize, column: usize, reason: impl Into<String>) -> Self {
+        Self { line, column, reason: reason.into() }
+    }
+
+    /// An error at `mark` in a part of the text that has `lines_before` lines ahead of it.
+    pub(crate) fn at(mark: &Marker, lines_before: usize, reason: impl Into<String>) -> Self {
+        Self::new(lines_before + mark.line(), mark.col() + 1, reason)
+    }
+
+    pub(crate) fn syntax(error: &ScanError, lines_before: usize) -> Self {
+        let reason = match error.kind() {
+            ErrorKind::UnexpectedCharacter { .. } => "unexpected character; quote the value".to_owned(),
+            ErrorKind::UnknownAnchor => "the alias names no anchor of this document".to_owned(),
+            ErrorKind::RecursionLimitExceeded => too_deep(),
+            kind => kind.to_string(),
+        };
+        Self::at(error.marker(), lines_before, reason)
+    }
+}
+
+pub(crate) fn too_deep() -> String {
+    format!("maps and lists nest deeper than the limit of {MAX_DEPTH} levels")
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}: {}", self.line, self.column, self.reason)
+    }
+}
+
+impl std::error::Error for Error {}

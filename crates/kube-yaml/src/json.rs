@@ -1,0 +1,77 @@
+//! A stream of JSON values, one after another.
+
+use serde_json::Value;
+
+use crate::error::too_deep;
+use crate::scalar::{Scalar, whole_as_integer};
+use crate::{Document, Error, MAX_DEPTH};
+
+pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Error> {
+    let outlines = outline(text)?;
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    let values = reader.into_iter::<Value>().collect::<Result<Vec<_>, _>>().map_err(|error| syntax(&error))?;
+    if values.len() != outlines.len() {
+        return Err(Error::new(1, 1, "only objects may follow one another in a JSON stream"));
+    }
+    let fill = |(mut value, outline): (Value, Document)| {
+        make_whole_numbers_integers(&mut value);
+        Document { value, ..outline }
+    };
+    Ok(values.into_iter().zip(outlines).map(fill).collect())
+}
+
+fn syntax(error: &serde_json::Error) -> Error {
+    let message = if error.is_data() { "unexpected value".to_owned() } else { error.to_string() };
+    let reason = message.split(" at line ").next().unwrap_or_default();
+    Error::new(error.line(), error.column().max(1), format!("invalid JSON: {reason}"))
+}
+
+/// Bounds the depth, and finds each document's lines. The values are left null.
+fn outline(text: &str) -> Result<Vec<Document>, Error> {
+    let mut documents: Vec<Document> = Vec::new();
+    let (mut line, mut line_start, mut depth, mut at) = (1, 0, 0_usize, 0);
+    while let Some(&byte) = text.as_bytes().get(at) {
+        let mut length = 1;
+        match byte {
+            b'\n' => (line, line_start) = (line + 1, at + 1),
+            b'"' => length = string_length(&text.as_bytes()[at..]),
+            b'{' | b'[' if depth == MAX_DEPTH => return Err(Error::new(line, at - line_start + 1, too_deep())),
+            b'{' | b'[' => {
+                if depth == 0 {
+                    documents.push(Document { value: Value::Null, line, inexact_numbers: Vec::new() });
+                }
+                depth += 1;
+            }
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b'0'..=b'9' => {
+                length = text[at..].bytes().take_while(|byte| b"0123456789.eE+-".contains(byte)).count();
+                let number = &text[at..at + length];
+                if let Some(document) = documents.last_mut().filter(|_| Scalar::plain(number).is_inexact(number)) {
+                    document.inexact_numbers.push(line);
+                }
+            }
+            _ => {}
+        }
+        at += length;
+    }
+    Ok(documents)
+}
+
+/// The length of the string that `bytes` starts with, quotes included.
+fn string_length(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != b'"') {
+        at += if byte == b'\\' { 2 } else { 1 };
+    }
+    at + 1
+}
+
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => *value = whole_as_integer(number.as_f64().unwrap_or_default()),
+        Value::Array(list) => list.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(map) => map.values_mut().for_each(make_whole_numbers_integers),
+        _ => {}
+    }
+}
