@@ -1,0 +1,9 @@
+//! The real parts that tests run against: pinned tools, a local control plane, and stacks under the Pulumi CLI.
+//!
+//! Everything here blocks, for plain `#[test]`s, and panics with the cause when a part cannot be set up. The crate
+//! knows the provider only as a program.
+
+mod files;
+pub mod tools;
+
+pub use files::{checkout, copy_dir, shared};

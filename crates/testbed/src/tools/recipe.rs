@@ -1,0 +1,224 @@
+//! What each tool is pinned to, and how it is built.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, ensure};
+
+use super::SDK_VERSION;
+use super::cache::lock;
+
+/// Something that tests need and a machine may lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// etcd, the API server, the controller manager and kubectl.
+    Kubernetes,
+    /// Pulumi CLI 3.125 and its Python host.
+    OldCli,
+    /// Python with the SDKs and linters.
+    Python,
+    /// Node with the SDKs and TypeScript.
+    Node,
+    Helm3,
+    Helm4,
+    Kustomize,
+    /// Pulumi CLI 3.277.
+    Cli,
+    /// The official provider.
+    Oracle,
+    /// Pulumi's YAML language host.
+    YamlHost,
+}
+
+pub(super) struct Recipe {
+    pub name: &'static str,
+    pub title: &'static str,
+    source: Source,
+    /// Files under `pins/`, written to the tool's `src` folder before it is built.
+    pins: &'static [(&'static str, &'static str)],
+    /// Runs after the Conda packages are in place, or before the Go build.
+    extra: fn(&Path) -> Result<()>,
+}
+
+#[derive(Debug)]
+enum Source {
+    Conda(&'static [&'static str]),
+    Go { package: &'static str, program: &'static str, ldflags: &'static str },
+}
+
+macro_rules! pins {
+    ($dir:literal: $($file:literal),+) => {
+        &[$(($file, include_str!(concat!("../../pins/", $dir, "/", $file)))),+]
+    };
+}
+
+impl Tool {
+    /// Every tool, the quickest first.
+    pub const ALL: [Tool; 10] = [
+        Tool::Kubernetes,
+        Tool::OldCli,
+        Tool::Python,
+        Tool::Node,
+        Tool::Helm3,
+        Tool::Helm4,
+        Tool::Kustomize,
+        Tool::Cli,
+        Tool::Oracle,
+        Tool::YamlHost,
+    ];
+
+    pub(super) fn recipe(self) -> Recipe {
+        let recipe = |name, title, source| Recipe { name, title, source, pins: &[], extra: |_| Ok(()) };
+        let conda = |name, title, packages| recipe(name, title, Source::Conda(packages));
+        match self {
+            Tool::Kubernetes => conda(
+                "kubernetes",
+                "Kubernetes 1.34",
+                &["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"],
+            ),
+            Tool::OldCli => {
+                conda("pulumi-3.125", "Pulumi 3.125", &["pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0"])
+            }
+            Tool::Python => Recipe {
+                pins: pins!("python": "requirements.txt"),
+                extra: pip_install,
+                ..conda("python", "Python with the Pulumi SDKs", &["python=3.12", "pip"])
+            },
+            Tool::Node => Recipe {
+                pins: pins!("node": "package.json"),
+                extra: npm_install,
+                ..conda("node", "Node with the Pulumi SDKs", &["nodejs=22"])
+            },
+            Tool::Helm3 => conda("helm-3", "Helm 3", &["kubernetes-helm=3.19"]),
+            Tool::Helm4 => conda("helm-4", "Helm 4", &["kubernetes-helm=4.2.0"]),
+            Tool::Kustomize => conda("kustomize", "Kustomize", &["kustomize=5.8.1"]),
+            Tool::Cli => Recipe {
+                pins: pins!("cli": "go.mod", "go.sum"),
+                extra: link_python_host,
+                ..recipe("pulumi-3.277", "Pulumi 3.277 (a Go build of about 7 minutes)", CLI)
+            },
+            Tool::Oracle => Recipe {
+                pins: pins!("oracle": "go.mod", "go.sum", "main.go"),
+                extra: copy_oracle_data,
+                ..recipe("oracle", "the official provider (a Go build of about 12 minutes)", ORACLE)
+            },
+            Tool::YamlHost => Recipe {
+                pins: pins!("yaml": "go.mod", "go.sum"),
+                ..recipe("yaml-host", "Pulumi's YAML host (a Go build of about 3 minutes)", YAML_HOST)
+            },
+        }
+    }
+}
+
+const CLI: Source = Source::Go {
+    package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+    program: "pulumi",
+    ldflags: "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v3.277.0",
+};
+const ORACLE: Source = Source::Go {
+    package: ".",
+    program: "pulumi-resource-kubernetes",
+    ldflags: "-s -w -X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=4.34.2",
+};
+const YAML_HOST: Source = Source::Go {
+    package: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
+    program: "pulumi-language-yaml",
+    ldflags: "-s -w",
+};
+
+impl Recipe {
+    /// Text that changes whenever a pin does.
+    pub fn identity(&self) -> String {
+        self.pins.iter().fold(format!("{:?}", self.source), |text, (_, contents)| text + contents)
+    }
+
+    pub fn prerequisite(&self) -> &'static str {
+        match self.source {
+            Source::Conda(_) => "micromamba",
+            Source::Go { .. } => "go",
+        }
+    }
+
+    pub fn build(&self, dir: &Path) -> Result<()> {
+        if let Source::Conda(packages) = self.source {
+            conda_create(dir, packages)?;
+        }
+        let src = dir.join("src");
+        fs::create_dir_all(&src)?;
+        fs::create_dir_all(dir.join("bin"))?;
+        for (name, contents) in self.pins {
+            fs::write(src.join(name), contents)?;
+        }
+        (self.extra)(dir)?;
+        if let Source::Go { package, program, ldflags } = self.source {
+            let output = dir.join("bin").join(program);
+            run(go(&src).args(["build", "-ldflags", ldflags, "-o"]).arg(output).arg(package))?;
+        }
+        Ok(())
+    }
+}
+
+fn conda_create(dir: &Path, packages: &[&str]) -> Result<()> {
+    // All environments share one package cache.
+    let _lock = lock("micromamba")?;
+    let flags = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
+    run(Command::new("micromamba").args(flags).arg(dir).args(packages))
+}
+
+fn pip_install(dir: &Path) -> Result<()> {
+    let flags = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--root-user-action=ignore", "-r"];
+    run(Command::new(dir.join("bin/python"))
+        .args(flags)
+        .arg(dir.join("src/requirements.txt"))
+        .env("PYTHONNOUSERSITE", "1"))
+}
+
+fn npm_install(dir: &Path) -> Result<()> {
+    fs::copy(dir.join("src/package.json"), dir.join("package.json"))?;
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths([dir.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
+    // The Kubernetes SDK's install script would download the official plugin.
+    let flags = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
+    run(Command::new(dir.join("bin/npm")).args(flags).current_dir(dir).env("PATH", path))
+}
+
+/// The current Python host is not published as a Go module, and the old one serves the current CLI.
+fn link_python_host(dir: &Path) -> Result<()> {
+    let old = Tool::OldCli.install()?.join("bin");
+    for program in ["pulumi-language-python", "pulumi-language-python-exec"] {
+        symlink(old.join(program), dir.join("bin").join(program))?;
+    }
+    Ok(())
+}
+
+fn copy_oracle_data(dir: &Path) -> Result<()> {
+    let src = dir.join("src");
+    let data =
+        module_dir(&src, "github.com/pulumi/pulumi-kubernetes/provider/v4")?.join("cmd/pulumi-resource-kubernetes");
+    let mut schema: serde_json::Value = serde_json::from_slice(&fs::read(data.join("schema.json"))?)?;
+    schema["version"] = SDK_VERSION.into();
+    fs::write(src.join("schema.json"), schema.to_string())?;
+    fs::write(src.join("terraform-mapping.json"), fs::read(data.join("terraform-mapping.json"))?)?;
+    Ok(())
+}
+
+fn module_dir(src: &Path, module: &str) -> Result<PathBuf> {
+    let output = go(src).args(["mod", "download", "-json", module]).stderr(Stdio::inherit()).output()?;
+    let answer: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    answer["Dir"].as_str().map(PathBuf::from).with_context(|| format!("cannot download {module}: {}", answer["Error"]))
+}
+
+fn go(dir: &Path) -> Command {
+    let mut command = Command::new("go");
+    command.current_dir(dir).env("GOWORK", "off");
+    command
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
+    let status = status.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(status.success(), "{} ended with {status}", command.get_program().display());
+    Ok(())
+}
