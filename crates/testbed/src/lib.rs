@@ -3,7 +3,10 @@
 //! Everything here blocks, for plain `#[test]`s, and panics with the cause when a part cannot be set up. The crate
 //! knows the provider only as a program.
 
+pub mod control_plane;
 mod files;
+pub mod node;
 pub mod tools;
 
+pub use control_plane::{ControlPlane, Namespace, User, eventually};
 pub use files::{checkout, copy_dir, shared};

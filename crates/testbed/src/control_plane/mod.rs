@@ -1,0 +1,234 @@
+//! A real Kubernetes control plane on loopback: etcd, kube-apiserver, kube-controller-manager and a simulated node.
+//!
+//! Everything here blocks. Helpers meant for tests panic with the server's answer when it refuses.
+
+mod api;
+mod audit;
+mod pki;
+mod processes;
+mod servers;
+mod users;
+
+use std::ops::Deref;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::json;
+
+pub use api::{Api, Response};
+pub use audit::{AuditLog, Request};
+pub use pki::Identity;
+pub use users::User;
+
+use crate::node::Node;
+use servers::Servers;
+
+/// How long anything is given to happen. It is generous because the machine may be loaded.
+const PATIENCE: Duration = Duration::from_secs(240);
+
+/// A running control plane. It dereferences to an [`Api`] whose requests stay out of the audit log.
+///
+/// Its processes and files go when it is dropped, or when this process ends in any way.
+pub struct ControlPlane {
+    node: Option<Node>,
+    api: Api,
+    admin: User,
+    plugin: User,
+    names: AtomicUsize,
+    servers: Servers,
+}
+
+/// Options for a control plane of one's own.
+#[derive(Clone, Debug, Default)]
+pub struct Builder {
+    webhooks: bool,
+    without_controllers: bool,
+    apiserver_flags: Vec<String>,
+}
+
+impl Builder {
+    /// Calls admission webhooks. Give each a loopback URL, since nothing may dial a cluster address.
+    pub fn with_webhooks(mut self) -> Self {
+        self.webhooks = true;
+        self
+    }
+
+    /// Runs the API server alone: nothing rolls out, and foreground deletions never finish.
+    pub fn without_controllers(mut self) -> Self {
+        self.without_controllers = true;
+        self
+    }
+
+    /// Adds a flag to kube-apiserver's command line.
+    pub fn apiserver_flag(mut self, flag: impl Into<String>) -> Self {
+        self.apiserver_flags.push(flag.into());
+        self
+    }
+
+    /// Starts the servers and waits until they work.
+    pub fn start(self) -> Result<ControlPlane> {
+        let servers = Servers::start(&self)?;
+        let api = servers.api().clone();
+        let node = (!self.without_controllers)
+            .then(|| Node::start(api.clone(), Arc::new(servers.pki().serving.server_config()?)))
+            .transpose()?;
+        let admin = servers.user(servers::ADMIN, servers.token(servers::ADMIN))?;
+        let plugin = servers.user(servers::PLUGIN, servers.token(servers::PLUGIN))?;
+        Ok(ControlPlane { node, api, admin, plugin, names: AtomicUsize::new(1), servers })
+    }
+}
+
+impl ControlPlane {
+    /// The control plane that all tests of this process share. Give each test its own [`namespace`](Self::namespace).
+    pub fn shared() -> &'static Self {
+        static SHARED: OnceLock<Result<ControlPlane>> = OnceLock::new();
+        SHARED.get_or_init(Self::start).as_ref().unwrap_or_else(|error| panic!("no control plane: {error:#}"))
+    }
+
+    /// Starts a control plane with controllers and a node, and without admission webhooks.
+    pub fn start() -> Result<Self> {
+        Self::builder().start()
+    }
+
+    /// Options for a control plane that differs from the shared one.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The kubeconfig for the plugin: an administrator named `pulumi`, whose requests are audited.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.plugin.kubeconfig
+    }
+
+    /// The user of [`kubeconfig`](Self::kubeconfig).
+    pub fn plugin_user(&self) -> &User {
+        &self.plugin
+    }
+
+    /// The API server's URL, such as `https://127.0.0.1:40123`.
+    pub fn address(&self) -> &str {
+        self.api.address()
+    }
+
+    /// The authority, in PEM, that signed the server's certificate and that the server trusts for clients.
+    pub fn ca_pem(&self) -> &str {
+        &self.servers.pki().ca_pem
+    }
+
+    /// A client certificate. The group `system:masters` makes its holder an administrator.
+    pub fn client_certificate(&self, user: &str, group: Option<&str>) -> Identity {
+        self.servers.pki().client(user, group).expect("issue a client certificate")
+    }
+
+    /// A certificate for `127.0.0.1` and `localhost`, for a server that a test runs, such as a webhook.
+    pub fn serving_certificate(&self) -> &Identity {
+        &self.servers.pki().serving
+    }
+
+    /// Creates a namespace that no other test uses. Its name starts with `prefix`.
+    pub fn namespace(&self, prefix: &str) -> Namespace {
+        let name = self.unique(prefix);
+        self.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        let api = self.api.in_namespace(&name);
+        // Pods are refused until this exists. The controller may be first, which is as good.
+        let accounts = api.collection_path("v1", "ServiceAccount");
+        let account = api.request("POST", &accounts, Some(&json!({"metadata": {"name": "default"}})));
+        assert!(matches!(account.code, 201 | 409), "create the default ServiceAccount: {}", account.body);
+        Namespace { name, api }
+    }
+
+    /// A name that this control plane has not given out before.
+    pub fn unique(&self, prefix: &str) -> String {
+        format!("{prefix}-{}", self.names.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Every request so far, except those of the testbed and the controllers.
+    pub fn audit(&self) -> AuditLog {
+        AuditLog::read(&self.servers.audit_log()).expect("read the audit log")
+    }
+
+    /// Runs kubectl as an administrator and returns what it printed. Panics when it fails.
+    pub fn kubectl(&self, args: &[&str]) -> String {
+        let Output { status, stdout, stderr } = self.kubectl_command().args(args).output().expect("run kubectl");
+        assert!(status.success(), "kubectl {args:?}: {}", String::from_utf8_lossy(&stderr));
+        String::from_utf8_lossy(&stdout).into_owned()
+    }
+
+    /// A kubectl command for this control plane, for when input or a failure is wanted.
+    pub fn kubectl_command(&self) -> Command {
+        let mut command = self.servers.command("kubectl");
+        command.env("KUBECONFIG", &self.admin.kubeconfig).stdin(Stdio::null());
+        command.env("KUBECACHEDIR", self.servers.directory().join("kubectl-cache"));
+        command
+    }
+
+    /// Kills the API server, so that connections break and new ones are refused. Stored objects stay.
+    pub fn stop_apiserver(&self) {
+        self.servers.stop_apiserver();
+    }
+
+    /// Starts the API server anew at the same address, and waits until it is ready.
+    pub fn restart_apiserver(&self) -> Result<()> {
+        self.servers.stop_apiserver();
+        self.servers.start_apiserver()
+    }
+}
+
+impl Deref for ControlPlane {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+impl Drop for ControlPlane {
+    fn drop(&mut self) {
+        // The node goes before the servers, so that it does not try to reconnect.
+        self.node.take();
+    }
+}
+
+/// One test's namespace. It dereferences to an [`Api`] that works inside it.
+///
+/// It is never deleted, since that costs more than leaving it.
+#[derive(Clone)]
+pub struct Namespace {
+    /// The namespace's name.
+    pub name: String,
+    api: Api,
+}
+
+impl Deref for Namespace {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+/// Polls until `probe` gives a value. Panics, naming `what` was awaited, after some minutes.
+#[track_caller]
+pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    match poll(probe) {
+        Some(value) => value,
+        None => panic!("gave up after {PATIENCE:?} waiting for {what}"),
+    }
+}
+
+fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    let mut pause = Duration::from_millis(20);
+    while start.elapsed() < PATIENCE {
+        if let Some(value) = probe() {
+            return Some(value);
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 3 / 2).min(Duration::from_millis(400));
+    }
+    None
+}
