@@ -6,7 +6,11 @@
 pub mod control_plane;
 mod files;
 pub mod node;
+mod stack;
 pub mod tools;
+mod which;
 
 pub use control_plane::{ControlPlane, Namespace, User, eventually};
 pub use files::{checkout, copy_dir, shared};
+pub use stack::{Diagnostic, Run, Running, Stack, Step, dedent};
+pub use which::{Which, built};

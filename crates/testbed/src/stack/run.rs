@@ -1,0 +1,207 @@
+//! One command of the CLI, while it runs and once it has ended.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde::Deserialize;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::events::{self, Diagnostic, Step};
+
+/// How long a command may take. Only a hang reaches it, even on a loaded machine.
+const PATIENCE: Duration = Duration::from_secs(20 * 60);
+
+/// The commands that write an event log.
+const DEPLOYMENTS: [&str; 5] = ["up", "preview", "refresh", "destroy", "import"];
+
+/// A command that has not ended yet. It is stopped when dropped.
+pub struct Running {
+    title: String,
+    child: Child,
+    files: TempDir,
+    started: Instant,
+}
+
+impl Running {
+    pub(super) fn start(mut command: Command, args: &[&str]) -> Self {
+        let files = tempfile::tempdir().expect("create a temporary folder");
+        let create = |name| File::create(files.path().join(name)).expect("create an output file");
+        command.args(["--non-interactive", "--color=never"]).args(args);
+        if args.first().is_some_and(|verb| DEPLOYMENTS.contains(verb)) {
+            command.arg("--event-log").arg(files.path().join("events"));
+        }
+        let child = command.stdout(create("stdout")).stderr(create("stderr")).spawn().expect("start pulumi");
+        Self { title: format!("pulumi {}", args.join(" ")), child, files, started: Instant::now() }
+    }
+
+    /// Waits until the command has printed or logged this text, status lines included. Panics if it ends first.
+    #[track_caller]
+    pub fn wait_for(&mut self, text: &str) {
+        loop {
+            let ended = self.poll().is_some();
+            let so_far = self.snapshot(None);
+            if so_far.mentions(text) {
+                return;
+            }
+            assert!(!ended, "the command ended without saying {text:?}: {so_far}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// Presses Ctrl-C.
+    pub fn interrupt(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::INT).expect("interrupt pulumi");
+    }
+
+    /// Waits for the command to end, whether it succeeds or not.
+    pub fn wait(mut self) -> Run {
+        loop {
+            if let Some(status) = self.poll() {
+                return self.snapshot(Some(status));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn poll(&mut self) -> Option<ExitStatus> {
+        assert!(self.started.elapsed() < PATIENCE, "gave up after {PATIENCE:?}: {}", self.snapshot(None));
+        self.child.try_wait().expect("wait for pulumi")
+    }
+
+    fn snapshot(&self, status: Option<ExitStatus>) -> Run {
+        let read =
+            |name| String::from_utf8_lossy(&fs::read(self.files.path().join(name)).unwrap_or_default()).into_owned();
+        let event_log = read("events");
+        let (steps, diagnostics) = events::parse(&event_log);
+        let succeeded = status.is_some_and(|status| status.success());
+        Run {
+            title: self.title.clone(),
+            succeeded,
+            stdout: read("stdout"),
+            stderr: read("stderr"),
+            event_log,
+            steps,
+            diagnostics,
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // A killed CLI leaves its plugins behind. After a second Ctrl-C it ends them and itself.
+        for _ in 0..20 {
+            if !matches!(self.child.try_wait(), Ok(None)) {
+                return;
+            }
+            let _ = kill_process(Pid::from_child(&self.child), Signal::INT);
+            std::thread::sleep(Duration::from_millis(500));
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// What a command did. It displays as the command and all that it printed.
+pub struct Run {
+    title: String,
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+    /// The engine's events, a line of JSON each.
+    pub event_log: String,
+    /// In the order they began.
+    pub steps: Vec<Step>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Run {
+    /// Panics unless the command succeeded.
+    #[track_caller]
+    pub fn success(self) -> Self {
+        assert!(self.succeeded, "failed: {self}");
+        self
+    }
+
+    /// Panics unless the command failed.
+    #[track_caller]
+    pub fn failure(self) -> Self {
+        assert!(!self.succeeded, "should have failed: {self}");
+        self
+    }
+
+    /// Whether the text is in the output or in a diagnostic.
+    pub fn mentions(&self, text: &str) -> bool {
+        let messages = self.diagnostics.iter().map(|diagnostic| &diagnostic.message);
+        [&self.stdout, &self.stderr].into_iter().chain(messages).any(|said| said.contains(text))
+    }
+
+    /// Panics unless the command [`mentions`](Self::mentions) the text.
+    #[track_caller]
+    pub fn assert_mentions(&self, text: &str) -> &Self {
+        assert!(self.mentions(text), "should mention {text:?}: {self}");
+        self
+    }
+
+    /// What changes, sorted, as in `["create web", "replace settings"]`.
+    ///
+    /// The root stack, default providers, reads and the two halves of a replacement are left out.
+    pub fn changes(&self) -> Vec<String> {
+        let minor = ["same", "refresh", "read", "create-replacement", "delete-replaced"];
+        let implicit = |step: &Step| {
+            step.token == "pulumi:pulumi:Stack"
+                || step.token.starts_with("pulumi:providers:") && step.name.starts_with("default")
+        };
+        let steps = self.steps.iter().filter(|step| !minor.contains(&step.op.as_str()) && !implicit(step));
+        let mut changes: Vec<String> = steps.map(|step| format!("{} {}", step.op, step.name)).collect();
+        changes.sort();
+        changes
+    }
+
+    /// The first step for the resource of this name. Panics if there is none.
+    #[track_caller]
+    pub fn step(&self, name: &str) -> &Step {
+        self.steps.iter().find(|step| step.name == name).unwrap_or_else(|| panic!("no step for {name}: {self}"))
+    }
+
+    /// The warnings.
+    pub fn warnings(&self) -> Vec<&str> {
+        self.messages(|diagnostic| diagnostic.severity == "warning" && !diagnostic.ephemeral)
+    }
+
+    /// The errors.
+    pub fn errors(&self) -> Vec<&str> {
+        self.messages(|diagnostic| diagnostic.severity == "error" && !diagnostic.ephemeral)
+    }
+
+    /// The status lines.
+    pub fn statuses(&self) -> Vec<&str> {
+        self.messages(|diagnostic| diagnostic.ephemeral)
+    }
+
+    /// The standard output, as JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        parse_json(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}): {self}"))
+    }
+
+    fn messages(&self, keep: impl Fn(&Diagnostic) -> bool) -> Vec<&str> {
+        self.diagnostics.iter().filter(|diagnostic| keep(diagnostic)).map(|diagnostic| &*diagnostic.message).collect()
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}{}", self.title, self.stdout, self.stderr)
+    }
+}
+
+/// Parses with no limit on nesting, since the state of a CRD is deeper than the default allows.
+pub(super) fn parse_json(text: &str) -> serde_json::Result<Value> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    parser.disable_recursion_limit();
+    Value::deserialize(&mut parser)
+}
