@@ -1,0 +1,98 @@
+//! The figures of one plugin in one scenario.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use testbed::{ControlPlane, Run, Stack, Which};
+
+use super::usage::Meter;
+
+/// What a scenario runs with, and records into.
+pub struct Trial {
+    /// The plugin under measurement.
+    pub plugin: Which,
+    /// Each figure's samples, in the order first recorded.
+    figures: Vec<(String, Vec<f64>)>,
+}
+
+impl Trial {
+    pub(super) fn new(plugin: Which) -> Self {
+        Self { plugin, figures: Vec::new() }
+    }
+
+    /// Records one sample. The name should end with the unit, as in `schema, ms`.
+    pub fn record(&mut self, figure: &str, sample: f64) {
+        match self.figures.iter_mut().find(|(name, _)| name == figure) {
+            Some((_, samples)) => samples.push(sample),
+            None => self.figures.push((figure.to_owned(), vec![sample])),
+        }
+    }
+
+    /// Runs a command of a stack on the shared control plane, such as [`Stack::up`], with this trial's plugin.
+    ///
+    /// It records the wall time, the plugin's CPU time and peak memory, and its requests to the API server.
+    pub fn measure(&mut self, step: &str, stack: &mut Stack, command: impl FnOnce(&Stack) -> Run) -> Result<Run> {
+        let cluster = ControlPlane::shared();
+        let meter = Meter::new(&self.plugin.path())?;
+        stack.use_plugin(Which::At(meter.launcher()));
+        // The first command creates the stack, which is no part of the measurement.
+        stack.pulumi(&["stack", "select", "dev"]).success();
+        let earlier_requests = cluster.audit().len();
+        let ((run, wall), usage) = meter.during(|| {
+            let started = Instant::now();
+            (command(stack), started.elapsed())
+        });
+        stack.use_plugin(self.plugin.clone());
+        self.record(&format!("{step}: wall time, s"), wall.as_secs_f64());
+        if let Some(usage) = usage {
+            self.record(&format!("{step}: plugin CPU, s"), usage.cpu_seconds);
+            self.record(&format!("{step}: plugin peak memory, MiB"), usage.peak_mib);
+        }
+        self.record(&format!("{step}: API requests"), cluster.audit().after(earlier_requests).len() as f64);
+        Ok(run)
+    }
+
+    fn median(&self, figure: &str) -> Option<f64> {
+        let mut samples = self.figures.iter().find(|(name, _)| name == figure)?.1.clone();
+        samples.sort_by(f64::total_cmp);
+        Some(samples[samples.len() / 2])
+    }
+}
+
+/// A row for each figure of the first trial, and a column for each trial.
+pub(super) fn table(trials: &[Trial]) -> String {
+    let heading = |trial: &Trial| if trial.plugin == Which::Oracle { " Official |" } else { " Ours |" };
+    let mut table =
+        format!("| |{}\n|---|{}\n", trials.iter().map(heading).collect::<String>(), "--:|".repeat(trials.len()));
+    for (figure, _) in &trials[0].figures {
+        let cells: Vec<String> =
+            trials.iter().map(|trial| trial.median(figure).map(number).unwrap_or_default()).collect();
+        table += &format!("| {figure} | {} |\n", cells.join(" | "));
+    }
+    table
+}
+
+/// About three significant digits.
+fn number(value: f64) -> String {
+    let decimals = match value {
+        _ if value.fract() == 0.0 || value >= 100.0 => 0,
+        10.0.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_gives_medians() {
+        let mut trials = [Trial::new(Which::Ours), Trial::new(Which::Oracle)];
+        for sample in [90.0, 1.0, 2.346] {
+            trials[0].record("time, s", sample);
+            trials[1].record("time, s", sample * 10.0);
+        }
+        assert_eq!(table(&trials), "| | Ours | Official |\n|---|--:|--:|\n| time, s | 2.35 | 23.5 |\n");
+    }
+}

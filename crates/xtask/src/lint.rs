@@ -1,0 +1,62 @@
+//! The formatters, linters and type checkers of each language.
+
+use std::os::unix::fs::symlink;
+
+use anyhow::{Result, ensure};
+use testbed::checkout;
+use testbed::tools::{self, Tool};
+
+use crate::shell::{cargo, command, folders_with, output, run};
+
+pub fn rustfmt() -> Result<()> {
+    run(&mut cargo(&["fmt", "--all", "--check"]))
+}
+
+pub fn clippy() -> Result<()> {
+    run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--all-features", "--", "-D", "warnings"]))
+}
+
+pub fn ruff() -> Result<()> {
+    let ruff = Tool::Python.install()?.join("bin/ruff");
+    run(command(&ruff).args(["check", "--quiet"]))?;
+    run(command(&ruff).args(["format", "--check", "--quiet", "--exclude", "*.md"]))
+}
+
+/// Checks each example by itself, since all their programs are named `__main__`.
+pub fn mypy() -> Result<()> {
+    let mypy = Tool::Python.install()?.join("bin/mypy");
+    for example in folders_with(&checkout().join("examples"), ".py")? {
+        run(command(&mypy).args(["--strict", "--no-error-summary", "--cache-dir", ".mypy_cache"]).arg(example))?;
+    }
+    Ok(())
+}
+
+/// Checks a copy of each example, so that the checkout needs no `node_modules`.
+pub fn tsc() -> Result<()> {
+    Tool::Node.install()?;
+    for example in folders_with(&checkout().join("examples"), "tsconfig.json")? {
+        let copy = tempfile::tempdir()?;
+        testbed::copy_dir(&example, copy.path())?;
+        if !copy.path().join("node_modules").exists() {
+            symlink(tools::node_modules(), copy.path().join("node_modules"))?;
+        }
+        run(command(tools::node())
+            .arg(tools::node_modules().join("typescript/bin/tsc"))
+            .arg("--noEmit")
+            .current_dir(&copy))?;
+    }
+    Ok(())
+}
+
+pub fn go() -> Result<()> {
+    for mut folder in folders_with(&checkout(), ".go")? {
+        let unformatted = output(command("gofmt").arg("-l").arg(&folder))?;
+        ensure!(unformatted.is_empty(), "run gofmt on {}", String::from_utf8_lossy(&unformatted).trim_end());
+        if folder.ends_with("pins/oracle") {
+            // It embeds files that exist only where it was built.
+            folder = Tool::Oracle.install()?.join("src");
+        }
+        run(command("go").args(["vet", "."]).current_dir(folder))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,3 @@
+name: guestbook
+description: A web front end and Redis, on the published Python SDK
+runtime: python
