@@ -1,0 +1,166 @@
+//! What a call can do besides answer: log, notice cancellation and keep secrets out of messages.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::redact::Redactor;
+use crate::server::LogQueue;
+use crate::{Urn, Value};
+
+/// How much a [`Log`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Hidden unless the user asks for debug output.
+    Debug,
+    /// Shown.
+    Info,
+    /// Shown as a warning.
+    Warning,
+    /// Shown as an error.
+    Error,
+}
+
+/// A message for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Log {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The text.
+    pub message: String,
+    /// The resource that it is about, or empty.
+    pub urn: Urn,
+    /// Whether it is a status line, which the next one replaces.
+    pub ephemeral: bool,
+}
+
+/// The surroundings of one call. Cheap to clone, and usable from any thread.
+///
+/// Logging never blocks. Messages reach the engine in order and before the call's answer, with every secret of the
+/// request masked.
+///
+/// ```
+/// use pulumi_provider::Context;
+///
+/// let cx = Context::detached();
+/// cx.hide("hunter2");
+/// cx.warning("the password hunter2 is weak");
+/// assert_eq!(cx.logs()[0].message, "the password [secret] is weak");
+/// ```
+#[derive(Clone)]
+pub struct Context {
+    urn: Urn,
+    sink: Sink,
+    redactor: Arc<Redactor>,
+    cancellation: CancellationToken,
+}
+
+#[derive(Clone)]
+enum Sink {
+    Engine(LogQueue),
+    Memory(Arc<Mutex<Vec<Log>>>),
+}
+
+impl Context {
+    pub(crate) fn new(queue: LogQueue, redactor: Redactor, cancellation: CancellationToken) -> Self {
+        Self { urn: Urn::default(), sink: Sink::Engine(queue), redactor: Arc::new(redactor), cancellation }
+    }
+
+    /// A context with no engine behind it, for tests. It keeps its [`logs`](Context::logs).
+    pub fn detached() -> Self {
+        let sink = Sink::Memory(Arc::default());
+        Self { urn: Urn::default(), sink, redactor: Arc::default(), cancellation: CancellationToken::new() }
+    }
+
+    /// The same context, with its messages attached to another resource.
+    #[must_use]
+    pub fn for_urn(&self, urn: Urn) -> Self {
+        Self { urn, ..self.clone() }
+    }
+
+    /// The resource that this call is about. Empty if there is none.
+    pub fn urn(&self) -> &Urn {
+        &self.urn
+    }
+
+    /// Logs a message that only debug output shows.
+    pub fn debug(&self, message: impl fmt::Display) {
+        self.log(Severity::Debug, &message, false);
+    }
+
+    /// Logs a message that stays in the final output.
+    pub fn info(&self, message: impl fmt::Display) {
+        self.log(Severity::Info, &message, false);
+    }
+
+    /// Logs a warning.
+    pub fn warning(&self, message: impl fmt::Display) {
+        self.log(Severity::Warning, &message, false);
+    }
+
+    /// Shows progress on the resource's row, until the next status replaces it.
+    pub fn status(&self, message: impl fmt::Display) {
+        self.log(Severity::Info, &message, true);
+    }
+
+    fn log(&self, severity: Severity, message: &dyn fmt::Display, ephemeral: bool) {
+        let log = Log { severity, message: self.redact(&message.to_string()), urn: self.urn.clone(), ephemeral };
+        match &self.sink {
+            Sink::Engine(queue) => queue.push(log),
+            Sink::Memory(logs) => logs.lock().unwrap_or_else(PoisonError::into_inner).push(log),
+        }
+    }
+
+    /// What a [`detached`](Context::detached) context has logged. Any other keeps nothing.
+    pub fn logs(&self) -> Vec<Log> {
+        match &self.sink {
+            Sink::Engine(_) => Vec::new(),
+            Sink::Memory(logs) => logs.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+        }
+    }
+
+    /// Masks `secret` in later logs and errors: as it is, in base64 and escaped for JSON.
+    ///
+    /// So that messages stay readable, a secret under 8 bytes is masked only as a whole word and only in this call,
+    /// and one under 3 bytes is not masked.
+    pub fn hide(&self, secret: &str) {
+        self.redactor.learn(secret);
+    }
+
+    /// [`hide`](Context::hide)s every secret in `value`. This is already done for the request.
+    pub fn hide_secrets_in(&self, value: &Value) {
+        self.redactor.learn_from(value, false);
+    }
+
+    /// `text` with every known secret masked. Logs and errors get this anyway.
+    pub fn redact(&self, text: &str) -> String {
+        self.redactor.redact(text)
+    }
+
+    /// Completes when the user interrupts the deployment. Stop waiting then, and report what exists.
+    pub async fn cancelled(&self) {
+        self.cancellation.cancelled().await;
+    }
+
+    /// Whether the user has interrupted the deployment.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellation.is_cancelled()
+    }
+
+    /// Cancels this call alone, as an interrupt would.
+    pub fn cancel(&self) {
+        self.cancellation.cancel();
+    }
+
+    /// The token behind [`cancelled`](Context::cancelled), for code that does not know this crate.
+    pub fn cancellation_token(&self) -> CancellationToken {
+        self.cancellation.clone()
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("urn", &self.urn).finish_non_exhaustive()
+    }
+}

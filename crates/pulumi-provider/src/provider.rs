@@ -1,0 +1,132 @@
+//! The untyped provider trait: one method for each call that the engine makes.
+
+use crate::messages::*;
+use crate::{ConstructRequest, ConstructResponse, Context, Error, Monitor, Result};
+
+/// What a provider tells the engine that it understands. Secrets and previews are always on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    /// Inputs may hold [`Value::Resource`](crate::Value::Resource). Otherwise a reference arrives as its id.
+    pub resource_references: bool,
+    /// A component's inputs may hold [`Value::Output`](crate::Value::Output).
+    pub output_values: bool,
+    /// [`Provider::check`] honours [`CheckRequest::autonaming`].
+    pub autonaming: bool,
+}
+
+/// A resource provider over untyped property values. Write each method as an `async fn`.
+///
+/// Calls run concurrently, and a panic fails only its own call. The engine does not carry secrecy from inputs to
+/// outputs, so mark every output that came from a secret. When a developer attaches the engine to a running plugin,
+/// one value serves many runs and [`configure`](Provider::configure) repeats.
+#[allow(unused_variables)]
+pub trait Provider: Send + Sync + 'static {
+    /// The package's name: `file` for the binary `pulumi-resource-file`.
+    fn name(&self) -> &str;
+
+    /// The semantic version that is reported to the engine.
+    fn version(&self) -> &str;
+
+    /// The optional parts of the protocol that this provider understands.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
+    /// Adds a package that is described by parameters. May come before, during or after `configure`.
+    fn parameterize(
+        &self,
+        cx: &Context,
+        request: ParameterizeRequest,
+    ) -> impl Future<Output = Result<ParameterizeResponse>> + Send {
+        async { Err(Error::unimplemented("this provider takes no parameters")) }
+    }
+
+    /// The package schema, as JSON text. Must work without `configure`.
+    fn get_schema(&self, cx: &Context, request: GetSchemaRequest) -> impl Future<Output = Result<String>> + Send {
+        async { Err(Error::unimplemented("this provider has no schema")) }
+    }
+
+    /// Validates the provider's own configuration. The engine unwraps secrets first, and marks them again by key.
+    fn check_config(&self, cx: &Context, request: CheckRequest) -> impl Future<Output = Result<CheckResponse>> + Send {
+        async { Ok(CheckResponse { inputs: request.news, failures: Vec::new() }) }
+    }
+
+    /// Compares two configurations. A replacement here replaces every resource of the provider.
+    fn diff_config(&self, cx: &Context, request: DiffRequest) -> impl Future<Output = Result<DiffResponse>> + Send {
+        async { Ok(DiffResponse::default()) }
+    }
+
+    /// Takes the configuration, before any call about a resource.
+    fn configure(&self, cx: &Context, request: ConfigureRequest) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Validates a resource's inputs and fills in defaults. What it returns is stored, and feeds the other calls.
+    fn check(&self, cx: &Context, request: CheckRequest) -> impl Future<Output = Result<CheckResponse>> + Send {
+        async { Ok(CheckResponse { inputs: request.news, failures: Vec::new() }) }
+    }
+
+    /// Says what would change. By default the engine compares the inputs itself.
+    fn diff(&self, cx: &Context, request: DiffRequest) -> impl Future<Output = Result<DiffResponse>> + Send {
+        async { Ok(DiffResponse::default()) }
+    }
+
+    /// Creates a resource. Any error but [`Error::partial`] tells the engine that nothing was created.
+    fn create(&self, cx: &Context, request: CreateRequest) -> impl Future<Output = Result<CreateResponse>> + Send {
+        async move { Err(Error::unimplemented(format!("cannot create a {}", request.urn.type_token()))) }
+    }
+
+    /// Reads a resource, for a refresh, an import or `.get()`. By default a refresh finds nothing changed.
+    fn read(&self, cx: &Context, request: ReadRequest) -> impl Future<Output = Result<ReadResponse>> + Send {
+        async move {
+            if request.outputs.is_empty() && request.inputs.is_empty() {
+                return Err(Error::unimplemented(format!("cannot import a {}", request.urn.type_token())));
+            }
+            Ok(ReadResponse { id: request.id, outputs: request.outputs, inputs: Some(request.inputs) })
+        }
+    }
+
+    /// Updates a resource in place, and returns all its outputs.
+    fn update(&self, cx: &Context, request: UpdateRequest) -> impl Future<Output = Result<UpdateResponse>> + Send {
+        async move { Err(Error::unimplemented(format!("cannot update a {}", request.urn.type_token()))) }
+    }
+
+    /// Deletes a resource. An error keeps it in the state.
+    fn delete(&self, cx: &Context, request: DeleteRequest) -> impl Future<Output = Result<()>> + Send {
+        async move { Err(Error::unimplemented(format!("cannot delete a {}", request.urn.type_token()))) }
+    }
+
+    /// Runs a function, in previews too.
+    fn invoke(&self, cx: &Context, request: InvokeRequest) -> impl Future<Output = Result<InvokeResponse>> + Send {
+        async move { Err(Error::unimplemented(format!("there is no function {}", request.token))) }
+    }
+
+    /// Builds a component. The engine may call this same provider for the children meanwhile, so hold no lock.
+    fn construct(
+        &self,
+        cx: &Context,
+        request: ConstructRequest,
+        monitor: Monitor,
+    ) -> impl Future<Output = Result<ConstructResponse>> + Send {
+        async move { Err(Error::unimplemented(format!("there is no component {}", request.type_token))) }
+    }
+
+    /// Lists one page of the existing resources of a type.
+    fn list(&self, cx: &Context, request: ListRequest) -> impl Future<Output = Result<ListResponse>> + Send {
+        async move { Err(Error::unimplemented(format!("cannot list {}", request.token))) }
+    }
+
+    /// The providers of the ecosystem `key`, such as `terraform`, whose programs can be converted to this one.
+    fn get_mappings(&self, cx: &Context, key: String) -> impl Future<Output = Result<Vec<String>>> + Send {
+        async { Ok(Vec::new()) }
+    }
+
+    /// One conversion table. Answer `None` to an unknown key: an error aborts the look-up in every plugin.
+    fn get_mapping(
+        &self,
+        cx: &Context,
+        request: GetMappingRequest,
+    ) -> impl Future<Output = Result<Option<Mapping>>> + Send {
+        async { Ok(None) }
+    }
+}

@@ -1,0 +1,158 @@
+//! Routes each call to its method of [`Provider`].
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use prost::Message;
+
+use super::Server;
+use crate::messages::*;
+use crate::wire::{self, Wire, pb, to_bytes};
+use crate::{ConstructRequest, Context, Error, Map, Monitor, Provider, Result, Urn};
+
+/// A request that may name a resource and hold secrets.
+trait Request: Wire {
+    fn urn(&self) -> Option<&Urn>;
+
+    fn properties(&self) -> Vec<&Map>;
+}
+
+macro_rules! requests {
+    ($($request:ty { $([$urn:ident])? $($map:ident),* })*) => {$(
+        impl Request for $request {
+            fn urn(&self) -> Option<&Urn> {
+                None$(.or(Some(&self.$urn)))?
+            }
+
+            fn properties(&self) -> Vec<&Map> {
+                vec![$(&self.$map),*]
+            }
+        }
+    )*};
+}
+
+requests! {
+    ParameterizeRequest {}
+    GetSchemaRequest {}
+    GetMappingRequest {}
+    ConfigureRequest { args }
+    CheckRequest { [urn] olds, news }
+    DiffRequest { [urn] old_outputs, old_inputs, news }
+    CreateRequest { [urn] inputs }
+    ReadRequest { [urn] outputs, inputs }
+    UpdateRequest { [urn] old_outputs, old_inputs, news }
+    DeleteRequest { [urn] outputs, inputs }
+    InvokeRequest { args }
+    ConstructRequest { inputs, config }
+    ListRequest { query }
+}
+
+/// Decodes a request, learns its secrets, and gives the context for its resource.
+fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
+    let request = R::from_bytes(bytes)?;
+    request.properties().into_iter().flat_map(Map::values).for_each(|value| cx.hide_secrets_in(value));
+    Ok((cx.for_urn(request.urn().cloned().unwrap_or_default()), request))
+}
+
+fn redacted(cx: &Context, failures: Vec<CheckFailure>) -> Vec<CheckFailure> {
+    failures.into_iter().map(|failure| CheckFailure { reason: cx.redact(&failure.reason), ..failure }).collect()
+}
+
+fn checked(cx: &Context, response: CheckResponse) -> Bytes {
+    CheckResponse { failures: redacted(cx, response.failures), ..response }.into_bytes()
+}
+
+impl<P: Provider> Server<P> {
+    pub(super) async fn dispatch(&self, cx: &Context, path: &str, bytes: Bytes) -> Result<Vec<Bytes>> {
+        let method = path.strip_prefix(wire::PROVIDER).unwrap_or(path);
+        if method == "List" {
+            let (cx, request) = open(cx, bytes)?;
+            let page = Box::pin(self.provider.list(&cx, request)).await?;
+            return Ok(wire::list_messages(page).iter().map(to_bytes).collect());
+        }
+        Ok(vec![self.unary(cx, method, bytes).await?])
+    }
+
+    /// Each future is boxed, so that a call takes the memory of its own method and not of the largest.
+    fn unary<'a>(&'a self, cx: &'a Context, method: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<Bytes>> {
+        macro_rules! call {
+            ($method:ident) => {
+                call!($method, Wire::into_bytes)
+            };
+            ($method:ident, $reply:expr) => {
+                async move {
+                    let (cx, request) = open(cx, bytes)?;
+                    self.provider.$method(&cx, request).await.map($reply)
+                }
+                .boxed()
+            };
+        }
+        match method {
+            "Parameterize" => call!(parameterize),
+            "GetSchema" => call!(get_schema, |schema| to_bytes(&pb::GetSchemaResponse { schema })),
+            "CheckConfig" => call!(check_config, |response| checked(cx, response)),
+            "DiffConfig" => call!(diff_config),
+            "Configure" => call!(configure, |()| self.configured()),
+            "Check" => call!(check, |response| checked(cx, response)),
+            "Diff" => call!(diff),
+            "Create" => call!(create),
+            "Read" => call!(read),
+            "Update" => call!(update),
+            "Delete" => call!(delete),
+            "Invoke" => call!(invoke, |it| InvokeResponse { failures: redacted(cx, it.failures), ..it }.into_bytes()),
+            "GetMapping" => call!(get_mapping, |mapping| mapping.unwrap_or_default().into_bytes()),
+            "GetMappings" => self.mappings(cx, bytes).boxed(),
+            "Construct" => self.construct(cx, bytes).boxed(),
+            _ => async move { self.housekeeping(method, bytes) }.boxed(),
+        }
+    }
+
+    async fn mappings(&self, cx: &Context, bytes: Bytes) -> Result<Bytes> {
+        let providers = self.provider.get_mappings(cx, pb::GetMappingsRequest::decode(bytes)?.key).await?;
+        Ok(to_bytes(&pb::GetMappingsResponse { providers }))
+    }
+
+    async fn construct(&self, cx: &Context, bytes: Bytes) -> Result<Bytes> {
+        let monitor = Monitor::new(cx, &Message::decode(bytes.clone())?)?;
+        let (cx, request) = open(cx, bytes)?;
+        Ok(self.provider.construct(&cx, request, monitor).await?.into_bytes())
+    }
+
+    fn housekeeping(&self, method: &str, bytes: Bytes) -> Result<Bytes> {
+        match method {
+            "Handshake" => {
+                self.attach(&pb::ProviderHandshakeRequest::decode(bytes)?.engine_address)?;
+                Ok(self.greeting())
+            }
+            "Attach" => self.attach(&pb::PluginAttach::decode(bytes)?.address).map(Wire::into_bytes),
+            "GetPluginInfo" => Ok(to_bytes(&pb::PluginInfo { version: self.provider.version().into() })),
+            "Cancel" => {
+                self.cancel();
+                Ok(Bytes::new())
+            }
+            _ => Err(Error::unimplemented(format!("there is no method {method}"))),
+        }
+    }
+
+    fn greeting(&self) -> Bytes {
+        let capabilities = self.provider.capabilities();
+        to_bytes(&pb::ProviderHandshakeResponse {
+            accept_secrets: true,
+            accept_resources: capabilities.resource_references,
+            accept_outputs: capabilities.output_values,
+            supports_autonaming_configuration: capabilities.autonaming,
+        })
+    }
+
+    /// The same answers as the handshake's, for engines that have none.
+    fn configured(&self) -> Bytes {
+        let capabilities = self.provider.capabilities();
+        to_bytes(&pb::ConfigureResponse {
+            accept_secrets: true,
+            supports_preview: true,
+            accept_resources: capabilities.resource_references,
+            accept_outputs: capabilities.output_values,
+            supports_autonaming_configuration: capabilities.autonaming,
+        })
+    }
+}
