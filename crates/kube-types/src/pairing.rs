@@ -1,0 +1,153 @@
+//! Which part of a live object answers to which part of a declared one.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::fields::FieldSet;
+use crate::path::{Path, Step};
+use crate::table::Slot;
+
+/// The fields of a live object, split into those that the declaring side owns and those that others own.
+#[derive(Debug, Default)]
+pub struct Ownership {
+    pub ours: FieldSet,
+    pub others: FieldSet,
+}
+
+/// What is known about one position in a live object: its type and its owners.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    pub slot: Slot,
+    pub ours: Option<&'a FieldSet>,
+    pub others: Option<&'a FieldSet>,
+}
+
+impl<'a> Place<'a> {
+    pub fn root(object: &Value, owners: &'a Ownership) -> Self {
+        Self { slot: Slot::of(object), ours: Some(&owners.ours), others: Some(&owners.others) }
+    }
+
+    pub fn field(self, key: &str) -> Self {
+        let below = |set: Option<&'a FieldSet>| set?.field(key);
+        Self { slot: self.slot.child(key), ours: below(self.ours), others: below(self.others) }
+    }
+
+    pub fn item(self, live: &Value) -> Self {
+        let below = |set: Option<&'a FieldSet>| set?.item(live);
+        Self { slot: self.slot.item(), ours: below(self.ours), others: below(self.others) }
+    }
+
+    /// Whether somebody else owns something here and the declaring side owns nothing.
+    pub fn is_theirs(self) -> bool {
+        self.others.is_some() && self.ours.is_none()
+    }
+
+    /// The fields that identify this list's items: none for a set, and `None` if items have only their position.
+    pub fn list_keys(self) -> Option<Vec<String>> {
+        let recorded = [self.ours, self.others].into_iter().flatten().find_map(FieldSet::list_keys);
+        recorded.or_else(|| merge_keys(self.slot))
+    }
+
+    /// For each declared item, the position of its live counterpart.
+    pub fn pair(self, declared: &[Value], live: &[Value]) -> Vec<Option<usize>> {
+        match self.list_keys() {
+            Some(keys) => pair_by(&keys, declared, live),
+            None => (0..declared.len()).map(|index| (index < live.len()).then_some(index)).collect(),
+        }
+    }
+}
+
+/// The keys by which the table says that a list merges. Ports are told apart by protocol too.
+pub(crate) fn merge_keys(slot: Slot) -> Option<Vec<String>> {
+    let protocol = slot.merge_key().filter(|key| matches!(*key, "port" | "containerPort")).map(|_| "protocol");
+    slot.merges().then(|| slot.merge_key().into_iter().chain(protocol).map(str::to_owned).collect())
+}
+
+/// Pairs items that agree on `keys`, or wholly if there are none. Items that repeat a key pair in order.
+pub(crate) fn pair_by(keys: &[String], declared: &[Value], live: &[Value]) -> Vec<Option<usize>> {
+    let identity = |item: &Value| match keys {
+        [] => item.to_string(),
+        _ => keys.iter().map(|key| key_of(item, key).to_string()).collect::<Vec<_>>().join(","),
+    };
+    let mut free: HashMap<String, Vec<usize>> = HashMap::new();
+    for (position, item) in live.iter().enumerate().rev() {
+        free.entry(identity(item)).or_default().push(position);
+    }
+    let mut pairs: Vec<_> = declared.iter().map(|item| free.get_mut(&identity(item))?.pop()).collect();
+
+    // An item may leave a key to the server's default: the keys that it does give decide.
+    let mut left: Vec<usize> = free.into_values().flatten().collect();
+    left.sort_unstable();
+    for (item, pair) in declared.iter().zip(&mut pairs) {
+        if pair.is_none() && keys.iter().any(|key| key_of(item, key).is_null()) {
+            let fits = |at: &usize| {
+                keys.iter().all(|key| key_of(item, key).is_null() || key_of(item, key) == key_of(&live[*at], key))
+            };
+            *pair = left.iter().position(fits).map(|found| left.remove(found));
+        }
+    }
+    pairs
+}
+
+fn key_of<'a>(item: &'a Value, key: &str) -> &'a Value {
+    static TCP: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| "TCP".into());
+    if key == "protocol" && item[key].is_null() { &TCP } else { &item[key] }
+}
+
+/// The live value that answers to a path in the declared object, even if others have added items to lists on the way.
+pub fn counterpart<'a>(path: &Path, declared: &Value, live: &'a Value, owners: &Ownership) -> Option<&'a Value> {
+    let (mut place, mut declared, mut live) = (Place::root(declared, owners), declared, live);
+    for step in &path.0 {
+        (place, live) = match step {
+            Step::Key(key) => (place.field(key), live.get(key)?),
+            Step::Index(index) => {
+                let item = &live[(*place.pair(declared.as_array()?, live.as_array()?).get(*index)?)?];
+                (place.item(item), item)
+            }
+        };
+        declared = step.find(declared)?;
+    }
+    Some(live)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn items_pair_by_their_keys() {
+        for (keys, declared, live, expected) in [
+            (
+                vec!["name"],
+                json!([{"name": "a"}, {"name": "b"}]),
+                json!([{"name": "x"}, {"name": "a"}]),
+                vec![Some(1), None],
+            ),
+            (
+                vec!["name"],
+                json!([{"name": "a"}, {"name": "a"}]),
+                json!([{"name": "a"}, {"name": "a"}]),
+                vec![Some(0), Some(1)],
+            ),
+            (
+                vec!["port", "protocol"],
+                json!([{"port": 53}, {"port": 53, "protocol": "UDP"}]),
+                json!([{"port": 53, "protocol": "UDP"}, {"port": 53, "protocol": "TCP"}]),
+                vec![Some(1), Some(0)],
+            ),
+            (
+                vec!["group", "name"],
+                json!([{"name": "a"}]),
+                json!([{"group": "g", "name": "b"}, {"group": "g", "name": "a"}]),
+                vec![Some(1)],
+            ),
+            (vec![], json!(["a", "b"]), json!(["b"]), vec![None, Some(0)]),
+        ] {
+            let keys: Vec<_> = keys.into_iter().map(String::from).collect();
+            assert_eq!(pair_by(&keys, declared.as_array().unwrap(), live.as_array().unwrap()), expected, "{declared}");
+        }
+    }
+}
