@@ -6,11 +6,13 @@
 pub mod control_plane;
 mod files;
 pub mod node;
+pub mod plugin;
 mod stack;
 pub mod tools;
 mod which;
 
 pub use control_plane::{ControlPlane, Namespace, User, eventually};
 pub use files::{checkout, copy_dir, shared};
+pub use plugin::{Change, Op, Plugin, Resource, block_on, exposed, secret, unknown};
 pub use stack::{Diagnostic, Run, Running, Stack, Step, dedent};
 pub use which::{Which, built};
