@@ -1,0 +1,243 @@
+//! What can go wrong between us and an API server, told apart so that each cause gets its own remedy.
+
+use std::fmt;
+
+use serde_json::Value;
+
+/// The result of talking to a cluster.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a request did not succeed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The server answered, and refused.
+    #[error("{0}")]
+    Api(Box<Status>),
+    /// No answer came: the configuration, the credentials or the network failed.
+    #[error("{0}")]
+    Connection(Failure),
+    /// A POST was sent and may have taken effect. Read before sending it again.
+    #[error("the request may have reached the cluster, but its reply was lost: {0}")]
+    ReplyLost(Box<Error>),
+    /// The request could not be made, for example because of the name in it. Nothing was sent.
+    #[error("{0}")]
+    InvalidRequest(String),
+    /// The answer was not what an API server sends. The text never quotes it.
+    #[error("{0}")]
+    InvalidReply(String),
+}
+
+impl Error {
+    /// The server's refusal, if that is what this is.
+    pub fn status(&self) -> Option<&Status> {
+        match self {
+            Self::Api(status) => Some(status),
+            _ => None,
+        }
+    }
+
+    /// The HTTP status code of a refusal.
+    pub fn code(&self) -> Option<u16> {
+        self.status().map(|status| status.code)
+    }
+
+    /// The kind of a connection failure.
+    pub fn failure_kind(&self) -> Option<FailureKind> {
+        match self {
+            Self::Connection(failure) => Some(failure.kind),
+            _ => None,
+        }
+    }
+
+    /// The API server says that there is no such thing. A gateway's own 404 page does not count.
+    pub fn is_not_found(&self) -> bool {
+        self.status().is_some_and(|status| status.code == 404 && status.from_api_server)
+    }
+
+    /// The name is taken.
+    pub fn is_already_exists(&self) -> bool {
+        self.status().is_some_and(|status| status.reason == "AlreadyExists")
+    }
+
+    /// A precondition or a resource version did not hold, or another manager owns a field.
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409) && !self.is_already_exists()
+    }
+
+    /// The user is known but may not do this.
+    pub fn is_forbidden(&self) -> bool {
+        self.code() == Some(403)
+    }
+
+    /// The same request may well succeed later.
+    pub fn is_transient(&self) -> bool {
+        use FailureKind::{Dns, NoRoute, Refused, Reset, Timeout};
+        match self {
+            Self::Api(status) => status.code == 429 || status.code >= 500,
+            Self::Connection(failure) => matches!(failure.kind, Dns | NoRoute | Refused | Reset | Timeout),
+            Self::ReplyLost(_) => true,
+            Self::InvalidRequest(_) | Self::InvalidReply(_) => false,
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Connection(failure)
+    }
+}
+
+/// A refusal by the server. Its message and causes can quote the object that was sent.
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// The HTTP status code.
+    pub code: u16,
+    /// The machine-readable reason, such as `NotFound` or `Invalid`. May be empty.
+    pub reason: String,
+    /// The server's own words.
+    pub message: String,
+    /// `details.kind`: what the refusal is about, such as `namespaces` for a missing namespace.
+    pub kind: String,
+    /// `details.name`.
+    pub name: String,
+    /// `details.causes`: one entry for each invalid or conflicting field.
+    pub causes: Vec<Cause>,
+    /// False when something in front of the API server answered in its place.
+    pub from_api_server: bool,
+    /// How many seconds the server asked us to wait.
+    pub retry_after: Option<u64>,
+}
+
+/// One reason within a [`Status`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cause {
+    /// Such as `FieldValueInvalid` or `FieldManagerConflict`.
+    pub reason: String,
+    /// The server's own words.
+    pub message: String,
+    /// The field, in the server's notation.
+    pub field: String,
+}
+
+impl Status {
+    /// Reads a `Status` object, such as the one in a watch's `ERROR` event.
+    pub fn from_object(status: &Value) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let details = &status["details"];
+        let causes = details["causes"].as_array().into_iter().flatten().map(|cause| Cause {
+            reason: text(&cause["reason"]),
+            message: text(&cause["message"]),
+            field: text(&cause["field"]),
+        });
+        Self {
+            code: status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(500),
+            reason: text(&status["reason"]),
+            message: text(&status["message"]),
+            kind: text(&details["kind"]),
+            name: text(&details["name"]),
+            causes: causes.collect(),
+            from_api_server: true,
+            retry_after: details["retryAfterSeconds"].as_u64(),
+        }
+    }
+
+    /// An admission or conversion webhook could not be called, so nothing was written.
+    pub fn is_unready_webhook(&self) -> bool {
+        let conversion = self.message.contains("conversion webhook for") && self.message.contains("failed: Post");
+        self.code >= 500 && (conversion || self.message.contains("failed calling webhook"))
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = &self.message;
+        match self.code {
+            401 => write!(
+                f,
+                "the cluster did not accept the credentials (401 Unauthorized). Log in again, or renew the token or \
+                 client certificate in the kubeconfig"
+            ),
+            403 if message.contains("\"system:anonymous\"") => {
+                write!(f, "{message} (403 Forbidden). The cluster saw no credentials: check the kubeconfig's user")
+            }
+            403 if message.contains("User \"") && message.contains(" cannot ") => {
+                write!(f, "{message} (403 Forbidden). Grant that user a role that allows it, or use other credentials")
+            }
+            code if message.is_empty() => write!(f, "the server answered {code} {}", self.reason),
+            _ => f.write_str(message),
+        }
+    }
+}
+
+/// A failure to get any answer, with its remedy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}. {remedy}")]
+pub struct Failure {
+    /// Which step failed.
+    pub kind: FailureKind,
+    /// What happened. It holds no credential.
+    pub message: String,
+    /// What to do about it.
+    pub remedy: String,
+}
+
+impl Failure {
+    /// A failure with the usual remedy for its kind.
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), remedy: kind.remedy().to_owned() }
+    }
+
+    pub(crate) fn with_remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: remedy.into(), ..self }
+    }
+}
+
+/// The step at which a connection failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// No kubeconfig was named, and there is none in the usual place.
+    NoConfig,
+    /// The kubeconfig file that was named does not exist.
+    MissingFile,
+    /// The kubeconfig cannot be read, or a value in it is wrong.
+    BadConfig,
+    /// The kubeconfig lacks the chosen context or cluster.
+    BadContext,
+    /// No context was chosen, and the kubeconfig has no current one.
+    NoContext,
+    /// Credentials could not be had: a plugin failed, or a key or token cannot be read.
+    Credentials,
+    /// The server's name does not exist.
+    Dns,
+    /// Nothing listens at the server's address.
+    Refused,
+    /// Nothing at the server's address answered an attempt to connect.
+    NoRoute,
+    /// The proxy could not be reached, or would not pass us on.
+    Proxy,
+    /// The TLS handshake failed.
+    Tls,
+    /// An answer did not come in time, from the server or from the name service.
+    Timeout,
+    /// The connection broke.
+    Reset,
+}
+
+impl FailureKind {
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::NoConfig | Self::MissingFile => "Set `kubeconfig` or KUBECONFIG to the path of a kubeconfig file",
+            Self::BadConfig => "Correct the kubeconfig",
+            Self::BadContext | Self::NoContext => "Set `context` to one that `kubectl config get-contexts` lists",
+            Self::Credentials => "Log in again, or correct the user in the kubeconfig",
+            Self::Dns => "Check the `server` address, and the VPN if the name is private",
+            Self::Refused => "Check that the cluster is running, and the port in its `server` address",
+            Self::NoRoute => "Check that the cluster is running, and that the VPN and firewall let this machine in",
+            Self::Proxy => "Check `proxy-url` in the kubeconfig, or HTTPS_PROXY and NO_PROXY",
+            Self::Tls => "Check the `server` address, and fetch the cluster's current kubeconfig",
+            Self::Timeout => "Check the network and the API server's health, then try again",
+            Self::Reset => "Check the API server's health and any load balancer in front of it, then try again",
+        }
+    }
+}

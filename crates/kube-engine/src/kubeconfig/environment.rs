@@ -1,0 +1,35 @@
+//! The process's surroundings, as a value, so that what depends on them can be tested.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Environment variables and well-known directories.
+#[derive(Clone, Default)]
+pub struct Environment {
+    /// The variables, by name.
+    pub variables: BTreeMap<String, String>,
+    /// The user's home directory.
+    pub home: Option<PathBuf>,
+    /// Where a pod finds its service account's token, CA and namespace.
+    pub service_account: Option<PathBuf>,
+}
+
+impl Environment {
+    /// The surroundings of this process.
+    pub fn of_process() -> Self {
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            let name = name.into_string().ok()?;
+            Some((if cfg!(windows) { name.to_uppercase() } else { name }, value.into_string().ok()?))
+        });
+        Self {
+            variables: variables.collect(),
+            home: std::env::home_dir(),
+            service_account: Some("/var/run/secrets/kubernetes.io/serviceaccount".into()),
+        }
+    }
+
+    /// A variable's value, unless it is unset or empty.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+}
