@@ -12,6 +12,7 @@ mod request;
 mod response;
 mod retry;
 mod transport;
+pub mod write;
 
 pub use cluster::{Cluster, Settings, Version};
 pub use discovery::{Resource, Served};
