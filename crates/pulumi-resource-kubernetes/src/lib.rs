@@ -1,0 +1,9 @@
+//! The Kubernetes provider: the translation between Pulumi's calls and a cluster.
+//!
+//! It knows neither HTTP nor protobuf. [`Kubernetes`] hands each call to the module that decides it.
+
+mod config;
+mod provider;
+mod resource;
+
+pub use provider::Kubernetes;

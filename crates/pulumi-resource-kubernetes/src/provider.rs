@@ -1,0 +1,72 @@
+//! Hands each call of the engine to the module that decides it.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use pulumi_provider::{
+    Capabilities, CheckRequest, CheckResponse, ConfigureRequest, Context, CreateRequest, CreateResponse, DeleteRequest,
+    DiffRequest, DiffResponse, Error, Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse,
+};
+
+use crate::config::Session;
+use crate::resource::Resources;
+
+/// The release of the official provider whose behaviour we match.
+pub(crate) const VERSION: &str = "4.34.2";
+
+/// The `kubernetes` provider.
+#[derive(Default)]
+pub struct Kubernetes {
+    /// Set by Configure, and set again for each run when the engine attaches to a running plugin.
+    resources: RwLock<Option<Arc<Resources>>>,
+}
+
+impl Kubernetes {
+    fn resources(&self) -> Result<Arc<Resources>> {
+        let resources = self.resources.read().unwrap_or_else(PoisonError::into_inner).clone();
+        resources.ok_or_else(|| Error::new("the provider has not been configured"))
+    }
+}
+
+impl Provider for Kubernetes {
+    fn name(&self) -> &str {
+        "kubernetes"
+    }
+
+    fn version(&self) -> &str {
+        VERSION
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { autonaming: true, ..Capabilities::default() }
+    }
+
+    async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {
+        let resources = Resources::new(Session::new(cx, &request.args)?);
+        *self.resources.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(resources));
+        Ok(())
+    }
+
+    async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
+        self.resources()?.check(cx, request).await
+    }
+
+    async fn diff(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
+        self.resources()?.diff(cx, request).await
+    }
+
+    async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
+        self.resources()?.create(cx, request).await
+    }
+
+    async fn read(&self, cx: &Context, request: ReadRequest) -> Result<ReadResponse> {
+        self.resources()?.read(cx, request).await
+    }
+
+    async fn update(&self, cx: &Context, request: UpdateRequest) -> Result<UpdateResponse> {
+        self.resources()?.update(cx, request).await
+    }
+
+    async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
+        self.resources()?.delete(cx, request).await
+    }
+}

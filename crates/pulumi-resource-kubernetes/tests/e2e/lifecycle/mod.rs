@@ -1,0 +1,122 @@
+//! Creating, changing, refreshing and deleting objects.
+
+mod corpus;
+mod deleting;
+mod differential;
+mod failures;
+mod fixtures;
+mod generate;
+mod ownership;
+mod patches;
+mod planning;
+mod secrets;
+
+use kube_types::Object;
+use serde_json::{Value, json};
+use testbed::{ControlPlane, Namespace, Plugin, Resource, Which};
+
+/// A namespace of the shared cluster, and our plugin working in it.
+struct Site {
+    namespace: Namespace,
+    plugin: Plugin,
+}
+
+impl Site {
+    fn new() -> Self {
+        Self::with(json!({}))
+    }
+
+    fn with(config: Value) -> Self {
+        let namespace = ControlPlane::shared().namespace("life");
+        let plugin = start(Which::Ours, &namespace, config);
+        Self { namespace, plugin }
+    }
+
+    /// One site for server-side apply, and one for client-side.
+    fn in_both_modes() -> [Self; 2] {
+        [true, false].map(|on| Self::with(json!({"enableServerSideApply": on})))
+    }
+
+    #[track_caller]
+    fn up(&self, name: &str, object: &Value) -> Resource {
+        let mut resource = self.plugin.object(name, object);
+        resource.up(object).unwrap();
+        resource
+    }
+
+    fn find(&self, object: &Value) -> Option<Value> {
+        self.namespace.get(object.api_version(), object.kind(), object.name())
+    }
+
+    #[track_caller]
+    fn live(&self, object: &Value) -> Value {
+        self.find(object).expect("the object to exist")
+    }
+
+    fn kubectl(&self, args: &[&str]) {
+        ControlPlane::shared().kubectl(&[args, &["--namespace", &self.namespace.name]].concat());
+    }
+
+    #[track_caller]
+    fn assert_warned(&self, parts: &[&str]) {
+        let warnings = self.plugin.warnings();
+        assert!(
+            warnings.iter().any(|warning| parts.iter().all(|part| warning.contains(part))),
+            "{parts:?} in {warnings:#?}"
+        );
+    }
+}
+
+fn start(which: Which, namespace: &Namespace, mut config: Value) -> Plugin {
+    config["namespace"] = namespace.name.clone().into();
+    Plugin::start(which, ControlPlane::shared().kubeconfig(), config)
+}
+
+#[track_caller]
+fn assert_says(error: impl ToString, parts: &[&str]) {
+    let message = error.to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} in {message}");
+}
+
+fn config_map(name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data})
+}
+
+/// A Deployment named `web` with no pods, so that nothing waits for a rollout.
+fn deployment() -> Value {
+    json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+        "spec": {
+            "replicas": 0,
+            "selector": {"matchLabels": {"app": "web"}},
+            "template": {
+                "metadata": {"labels": {"app": "web"}},
+                "spec": {"containers": [{"name": "main", "image": "example.test/web:1"}]},
+            },
+        },
+    })
+}
+
+fn container(workload: &mut Value) -> &mut Value {
+    &mut workload["spec"]["template"]["spec"]["containers"][0]
+}
+
+/// A CRD for the free-form kind `Thing`, in a group that no other test uses.
+fn things(scope: &str) -> Value {
+    let group = format!("{}.example.test", ControlPlane::shared().unique("things"));
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("things.{group}")},
+        "spec": {
+            "group": group, "scope": scope, "names": {"kind": "Thing", "plural": "things"},
+            "versions": [{
+                "name": "v1", "served": true, "storage": true,
+                "schema": {"openAPIV3Schema": {"type": "object", "required": [], "x_kubernetes_preserve_unknown_fields": true}},
+            }],
+        },
+    })
+}
+
+fn thing(crd: &Value, name: &str) -> Value {
+    json!({"apiVersion": format!("{}/v1", crd["spec"]["group"].as_str().unwrap()), "kind": "Thing", "metadata": {"name": name}})
+}
