@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::kubeconfig::{Connection, Environment, Overrides};
 use crate::limits::Limits;
 use crate::transport::Transport;
+use crate::watch::Watches;
 
 /// The longest that deciding whether the cluster can be reached may take, once credentials are at hand.
 const REACH_LIMIT: Duration = Duration::from_secs(28);
@@ -56,6 +57,7 @@ pub(crate) struct Shared {
     pub transport: Transport,
     pub limits: Limits,
     pub discovery: Discovery,
+    pub watches: Watches,
     version: OnceCell<Result<Version>>,
 }
 
@@ -67,6 +69,7 @@ impl Cluster {
             transport: Transport::new(connection.endpoint.clone()),
             limits: Limits::new(&settings),
             discovery: Discovery::default(),
+            watches: Watches::default(),
             version: OnceCell::new(),
             connection,
             settings,

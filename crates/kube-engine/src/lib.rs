@@ -8,10 +8,12 @@ mod discovery;
 mod error;
 pub mod kubeconfig;
 mod limits;
+pub mod ready;
 mod request;
 mod response;
 mod retry;
 mod transport;
+mod watch;
 pub mod write;
 
 pub use cluster::{Cluster, Settings, Version};

@@ -1,0 +1,162 @@
+//! The language of `waitFor` and of custom rules: `condition=Type[=Status]` and `jsonpath={path}[=value]`.
+
+use std::fmt;
+
+use kube_types::Object;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
+use super::verdict::{describe_condition, is_stale};
+use super::{items, text};
+
+const MAX_LENGTH: usize = 2048;
+/// The path parser backtracks, so its time grows steeply with the depth of brackets.
+const MAX_NESTING: usize = 8;
+
+/// A test of an object.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    source: String,
+    test: Test,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    Condition { kind: String, status: String },
+    Path { path: JsonPath, value: Option<String> },
+}
+
+/// How an object fares against an expression.
+pub(super) struct Reading<'a> {
+    pub holds: bool,
+    /// What was seen, in words.
+    pub seen: String,
+    /// The condition or status that the reading rests on.
+    pub reporter: &'a Value,
+}
+
+impl Expression {
+    /// Reads one expression, or a JSON array of them.
+    pub fn parse_list(source: &str) -> Result<Vec<Self>, String> {
+        match serde_json::from_str::<Vec<String>>(source) {
+            Ok(list) if list.is_empty() => Err("the list needs at least one condition".to_owned()),
+            Ok(list) => list.iter().map(|source| Self::parse(source)).collect(),
+            Err(error) if source.trim_start().starts_with('[') => {
+                Err(format!("it starts like a list, but is not a JSON array of strings: {error}"))
+            }
+            Err(_) => Ok(vec![Self::parse(source)?]),
+        }
+    }
+
+    /// Reads one expression.
+    pub fn parse(source: &str) -> Result<Self, String> {
+        // A YAML block scalar ends in a line break.
+        let source = source.trim_start().trim_end_matches(['\r', '\n']);
+        if source.len() > MAX_LENGTH {
+            return Err(format!("an expression may be at most {MAX_LENGTH} bytes long"));
+        }
+        let test = match source.split_once('=') {
+            Some(("condition", rest)) => parse_condition(rest),
+            Some(("jsonpath", rest)) => parse_path(rest),
+            _ => Err("expected a \"jsonpath=\" or \"condition=\" prefix".to_owned()),
+        };
+        Ok(Self { source: source.to_owned(), test: test.map_err(|reason| format!("{source:?}: {reason}"))? })
+    }
+
+    pub(super) fn read<'a>(&self, object: &'a Value) -> Reading<'a> {
+        let reading = match &self.test {
+            Test::Condition { kind, status } => read_condition(object, kind, status),
+            Test::Path { path, value } => read_path(object, path, value.as_deref()),
+        };
+        if is_stale(object, reading.reporter) {
+            return Reading { holds: false, seen: "its controller has yet to see the change".to_owned(), ..reading };
+        }
+        reading
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
+}
+
+fn parse_condition(rest: &str) -> Result<Test, String> {
+    match rest.split_once('=').unwrap_or((rest, "True")) {
+        ("", _) => Err("name a condition, as in condition=Ready".to_owned()),
+        (_, "") => Err("give a status after the \"=\", as in condition=Ready=True".to_owned()),
+        (kind, status) => Ok(Test::Condition { kind: kind.trim().to_owned(), status: status.trim().to_owned() }),
+    }
+}
+
+fn parse_path(rest: &str) -> Result<Test, String> {
+    if rest.starts_with(['\'', '"']) {
+        return Err("omit shell quotes around the path".to_owned());
+    }
+    let unwrapped = "the path must be wrapped in brackets, as in jsonpath={.status.phase}=Running";
+    let inside = rest.trim_start().strip_prefix('{').ok_or(unwrapped)?;
+    let (path, after) = inside.split_at(closing_brace(inside)?.ok_or(unwrapped)?);
+    let value = match after[1..].trim_start() {
+        "" => None,
+        "=" => return Err("the \"=\" requires a value after it".to_owned()),
+        more => Some(more.strip_prefix('=').ok_or("the format should be {.path}=value")?.to_owned()),
+    };
+    let path = path.trim();
+    let rooted = if path.starts_with('$') { path.to_owned() } else { format!("${path}") };
+    let path = JsonPath::parse(&rooted).map_err(|error| {
+        format!("the path is not JSONPath (RFC 9535): {error}. Write a key with a dot or a dash as ['a.b']")
+    })?;
+    Ok(Test::Path { path, value })
+}
+
+/// The position of the first `}` outside a quoted string.
+fn closing_brace(path: &str) -> Result<Option<usize>, String> {
+    let (mut quote, mut escaped, mut depth) = (None, false, 0_usize);
+    for (position, character) in path.char_indices() {
+        match (quote, character) {
+            _ if escaped => escaped = false,
+            (Some(_), '\\') => escaped = true,
+            (Some(open), _) if character == open => quote = None,
+            (Some(_), _) => {}
+            (None, '\'' | '"') => quote = Some(character),
+            (None, '(' | '[') if depth == MAX_NESTING => {
+                return Err(format!("brackets may be nested at most {MAX_NESTING} deep"));
+            }
+            (None, '(' | '[') => depth += 1,
+            (None, ')' | ']') => depth = depth.saturating_sub(1),
+            (None, '}') => return Ok(Some(position)),
+            (None, _) => {}
+        }
+    }
+    Ok(None)
+}
+
+fn read_condition<'a>(object: &'a Value, kind: &str, status: &str) -> Reading<'a> {
+    let conditions = items(&object["status"]["conditions"]);
+    if let Some(found) = conditions.iter().find(|it| text(&it["type"]).eq_ignore_ascii_case(kind)) {
+        let holds = text(&found["status"]).eq_ignore_ascii_case(status);
+        return Reading { holds, seen: format!("found {}", describe_condition(found)), reporter: found };
+    }
+    let seen = match conditions.iter().map(|it| text(&it["type"])).collect::<Vec<_>>().join(", ") {
+        present if present.is_empty() => "it has no .status.conditions".to_owned(),
+        present => format!("its conditions are {present}"),
+    };
+    Reading { holds: false, seen, reporter: &object["status"] }
+}
+
+fn read_path<'a>(object: &'a Value, path: &JsonPath, wanted: Option<&str>) -> Reading<'a> {
+    let (holds, seen) = match (path.query(object).first(), wanted) {
+        (None, _) => (false, "the path selects nothing".to_owned()),
+        (Some(_), None) => (true, "the path selects something".to_owned()),
+        (Some(Value::Array(_) | Value::Object(_)), _) => (false, "the path selects a non-primitive value".to_owned()),
+        (Some(scalar), Some(wanted)) => {
+            let found = match scalar {
+                Value::String(found) => found.clone(),
+                Value::Null => "<nil>".to_owned(),
+                other => other.to_string(),
+            };
+            (found == wanted, if object.is_secret() { "found a value".to_owned() } else { format!("found {found:?}") })
+        }
+    };
+    Reading { holds, seen, reporter: &object["status"] }
+}
