@@ -52,7 +52,7 @@ fn compare(old: Option<&Json>, new: Option<&Json>, path: &mut Path, changes: &mu
             return;
         }
         (None, _) => DiffKind::Add,
-        (_, None | Some(Json::Null)) => DiffKind::Delete,
+        (_, None) => DiffKind::Delete,
         _ => DiffKind::Update,
     };
     changes.push(Change { path: path.clone(), kind });

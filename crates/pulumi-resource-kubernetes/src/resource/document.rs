@@ -18,7 +18,7 @@ const RESPELLED: [&str; 7] = [
     "x-kubernetes-validations",
 ];
 
-/// An object as the API server spells it. Unknown values are [`UNKNOWN`].
+/// An object as the API server spells it. Unknown values are [`UNKNOWN`], and a key whose value is null is absent.
 #[derive(Clone, Default)]
 pub(crate) struct Document {
     pub json: Json,
@@ -134,7 +134,10 @@ fn plain(value: Value) -> Json {
     match value {
         Value::String(text) => Json::String(text),
         Value::Array(items) => items.into_iter().map(plain).collect(),
-        Value::Object(map) => map.into_iter().map(|(key, value)| (with_dashes(key), plain(value))).collect(),
+        Value::Object(map) => {
+            let given = map.into_iter().filter(|(_, value)| !value.is_null());
+            given.map(|(key, value)| (with_dashes(key), plain(value))).collect()
+        }
         Value::Secret(inner) => plain(*inner),
         Value::Output(output) => plain(output.value),
         Value::Unknown => UNKNOWN.into(),

@@ -191,13 +191,17 @@ fn nulls_secrets_names_and_custom_kinds_are_treated_alike() {
             json!({"name": "a", "labels": null}),
             json!({"containers": [{"name": null, "resources": null}], "hostname": null}),
         ),
-        pod(json!({"name": "a", "labels": {"a": null}}), json!({"containers": null, "nodeSelector": {"a": null}})),
+        pod(json!({"name": "a", "labels": {"a": null}}), json!({"containers": [], "nodeSelector": {"a": null}})),
         pod(
             json!({"name": "b"}),
             json!({"containers": [{"name": "a", "env": [{"name": "A", "value": secret("hidden")}]}]}),
         ),
         pod(json!({"name": "a", "namespace": "other", "uid": "1"}), json!({"containers": [], "priority": "high"})),
         pod(json!({}), json!({"containers": [], "misspelt": 1})),
+        pod(
+            json!({"name": "a"}),
+            json!({"containers": [{"name": "a", "args": ["a", null]}], "initContainers": [{"image": "a"}]}),
+        ),
     ];
     let customs = [
         custom(json!({"a": null, "b": [], "c": {}, "d": [1, 1.5]})),
