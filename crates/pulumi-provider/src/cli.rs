@@ -3,12 +3,13 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::{Context, Error, GetSchemaRequest, Provider, Result, server};
+use crate::{Context, Error, GetSchemaRequest, Provider, Result, install, server};
 
 /// Runs `provider` as a plugin. Call it from `main`, outside any async runtime.
 ///
 /// Started by the Pulumi CLI, it serves until the CLI ends it. Started by a person, it answers `--help`,
-/// `--version` and `schema`, or with no argument prints a port for `PULUMI_DEBUG_PROVIDERS`.
+/// `--version`, `install`, `uninstall` and `schema`, or with no argument prints a port for
+/// `PULUMI_DEBUG_PROVIDERS`.
 pub fn serve(provider: impl Provider) -> ExitCode {
     let args: Vec<String> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
     match run(provider, &args) {
@@ -28,6 +29,8 @@ fn run(provider: impl Provider, args: &[String]) -> Result<()> {
             print(&help(&provider))
         }
         ["--version" | "-V" | "-version" | "version"] => print(&format!("{binary} {}", provider.version())),
+        ["install", ref rest @ ..] => install::install(&provider, rest),
+        ["uninstall", ref rest @ ..] => install::uninstall(provider.name(), rest),
         ["schema"] => {
             let cx = Context::detached();
             print(&server::runtime()?.block_on(provider.get_schema(&cx, GetSchemaRequest::default()))?)
@@ -59,11 +62,17 @@ fn help(provider: &impl Provider) -> String {
 Usage: pulumi-resource-{name} [COMMAND]
 
 Commands:
-  schema         Print the package schema
+  install [VERSION...]    Copy this program into the CLI's plugin folder, and keep what it displaces.
+                          By default it takes each version that this project's SDK and stacks ask for.
+      --check             Change nothing, and fail if the CLI would run another plugin
+      --stack NAME        Look at this stack and not at all of them (repeatable)
+      --force             Install even as a version that this provider does not support
+  uninstall [VERSION...]  Remove what `install` copied, and put back what it displaced
+  schema                  Print the package schema
 
 Options:
-  -h, --help     Print this help
-  -V, --version  Print the version
+  -h, --help              Print this help
+  -V, --version           Print the version
 
 With no command it prints a port and waits, for PULUMI_DEBUG_PROVIDERS={name}:<port>."
     )

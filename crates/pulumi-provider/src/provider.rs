@@ -1,7 +1,7 @@
 //! The untyped provider trait: one method for each call that the engine makes.
 
 use crate::messages::*;
-use crate::{ConstructRequest, ConstructResponse, Context, Error, Monitor, Result};
+use crate::{ConstructRequest, ConstructResponse, Context, Error, Fit, Monitor, Result, Version};
 
 /// What a provider tells the engine that it understands. Secrets and previews are always on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +30,11 @@ pub trait Provider: Send + Sync + 'static {
     /// The optional parts of the protocol that this provider understands.
     fn capabilities(&self) -> Capabilities {
         Capabilities::default()
+    }
+
+    /// Whether `install` may put this provider in the place of `version`.
+    fn fit(&self, version: &Version) -> Fit {
+        Fit::by_major(self.version(), version)
     }
 
     /// Adds a package that is described by parameters. May come before, during or after `configure`.

@@ -10,7 +10,7 @@ pub type File = (&'static str, Vec<u8>);
 type Generator = (&'static str, fn() -> Result<Vec<File>>);
 
 /// In order: a generator may read what an earlier one wrote.
-const GENERATORS: &[Generator] = &[];
+const GENERATORS: &[Generator] = &[("protobuf", crate::protobuf::generate)];
 
 /// Runs one generator or all. With `check` it writes nothing, and fails if a file would change.
 pub fn run(only: Option<&str>, check: bool) -> Result<()> {

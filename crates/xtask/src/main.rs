@@ -4,6 +4,7 @@ mod bench;
 mod codegen;
 mod demo;
 mod lint;
+mod protobuf;
 mod shell;
 mod test;
 

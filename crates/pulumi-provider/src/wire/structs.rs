@@ -209,7 +209,7 @@ mod tests {
     fn bytes_match_the_protobuf_library() {
         // Struct({"a": [None, True, 1.0, "x", {}]}).SerializeToString() in Python.
         let expected =
-            b"\n$\n\x01a\x12\x1f2\x1d\n\x02\x08\x00\n\x02 \x01\n\t\x11\0\0\0\0\0\0\xf0?\n\x03\x1a\x01x\n\x02*\0";
+            b"\n#\n\x01a\x12\x1e2\x1c\n\x02\x08\x00\n\x02 \x01\n\t\x11\x00\x00\x00\x00\x00\x00\xf0?\n\x03\x1a\x01x\n\x02*\x00";
         let map = Map::from([("a".into(), serde_json::json!([null, true, 1, "x", {}]).into())]);
         assert_eq!(encode(&map), expected);
     }

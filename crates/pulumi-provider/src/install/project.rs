@@ -1,0 +1,111 @@
+//! Asks the Pulumi CLI which versions of a plugin the project in the working folder needs.
+
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+
+use semver::Version;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::parse_version;
+use crate::{Error, Result};
+
+const REMEDY: &str = "You can also name the versions yourself, as in `install 1.2.3`";
+
+#[derive(Deserialize)]
+struct About {
+    plugins: Option<Vec<Named>>,
+}
+
+/// A plugin or a stack.
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+    version: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Export {
+    deployment: Option<Deployment>,
+}
+
+#[derive(Deserialize)]
+struct Deployment {
+    resources: Option<Vec<Resource>>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    r#type: String,
+    inputs: Option<Inputs>,
+}
+
+#[derive(Deserialize)]
+struct Inputs {
+    /// Left unparsed, since any resource may have an input of this name and any shape.
+    version: Option<Box<serde_json::value::RawValue>>,
+}
+
+pub(super) fn is_inside_one() -> Result<bool> {
+    let files = ["Pulumi.yaml", "Pulumi.yml", "Pulumi.json"];
+    Ok(std::env::current_dir()?.ancestors().any(|dir| files.iter().any(|file| dir.join(file).is_file())))
+}
+
+/// What the SDK and the stacks (all, if none is named) ask for. `None` stands for a request with no version.
+pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<Version>>> {
+    let plugins = pulumi::<About>(&["about", "--json"])?.plugins.ok_or_else(|| {
+        Error::new(format!(
+            "cannot tell which SDK this project uses. Install its dependencies; `pulumi about` shows what is wrong. \
+             {REMEDY}"
+        ))
+    })?;
+    let mut asked: Vec<_> = plugins.into_iter().filter(|plugin| plugin.name == name).map(|it| it.version).collect();
+    let stacks = match stacks {
+        [] => pulumi::<Vec<Named>>(&["stack", "ls", "--json"])?.into_iter().map(|stack| stack.name).collect(),
+        named => named.to_vec(),
+    };
+    for stack in stacks {
+        asked.extend(pinned(pulumi(&["stack", "export", &format!("--stack={stack}")])?, name));
+    }
+    asked.iter().map(|version| version.as_deref().filter(|it| !it.is_empty()).map(parse_version).transpose()).collect()
+}
+
+/// The version that each of the package's providers was last used with.
+fn pinned(export: Export, name: &str) -> Vec<Option<String>> {
+    let provider_type = format!("pulumi:providers:{name}");
+    let resources = export.deployment.and_then(|deployment| deployment.resources).unwrap_or_default();
+    let providers = resources.into_iter().filter(|resource| resource.r#type == provider_type);
+    providers.map(|provider| serde_json::from_str(provider.inputs?.version?.get()).ok()).collect()
+}
+
+fn pulumi<T: DeserializeOwned>(args: &[&str]) -> Result<T> {
+    let failed =
+        |cause: &dyn std::fmt::Display| Error::new(format!("`pulumi {}` failed: {cause}\n{REMEDY}", args.join(" ")));
+    let mut command = Command::new("pulumi");
+    command.args(args).arg("--non-interactive").stdin(Stdio::null());
+    command.env("PULUMI_SKIP_UPDATE_CHECK", "true").env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
+    let output = command.output().map_err(|error| failed(&format!("{error}. Is the Pulumi CLI on PATH?")))?;
+    if !output.status.success() {
+        return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    serde_json::from_slice(&output.stdout).map_err(|error| failed(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn state_of_any_depth_gives_its_providers_versions() {
+        let deep = format!("{}1{}", "[".repeat(300), "]".repeat(300));
+        let state = format!(
+            r#"{{"deployment": {{"resources": [
+                {{"type": "pulumi:providers:x", "inputs": {{"version": "1.0.0"}}}},
+                {{"type": "pulumi:providers:x"}},
+                {{"type": "pulumi:providers:y", "inputs": {{"version": "2.0.0"}}}},
+                {{"type": "x:index:Thing", "inputs": {{"version": {deep}, "spec": {deep}}}}}
+            ]}}}}"#
+        );
+        assert_eq!(pinned(serde_json::from_str(&state).unwrap(), "x"), [Some("1.0.0".into()), None]);
+    }
+}
