@@ -5,5 +5,6 @@
 mod config;
 mod provider;
 mod resource;
+mod switch;
 
 pub use provider::Kubernetes;

@@ -4,11 +4,13 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use pulumi_provider::{
     Capabilities, CheckRequest, CheckResponse, ConfigureRequest, Context, CreateRequest, CreateResponse, DeleteRequest,
-    DiffRequest, DiffResponse, Error, Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse,
+    DiffRequest, DiffResponse, Error, Fit, Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse,
+    Version,
 };
 
 use crate::config::Session;
 use crate::resource::Resources;
+use crate::switch;
 
 /// The release of the official provider whose behaviour we match.
 pub(crate) const VERSION: &str = "4.34.2";
@@ -33,11 +35,20 @@ impl Provider for Kubernetes {
     }
 
     fn version(&self) -> &str {
-        VERSION
+        switch::version()
+    }
+
+    fn fit(&self, version: &Version) -> Fit {
+        switch::fit(version)
     }
 
     fn capabilities(&self) -> Capabilities {
         Capabilities { autonaming: true, ..Capabilities::default() }
+    }
+
+    async fn check_config(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
+        switch::warn_about_sdk(cx, &request.news);
+        Ok(CheckResponse { inputs: request.news, failures: Vec::new() })
     }
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {

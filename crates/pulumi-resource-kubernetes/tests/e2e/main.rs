@@ -1,3 +1,4 @@
 //! The plugin against a real API server, under the Pulumi CLI or over its gRPC. One binary shares one control plane.
 
 mod lifecycle;
+mod switching;

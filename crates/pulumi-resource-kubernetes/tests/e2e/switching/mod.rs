@@ -1,0 +1,96 @@
+//! `install`, `install --check` and `uninstall`, judged by the real CLI.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use testbed::tools::Cli;
+use testbed::{ControlPlane, Stack, Which};
+
+const PROGRAM: &str = r#"
+    import pulumi, pulumi_kubernetes as k8s
+    k8s.core.v1.ConfigMap("settings", metadata={"namespace": "default"}, data={"mode": "fast"},
+                          opts=pulumi.ResourceOptions(version="4.20.0"))
+"#;
+
+/// Runs our binary in the project, and gives all that it printed.
+fn run(stack: &Stack, args: &[&str]) -> Result<String, String> {
+    let output = stack.command(Which::Ours.path()).args(args).output().unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() { Ok(said) } else { Err(said) }
+}
+
+fn binary(stack: &Stack, version: &str) -> PathBuf {
+    stack.home().join(format!("plugins/resource-kubernetes-v{version}/pulumi-resource-kubernetes"))
+}
+
+#[test]
+fn a_stack_switches_over_and_back() {
+    let stack = Stack::python(ControlPlane::shared().kubeconfig(), PROGRAM).without_plugin();
+    let official = Which::Oracle.path();
+    stack.link_plugin("kubernetes", "4.20.0", &official);
+    stack.link_plugin("kubernetes", "4.34.2", &official);
+    stack.up();
+    assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("4.20.0 the CLI would run another plugin"));
+
+    // The SDK asks for one version, and the state for another.
+    let said = run(&stack, &["install"]).unwrap();
+    assert!(said.contains("as kubernetes 4.20.0") && said.contains("as kubernetes 4.34.2"), "{said}");
+    assert!(said.contains("before 4.29"), "{said}");
+    run(&stack, &["install", "--check"]).unwrap();
+    stack.expect_no_changes().assert_mentions("the SDK is 4.20.0");
+
+    run(&stack, &["uninstall"]).unwrap();
+    for version in ["4.20.0", "4.34.2"] {
+        assert_eq!(fs::read_link(binary(&stack, version)).unwrap(), official);
+    }
+    assert!(!stack.expect_no_changes().mentions("the SDK is"));
+}
+
+#[test]
+fn a_fresh_machine_needs_no_download_and_an_sdk_upgrade_is_caught() {
+    let program = PROGRAM.replace("4.20.0", "4.34.2");
+    let stack = Stack::python(ControlPlane::shared().kubeconfig(), &program).without_plugin().with_cli(Cli::V3_125);
+    run(&stack, &["install", "4.33.0"]).unwrap();
+    assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("4.34.2 the CLI would download"));
+    run(&stack, &["install"]).unwrap();
+    let deployed = stack.up();
+    assert_eq!((deployed.changes(), deployed.warnings()), (vec!["create settings".into()], vec![]));
+}
+
+#[test]
+fn a_binary_on_path_serves_any_version() {
+    let bin = tempfile::tempdir().unwrap();
+    let link = bin.path().join("pulumi-resource-kubernetes");
+    symlink(Which::Ours.path(), &link).unwrap();
+    let stack = Stack::python(ControlPlane::shared().kubeconfig(), &PROGRAM.replace("4.20.0", "4.99.0"));
+    let stack = stack.without_plugin().with_path(bin.path()).with_env("PULUMI_IGNORE_AMBIENT_PLUGINS", "false");
+    let deployed = stack.up();
+    assert_eq!(deployed.assert_mentions("the SDK is 4.99.0").changes(), ["create settings"]);
+    assert!(run(&stack, &["install", "--check", "4.99.0"]).unwrap().contains("is on PATH"));
+
+    fs::remove_file(&link).unwrap();
+    symlink(Which::Oracle.path(), &link).unwrap();
+    assert!(run(&stack, &["install", "4.99.0"]).unwrap().contains("because it is on PATH"));
+    assert!(run(&stack, &["install", "--check", "4.99.0"]).unwrap_err().contains("is not this program"));
+}
+
+#[test]
+fn version_3_needs_force_and_each_copy_reports_its_own_version() {
+    let stack = Stack::empty("/dev/null").without_plugin();
+    assert!(run(&stack, &["install", "3.30.2", "4.31.0"]).unwrap_err().contains("--force"));
+    assert!(!binary(&stack, "4.31.0").exists(), "a refusal changes nothing");
+    run(&stack, &["install", "--force", "3.30.2"]).unwrap();
+
+    let installed = |args: &[&str]| stack.command(binary(&stack, "3.30.2")).args(args).output().unwrap();
+    assert_eq!(installed(&["--version"]).stdout, b"pulumi-resource-kubernetes 3.30.2\n");
+    assert!(installed(&["install", "--force", "3.30.2", "4.31.0"]).status.success(), "it can replace itself");
+    assert!(installed(&["uninstall"]).status.success());
+    assert!(!binary(&stack, "3.30.2").exists() && !binary(&stack, "4.31.0").exists());
+}
+
+#[test]
+fn a_project_whose_sdk_cannot_be_found_is_an_error() {
+    let stack = Stack::python("/dev/null", "").without_plugin().with_env("PULUMI_PYTHON_CMD", "/no/such/python");
+    assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("Install its dependencies"));
+}
