@@ -6,5 +6,6 @@ mod config;
 mod provider;
 mod resource;
 mod switch;
+mod wait;
 
 pub use provider::Kubernetes;

@@ -52,7 +52,7 @@ impl Provider for Kubernetes {
     }
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {
-        let resources = Resources::new(Session::new(cx, &request.args)?);
+        let resources = Resources::new(Session::new(cx, &request.args)?)?;
         *self.resources.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(resources));
         Ok(())
     }

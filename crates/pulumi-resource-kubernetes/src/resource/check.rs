@@ -38,6 +38,7 @@ impl Resources {
         let must_fit = object.is_secret() && options.render_directory.is_none();
         failures.extend(report(cx, findings, object.kind(), must_fit));
         warn_of_annotations(cx, options, object, old.as_ref());
+        failures.extend(crate::wait::check(cx, object));
 
         naming::assign(object, old.as_ref(), &urn, &random_seed, autonaming.as_ref())?;
         check_generate_name(options, object)?;

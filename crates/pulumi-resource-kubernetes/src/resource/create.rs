@@ -14,8 +14,9 @@ use tokio::time::{Instant, sleep};
 use super::document::Document;
 use super::state::State;
 use super::token::is_patch;
-use super::writing::{accept, cancelled, interruptible, locate};
+use super::writing::{accept, cancelled, conclude, interruptible, locate};
 use super::{Resources, api_versions, claim, managers, refusal};
+use crate::wait::Outcome;
 
 /// How long a create waits for its namespace or its kind, which another resource may be creating just now.
 const PATIENCE: Duration = Duration::from_secs(31);
@@ -55,9 +56,11 @@ impl Resources {
         }
 
         let cluster = self.session.cluster().await?;
-        let (_writer, object) = creation.write_when_possible(cluster).await?;
-        let id = object.qualified_name();
-        Ok(CreateResponse { id, outputs: State::new(object, inputs, manager).into_outputs() })
+        let (writer, created) = creation.write_when_possible(cluster).await?;
+        let id = created.qualified_name();
+        let Outcome { object, failure } =
+            self.waiter(cx, cluster).ready(&writer.resource, &inputs.json, created, timeout).await;
+        Ok(CreateResponse { id, outputs: conclude(State::new(object, inputs, manager), failure)? })
     }
 }
 

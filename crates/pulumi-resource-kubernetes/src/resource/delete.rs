@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use super::state::State;
 use super::token::{is_patch, split_id};
-use super::writing::{interruptible, locate};
+use super::writing::{interruptible, locate, unfinished};
 use super::{Resources, claim, managers};
 
 /// The option, and the annotation under `pulumi.com/`, that keeps a Namespace or CRD while it holds objects.
@@ -48,7 +48,11 @@ impl Resources {
 
         let deleted = interruptible(cx, &writer.name, writer.delete(known, propagation(inputs), is_ours)).await?;
         match deleted.map_err(|error| Error::from(error).context(format!("{what} was not deleted")))? {
-            Deleted::Accepted(_reply) => {}
+            Deleted::Accepted(reply) => {
+                if let Some(reason) = self.waiter(cx, cluster).gone(&writer.resource, inputs, reply, timeout).await {
+                    return Err(unfinished(state, vec![reason]));
+                }
+            }
             Deleted::Absent => {}
             Deleted::Replaced => cx.warning(format!(
                 "{what} is not the object that this stack created (its UID differs), so it stays in the cluster."

@@ -16,6 +16,7 @@ use super::ignore::Ignored;
 use super::state::State;
 use super::token::is_patch;
 use super::{Resources, managers, naming};
+use crate::wait;
 
 impl Resources {
     pub async fn diff(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
@@ -38,9 +39,13 @@ impl Resources {
         };
         let changes = changes::between(&old, &new, &live, &owners).into_iter();
         let detailed: BTreeMap<_, _> = changes.filter(|change| !ignored.covers(&change.path)).map(describe).collect();
-        let replaces: Vec<_> = detailed.iter().filter(|(_, diff)| diff.replace).map(|(path, _)| path.clone()).collect();
+        let mut replaces: Vec<_> =
+            detailed.iter().filter(|(_, diff)| diff.replace).map(|(path, _)| path.clone()).collect();
 
         let planned = self.planned(&urn);
+        if planned.is_some() && !is_patch && replaces.is_empty() && self.is_due_another_try(cx, &new, &live).await {
+            replaces.push(wait::REPLACE_UNREADY_PATH.to_owned());
+        }
         let proposed_name = planned.as_ref().and_then(|planned| planned.proposed_name.as_deref());
         let gets_new_name = naming::is_autonamed(&new) && proposed_name != Some(live.name());
         let keeps_name = !gets_new_name && new.name() == live.name() && new.namespace() == old.namespace();
@@ -55,6 +60,15 @@ impl Resources {
             delete_before_replace,
             ..DiffResponse::default()
         })
+    }
+
+    /// Whether `replaceUnready` applies. It is the one part of a Diff that looks at the cluster.
+    async fn is_due_another_try(&self, cx: &Context, new: &Json, live: &Json) -> bool {
+        if !wait::replaces_unready(new) {
+            return false;
+        }
+        let Some(cluster) = self.session.target().await.cluster() else { return false };
+        self.waiter(cx, cluster).is_unready_job(live).await
     }
 
     /// Whether a resource's kind is namespaced. An object that a server has stored shows it, whatever discovery says now.
@@ -93,7 +107,9 @@ pub(super) fn align(old: &mut Json, new: &mut Json, live: &Json, namespaced: boo
 
 fn warn_of_replacement(cx: &Context, live: &Json, replaces: &[String], deletes_first: bool) {
     let (kind, name, cause) = (live.kind(), live.qualified_name(), &replaces[0]);
-    if deletes_first {
+    if deletes_first && cause == wait::REPLACE_UNREADY_PATH {
+        cx.warning(format!("{kind} {name} has not completed, so it is deleted and created again (replaceUnready)."));
+    } else if deletes_first {
         cx.warning(format!(
             "`{cause}` cannot change in place, and the name stays the same, so {kind} {name} is deleted before its \
              replacement is created."

@@ -21,12 +21,14 @@ mod writing;
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use kube_engine::Cluster;
 use kube_types::object::group_of;
 use kube_types::{is_unknown, kinds};
-use pulumi_provider::Urn;
+use pulumi_provider::{Context, Error, Result, Urn};
 use serde_json::Value as Json;
 
 use crate::config::Session;
+use crate::wait::{self, Waiter};
 
 /// The cluster-scoped kinds that the official provider knows without a cluster. It gives any other a namespace unless a
 /// cluster says otherwise, and so must we: that namespace is in stored inputs and in the names of rendered files.
@@ -38,6 +40,7 @@ const CLUSTER_SCOPED: &str = "APIService CertificateSigningRequest ClusterRole C
 /// A configured provider, and what it has learnt from the calls of this run.
 pub(crate) struct Resources {
     pub session: Session,
+    waits: wait::Options,
     /// Whether each custom kind is namespaced, by group and kind, from CRDs that may not be in the cluster yet.
     custom_scopes: Mutex<HashMap<(String, String), bool>>,
     planned: Mutex<HashMap<Urn, Planned>>,
@@ -53,8 +56,14 @@ struct Planned {
 }
 
 impl Resources {
-    pub fn new(session: Session) -> Self {
-        Self { session, custom_scopes: Mutex::default(), planned: Mutex::default() }
+    pub fn new(session: Session) -> Result<Self> {
+        let waits = wait::Options::read(|name| session.options.own.text(name)).map_err(Error::new)?;
+        Ok(Self { session, waits, custom_scopes: Mutex::default(), planned: Mutex::default() })
+    }
+
+    /// The waits of one call.
+    pub fn waiter<'a>(&'a self, cx: &'a Context, cluster: &'a Cluster) -> Waiter<'a> {
+        Waiter { cx, cluster, options: &self.waits }
     }
 
     /// Whether a kind is namespaced: by the built-in table, the CRDs of this run, or the cluster. `None` if none knows.

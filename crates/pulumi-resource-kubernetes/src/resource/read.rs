@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kube_types::normalise::normalise;
 use kube_types::{Object, drift};
-use pulumi_provider::{Context, ReadRequest, ReadResponse, Result};
+use pulumi_provider::{Context, Error, Partial, ReadRequest, ReadResponse, Result};
 use serde_json::{Value as Json, json};
 
 use super::document::Document;
@@ -49,8 +49,15 @@ impl Resources {
         } else {
             inputs.json = identity(&live);
         }
+        // Inputs with no spec belong to a `.get()` or the like, which does not answer for the object's health.
+        let is_declared = is_refresh && inputs.json["spec"].is_object();
+        let illness = if is_declared { self.waiter(cx, cluster).health(&inputs.json, &live).await } else { None };
         let state = State { live, inputs: inputs.clone(), field_manager: Some(manager), ..old };
-        Ok(ReadResponse { id, outputs: state.into_outputs(), inputs: Some(inputs.into_inputs()) })
+        let (outputs, inputs) = (state.into_outputs(), inputs.into_inputs());
+        match illness {
+            None => Ok(ReadResponse { id, outputs, inputs: Some(inputs) }),
+            Some(reason) => Err(Error::partial(Partial { id, outputs, inputs, reasons: vec![reason] })),
+        }
     }
 }
 

@@ -16,9 +16,10 @@ use super::document::Document;
 use super::ignore::Ignored;
 use super::state::State;
 use super::token::is_patch;
-use super::writing::{accept, interruptible, locate, unfinished};
+use super::writing::{accept, conclude, interruptible, locate, unfinished};
 use super::{Resources, changes, claim, managers, refusal};
 use crate::config::Options;
+use crate::wait::Outcome;
 
 /// One update, real or previewed.
 struct Change<'a> {
@@ -61,7 +62,7 @@ impl Resources {
         let change =
             Change { options, old: &old, manager: &manager, ignored: Ignored::parse(&ignore_changes)?, is_patch };
         let mut sent = inputs.clone();
-        let mut live = match interruptible(cx, &writer.name, change.write(&writer, &mut sent.json)).await {
+        let written = match interruptible(cx, &writer.name, change.write(&writer, &mut sent.json)).await {
             Ok(Ok(reply)) => accept(cx, options, reply),
             Ok(Err(WriteError::Request(error))) if preview && cannot_be_tried(&error) => return echo(inputs),
             Ok(Err(error)) if preview || is_certain(&error) => return Err(Error::new(change.explain(&error, &inputs))),
@@ -70,9 +71,14 @@ impl Resources {
             Ok(Err(error)) => return Err(unfinished(old.clone(), vec![change.explain(&error, &inputs)])),
             Err(interrupted) => return Err(unfinished(old, vec![interrupted.to_string()])),
         };
+        let Outcome { object: mut live, failure } = if preview {
+            Outcome::success(written)
+        } else {
+            self.waiter(cx, cluster).ready(&writer.resource, &inputs.json, written, timeout).await
+        };
         claim::keep_ours(&old.live, &mut live);
         let state = State { live, inputs: sent, field_manager: Some(manager), ..old };
-        Ok(UpdateResponse { outputs: state.into_outputs() })
+        Ok(UpdateResponse { outputs: conclude(state, failure)? })
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use kube_engine::write::Writer;
 use kube_engine::{Cluster, Reply};
 use kube_types::Object;
-use pulumi_provider::{Context, Error, Partial, Result};
+use pulumi_provider::{Context, Error, Map, Partial, Result};
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
@@ -52,6 +52,14 @@ pub(super) fn accept(cx: &Context, options: &Options, reply: Reply) -> Json {
         cx.warning(format!("The API server warns: {warning}"));
     }
     reply.object
+}
+
+/// The outputs after a wait, or its `failure` with the state that is to be kept.
+pub(super) fn conclude(state: State, failure: Option<String>) -> Result<Map> {
+    match failure {
+        None => Ok(state.into_outputs()),
+        Some(reason) => Err(unfinished(state, vec![reason])),
+    }
 }
 
 /// The failure of an operation whose object exists. The engine keeps `state`, and updates the resource on the next run.

@@ -3,7 +3,9 @@
 //! A scenario is a file in this folder and a line in [`SCENARIOS`]. It runs several times for each plugin, and records
 //! figures in a [`Trial`]. The report gives their medians as a Markdown table.
 
+mod apps;
 mod configmaps;
+mod failures;
 mod trial;
 mod usage;
 
@@ -23,7 +25,7 @@ struct Scenario {
     run: fn(&mut Trial) -> Result<()>,
 }
 
-const SCENARIOS: &[Scenario] = &[configmaps::SCENARIO];
+const SCENARIOS: &[Scenario] = &[configmaps::SCENARIO, apps::SCENARIO, failures::SCENARIO];
 
 const ROUNDS: usize = 5;
 

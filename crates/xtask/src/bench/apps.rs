@@ -1,0 +1,46 @@
+//! Small applications, so that the time spent waiting shows.
+
+use anyhow::{Result, ensure};
+use testbed::{ControlPlane, Stack};
+
+use super::{Scenario, Trial};
+
+pub(super) const SCENARIO: Scenario = Scenario {
+    name: "apps",
+    about: "20 apps: a ConfigMap, a two-replica Deployment and a Service",
+    compare: true,
+    run,
+};
+
+const APPS: usize = 20;
+
+const PROGRAM: &str = r#"
+    import pulumi_kubernetes as k8s
+
+    for number in range(20):
+        name, labels = f"app-{number}", {"app": f"app-{number}"}
+        settings = k8s.core.v1.ConfigMap(name, data={"NUMBER": str(number)})
+        container = {"name": "app", "image": "nginx", "env_from": [{"config_map_ref": {"name": settings.metadata.name}}]}
+        k8s.apps.v1.Deployment(name, spec={
+            "replicas": 2,
+            "selector": {"match_labels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
+        })
+        k8s.core.v1.Service(name, spec={"selector": labels, "ports": [{"port": 80}]})
+"#;
+
+fn run(trial: &mut Trial) -> Result<()> {
+    let cluster = ControlPlane::shared();
+    let namespace = cluster.namespace("bench");
+    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM).with_config("kubernetes:namespace", &namespace.name);
+    let mut slices = Vec::new();
+    trial.measure("up", &mut stack, |stack| {
+        let run = stack.up();
+        slices = namespace.list("discovery.k8s.io/v1", "EndpointSlice");
+        run
+    })?;
+    let serving = slices.iter().filter(|slice| slice["endpoints"][0]["conditions"]["ready"] == true).count();
+    ensure!(serving >= APPS, "only {serving} of {APPS} Services had ready endpoints when `up` returned");
+    trial.measure("destroy", &mut stack, Stack::destroy)?;
+    Ok(())
+}
