@@ -133,6 +133,13 @@ impl Context {
         self.redactor.learn_from(value, false);
     }
 
+    /// Stops masking `text`, in all calls. Secrets within it stay masked.
+    ///
+    /// It is for a plain input that the provider returns inside a secret, and so gets back as one in later calls.
+    pub fn reveal(&self, text: &str) {
+        self.redactor.reveal(text);
+    }
+
     /// `text` with every known secret masked. Logs and errors get this anyway.
     pub fn redact(&self, text: &str) -> String {
         self.redactor.redact(text)

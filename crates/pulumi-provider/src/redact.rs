@@ -24,17 +24,27 @@ type Patterns = RwLock<HashSet<Arc<str>>>;
 pub(crate) struct Redactor {
     call: Patterns,
     process: Arc<Patterns>,
+    /// Texts that no call masks, since they are known not to be secret.
+    public: Arc<Patterns>,
 }
 
 impl Redactor {
     /// A redactor for another call of the same process.
     pub(crate) fn sibling(&self) -> Self {
-        Self { call: Patterns::default(), process: self.process.clone() }
+        Self { call: Patterns::default(), process: self.process.clone(), public: self.public.clone() }
+    }
+
+    pub(crate) fn reveal(&self, text: &str) {
+        insert(&self.public, [text.trim()]);
+    }
+
+    fn is_public(&self, text: &str) -> bool {
+        self.public.read().unwrap_or_else(PoisonError::into_inner).contains(text)
     }
 
     pub(crate) fn learn(&self, secret: &str) {
         let trimmed = secret.trim();
-        if trimmed.len() < SHORTEST || matches!(trimmed, "true" | "false") {
+        if trimmed.len() < SHORTEST || matches!(trimmed, "true" | "false") || self.is_public(trimmed) {
             return;
         }
         let kept = if (DISTINCTIVE..=LONGEST_KEPT).contains(&trimmed.len()) { &*self.process } else { &self.call };
@@ -70,7 +80,7 @@ impl Redactor {
         let mut found = Vec::new();
         for patterns in [&self.call, &*self.process] {
             for pattern in patterns.read().unwrap_or_else(PoisonError::into_inner).iter() {
-                if text.contains(&**pattern) {
+                if text.contains(&**pattern) && !self.is_public(pattern) {
                     found.extend(occurrences(text, pattern));
                 }
             }

@@ -6,7 +6,7 @@ use kube_types::{Object, is_unknown};
 use pulumi_provider::{Autonaming, CheckFailure, CheckRequest, CheckResponse, Context, Error, Result};
 use serde_json::Value as Json;
 
-use super::document::Document;
+use super::document::{Document, reveal_neighbours_of_secrets};
 use super::token::{Token, is_patch};
 use super::{Planned, Resources, api_versions, lock, naming};
 use crate::config::Options;
@@ -18,6 +18,7 @@ impl Resources {
         let CheckRequest { urn, olds, news, random_seed, autonaming } = request;
         let options = &self.session.options;
         let old = (!olds.is_empty()).then(|| Document::from(olds).json);
+        news.values().for_each(|value| reveal_neighbours_of_secrets(cx, value, false));
         let mut new = Document::from(news);
         let object = &mut new.json;
 

@@ -82,6 +82,19 @@ impl Document {
     }
 }
 
+/// Keeps messages able to quote the plain texts that share a list with a secret, such as a container's name and image.
+/// Only Check can tell them apart, since it returns such a list as one secret.
+pub(super) fn reveal_neighbours_of_secrets(cx: &Context, value: &Value, in_secret_list: bool) {
+    match value {
+        Value::String(text) if in_secret_list => cx.reveal(text),
+        Value::Object(map) => map.values().for_each(|it| reveal_neighbours_of_secrets(cx, it, in_secret_list)),
+        Value::Array(items) if in_secret_list || value.contains_secret() => {
+            items.iter().for_each(|item| reveal_neighbours_of_secrets(cx, item, true));
+        }
+        _ => {}
+    }
+}
+
 impl Secrets {
     fn of(value: &Value) -> Self {
         let Value::Object(map) = value else { return if value.contains_secret() { Self::Whole } else { Self::None } };

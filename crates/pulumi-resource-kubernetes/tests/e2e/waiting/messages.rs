@@ -181,7 +181,7 @@ fn a_log_is_masked_kept_out_of_state_and_can_be_switched_off() {
     let (_, reason) = site.up_fails(&crashing("loud"));
     let [log] = &site.plugin.warnings()[..] else { panic!("{:?}", site.plugin.warnings()) };
     assert!(log.ends_with("| tried [secret] and [secret]") && log.lines().count() == 21, "{log}");
-    assert!(!reason.contains("tried"), "{reason}");
+    assert!(reason.contains("container \"app\" exited") && !reason.contains("tried"), "{reason}");
 
     site.plugin.clear_logs();
     site.up_fails(&annotated(crashing("quiet"), "crashLogLines", "0"));
