@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -11,6 +12,9 @@ use ureq::http;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::eventually;
+
+/// How long the head of an answer may take. The API server itself gives up after a minute.
+const ANSWER_LIMIT: Duration = Duration::from_secs(90);
 
 const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
@@ -60,6 +64,8 @@ impl Api {
             .proxy(None)
             .http_status_as_error(false)
             .user_agent("testbed")
+            .timeout_send_request(Some(ANSWER_LIMIT))
+            .timeout_recv_response(Some(ANSWER_LIMIT))
             .max_idle_connections_per_host(10);
         let connection = Connection { agent: config.build().into(), address, token, resources: Mutex::default() };
         Ok(Self { connection: Arc::new(connection), namespace: "default".into() })

@@ -7,7 +7,7 @@ use kube_types::Object;
 use serde_json::{Value, json};
 
 use crate::ready::case::{Case, Kind, is_terminating};
-use crate::ready::verdict::holds;
+use crate::ready::verdict::{condition, holds};
 use crate::ready::{Gravity, Problem, State, Verdict, items, pods, text};
 use crate::watch::{Filter, Found, Selector};
 
@@ -89,6 +89,10 @@ fn endpoints(case: &mut Case, service: &Value) -> Verdict {
                 // Their workload fails for it. To fail or wait here as well would block the corrected program.
                 return Verdict::ready_but(format!("none of the pods that match {selector} can start"));
             }
+            if matched.iter().all(|pod| condition(pod, "PodScheduled")["status"] == "False") {
+                // Their nodes may come later in the same deployment. Whether to wait for that is up to their workload.
+                return Verdict::ready_but(format!("none of the pods that match {selector} can be scheduled yet"));
+            }
             by_pods(case, service, &matched, slices)
         }
     }
@@ -99,7 +103,7 @@ fn by_pods(case: &mut Case, service: &Value, matched: &[Arc<Value>], slices: Fou
     let has_ip = |pod: &&Arc<Value>| !text(&pod["status"]["podIP"]).is_empty();
     let (serving, lagging): (Vec<_>, Vec<_>) =
         matched.iter().filter(has_ip).partition(|pod| publishes_all || holds(pod, "Ready"));
-    if serving.is_empty() || !lagging.is_empty() {
+    if !lagging.is_empty() || (serving.is_empty() && !case.is_checkup()) {
         let summary = format!("{} of {} pods ready", serving.len(), matched.len());
         return Verdict::waiting(summary).with(pods::problems(case, matched));
     }

@@ -52,6 +52,8 @@ fn a_service_does_not_wait_for_pods_that_will_never_come() {
     plain([deployment(1)]).is("Waiting: waiting for the pods of Deployment web");
     plain([with(deployment(1), &["status", "conditions"], json!([condition("ReplicaFailure", "True", "")]))])
         .is(nothing);
+    let homeless = with(ready_pod("a"), &["status"], json!({"conditions": [condition("PodScheduled", "False", "")]}));
+    plain([homeless]).is("Ready: ready | none of the pods that match app=web can be scheduled yet");
     let invalid = || pod("b", waiting("InvalidImageName"));
     plain([invalid()]).is("Ready: ready | none of the pods that match app=web can start");
     plain([ready_pod("a"), invalid(), slice(8080, &[("a", true), ("b", false)])]).is(READY);

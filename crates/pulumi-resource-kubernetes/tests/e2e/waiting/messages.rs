@@ -138,6 +138,8 @@ fn an_unbound_claim() {
           - event on PersistentVolumeClaim data: ProvisioningFailed: storageclass.storage.k8s.io "fast" not found
         "#,
     );
+    // The node would go on trying to schedule its pods.
+    site.ns.delete("apps/v1", "Deployment", "web");
 }
 
 #[test]
