@@ -4,13 +4,15 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::shell::{command, output};
+
 /// A generated file: its path from the root of the checkout, and its contents.
 pub type File = (&'static str, Vec<u8>);
 
 type Generator = (&'static str, fn() -> Result<Vec<File>>);
 
 /// In order: a generator may read what an earlier one wrote.
-const GENERATORS: &[Generator] = &[("protobuf", crate::protobuf::generate)];
+const GENERATORS: &[Generator] = &[("protobuf", crate::protobuf::generate), ("type-table", type_table)];
 
 /// Runs one generator or all. With `check` it writes nothing, and fails if a file would change.
 pub fn run(only: Option<&str>, check: bool) -> Result<()> {
@@ -34,4 +36,9 @@ pub fn run(only: Option<&str>, check: bool) -> Result<()> {
     }
     ensure!(stale.is_empty(), "stale: {}. Run `cargo xtask codegen`", stale.join(", "));
     Ok(())
+}
+
+fn type_table() -> Result<Vec<File>> {
+    let table = output(command("go").args(["run", "."]).current_dir(testbed::checkout().join("tools/type-table")))?;
+    Ok(vec![("crates/kube-types/src/generated/types.txt", table)])
 }
