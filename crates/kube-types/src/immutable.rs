@@ -74,6 +74,7 @@ impl Fixed {
     }
 
     /// Whether a change at `path` replaces the object: it is at or below a fixed field, or its new value holds one.
+    /// Removing what is around a fixed field does not, except for a Pod's whole list of containers.
     pub fn forbids(&self, path: &Path, new: Option<&Value>) -> bool {
         self.0.iter().any(|(parent, names)| {
             names.split_whitespace().any(|name| {
@@ -82,7 +83,8 @@ impl Fixed {
                     Step::Key(key) => key == part,
                     Step::Index(_) => *part == "*",
                 });
-                agree && (path.0.len() >= field.len() || new.is_some_and(|new| holds(new, &field[path.0.len()..])))
+                let rest = field.get(path.0.len()..).unwrap_or_default();
+                agree && new.map_or(matches!(rest, [] | ["*", ..]), |new| holds(new, rest))
             })
         })
     }
@@ -127,6 +129,7 @@ mod tests {
         let pod = Fixed::of(&Value::Null, &json!({"apiVersion": "v1", "kind": "Pod"}), false);
         let containers = Path::of(&["spec", "initContainers"]);
         assert!(pod.forbids(&containers, Some(&json!([{"name": "a"}, {"image": "b"}]))));
+        assert!(pod.forbids(&containers, None));
         assert!(!pod.forbids(&containers, Some(&json!([{"name": "a"}]))));
     }
 

@@ -59,8 +59,8 @@ impl Pair {
     fn compare(&mut self, old: &Value, new: &Value) {
         let mut resource = self.oracle.object("thing", old);
         let Some(inputs) = self.check(&resource, old) else { return };
-        // A server that stores what it is sent, and keeps no namespace on a cluster-scoped kind.
-        resource.outputs = inputs.clone();
+        // A server that stores what it is sent. A second Check re-encodes a Secret's data as the server would.
+        resource.outputs = if old.is_secret() { resource.check(&inputs).unwrap() } else { inputs.clone() };
         resource.outputs["__inputs"] = inputs.clone();
         resource.outputs["metadata"]["uid"] = "1".into();
         (resource.id, resource.inputs) = (exposed(&inputs).qualified_name(), inputs);
@@ -92,20 +92,18 @@ impl Pair {
     }
 }
 
-/// Ours only ever does less. It updates two mutable fields in place, and sees no change in a Secret's empty fields or in
-/// the namespace of a cluster-scoped kind that the cluster does not serve.
+/// Ours only ever does less. It updates two mutable fields in place. It sees no change in an empty value that the server
+/// drops, or in the namespace of a cluster-scoped kind that the cluster does not serve.
 fn is_deliberate(old: &Value, new: &Value, ours: &DiffResponse, oracle: &DiffResponse) -> bool {
-    let is_empty = |value: &Value| [json!(null), json!(""), json!({}), json!([])].contains(value);
+    let is_dropped = |value: &Value| *value == json!([]) || new.is_secret() && [json!(""), json!({})].contains(value);
     let is_excused = |path: &String| {
-        let pointer = format!("/{}", path.replace('.', "/"));
-        let was_and_is_empty = [old, new].iter().all(|side| side.pointer(&pointer).is_none_or(is_empty));
-        match (new.api_version(), new.kind()) {
-            (_, "Job") => path == "spec.parallelism",
-            ("policy/v1beta1", "PodDisruptionBudget") => path.starts_with("spec"),
-            (_, "Secret") => was_and_is_empty,
-            (api_version, kind) => {
-                path == "metadata.namespace" && kinds::is_namespaced(api_version, kind) == Some(false)
-            }
+        let pointer = format!("/{}", path.replace(['.', '['], "/").replace(']', ""));
+        let values: Vec<_> = [old, new].into_iter().filter_map(|side| side.pointer(&pointer)).collect();
+        match (new.api_version(), new.kind(), path.as_str()) {
+            (_, "Job", "spec.parallelism") => true,
+            ("policy/v1beta1", "PodDisruptionBudget", _) if path.starts_with("spec") => true,
+            (api_version, kind, "metadata.namespace") => kinds::is_namespaced(api_version, kind) == Some(false),
+            _ => !values.is_empty() && values.into_iter().all(is_dropped),
         }
     };
     let theirs = oracle.detailed_diff.iter().flatten();
