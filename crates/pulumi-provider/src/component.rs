@@ -126,7 +126,7 @@ impl Registered {
 /// The engine's side of one [`construct`](crate::Provider::construct) call.
 pub struct Monitor {
     client: Client,
-    cx: Context,
+    pub(crate) cx: Context,
     registration: Box<pb::RegisterResourceRequest>,
 }
 

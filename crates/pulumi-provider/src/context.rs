@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::redact::Redactor;
 use crate::server::LogQueue;
+use crate::typed::Config;
 use crate::{Urn, Value};
 
 /// How much a [`Log`] matters.
@@ -54,6 +55,7 @@ pub struct Context {
     sink: Sink,
     redactor: Arc<Redactor>,
     cancellation: CancellationToken,
+    pub(crate) config: Arc<Config>,
 }
 
 #[derive(Clone)]
@@ -64,13 +66,25 @@ enum Sink {
 
 impl Context {
     pub(crate) fn new(queue: LogQueue, redactor: Redactor, cancellation: CancellationToken) -> Self {
-        Self { urn: Urn::default(), sink: Sink::Engine(queue), redactor: Arc::new(redactor), cancellation }
+        Self {
+            urn: Urn::default(),
+            sink: Sink::Engine(queue),
+            redactor: Arc::new(redactor),
+            cancellation,
+            config: Arc::default(),
+        }
     }
 
     /// A context with no engine behind it, for tests. It keeps its [`logs`](Context::logs).
     pub fn detached() -> Self {
         let sink = Sink::Memory(Arc::default());
-        Self { urn: Urn::default(), sink, redactor: Arc::default(), cancellation: CancellationToken::new() }
+        Self {
+            urn: Urn::default(),
+            sink,
+            redactor: Arc::default(),
+            cancellation: CancellationToken::new(),
+            config: Arc::default(),
+        }
     }
 
     /// The same context, with its messages attached to another resource.
@@ -99,12 +113,15 @@ impl Context {
         self.log(Severity::Warning, &message, false);
     }
 
-    /// Shows progress on the resource's row, until the next status replaces it.
+    /// Shows progress on the resource's row, until the next status replaces it. In a flood, some are dropped.
     pub fn status(&self, message: impl fmt::Display) {
         self.log(Severity::Info, &message, true);
     }
 
     fn log(&self, severity: Severity, message: &dyn fmt::Display, ephemeral: bool) {
+        if ephemeral && matches!(&self.sink, Sink::Engine(queue) if queue.is_backed_up()) {
+            return;
+        }
         let log = Log { severity, message: self.redact(&message.to_string()), urn: self.urn.clone(), ephemeral };
         match &self.sink {
             Sink::Engine(queue) => queue.push(log),

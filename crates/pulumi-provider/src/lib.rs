@@ -1,6 +1,39 @@
 //! Write a native Pulumi resource provider in Rust.
 //!
-//! Implement [`Provider`] over property [`Value`]s and hand it to [`serve`], which speaks the plugin protocol.
+//! Describe each resource as a struct. The schema, validation, diffs, secrecy and previews all come from it.
+//!
+//! ```no_run
+//! use pulumi_provider::prelude::*;
+//!
+//! /// A folder on disk.
+//! #[derive(Properties)]
+//! struct Folder {
+//!     /// Where it is.
+//!     path: String,
+//! }
+//!
+//! impl Resource for Folder {
+//!     type Outputs = ();
+//!
+//!     async fn create(&self, _: &Context) -> Result<(String, ())> {
+//!         std::fs::create_dir(&self.path)?;
+//!         Ok((self.path.clone(), ()))
+//!     }
+//!
+//!     async fn delete(_: &Context, old: State<Self>) -> Result<()> {
+//!         Ok(std::fs::remove_dir(old.inputs.path)?)
+//!     }
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     Package::new("disk", "0.1.0").resource::<Folder>().serve()
+//! }
+//! ```
+//!
+//! A [`Package`] holds [`Resource`]s, [`Function`]s and [`ComponentResource`]s, and [`testing`] runs them with no
+//! CLI. Where the types are not known until run time, implement [`Provider`] over property [`Value`]s instead, and
+//! hand it to [`serve`].
+//!
 //! This crate knows nothing of any particular cloud, and its protobuf types stay private.
 #![warn(missing_docs)]
 
@@ -18,6 +51,8 @@ mod path;
 mod provider;
 mod redact;
 mod server;
+pub mod testing;
+mod typed;
 mod urn;
 mod value;
 mod wire;
@@ -31,5 +66,69 @@ pub use install::{Fit, Version, installed_version};
 pub use messages::*;
 pub use path::{PropertyPath, Segment};
 pub use provider::{Capabilities, Provider};
+pub use typed::{
+    AssetOrArchive, ComponentResource, Function, Package, Planned, Properties, Property, Resource, Secret, State, shape,
+};
 pub use urn::Urn;
 pub use value::{MAX_DEPTH, Map, Output, ResourceRef, UNKNOWN, Value};
+
+/// Doc comments become descriptions, and field names are written in camel case. `Option<T>` is optional, and
+/// [`Secret<T>`] is always encrypted. For a struct `File` it also defines `FilePlan`, whose fields are [`Planned`].
+///
+/// | `#[pulumi(...)]` | On | Meaning |
+/// |---|---|---|
+/// | `name = "x"` | struct, field | The name in Pulumi |
+/// | `module = "x"` | struct | The middle of its token, in place of `index` |
+/// | `deprecated = "x"` | struct, field | What to use instead |
+/// | `default = 80` | field | A string, number or boolean to use when the program gives none |
+/// | `replace_on_change` | field | A change replaces the resource |
+/// | `flatten` | field | The properties of the field's struct appear as this one's |
+///
+/// ```
+/// use pulumi_provider::prelude::*;
+///
+/// #[derive(Properties)]
+/// struct Listener {
+///     #[pulumi(default = 80)]
+///     port: u16,
+///     tls_key: Option<Secret<String>>,
+/// }
+///
+/// let listener = Listener { port: 443, tls_key: Some(Secret::new("k".into())) };
+/// assert_eq!(listener.to_map(), properties! { "port": 443, "tlsKey": Value::secret("k") });
+/// ```
+///
+/// A field of a type that Pulumi cannot represent does not compile:
+///
+/// ```compile_fail
+/// #[derive(pulumi_provider::Properties)]
+/// struct Job {
+///     deadline: std::time::Instant,
+/// }
+/// ```
+pub use pulumi_provider_derive::Properties;
+
+/// Each variant's value is its name in camel case, or its `#[pulumi(name = "...")]`.
+///
+/// ```
+/// use pulumi_provider::prelude::*;
+///
+/// #[derive(Enum)]
+/// enum Access {
+///     ReadOnly,
+///     #[pulumi(name = "rw")]
+///     ReadWrite,
+/// }
+///
+/// assert_eq!(vec![Access::ReadOnly, Access::ReadWrite].to_value(), ["readOnly", "rw"].into());
+/// ```
+pub use pulumi_provider_derive::Enum;
+
+/// What a typed provider needs.
+pub mod prelude {
+    pub use crate::{
+        Archive, ArchiveSource, Asset, AssetOrArchive, AssetSource, CheckFailure, Component, ComponentResource,
+        Context, Enum, Error, Function, Map, Package, Planned, Properties, Property, Resource, Result, Secret, State,
+        Value, properties,
+    };
+}

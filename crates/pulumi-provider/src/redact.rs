@@ -76,6 +76,14 @@ impl Redactor {
         }
     }
 
+    /// Whether a secret is in `text`, even as part of a word.
+    pub(crate) fn occurs_in(&self, text: &str) -> bool {
+        let occurs = |patterns: &Patterns| {
+            patterns.read().unwrap_or_else(PoisonError::into_inner).iter().any(|pattern| text.contains(&**pattern))
+        };
+        occurs(&self.call) || occurs(&self.process)
+    }
+
     pub(crate) fn redact(&self, text: &str) -> String {
         let mut found = Vec::new();
         for patterns in [&self.call, &*self.process] {

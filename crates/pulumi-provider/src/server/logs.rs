@@ -1,13 +1,16 @@
 //! Carries one call's logs to the engine, in order.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use tokio::sync::{mpsc, oneshot};
 
 use crate::Log;
 use crate::wire::grpc::Client;
 use crate::wire::{self, Wire};
 
-/// When this many messages are waiting, a status line is dropped: nobody would see it before the next.
-const BACKLOG: usize = 256;
+/// When this many messages are waiting, status lines come faster than anyone can read them.
+const BACKLOG: usize = 4096;
 
 enum Entry {
     Log(Log),
@@ -15,34 +18,48 @@ enum Entry {
 }
 
 #[derive(Clone)]
-pub(crate) struct LogQueue(mpsc::UnboundedSender<Entry>);
+pub(crate) struct LogQueue {
+    sender: mpsc::UnboundedSender<Entry>,
+    waiting: Arc<AtomicUsize>,
+}
 
 impl LogQueue {
     /// Starts a task that delivers logs until the last clone is dropped. With no engine they go to stderr.
     pub(super) fn start(engine: Option<Client>) -> Self {
         let (sender, mut entries) = mpsc::unbounded_channel();
+        let waiting = Arc::<AtomicUsize>::default();
+        let queue = Self { sender, waiting: waiting.clone() };
         tokio::spawn(async move {
             while let Some(entry) = entries.recv().await {
+                waiting.fetch_sub(1, Ordering::Relaxed);
                 match (entry, &engine) {
                     (Entry::Flush(done), _) => drop(done),
-                    (Entry::Log(log), _) if log.ephemeral && entries.len() > BACKLOG => {}
                     // An engine that cannot take a log cannot be told so either.
                     (Entry::Log(log), Some(engine)) => drop(Box::pin(engine.stream(wire::LOG, log.into_bytes())).await),
                     (Entry::Log(log), None) => eprintln!("{}", log.message),
                 }
             }
         });
-        Self(sender)
+        queue
+    }
+
+    fn send(&self, entry: Entry) {
+        self.waiting.fetch_add(1, Ordering::Relaxed);
+        self.sender.send(entry).ok();
+    }
+
+    pub(crate) fn is_backed_up(&self) -> bool {
+        self.waiting.load(Ordering::Relaxed) > BACKLOG
     }
 
     pub(crate) fn push(&self, log: Log) {
-        self.0.send(Entry::Log(log)).ok();
+        self.send(Entry::Log(log));
     }
 
     /// Waits until everything logged so far is delivered.
     pub(super) async fn flush(&self) {
         let (done, delivered) = oneshot::channel();
-        self.0.send(Entry::Flush(done)).ok();
+        self.send(Entry::Flush(done));
         delivered.await.ok();
     }
 }

@@ -1,0 +1,113 @@
+//! Types described as data. The derives produce these, and the schema, Check and Diff are read off them.
+
+use crate::{Property, Value};
+
+/// What a [`Property`] looks like to Pulumi.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A boolean.
+    Bool,
+    /// A whole number from the first bound to the second.
+    Integer(i64, i64),
+    /// Any number.
+    Number,
+    /// A string.
+    String,
+    /// Anything.
+    Any,
+    /// An asset.
+    Asset,
+    /// An archive.
+    Archive,
+    /// An asset or an archive.
+    AssetOrArchive,
+    /// A list.
+    Array(Box<Shape>),
+    /// A map with string keys.
+    Map(Box<Shape>),
+    /// Something that may be absent.
+    Optional(Box<Shape>),
+    /// Something that is always secret.
+    Secret(Box<Shape>),
+    /// A choice of strings.
+    Enum(TypeInfo, &'static [Variant]),
+    /// An object. Its fields come from a function, so that a type can contain itself.
+    Object(TypeInfo, fn() -> Vec<Field>),
+}
+
+/// The name and description of a struct or an enum.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeInfo {
+    /// The last part of its token.
+    pub name: &'static str,
+    /// The middle part of its token.
+    pub module: &'static str,
+    /// Its description.
+    pub docs: &'static str,
+    /// What to use instead, or empty.
+    pub deprecated: &'static str,
+    /// Its path in Rust, which tells apart two types that claim one token.
+    pub rust_name: &'static str,
+}
+
+/// One value of an enum.
+#[derive(Clone, Copy, Debug)]
+pub struct Variant {
+    /// Its name in SDKs.
+    pub name: &'static str,
+    /// The string that stands for it.
+    pub value: &'static str,
+    /// Its description.
+    pub docs: &'static str,
+}
+
+/// One property of an object.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its name.
+    pub name: &'static str,
+    /// Its description.
+    pub docs: &'static str,
+    /// What to use instead, or empty.
+    pub deprecated: &'static str,
+    /// Its type.
+    pub shape: Shape,
+    /// What it is when absent, or null.
+    pub default: Value,
+    /// Whether a change to it replaces the resource.
+    pub replace_on_change: bool,
+}
+
+impl Shape {
+    /// The shape inside any `Optional` and `Secret`.
+    pub(crate) fn bare(&self) -> &Shape {
+        if let Shape::Optional(inner) | Shape::Secret(inner) = self { inner.bare() } else { self }
+    }
+
+    pub(crate) fn is_optional(&self) -> bool {
+        if let Shape::Secret(inner) = self { inner.is_optional() } else { matches!(self, Shape::Optional(_)) }
+    }
+
+    pub(crate) fn is_secret(&self) -> bool {
+        if let Shape::Optional(inner) = self { inner.is_secret() } else { matches!(self, Shape::Secret(_)) }
+    }
+}
+
+impl TypeInfo {
+    pub(crate) fn token(&self, package: &str) -> String {
+        format!("{package}:{}:{}", self.module, self.name)
+    }
+}
+
+/// Reads one property of an object, for the derive. An absent one reads as null.
+#[doc(hidden)]
+pub fn read<T: Property>(object: &Value, name: &str) -> Option<T> {
+    T::from_value(object.get(name).unwrap_or(&Value::Null))
+}
+
+/// Writes one property of an object, for the derive. A null is left out.
+#[doc(hidden)]
+pub fn write(name: &str, value: Value) -> Option<(String, Value)> {
+    (!value.is_null()).then(|| (name.to_owned(), value))
+}
