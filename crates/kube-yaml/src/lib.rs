@@ -1,4 +1,4 @@
-//! YAML and JSON as kubectl reads them.
+//! YAML and JSON as kubectl reads them, and YAML as it writes it.
 //!
 //! That is YAML 1.1 with Go's quirks: `on` is a boolean, `0644` is octal, a repeated key is no
 //! error. Text becomes [`serde_json::Value`]s. The crate does no I/O and knows nothing of kinds.
@@ -18,10 +18,12 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod write;
 
 pub use error::Error;
 use serde_json::Value;
 pub use stream::{document, documents, settings};
+pub use write::to_string;
 
 /// The longest text that is read, in bytes.
 pub const MAX_BYTES: usize = 128 << 20;
