@@ -54,12 +54,23 @@ pub(crate) struct Retry {
     retries: u32,
     internal_errors: u32,
     absent_since: Option<Instant>,
+    previous: Option<Error>,
 }
 
 impl Retry {
     pub fn new(deadline: Instant, patience: Duration, repeatable: bool, dry_run: bool) -> Self {
         let began = Instant::now();
-        Self { began, deadline, patience, repeatable, dry_run, retries: 0, internal_errors: 0, absent_since: None }
+        Self {
+            began,
+            deadline,
+            patience,
+            repeatable,
+            dry_run,
+            retries: 0,
+            internal_errors: 0,
+            absent_since: None,
+            previous: None,
+        }
     }
 
     /// How long to wait before the next attempt, or the error to give up with.
@@ -67,6 +78,11 @@ impl Retry {
         let error = &setback.error;
         if !self.repeatable && setback.may_have_taken_effect() {
             return Err(Error::ReplyLost(Box::new(error.clone())));
+        }
+        // An attempt that the deadline cut short before it was sent says less than the one before it.
+        let previous = self.previous.replace(error.clone());
+        if let Some(previous) = previous.filter(|_| !setback.sent && Instant::now() >= self.deadline) {
+            return Err(previous);
         }
         let asked = Duration::from_secs(error.status().and_then(|status| status.retry_after).unwrap_or(0).min(3600));
         let backoff = LONGEST_PAUSE.min(FIRST_PAUSE * (1 << self.retries.min(10)));

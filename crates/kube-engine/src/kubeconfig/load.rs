@@ -19,6 +19,7 @@ pub struct Kubeconfig {
     pub(super) users: BTreeMap<String, Entry>,
     pub(super) contexts: BTreeMap<String, Entry>,
     pub(super) pod_namespace: Option<String>,
+    is_from_list: bool,
 }
 
 impl Kubeconfig {
@@ -28,6 +29,11 @@ impl Kubeconfig {
             Some(given) => Self::explicit(given, environment),
             None => Self::ambient(environment),
         }
+    }
+
+    /// Whether it was named by a list of paths.
+    pub fn is_from_list(&self) -> bool {
+        self.is_from_list
     }
 
     fn explicit(given: &str, environment: &Environment) -> Result<Self, Failure> {
@@ -64,7 +70,7 @@ impl Kubeconfig {
 
     /// Merges those of the files that exist.
     fn of_files(paths: &[PathBuf]) -> Result<Option<Self>, Failure> {
-        let (mut config, mut found) = (Self::default(), Vec::new());
+        let (mut config, mut found) = (Self { is_from_list: paths.len() > 1, ..Self::default() }, Vec::new());
         for path in paths {
             match std::fs::read_to_string(path) {
                 Ok(text) => config.add_text(&text, Some(path))?,
