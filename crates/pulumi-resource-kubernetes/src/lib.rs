@@ -4,6 +4,7 @@
 
 mod config;
 mod provider;
+mod render;
 mod resource;
 mod switch;
 mod wait;

@@ -8,7 +8,7 @@ use pulumi_provider::{
     Version,
 };
 
-use crate::config::Session;
+use crate::config::{self, Comparisons, Session};
 use crate::resource::Resources;
 use crate::switch;
 
@@ -20,6 +20,7 @@ pub(crate) const VERSION: &str = "4.34.2";
 pub struct Kubernetes {
     /// Set by Configure, and set again for each run when the engine attaches to a running plugin.
     resources: RwLock<Option<Arc<Resources>>>,
+    comparisons: Comparisons,
 }
 
 impl Kubernetes {
@@ -48,7 +49,11 @@ impl Provider for Kubernetes {
 
     async fn check_config(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
         switch::warn_about_sdk(cx, &request.news);
-        Ok(CheckResponse { inputs: request.news, failures: Vec::new() })
+        Ok(config::check(request))
+    }
+
+    async fn diff_config(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
+        self.comparisons.diff(cx, request).await
     }
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {

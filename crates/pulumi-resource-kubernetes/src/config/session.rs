@@ -1,19 +1,25 @@
 //! What Configure makes of the configuration. It reads the kubeconfig, and dials nothing.
 
-use kube_engine::kubeconfig::{Connection, Environment, Overrides};
-use kube_engine::{Cluster, Settings};
+use kube_engine::Cluster;
 use pulumi_provider::{Context, Error, Map, Result};
 
 use super::Options;
 use super::source::Source;
-use crate::provider::VERSION;
+use super::unreachable::PROOF_OF_ABSENCE;
+use crate::render::Renderer;
+
+/// The oldest release of Kubernetes that can be managed.
+const OLDEST: (u32, u32) = (1, 13);
 
 pub(crate) struct Session {
     pub options: Options,
+    /// Set in render mode, where the cluster is only ever asked what it serves.
+    pub renderer: Option<Renderer>,
+    default_namespace: Option<String>,
     cluster: kube_engine::Result<Cluster>,
 }
 
-/// Where objects go.
+/// The cluster, or why there is none.
 pub(crate) enum Target<'a> {
     Live(&'a Cluster),
     Unreachable(kube_engine::Error),
@@ -30,28 +36,42 @@ impl<'a> Target<'a> {
 }
 
 impl Session {
-    pub fn new(_: &Context, args: &Map) -> Result<Self> {
-        let source = Source::new(args);
-        let arg = |name| source.arg(name).map(str::to_owned);
-        let overrides = Overrides { context: arg("context"), cluster: arg("cluster"), namespace: arg("namespace") };
-        let connection = Connection::load(source.arg("kubeconfig"), &overrides, &Environment::of_process());
-        let settings = Settings { user_agent: format!("pulumi-kubernetes-rs/{VERSION}"), ..Settings::default() };
+    pub fn new(cx: &Context, args: &Map) -> Result<Self> {
+        let options = Options::new(cx, Source::new(args));
+        let source = &options.own;
+        source.object("helmReleaseSettings")?;
+        let mut settings = source.client_settings()?;
+        if options.delete_unreachable {
+            settings.patience = PROOF_OF_ABSENCE;
+        }
+        let (kubeconfig, overrides) = (source.kubeconfig(), source.overrides());
+        let usable = kubeconfig.as_ref().ok().filter(|kubeconfig| kubeconfig.cluster_fields(&overrides).is_ok());
         Ok(Self {
-            cluster: connection.map(|connection| Cluster::new(connection, settings)).map_err(Into::into),
-            options: Options::new(source),
+            default_namespace: usable.and_then(|usable| usable.namespace(&overrides).ok()).or(overrides.namespace),
+            cluster: kubeconfig.and_then(|kubeconfig| source.cluster(&kubeconfig, settings)).map_err(Into::into),
+            renderer: options.render_directory.clone().map(Renderer::new),
+            options,
         })
     }
 
     /// The namespace of objects that name none. Without a usable kubeconfig there may be none.
     pub fn default_namespace(&self) -> Option<&str> {
-        self.options.own.arg("namespace").or_else(|| Some(self.cluster.as_ref().ok()?.default_namespace()))
+        self.default_namespace.as_deref()
     }
 
     /// Whether the cluster answers is decided once, on first need.
     pub async fn target(&self) -> Target<'_> {
-        match &self.cluster {
-            Ok(cluster) => cluster.version().await.map_or_else(Target::Unreachable, |_| Target::Live(cluster)),
-            Err(error) => Target::Unreachable(error.clone()),
+        let cluster = match &self.cluster {
+            Ok(cluster) => cluster,
+            Err(error) => return Target::Unreachable(error.clone()),
+        };
+        match cluster.version().await {
+            Ok(version) if (version.major, version.minor) >= OLDEST => Target::Live(cluster),
+            Ok(version) => Target::Unreachable(kube_engine::Error::InvalidReply(format!(
+                "the minimum supported cluster version is v{}.{}, and it runs {}",
+                OLDEST.0, OLDEST.1, version.git_version
+            ))),
+            Err(error) => Target::Unreachable(error),
         }
     }
 
@@ -59,9 +79,11 @@ impl Session {
     pub async fn cluster(&self) -> Result<&Cluster> {
         match self.target().await {
             Target::Live(cluster) => Ok(cluster),
-            Target::Unreachable(reason) => {
-                Err(Error::from(reason).context("configured Kubernetes cluster is unreachable"))
-            }
+            Target::Unreachable(reason) => Err(Error::new(unreachable(&reason))),
         }
     }
+}
+
+pub(super) fn unreachable(reason: &kube_engine::Error) -> String {
+    format!("configured Kubernetes cluster is unreachable: {reason}")
 }

@@ -15,6 +15,9 @@ const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 impl Resources {
     pub async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
+        if let Some(kept) = self.session.check_without_cluster(cx, &request).await {
+            return Ok(kept);
+        }
         let CheckRequest { urn, olds, news, random_seed, autonaming } = request;
         let options = &self.session.options;
         let old = (!olds.is_empty()).then(|| Document::from(olds).json);
@@ -36,7 +39,7 @@ impl Resources {
         let mut failures = missing_fields(object);
         let findings = normalise(object);
         // Rendered files may hold placeholders for another tool to fill in.
-        let must_fit = object.is_secret() && options.render_directory.is_none();
+        let must_fit = options.reject_unknown_resources || (object.is_secret() && options.render_directory.is_none());
         failures.extend(report(cx, findings, object.kind(), must_fit));
         warn_of_annotations(cx, options, object, old.as_ref());
         failures.extend(crate::wait::check(cx, object));
@@ -63,6 +66,7 @@ impl Resources {
             failures.extend(missing_crd_fields(object));
             self.remember_crd(object);
         }
+        failures.extend(self.reject_unknown(object, is_patch).await);
         let proposed_name = match autonaming {
             Some(Autonaming::Propose(name) | Autonaming::Enforce(name)) => Some(name),
             _ => None,
@@ -70,7 +74,11 @@ impl Resources {
         let mut planned = lock(&self.planned);
         let has_state = old.is_some() || planned.get(&urn).is_some_and(|earlier| earlier.has_state);
         planned.insert(urn, Planned { proposed_name, has_state });
-        Ok(CheckResponse { inputs: new.into_inputs(), failures })
+        let inputs = new.into_inputs();
+        if self.session.renderer.is_some() {
+            crate::render::warn_of_secrets(cx, &inputs);
+        }
+        Ok(CheckResponse { inputs, failures })
     }
 }
 

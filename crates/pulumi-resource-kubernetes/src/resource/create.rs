@@ -34,6 +34,9 @@ struct Creation<'a> {
 
 impl Resources {
     pub async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
+        if let Some(renderer) = &self.session.renderer {
+            return renderer.create(cx, &self.session.options, request);
+        }
         let CreateRequest { urn, inputs, timeout, preview } = request;
         let inputs = Document::from(inputs);
         inputs.hide_decoded(cx);

@@ -21,6 +21,12 @@ const NAMES_SHOWN: usize = 3;
 
 impl Resources {
     pub async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
+        if let Some(renderer) = &self.session.renderer {
+            return renderer.delete(cx, request);
+        }
+        if self.session.delete_without_cluster(cx).await? {
+            return Ok(());
+        }
         let DeleteRequest { urn, id, outputs, timeout, .. } = request;
         let state = State::from(outputs);
         let (known, inputs) = (&state.live, &state.inputs.json);

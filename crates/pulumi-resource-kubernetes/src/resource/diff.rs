@@ -53,8 +53,13 @@ impl Resources {
         if planned.is_some() && !replaces.is_empty() && !is_patch {
             warn_of_replacement(cx, &live, &replaces, delete_before_replace);
         }
+        let renders_again = planned.is_some() && options.always_render && self.session.renderer.is_some();
         Ok(DiffResponse {
-            changes: if detailed.is_empty() && replaces.is_empty() { Changes::None } else { Changes::Some },
+            changes: if detailed.is_empty() && replaces.is_empty() && !renders_again {
+                Changes::None
+            } else {
+                Changes::Some
+            },
             detailed_diff: Some(detailed),
             replaces,
             delete_before_replace,

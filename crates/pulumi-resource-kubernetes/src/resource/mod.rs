@@ -14,6 +14,7 @@ mod naming;
 mod read;
 mod refusal;
 pub(crate) mod state;
+mod strict;
 pub(crate) mod token;
 mod update;
 mod writing;

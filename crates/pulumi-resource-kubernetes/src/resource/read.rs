@@ -17,6 +17,12 @@ const LIMIT: Duration = Duration::from_secs(120);
 
 impl Resources {
     pub async fn read(&self, cx: &Context, request: ReadRequest) -> Result<ReadResponse> {
+        if let Some(renderer) = &self.session.renderer {
+            return Ok(renderer.read(request));
+        }
+        if let Some(answer) = self.session.read_without_cluster(cx, &request).await? {
+            return Ok(answer);
+        }
         let ReadRequest { urn, id, outputs, inputs, timeout } = request;
         let (old, mut inputs) = (State::from(outputs), Document::from(inputs));
         let token = Token::parse(urn.type_token())?;

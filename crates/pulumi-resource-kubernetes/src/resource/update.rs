@@ -32,6 +32,9 @@ struct Change<'a> {
 
 impl Resources {
     pub async fn update(&self, cx: &Context, request: UpdateRequest) -> Result<UpdateResponse> {
+        if let Some(renderer) = &self.session.renderer {
+            return renderer.update(cx, &self.session.options, request);
+        }
         let UpdateRequest { urn, old_outputs, news, ignore_changes, timeout, preview, .. } = request;
         let options = &self.session.options;
         let (mut old, mut inputs) = (State::from(old_outputs), Document::from(news));
