@@ -2,6 +2,7 @@
 //!
 //! It knows neither HTTP nor protobuf. [`Kubernetes`] hands each call to the module that decides it.
 
+mod adopt;
 mod config;
 mod provider;
 mod render;

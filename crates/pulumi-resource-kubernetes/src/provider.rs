@@ -4,8 +4,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use pulumi_provider::{
     Capabilities, CheckRequest, CheckResponse, ConfigureRequest, Context, CreateRequest, CreateResponse, DeleteRequest,
-    DiffRequest, DiffResponse, Error, Fit, Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse,
-    Version,
+    DiffRequest, DiffResponse, Error, Fit, ListRequest, ListResponse, Provider, ReadRequest, ReadResponse, Result,
+    UpdateRequest, UpdateResponse, Version,
 };
 
 use crate::config::{self, Comparisons, Session};
@@ -84,5 +84,9 @@ impl Provider for Kubernetes {
 
     async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
         self.resources()?.delete(cx, request).await
+    }
+
+    async fn list(&self, _: &Context, request: ListRequest) -> Result<ListResponse> {
+        crate::adopt::list(&self.resources()?.session, request).await
     }
 }

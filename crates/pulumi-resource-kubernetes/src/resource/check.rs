@@ -42,6 +42,7 @@ impl Resources {
         let must_fit = options.reject_unknown_resources || (object.is_secret() && options.render_directory.is_none());
         failures.extend(report(cx, findings, object.kind(), must_fit));
         warn_of_annotations(cx, options, object, old.as_ref());
+        self.imports.warn_of_other_tools(cx, &urn);
         failures.extend(crate::wait::check(cx, object));
 
         naming::assign(object, old.as_ref(), &urn, &random_seed, autonaming.as_ref())?;

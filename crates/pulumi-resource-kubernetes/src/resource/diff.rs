@@ -20,7 +20,7 @@ use crate::wait;
 
 impl Resources {
     pub async fn diff(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
-        let DiffRequest { urn, old_outputs, news, ignore_changes, .. } = request;
+        let DiffRequest { urn, old_outputs, old_inputs, news, ignore_changes, .. } = request;
         let State { live, inputs: Document { json: mut old, .. }, field_manager, .. } = old_outputs.into();
         let mut new = Document::from(news).json;
         let namespaced = self.holds_namespaced(&new, &live).await;
@@ -37,8 +37,13 @@ impl Resources {
             let replace = loses_name || fixed.forbids(&path, path.find(&new));
             (path.to_string(), PropertyDiff { kind, replace, input_diff: kind == DiffKind::Delete })
         };
-        let changes = changes::between(&old, &new, &live, &owners).into_iter();
-        let detailed: BTreeMap<_, _> = changes.filter(|change| !ignored.covers(&change.path)).map(describe).collect();
+        let mut changes = changes::between(&old, &new, &live, &owners);
+        if !is_patch && !live.uid().is_empty() && changes.iter().any(|change| change.kind == DiffKind::Add) {
+            let is_so = self.imports.already_so(&urn, old_inputs, &new, &live, &owners);
+            changes.retain(|change| change.kind != DiffKind::Add || !is_so(&change.path));
+        }
+        let detailed: BTreeMap<_, _> =
+            changes.into_iter().filter(|change| !ignored.covers(&change.path)).map(describe).collect();
         let mut replaces: Vec<_> =
             detailed.iter().filter(|(_, diff)| diff.replace).map(|(path, _)| path.clone()).collect();
 

@@ -3,7 +3,7 @@
 mod api_versions;
 mod changes;
 mod check;
-mod claim;
+pub(crate) mod claim;
 mod create;
 mod delete;
 mod diff;
@@ -28,6 +28,7 @@ use kube_types::{is_unknown, kinds};
 use pulumi_provider::{Context, Error, Result, Urn};
 use serde_json::Value as Json;
 
+use crate::adopt::Imports;
 use crate::config::Session;
 use crate::wait::{self, Waiter};
 
@@ -45,6 +46,7 @@ pub(crate) struct Resources {
     /// Whether each custom kind is namespaced, by group and kind, from CRDs that may not be in the cluster yet.
     custom_scopes: Mutex<HashMap<(String, String), bool>>,
     planned: Mutex<HashMap<Urn, Planned>>,
+    imports: Imports,
 }
 
 /// What is known about a resource that the program declares. A refresh compares resources without checking them.
@@ -59,7 +61,13 @@ struct Planned {
 impl Resources {
     pub fn new(session: Session) -> Result<Self> {
         let waits = wait::Options::read(|name| session.options.own.text(name)).map_err(Error::new)?;
-        Ok(Self { session, waits, custom_scopes: Mutex::default(), planned: Mutex::default() })
+        Ok(Self {
+            session,
+            waits,
+            custom_scopes: Mutex::default(),
+            planned: Mutex::default(),
+            imports: Imports::default(),
+        })
     }
 
     /// The waits of one call.

@@ -52,6 +52,8 @@ impl Resources {
             }
             inputs.json = refreshed(inputs.json, &live, &manager, &urn);
             claim::keep_ours(&old.live, &mut live);
+        } else if old.live.uid().is_empty() {
+            inputs.json = self.imports.inputs(&urn, &live);
         } else {
             inputs.json = identity(&live);
         }

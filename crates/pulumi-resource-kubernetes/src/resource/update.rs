@@ -5,6 +5,7 @@ use std::time::Duration;
 use kube_engine::write::{Apply, WriteError, Writer};
 use kube_engine::{Error as ApiError, Reply};
 use kube_types::Object;
+use kube_types::fields::Entry;
 use kube_types::normalise::normalise;
 use kube_types::object::{LAST_APPLIED, contains_unknown};
 use kube_types::pairing::Ownership;
@@ -18,11 +19,13 @@ use super::state::State;
 use super::token::is_patch;
 use super::writing::{accept, conclude, interruptible, locate, unfinished};
 use super::{Resources, changes, claim, managers, refusal};
+use crate::adopt::Takeover;
 use crate::config::Options;
 use crate::wait::Outcome;
 
 /// One update, real or previewed.
 struct Change<'a> {
+    cx: &'a Context,
     options: &'a Options,
     old: &'a State,
     manager: &'a str,
@@ -63,7 +66,7 @@ impl Resources {
         let manager = managers::choose(options, &inputs.json, old.field_manager.as_deref());
         let is_patch = is_patch(&urn, &inputs.json);
         let change =
-            Change { options, old: &old, manager: &manager, ignored: Ignored::parse(&ignore_changes)?, is_patch };
+            Change { cx, options, old: &old, manager: &manager, ignored: Ignored::parse(&ignore_changes)?, is_patch };
         let mut sent = inputs.clone();
         let written = match interruptible(cx, &writer.name, change.write(&writer, &mut sent.json)).await {
             Ok(Ok(reply)) => accept(cx, options, reply),
@@ -95,6 +98,15 @@ impl Change<'_> {
             // Client-side apply removes a declared field that is left out, whoever owns it.
             owners = Ownership { ours: owners.ours, ..Ownership::default() };
         }
+        let takeover = Takeover::of(self.options, inputs);
+        let is_predecessor = |entry: Entry<'_>| {
+            let is_former_name = entry.is_apply() && entry.manager() == previous_manager;
+            is_former_name || (!self.is_patch && (managers::is_legacy(entry) || takeover.covers(entry)))
+        };
+        if self.options.server_side_apply && !self.is_patch {
+            let is_ours = |entry: Entry<'_>| is_predecessor(entry) || entry.manager() == self.manager;
+            Takeover::warn_of_leftovers(self.cx, &self.old.inputs.json, inputs, &live, is_ours);
+        }
         self.ignored.defer_to(&live, inputs, &owners);
         normalise(inputs);
 
@@ -112,10 +124,7 @@ impl Change<'_> {
             manager: self.manager,
             previous: &previous,
             force: managers::is_forced(self.options, &body),
-            predecessors: &|entry| {
-                let is_former_name = entry.is_apply() && entry.manager() == previous_manager;
-                is_former_name || (!self.is_patch && managers::is_legacy(entry))
-            },
+            predecessors: &is_predecessor,
             overruled: &managers::is_by_hand,
         };
         writer.apply(&body, Some(live), &terms).await
