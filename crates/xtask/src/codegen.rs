@@ -12,7 +12,8 @@ pub type File = (&'static str, Vec<u8>);
 type Generator = (&'static str, fn() -> Result<Vec<File>>);
 
 /// In order: a generator may read what an earlier one wrote.
-const GENERATORS: &[Generator] = &[("protobuf", crate::protobuf::generate), ("type-table", type_table)];
+const GENERATORS: &[Generator] =
+    &[("protobuf", crate::protobuf::generate), ("type-table", type_table), ("sdk-facts", sdk_facts)];
 
 /// Runs one generator or all. With `check` it writes nothing, and fails if a file would change.
 pub fn run(only: Option<&str>, check: bool) -> Result<()> {
@@ -41,4 +42,9 @@ pub fn run(only: Option<&str>, check: bool) -> Result<()> {
 fn type_table() -> Result<Vec<File>> {
     let table = output(command("go").args(["run", "."]).current_dir(testbed::checkout().join("tools/type-table")))?;
     Ok(vec![("crates/kube-types/src/generated/types.txt", table)])
+}
+
+fn sdk_facts() -> Result<Vec<File>> {
+    let facts = output(command(testbed::tools::python()).arg("tools/sdk-facts/extract.py"))?;
+    Ok(vec![("crates/kube-schema/src/generated/sdk.json", facts)])
 }

@@ -22,11 +22,12 @@ pub fn ruff() -> Result<()> {
     run(command(&ruff).args(["format", "--check", "--quiet", "--exclude", "*.md"]))
 }
 
-/// Checks each example by itself, since all their programs are named `__main__`.
+/// Checks each folder by itself, since all the examples' programs are named `__main__`.
 pub fn mypy() -> Result<()> {
     let mypy = Tool::Python.install()?.join("bin/mypy");
-    for example in folders_with(&checkout().join("examples"), ".py")? {
-        run(command(&mypy).args(["--strict", "--no-error-summary", "--cache-dir", ".mypy_cache"]).arg(example))?;
+    let examples = folders_with(&checkout().join("examples"), ".py")?;
+    for folder in examples.into_iter().chain(folders_with(&checkout().join("tools"), ".py")?) {
+        run(command(&mypy).args(["--strict", "--no-error-summary", "--cache-dir", ".mypy_cache"]).arg(folder))?;
     }
     Ok(())
 }

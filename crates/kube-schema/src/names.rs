@@ -1,0 +1,148 @@
+//! Names that every SDK generator can turn into code that compiles.
+
+use std::collections::HashSet;
+
+/// Keys of a CRD's schema that travel with underscores, as the published SDKs spell them.
+const UNDERSCORED: [&str; 7] = [
+    "x-kubernetes-embedded-resource",
+    "x-kubernetes-int-or-string",
+    "x-kubernetes-list-map-keys",
+    "x-kubernetes-list-type",
+    "x-kubernetes-map-type",
+    "x-kubernetes-preserve-unknown-fields",
+    "x-kubernetes-validations",
+];
+
+/// Identifiers that generated code already uses in every type, and in every resource.
+const RESERVED: [&str; 3] = ["pulumi", "elem", "output_state"];
+const RESERVED_IN_RESOURCES: [&str; 5] = ["id", "urn", "constructor", "get_provider", "custom_resource_state"];
+
+/// `foo-bar.baz` as `FooBarBaz`.
+pub(crate) fn capitalised(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words.flat_map(|word| [word[..1].to_ascii_uppercase(), word[1..].to_owned()]).collect()
+}
+
+/// `fooURLPath` as `foo_url_path`. Names with the same form are one identifier in some language.
+pub(crate) fn snake_case(name: &str) -> String {
+    let bytes = name.as_bytes();
+    let mut snake = String::with_capacity(name.len() + 4);
+    for (at, byte) in bytes.iter().enumerate().filter(|(_, byte)| byte.is_ascii_alphanumeric()) {
+        let before = if at == 0 { b'_' } else { bytes[at - 1] };
+        let lower = |offset: usize| bytes.get(at + offset).is_some_and(u8::is_ascii_lowercase);
+        // The `s` of `IPs` is a plural, not the start of a word.
+        let word_follows = lower(1) && (bytes[at + 1] != b's' || lower(2));
+        let starts_word = match byte {
+            b'A'..=b'Z' => !before.is_ascii_uppercase() || word_follows,
+            b'a'..=b'z' => !before.is_ascii_alphanumeric(),
+            _ => false,
+        };
+        if starts_word && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.push(byte.to_ascii_lowercase().into());
+    }
+    snake
+}
+
+/// Text with an underscore for everything but letters and digits, and a letter first.
+pub(crate) fn identifier(text: &str) -> String {
+    let plain = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { plain } else { format!("x{plain}") }
+}
+
+fn is_usable(name: &str, in_resource: bool) -> bool {
+    let rest = name.strip_prefix('$').unwrap_or(name);
+    let snake = snake_case(name);
+    rest.starts_with(|c: char| c.is_ascii_alphabetic())
+        && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+        && !RESERVED.contains(&snake.as_str())
+        && !(in_resource && RESERVED_IN_RESOURCES.contains(&snake.as_str()))
+}
+
+/// One property of an object.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Property<'a> {
+    /// As the cluster spells it.
+    pub wire: &'a str,
+    /// As the schema spells it.
+    pub name: String,
+    /// Whether the provider must translate between the two, because this object's definition says so.
+    pub renamed: bool,
+}
+
+/// Names an object's properties, or gives `None` if the object has to be an untyped map.
+///
+/// SDKs and stored state rely on the result, so these rules cannot change for a given version of the parameter.
+/// A resource cannot be a map: without `may_rename` it loses the properties that have no usable name.
+pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: bool) -> Option<Vec<Property<'a>>> {
+    let mut taken = HashSet::new();
+    let (mut named, mut awkward) = (Vec::new(), Vec::new());
+    // The three fields of every resource go first, so that no rival takes their names.
+    let mut wires = wires.to_vec();
+    wires.sort_by_key(|wire| !["apiVersion", "kind", "metadata"].contains(wire));
+    for wire in wires {
+        let usable = is_usable(wire, in_resource);
+        if usable && taken.insert(snake_case(wire)) {
+            let name = if UNDERSCORED.contains(&wire) { wire.replace('-', "_") } else { wire.to_owned() };
+            named.push(Property { wire, name, renamed: false });
+        } else if !in_resource && (usable || !may_rename) {
+            return None;
+        } else {
+            awkward.push(wire);
+        }
+    }
+    for &wire in awkward.iter().filter(|_| may_rename) {
+        let plain = identifier(wire);
+        let first = if is_usable(&plain, in_resource) { plain.clone() } else { format!("{plain}_") };
+        let mut candidates = [first].into_iter().chain((2..).map(|number| format!("{plain}{number}")));
+        let name = candidates.find(|name| !awkward.contains(&name.as_str()) && taken.insert(snake_case(name)))?;
+        named.push(Property { wire, name, renamed: true });
+    }
+    Some(named)
+}
+
+/// The name of a property in C#, where the generator's own choice would not compile.
+pub(crate) fn csharp_name(property: &str, type_name: &str) -> Option<String> {
+    let name = capitalised(property);
+    if name == type_name { Some(format!("{name}Value")) } else { property.contains(['$', '-']).then_some(name) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_found_in_any_spelling() {
+        let cases = [
+            ("hostIPC", "host_ipc"),
+            ("externalIPs", "external_ips"),
+            ("nonResourceURLs", "non_resource_urls"),
+            ("disableCRDHooks", "disable_crd_hooks"),
+            ("Foo-bar", "foo_bar"),
+            ("$ref", "ref"),
+            ("s3_bucket", "s3_bucket"),
+            ("é", ""),
+        ];
+        for (name, snake) in cases {
+            assert_eq!(snake_case(name), snake);
+        }
+        assert_eq!(capitalised("dns-01.é_x"), "Dns01_x");
+    }
+
+    #[test]
+    fn awkward_names_are_renamed_or_make_a_map() {
+        let names = |wires: &[&str], in_resource, may_rename| {
+            let properties = properties(wires, in_resource, may_rename)?;
+            Some(properties.into_iter().map(|property| property.name).collect::<Vec<_>>().join(" "))
+        };
+        assert_eq!(names(&["max-age", "$ref", "id"], false, true).unwrap(), "max-age $ref id");
+        assert_eq!(names(&["a.b/c", "3d", "pulumi", ""], false, true).unwrap(), "a_b_c x3d pulumi_ x");
+        assert_eq!(names(&["a.b", "a/b", "aB"], false, true).unwrap(), "aB a_b2 a_b3");
+        assert_eq!(names(&["pulumi", "pulumi_"], false, true).unwrap(), "pulumi2 pulumi__");
+        assert_eq!(names(&["fooBar", "foo_bar"], false, true), None);
+        assert_eq!(names(&["a.b"], false, false), None);
+        assert_eq!(names(&["Kind", "id", "kind"], true, true).unwrap(), "kind Kind2 id_");
+        assert_eq!(names(&["id", "spec"], true, false).unwrap(), "spec");
+    }
+}

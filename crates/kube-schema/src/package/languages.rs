@@ -1,0 +1,127 @@
+//! The schema's `language` settings, which tell each generator what to call the modules.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde_json::{Value, json};
+
+use super::Package;
+use crate::names::{capitalised, identifier};
+use crate::openapi::Object;
+
+const BASE_GO_PATH: &str = "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes";
+
+/// The modules of the provider's own resources.
+const OWN_MODULES: [(&str, &str); 6] = [
+    ("apiextensions.k8s.io", "apiextensions"),
+    ("helm.sh", "helm"),
+    ("helm.sh/v3", "helm/v3"),
+    ("helm.sh/v4", "helm/v4"),
+    ("kustomize/v2", "kustomize/v2"),
+    ("yaml/v2", "yaml/v2"),
+];
+
+/// As the published .NET SDK spells them, slip included.
+const CSHARP_SPELLINGS: [(&str, &str); 6] = [
+    ("admissionregistration", "AdmissionRegistration"),
+    ("apiextensions", "ApiExtensions"),
+    ("apiregistration", "ApiRegistration"),
+    ("auditregistration", "AuditRegistraion"),
+    ("flowcontrol", "FlowControl"),
+    ("storagemigration", "StorageMigration"),
+];
+
+/// Names that a module cannot have: the keywords of the five languages, and what generated SDKs use themselves.
+const RESERVED: &str = "abstract and arguments as assert async await boolean break byte case catch char class const \
+    continue debugger def default del delete do double elif else enum eval except export exports extends false final \
+    finally float for from function global goto if implements import in index input inputs instanceof int interface \
+    internal is lambda let long meta module native new nonlocal not null or output outputs package pass private protected \
+    provider public pulumi raise require return short static strictfp super switch synchronized this throw throws \
+    transient true try types typeof typing utilities var vendor void volatile while with yield";
+
+pub(crate) fn languages(package: &Package) -> Value {
+    let modules = modules(package);
+    let each = |name: fn(&str) -> String| {
+        modules.iter().map(|(module, path)| (module.clone(), name(path).into())).collect::<Object>()
+    };
+    let go_path = package.base_version.map_or(BASE_GO_PATH.to_owned(), |_| format!("{}/kubernetes", package.name));
+    let versioned = modules.values().filter(|path| path.contains('/'));
+    let go_aliases: Object =
+        versioned.map(|path| (format!("{go_path}/{path}"), path.replace('/', "").into())).collect();
+    let mut settings = json!({
+        "nodejs": {"moduleToPackage": modules, "compatibility": "kubernetes20", "respectSchemaVersion": true},
+        "python": {
+            "moduleNameOverrides": modules,
+            "compatibility": "kubernetes20",
+            "inputTypes": "classes-and-dicts",
+            "usesIOClasses": true,
+            "pyproject": {"enabled": true},
+            "respectSchemaVersion": true,
+        },
+        "go": {
+            "importBasePath": go_path,
+            "moduleToPackage": modules,
+            "packageImportAliases": go_aliases,
+            "generateResourceContainerTypes": true,
+            "generateExtraInputTypes": true,
+            "internalModuleName": "utilities",
+            "respectSchemaVersion": true,
+        },
+        "csharp": {
+            "namespaces": each(csharp_namespace),
+            "compatibility": "kubernetes20",
+            "dictionaryConstructors": true,
+            "packageReferences": {"Pulumi": "3.*"},
+            "respectSchemaVersion": true,
+        },
+        "java": {"packages": each(|path| path.replace('/', "."))},
+    });
+    match package.base_version {
+        Some(version) => {
+            settings["csharp"]["packageReferences"]["Pulumi.Kubernetes"] = version.into();
+            settings["java"]["dependencies"] = json!({"com.pulumi:kubernetes": version});
+        }
+        None => settings["csharp"]["namespaces"][""] = "Provider".into(),
+    }
+    settings
+}
+
+/// The path in an SDK of each module of the tokens: `<first label of the group>/<version>`.
+///
+/// A custom group is spelt out in full if its first label is reserved, or would put two types of one name in a module.
+fn modules(package: &Package) -> BTreeMap<String, String> {
+    let first_label = |group: &str| identifier(group.split('.').next().unwrap_or(group));
+    let mut owners: HashMap<_, BTreeSet<&str>> = HashMap::new();
+    for entry in package.entries() {
+        owners
+            .entry((first_label(&entry.group), entry.version, entry.member.to_lowercase()))
+            .or_default()
+            .insert(&entry.group);
+    }
+    let clashing: BTreeSet<&str> = owners.into_values().filter(|groups| groups.len() > 1).flatten().collect();
+    let is_reserved = |name: &str| RESERVED.split(' ').any(|word| word == name);
+    let own = OWN_MODULES.into_iter().filter(|_| package.base_version.is_none());
+    let mut modules: BTreeMap<String, String> = own.map(|(module, path)| (module.into(), path.into())).collect();
+    for entry in package.entries() {
+        modules.entry(entry.module()).or_insert_with(|| {
+            let label = first_label(&entry.group);
+            let short = entry.built_in && package.base_version.is_none()
+                || !is_reserved(&label) && !clashing.contains(&*entry.group);
+            let version = identifier(entry.version) + if is_reserved(entry.version) { "_" } else { "" };
+            format!("{}/{version}", if short { label } else { identifier(&entry.group) })
+        });
+    }
+    modules
+}
+
+/// `cert_manager/v1beta1` as `CertManager.V1Beta1`.
+fn csharp_namespace(path: &str) -> String {
+    let segments = path.split('/').enumerate().map(|(at, segment)| {
+        let name = capitalised(&segment.replace('_', "-"));
+        match CSHARP_SPELLINGS.iter().find(|(label, _)| *label == segment) {
+            Some((_, spelling)) => (*spelling).to_owned(),
+            None if at == 0 => name,
+            None => name.replace("alpha", "Alpha").replace("beta", "Beta"),
+        }
+    });
+    segments.collect::<Vec<_>>().join(".")
+}

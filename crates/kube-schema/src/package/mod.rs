@@ -1,0 +1,122 @@
+//! The types and resources of a package, from flattened definitions.
+
+mod aliases;
+mod index;
+mod languages;
+mod types;
+
+use serde_json::{Value, json};
+
+use crate::names::csharp_name;
+use crate::openapi::{Node, Object, object};
+pub(crate) use index::{Entry, Index, Role};
+pub(crate) use languages::languages;
+
+/// The package that holds the built-in kinds.
+pub(crate) const BASE: &str = "kubernetes";
+
+/// What is being generated.
+pub(crate) struct Package<'a> {
+    pub name: &'a str,
+    /// For an extension, the version of the base package, whose `meta` types it refers to.
+    pub base_version: Option<&'a str>,
+    /// The definitions of kinds that are known to have no namespace, besides the built-in ones.
+    pub cluster_scoped: &'a [String],
+    pub index: Index<'a>,
+}
+
+impl Package<'_> {
+    /// The schema's `types` and `resources`.
+    pub fn members(&self) -> (Object, Object) {
+        let (mut types, mut resources) = (Object::new(), Object::new());
+        for entry in self.entries() {
+            for patch in [false, true].into_iter().filter(|&patch| !patch || entry.has_patch) {
+                let described = self.object_type(entry, patch);
+                if entry.role != Role::Type {
+                    resources.insert(entry.token(self.name, patch), self.resource(entry, patch, described.clone()));
+                }
+                types.insert(entry.token(self.name, patch), described);
+            }
+        }
+        (types, resources)
+    }
+
+    /// The definitions that this package has types for.
+    fn entries(&self) -> impl Iterator<Item = &Entry<'_>> {
+        self.index.entries().filter(|entry| !self.is_borrowed(entry))
+    }
+
+    fn is_borrowed(&self, entry: &Entry) -> bool {
+        self.base_version.is_some() && entry.is_meta()
+    }
+
+    fn object_type(&self, entry: &Entry, patch: bool) -> Value {
+        let type_name = format!("{}{}", entry.member, if patch { "Patch" } else { "" });
+        let properties = entry.properties.iter().map(|property| {
+            let node = &entry.node["properties"][property.wire];
+            let mut described = self.property_type(entry, property.wire, node, patch);
+            describe(&mut described, node);
+            if let Some(name) = csharp_name(&property.name, &type_name) {
+                described["language"] = json!({"csharp": {"name": name}});
+            }
+            (property.name.clone(), described)
+        });
+        let names: Value = entry.properties.iter().map(|property| property.name.as_str()).collect();
+        let mut described = object([
+            ("type", "object".into()),
+            ("properties", Value::Object(properties.collect())),
+            ("language", object([("nodejs", object([("requiredOutputs", names)]))])),
+        ]);
+        describe(&mut described, entry.node);
+        if !patch && entry.required().next().is_some() {
+            described["required"] = entry.required().collect();
+        }
+        described
+    }
+
+    /// The resource whose outputs are the object type `resource`.
+    fn resource(&self, entry: &Entry, patch: bool, mut resource: Value) -> Value {
+        let mut inputs = resource["properties"].as_object().cloned().unwrap_or_default();
+        if !entry.required().any(|name| name == "status") {
+            inputs.remove("status");
+        }
+        if !patch {
+            resource["requiredInputs"] = entry.required().collect();
+            resource["required"] = inputs.keys().map(String::as_str).collect();
+        }
+        if !patch && entry.role == Role::Resource {
+            resource["listInputs"] = self.list_inputs(entry);
+        }
+        let aliases = self.aliases(entry, patch);
+        if !aliases.is_empty() {
+            resource["aliases"] = aliases.into_iter().map(|token| json!({"type": token})).collect();
+        }
+        resource["inputProperties"] = Value::Object(inputs);
+        resource
+    }
+
+    fn list_inputs(&self, entry: &Entry) -> Value {
+        let text = |description: &str| json!({"type": "string", "description": description});
+        let mut filters = json!({
+            "name": text("Lists only the objects of this name."),
+            "labelSelector": text("Lists only the objects whose labels match, as in `app=web,tier!=cache`."),
+            "fieldSelector": text("Lists only the objects whose fields match, as in `status.phase=Running`."),
+        });
+        let built_in = entry.node.gvk().and_then(|gvk| kube_types::kinds::is_namespaced(&gvk.api_version(), gvk.kind));
+        if built_in != Some(false) && !self.cluster_scoped.iter().any(|name| name == entry.definition) {
+            filters["namespace"] = text("Lists only the objects in this namespace. The default is all namespaces.");
+        }
+        json!({"type": "object", "properties": filters})
+    }
+}
+
+/// Copies a node's description, without what a generator would take for markup or write as an illegal character.
+fn describe(target: &mut Value, node: &Value) {
+    if let Some(text) = node["description"].as_str() {
+        let illegal =
+            |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{feff}' | '\u{2028}' | '\u{2029}');
+        let plain = !text.contains("{{%") && text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~'));
+        target["description"] =
+            if plain { text.into() } else { text.replace(illegal, "").replace("{{%", "{{ %").into() };
+    }
+}
