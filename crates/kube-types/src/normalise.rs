@@ -23,6 +23,9 @@ const SERVER_METADATA: [&str; 7] = [
     "uid",
 ];
 
+/// The annotation that, when `true`, keeps the fields that the type table lacks, as those of a newer Kubernetes.
+pub const SEND_UNKNOWN_FIELDS: &str = "pulumi.com/sendUnknownFields";
+
 /// A field that the object's type does not have.
 #[derive(Debug, PartialEq)]
 pub struct UnknownField {
@@ -60,7 +63,12 @@ pub fn normalise(object: &mut Value) -> Findings {
         }
     } else if let Some(kind) = kinds::find(object.api_version(), object.kind()).filter(|kind| kind.is_typed()) {
         match round_trip(object, kind.slot, &mut Path::default(), &mut findings.unknown_fields) {
-            Ok(normal) => *object = normal,
+            Ok(mut normal) => {
+                if object.annotation(SEND_UNKNOWN_FIELDS) == Some("true") {
+                    findings.unknown_fields.drain(..).for_each(|field| copy(&field.path.0, object, &mut normal));
+                }
+                *object = normal;
+            }
             Err(misfit) => findings = Findings { unknown_fields: Vec::new(), misfit: Some(misfit) },
         }
     }
@@ -68,6 +76,15 @@ pub fn normalise(object: &mut Value) -> Findings {
         object.take_at(&["metadata", key]);
     }
     findings
+}
+
+/// Copies the value at a path to the same place in another object.
+fn copy(path: &[Step], from: &Value, to: &mut Value) {
+    match path {
+        [] => *to = from.clone(),
+        [Step::Key(key), rest @ ..] => copy(rest, &from[key], &mut to[key]),
+        [Step::Index(index), rest @ ..] => copy(rest, &from[index], &mut to[index]),
+    }
 }
 
 /// Decodes base64 as Go does, which allows line breaks and stray bits at the end.

@@ -4,6 +4,7 @@
 
 mod adopt;
 mod config;
+mod package;
 mod provider;
 mod render;
 mod resource;

@@ -4,11 +4,12 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use pulumi_provider::{
     Capabilities, CheckRequest, CheckResponse, ConfigureRequest, Context, CreateRequest, CreateResponse, DeleteRequest,
-    DiffRequest, DiffResponse, Error, Fit, ListRequest, ListResponse, Provider, ReadRequest, ReadResponse, Result,
-    UpdateRequest, UpdateResponse, Version,
+    DiffRequest, DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, ListRequest, ListResponse, Mapping,
+    Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Version,
 };
 
 use crate::config::{self, Comparisons, Session};
+use crate::package::{self, mappings};
 use crate::resource::Resources;
 use crate::switch;
 
@@ -45,6 +46,18 @@ impl Provider for Kubernetes {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities { autonaming: true, ..Capabilities::default() }
+    }
+
+    async fn get_schema(&self, _: &Context, _: GetSchemaRequest) -> Result<String> {
+        package::schema().await
+    }
+
+    async fn get_mappings(&self, _: &Context, key: String) -> Result<Vec<String>> {
+        Ok(mappings::providers(&key))
+    }
+
+    async fn get_mapping(&self, _: &Context, request: GetMappingRequest) -> Result<Option<Mapping>> {
+        Ok(mappings::table(&request))
     }
 
     async fn check_config(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {

@@ -7,11 +7,10 @@ use serde_json::Value;
 use crate::names::{self, Property};
 use crate::openapi::{LIST_META, META, Node, OBJECT_META, Object, split};
 
-/// Built-in kinds that are requests or views, and cannot be stored.
-const NEVER_RESOURCES: [&str; 11] = [
+/// Built-in kinds that are requests or views, and cannot be stored. So is `Eviction`, but only that of `policy`.
+const NEVER_RESOURCES: [&str; 10] = [
     "ComponentStatus",
     "ComponentStatusList",
-    "Eviction",
     "LocalSubjectAccessReview",
     "Scale",
     "SelfSubjectAccessReview",
@@ -87,7 +86,8 @@ impl<'a> Index<'a> {
             let (prefix, version, member) = split(definition).filter(|_| node.type_name() == "object")?;
             let group = *groups.get(prefix)?;
             let built_in = built_in_groups.contains(group);
-            let role = if built_in && NEVER_RESOURCES.contains(&member) { Role::Type } else { role(node) };
+            let is_request = built_in && NEVER_RESOURCES.contains(&member) || (group, member) == ("policy", "Eviction");
+            let role = if is_request { Role::Type } else { role(node) };
             let wires: Vec<&str> = node.properties().map(|(wire, _)| wire.as_str()).collect();
             let properties = names::properties(&wires, role != Role::Type, may_rename)?;
             let has_patch = role != Role::List && !lower_case.contains(&format!("{}patch", definition.to_lowercase()));

@@ -1,7 +1,7 @@
 //! Check: from what the program declares to the inputs that the stack stores.
 
 use kube_types::kinds::{self, Obsolete};
-use kube_types::normalise::{Findings, UnknownField, normalise};
+use kube_types::normalise::{Findings, SEND_UNKNOWN_FIELDS, UnknownField, normalise};
 use kube_types::{Object, is_unknown};
 use pulumi_provider::{Autonaming, CheckFailure, CheckRequest, CheckResponse, Context, Error, Result};
 use serde_json::Value as Json;
@@ -37,6 +37,11 @@ impl Resources {
             check_patch(options, object)?;
         }
         let mut failures = missing_fields(object);
+        // The annotation carries the choice into the state. Objects that do not need it stay as they are.
+        let is_undecided = options.own.flag("sendUnknownFields") && object.annotation(SEND_UNKNOWN_FIELDS).is_none();
+        if is_undecided && !normalise(&mut object.clone()).unknown_fields.is_empty() {
+            object.put(&["metadata", "annotations", SEND_UNKNOWN_FIELDS], "true");
+        }
         let findings = normalise(object);
         // Rendered files may hold placeholders for another tool to fill in.
         let must_fit = options.reject_unknown_resources || (object.is_secret() && options.render_directory.is_none());
