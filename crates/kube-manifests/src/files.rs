@@ -1,0 +1,154 @@
+//! Manifests and other files, by path, glob or URL.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube_yaml::MAX_BYTES;
+use tokio_util::sync::CancellationToken;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use crate::error::{Context, fail};
+use crate::url::{self, Url};
+use crate::{Error, Manifest, Result};
+
+/// How long one download may take.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The objects of a file or URL.
+pub async fn manifest(location: &str, cancel: &CancellationToken) -> Result<Manifest> {
+    Manifest::parse(&text(location, cancel).await?, &url::display(location))
+}
+
+/// The text of a file or URL, which must be UTF-8.
+pub async fn text(location: &str, cancel: &CancellationToken) -> Result<String> {
+    String::from_utf8(bytes(location, cancel).await?).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        Error::new(format!("{}:{line}: the text is not UTF-8; save the file as UTF-8", url::display(location)))
+    })
+}
+
+/// The content of a file, or of an `http`, `https` or `file` URL.
+pub async fn bytes(location: &str, cancel: &CancellationToken) -> Result<Vec<u8>> {
+    let owned = location.to_owned();
+    let reading = tokio::task::spawn_blocking(move || match Url::parse(&owned) {
+        None => read(Path::new(&owned)),
+        Some(url) if url.is_http() => download(url),
+        Some(url) if url.scheme == "file" => read(Path::new(&url::decode(url.path()))),
+        Some(_) => fail!("only http, https and file URLs can be read"),
+    });
+    let outcome = cancel.run_until_cancelled(reading).await.ok_or_else(Error::cancelled)?;
+    outcome.map_err(Error::new).flatten().context(format!("cannot read {}", url::display(location)))
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    read_bounded(std::fs::File::open(path).map_err(Error::new)?)
+}
+
+pub(crate) fn read_bounded(reader: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::new)?;
+    if bytes.len() > MAX_BYTES {
+        fail!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
+    }
+    Ok(bytes)
+}
+
+fn download(url: Url<'_>) -> Result<Vec<u8>> {
+    let roots = rustls_native_certs::load_native_certs().certs;
+    let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned());
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .root_certs(RootCerts::from(roots));
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .timeout_global(Some(TIMEOUT))
+        .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost);
+    let mut request = config.build().new_agent().get(url.without_login().replace(' ', "%20"));
+    if let Some(login) = url.login() {
+        request = request.header("Authorization", format!("Basic {}", login.basic()));
+    }
+    match request.call() {
+        Ok(response) => read_bounded(response.into_body().into_reader()),
+        Err(ureq::Error::StatusCode(code)) => fail!("the server answered with HTTP status {code}"),
+        Err(ureq::Error::Timeout(_)) => fail!("the server did not answer within {} seconds", TIMEOUT.as_secs()),
+        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => fail!("the URL is malformed"),
+        Err(error) => Err(Error::new(error)),
+    }
+}
+
+/// The files that `entry` matches, sorted, if it has an unescaped `*`, `?` or `[`. Otherwise `entry` itself.
+///
+/// The syntax is that of Go's `filepath.Glob`: `*` matches dotfiles but not `/`, and there is no `**`.
+pub fn expand(entry: &str) -> Result<Vec<String>> {
+    let (pattern, has_wildcard) = translate_glob(entry);
+    if !has_wildcard || Url::parse(entry).is_some() {
+        return Ok(vec![entry.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for path in glob::glob(&pattern).map_err(|error| error.msg).context(format!("the pattern {entry} is malformed"))? {
+        let path = path.context(format!("cannot expand {entry}"))?;
+        if !path.is_dir() {
+            files.push(path.to_string_lossy().into_owned());
+        }
+    }
+    Ok(files)
+}
+
+/// A Go pattern in the `glob` crate's syntax, and whether it has a wildcard.
+pub(crate) fn translate_glob(pattern: &str) -> (String, bool) {
+    let (mut translated, mut has_wildcard, mut in_class) = (String::new(), false, false);
+    let mut characters = pattern.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' if cfg!(not(windows)) => {
+                let literal = characters.next().unwrap_or('\\').to_string();
+                translated += &if in_class { literal } else { glob::Pattern::escape(&literal) };
+                continue;
+            }
+            ']' => in_class = false,
+            _ if in_class => {}
+            '*' => while characters.next_if_eq(&'*').is_some() {},
+            '[' => in_class = true,
+            _ => {}
+        }
+        has_wildcard |= "*?[".contains(character);
+        translated.push(character);
+        if character == '[' && characters.next_if_eq(&'^').is_some() {
+            translated.push('!');
+        }
+    }
+    (translated, has_wildcard)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn globs_follow_go() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(dir.path().join("sub/deep")).unwrap();
+        for name in ["b.yaml", "a.yaml", ".hidden.yaml", "*.json", "sub/c.yaml", "sub/deep/d.yaml"] {
+            std::fs::write(dir.path().join(name), "").unwrap();
+        }
+        let cases: [(&str, &[&str]); 7] = [
+            ("*.yaml", &[".hidden.yaml", "a.yaml", "b.yaml"]),
+            ("**/*.yaml", &["sub/c.yaml"]),
+            ("sub/*", &["sub/c.yaml"]),
+            ("[^a].yaml", &["b.yaml"]),
+            ("\\*.js?n", &["*.json"]),
+            ("*.toml", &[]),
+            ("missing.yaml", &["missing.yaml"]),
+        ];
+        let root = format!("{}/", dir.path().display());
+        for (pattern, expected) in cases {
+            let found = expand(&format!("{root}{pattern}")).unwrap();
+            assert_eq!(found.iter().map(|path| &path[root.len()..]).collect::<Vec<_>>(), expected, "{pattern}");
+        }
+        assert_eq!(expand("https://example.test/a?b").unwrap(), ["https://example.test/a?b"]);
+        assert!(expand("[a").unwrap_err().message().contains("malformed"));
+    }
+}

@@ -1,0 +1,23 @@
+//! Kubernetes objects from files, URLs, Kustomize and Helm, in dependency order.
+//!
+//! Each source yields a [`Manifest`]. Helm and Kustomize are the real programs, found by
+//! [`Programs`]; values and credentials reach them by pipe or private file, never in arguments.
+//! The crate knows nothing of Pulumi and never talks to a cluster itself.
+
+mod error;
+pub mod files;
+pub mod helm;
+pub mod kustomize;
+mod manifest;
+mod object;
+mod order;
+mod process;
+mod programs;
+mod scratch;
+mod url;
+
+pub use error::{Error, Result};
+pub use manifest::Manifest;
+pub use object::{Id, Object, Origin};
+pub use order::{Ordered, order};
+pub use programs::Programs;

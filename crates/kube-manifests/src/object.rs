@@ -1,0 +1,134 @@
+//! One object of a manifest: its content, its identity and where it was written.
+
+use std::fmt;
+
+use serde_json::Value;
+
+/// An object and where it came from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    /// The content, always a map.
+    pub value: Value,
+    /// Where it was written.
+    pub origin: Origin,
+}
+
+/// A place to name in a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// A file, a URL without its credentials, a template or an input.
+    pub source: String,
+    /// The line, if the source is text.
+    pub line: Option<usize>,
+}
+
+/// What makes two objects the same object, whatever their API version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
+    /// Empty for the core group.
+    pub group: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// Empty if the object has none.
+    pub namespace: String,
+    /// Empty if the object has only a `generateName`.
+    pub name: String,
+}
+
+impl Object {
+    /// The string at a JSON pointer, or `""`.
+    pub fn text(&self, pointer: &str) -> &str {
+        self.value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// `apiVersion`, or `""`.
+    pub fn api_version(&self) -> &str {
+        self.text("/apiVersion")
+    }
+
+    /// The API group, which is empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version().split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// `kind`, or `""`.
+    pub fn kind(&self) -> &str {
+        self.text("/kind")
+    }
+
+    /// `metadata.name`, or `""`.
+    pub fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    /// `metadata.namespace`, or `""`.
+    pub fn namespace(&self) -> &str {
+        self.text("/metadata/namespace")
+    }
+
+    /// An annotation that is a string.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.value["metadata"]["annotations"][key].as_str()
+    }
+
+    /// Whether it has both a kind and an API version.
+    pub fn is_typed(&self) -> bool {
+        !self.kind().is_empty() && !self.api_version().is_empty()
+    }
+
+    /// Whether it is a CustomResourceDefinition.
+    pub fn is_crd(&self) -> bool {
+        (self.group(), self.kind()) == ("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    /// The group and kind that it defines, if it is a CustomResourceDefinition.
+    pub fn defines(&self) -> Option<(&str, &str)> {
+        self.is_crd().then(|| (self.text("/spec/group"), self.text("/spec/names/kind")))
+    }
+
+    /// Its identity.
+    pub fn id(&self) -> Id {
+        Id::new(self.group(), self.kind(), self.namespace(), self.name())
+    }
+
+    /// Sets `metadata.namespace`.
+    pub fn set_namespace(&mut self, namespace: &str) {
+        as_map(&mut self.value["metadata"])["namespace"] = namespace.into();
+    }
+
+    /// Sets an annotation.
+    pub fn annotate(&mut self, key: &str, value: &str) {
+        as_map(&mut as_map(&mut self.value["metadata"])["annotations"])[key] = value.into();
+    }
+}
+
+fn as_map(value: &mut Value) -> &mut Value {
+    if !value.is_object() {
+        *value = Value::Object(serde_json::Map::new());
+    }
+    value
+}
+
+impl Id {
+    pub(crate) fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// `namespace/name`, or the name alone.
+    pub fn qualified_name(&self) -> String {
+        if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.qualified_name())
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}

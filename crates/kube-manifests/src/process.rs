@@ -1,0 +1,140 @@
+//! Runs a program to its end, or stops it politely when the caller cancels.
+
+use std::ffi::{OsStr, OsString};
+use std::process::Stdio;
+use std::time::Duration;
+
+use kube_yaml::MAX_BYTES;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Context, fail};
+use crate::{Error, Result};
+
+/// How long a program has to tidy up after it is asked to stop. Helm marks its release failed in that time.
+const GRACE: Duration = Duration::from_secs(20);
+
+/// What a program printed, and whether it succeeded.
+pub(crate) struct Finished {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    /// The standard output of a success, or the program's complaint.
+    pub(crate) fn output(self) -> Result<String> {
+        if self.succeeded { Ok(self.stdout) } else { Err(Error::new(self.complaint())) }
+    }
+
+    /// The program's last word, without the log lines before it.
+    pub(crate) fn complaint(&self) -> &str {
+        let stderr = self.stderr.trim();
+        let error = stderr.strip_prefix("Error: ").or_else(|| Some(stderr.split_once("\nError: ")?.1));
+        let error = error.unwrap_or(stderr).trim_end_matches("Use --debug flag to render out invalid YAML").trim();
+        if error.is_empty() { "the program failed without a message" } else { error }
+    }
+}
+
+/// Flags that keep a user's text from being read as anything but their value.
+pub(crate) trait Flags {
+    /// Adds `--name=value`, unless the value is empty.
+    fn option(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self;
+    /// Adds `--name` if `on`.
+    fn switch(&mut self, name: &str, on: bool) -> &mut Self;
+}
+
+impl Flags for Command {
+    fn option(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        let mut flag = OsString::from(format!("--{name}="));
+        flag.push(&value);
+        self.args((!value.as_ref().is_empty()).then_some(flag))
+    }
+
+    fn switch(&mut self, name: &str, on: bool) -> &mut Self {
+        self.args(on.then(|| format!("--{name}")))
+    }
+}
+
+pub(crate) async fn run(command: &mut Command, input: &str, cancel: &CancellationToken) -> Result<Finished> {
+    if cancel.is_cancelled() {
+        return Err(Error::cancelled());
+    }
+    let program = command.as_std().get_program().display().to_string();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let mut child = command.spawn().context(format!("cannot run {program}"))?;
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let feed = async move {
+        if let Some(mut stdin) = stdin {
+            // A program that fails early does not read its input, and its exit status says so.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        Ok(())
+    };
+    let mut talk = std::pin::pin!(async { tokio::try_join!(feed, drain(stdout), drain(stderr)) });
+    let Some(printed) = cancel.run_until_cancelled(talk.as_mut()).await else {
+        ask_to_stop(&mut child);
+        // The pipes must still be read, or the program could block or die on a write.
+        let _ = tokio::time::timeout(GRACE, async {
+            tokio::select! { _ = child.wait() => {}, _ = talk => drop(child.wait().await) }
+        })
+        .await;
+        return Err(Error::cancelled());
+    };
+    let ((), stdout, stderr) = printed.context(format!("reading the output of {program}"))?;
+    let status = cancel.run_until_cancelled(child.wait()).await.ok_or_else(Error::cancelled)?;
+    let stdout = String::from_utf8(stdout).context(format!("the output of {program} is not text"))?;
+    let succeeded = status.context(format!("waiting for {program}"))?.success();
+    Ok(Finished { succeeded, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).await.map_err(Error::new)?;
+    }
+    if bytes.len() > MAX_BYTES {
+        fail!("it is longer than the limit of {} MiB", MAX_BYTES >> 20);
+    }
+    Ok(bytes)
+}
+
+/// A signal can fail only because the program has already ended.
+fn ask_to_stop(child: &mut Child) {
+    #[cfg(unix)]
+    if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
+        let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        return;
+    }
+    let _ = child.start_kill();
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn input_larger_than_a_pipe_passes_through() {
+        let input = "x".repeat(1 << 20);
+        let finished = run(&mut Command::new("cat"), &input, &CancellationToken::new()).await.unwrap();
+        assert_eq!(finished.output().unwrap(), input);
+    }
+
+    #[tokio::test]
+    async fn a_cancelled_program_gets_to_tidy_up() {
+        let dir = tempfile::tempdir().unwrap();
+        let script = "trap 'echo bye; touch tidied; exit 1' TERM; touch started; while :; do sleep 0.05; done";
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).current_dir(&dir);
+        let cancel = CancellationToken::new();
+        let (outcome, ()) = tokio::join!(run(&mut command, "", &cancel), async {
+            while !dir.path().join("started").exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            cancel.cancel();
+        });
+        assert_eq!(outcome.err(), Some(Error::cancelled()));
+        assert!(dir.path().join("tidied").exists());
+    }
+}

@@ -1,0 +1,88 @@
+//! A private directory for what a child process must read from files, such as credentials.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use crate::Result;
+use crate::error::Context;
+
+const PREFIX: &str = "kube-manifests-";
+/// A file that stays locked while its directory is in use.
+const IN_USE: &str = "in-use";
+
+/// Removed on drop. What a killed process leaves is removed by the next one.
+pub(crate) struct Scratch {
+    _lock: File,
+    dir: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub(crate) fn new() -> Result<Self> {
+        static SWEEP: Once = Once::new();
+        SWEEP.call_once(|| sweep(&std::env::temp_dir()));
+        Self::create(&std::env::temp_dir()).context("cannot make a temporary directory")
+    }
+
+    fn create(parent: &Path) -> std::io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let dir = builder.prefix(PREFIX).tempdir_in(parent)?;
+        // The file gets its name only once it is locked, or a sweep could take the directory for abandoned.
+        let lock = tempfile::NamedTempFile::new_in(&dir)?;
+        if lock.as_file().lock().is_err() {
+            return Ok(Self { _lock: lock.into_file(), dir });
+        }
+        Ok(Self { _lock: lock.persist(dir.path().join(IN_USE))?, dir })
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    /// Writes a file that only the user can read. `name` may hold directories.
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.path(name);
+        write_atomically(&path, content.as_ref()).context("cannot write a temporary file")?;
+        Ok(path)
+    }
+}
+
+/// Writes a private file so that a reader sees all of it or none.
+pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    let parent = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(parent)?;
+    let mut file = tempfile::NamedTempFile::new_in(parent)?;
+    std::io::Write::write_all(&mut file, content)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn sweep(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
+        if is_ours && File::open(entry.path().join(IN_USE)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            // Another process may be sweeping too.
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sweep_removes_only_abandoned_directories() {
+        let parent = tempfile::tempdir().unwrap();
+        let live = Scratch::create(parent.path()).unwrap();
+        let abandoned = parent.path().join(format!("{PREFIX}killed"));
+        write_atomically(&abandoned.join(IN_USE), b"").unwrap();
+        let kept = live.write("a/b", "secret").unwrap();
+        sweep(parent.path());
+        assert!(kept.exists() && !abandoned.exists());
+        drop(live);
+        assert!(!kept.exists());
+    }
+}

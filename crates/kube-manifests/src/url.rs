@@ -1,0 +1,86 @@
+//! Takes URLs apart, so that the credentials in them stay out of messages and arguments.
+
+use base64::Engine as _;
+use percent_encoding::percent_decode_str;
+
+/// A username and password.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Login {
+    pub username: String,
+    pub password: String,
+}
+
+impl Login {
+    /// The token of HTTP basic authentication.
+    pub(crate) fn basic(&self) -> String {
+        base64::engine::general_purpose::STANDARD.encode(format!("{}:{}", self.username, self.password))
+    }
+}
+
+/// `scheme://user@host/rest`.
+#[derive(Clone, Copy)]
+pub(crate) struct Url<'a> {
+    pub scheme: &'a str,
+    user: Option<&'a str>,
+    /// With the port.
+    pub host: &'a str,
+    /// The path, query and fragment.
+    pub rest: &'a str,
+}
+
+impl<'a> Url<'a> {
+    pub(crate) fn parse(text: &'a str) -> Option<Self> {
+        let (scheme, after) = text.split_once("://")?;
+        let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+        let (authority, rest) = after.split_at(after.find(['/', '?', '#']).unwrap_or(after.len()));
+        let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        is_scheme.then_some(Self { scheme, user, host, rest })
+    }
+
+    pub(crate) fn is_http(&self) -> bool {
+        ["http", "https"].iter().any(|scheme| self.scheme.eq_ignore_ascii_case(scheme))
+    }
+
+    pub(crate) fn login(&self) -> Option<Login> {
+        let user = self.user?;
+        let (username, password) = user.split_once(':').unwrap_or((user, ""));
+        Some(Login { username: decode(username), password: decode(password) })
+    }
+
+    pub(crate) fn origin(&self) -> String {
+        format!("{}://{}", self.scheme, self.host)
+    }
+
+    pub(crate) fn path(&self) -> &'a str {
+        self.rest.split(['?', '#']).next().unwrap_or_default()
+    }
+
+    pub(crate) fn without_login(&self) -> String {
+        self.origin() + self.rest
+    }
+}
+
+pub(crate) fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// A path as it is, or a URL without its login and its query, which may hold a token.
+pub(crate) fn display(location: &str) -> String {
+    Url::parse(location).map_or_else(|| location.to_owned(), |url| url.origin() + url.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_split_off() {
+        let text = "https://me:p%40ss@example.test:8443/a@b.yaml?token=t";
+        let url = Url::parse(text).unwrap();
+        assert_eq!(url.login().unwrap().password, "p@ss");
+        assert_eq!(url.without_login(), "https://example.test:8443/a@b.yaml?token=t");
+        assert_eq!(display(text), "https://example.test:8443/a@b.yaml");
+        assert!(Url::parse("./odd://name").is_none());
+    }
+}
