@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::error::{Context, fail};
+pub use crate::url::display;
 use crate::url::{self, Url};
 use crate::{Error, Manifest, Result};
 
@@ -56,6 +57,7 @@ pub(crate) fn read_bounded(reader: impl Read) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is small and quick to build")]
 fn download(url: Url<'_>) -> Result<Vec<u8>> {
     let roots = rustls_native_certs::load_native_certs().certs;
     let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned());

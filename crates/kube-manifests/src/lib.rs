@@ -20,4 +20,4 @@ pub use error::{Error, Result};
 pub use manifest::Manifest;
 pub use object::{Id, Object, Origin};
 pub use order::{Ordered, order};
-pub use programs::Programs;
+pub use programs::{Program, Programs};

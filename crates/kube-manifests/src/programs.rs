@@ -1,8 +1,8 @@
 //! Finds `helm` and `kustomize`, when something first needs them.
 
 use std::cmp::Reverse;
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fmt};
 
 use tokio::process::Command;
 use tokio::sync::OnceCell;
@@ -21,15 +21,24 @@ pub(crate) type Version = (u32, u32, u32);
 
 /// A program that answered with its version.
 #[derive(Clone, Debug)]
-pub(crate) struct Program {
-    pub path: PathBuf,
-    pub version: Version,
+pub struct Program {
+    pub(crate) path: PathBuf,
+    pub(crate) version: Version,
     /// Whether this is kubectl, standing in for kustomize.
-    pub is_kubectl: bool,
+    pub(crate) is_kubectl: bool,
 }
 
-/// Where the programs are. Each is looked for once: at its given path, or else beside this executable and on `PATH`.
-#[derive(Debug, Default)]
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (major, minor, patch) = self.version;
+        let inside = if self.is_kubectl { "with kustomize " } else { "" };
+        write!(f, "{} ({inside}{major}.{minor}.{patch})", self.path.display())
+    }
+}
+
+/// Where the programs are. Each is looked for once: at its given path, or else in the folder `bundled` beside this
+/// executable, or else beside it and on `PATH`.
+#[derive(Debug)]
 pub struct Programs {
     helm_path: Option<PathBuf>,
     kustomize_path: Option<PathBuf>,
@@ -40,11 +49,17 @@ pub struct Programs {
 impl Programs {
     /// Looks for nothing yet.
     pub fn new(helm_path: Option<PathBuf>, kustomize_path: Option<PathBuf>) -> Self {
-        Self { helm_path, kustomize_path, ..Self::default() }
+        let bundled = |name| Some(program_in(&own_folder()?.join("bundled"), name)).filter(|path| path.is_file());
+        Self {
+            helm_path: helm_path.or_else(|| bundled("helm")),
+            kustomize_path: kustomize_path.or_else(|| bundled("kustomize")),
+            helm: OnceCell::new(),
+            kustomize: OnceCell::new(),
+        }
     }
 
     /// The newest Helm 3, or else the newest Helm.
-    pub(crate) async fn helm(&self) -> Result<Program> {
+    pub async fn helm(&self) -> Result<Program> {
         let find = async || {
             let paths = candidates(self.helm_path.as_deref(), &["helm", "helm3", "helm4"]);
             choose_helm(probe_all(paths, self.helm_path.is_some(), &["version", "--short"], "v").await?)
@@ -53,7 +68,7 @@ impl Programs {
     }
 
     /// The newest kustomize, or else the newest one inside a kubectl.
-    pub(crate) async fn kustomize(&self) -> Result<Program> {
+    pub async fn kustomize(&self) -> Result<Program> {
         self.kustomize.get_or_init(|| find_kustomize(self.kustomize_path.as_deref())).await.clone()
     }
 }
@@ -86,15 +101,21 @@ fn too_old(program: &Program, name: &str, remedy: &str) -> Error {
     Error::new(format!("{} is {name} {major}.{minor}, which is too old: {remedy}", program.path.display()))
 }
 
+fn own_folder() -> Option<PathBuf> {
+    Some(env::current_exe().ok()?.parent()?.to_owned())
+}
+
+fn program_in(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}{}", env::consts::EXE_SUFFIX))
+}
+
 fn candidates(given: Option<&Path>, names: &[&str]) -> Vec<PathBuf> {
     if let Some(path) = given {
         return vec![path.to_owned()];
     }
-    let beside = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
     let path = env::var_os("PATH").unwrap_or_default();
-    let dirs = beside.into_iter().chain(env::split_paths(&path).filter(|dir| dir.is_absolute()));
-    let files =
-        dirs.flat_map(|dir| names.iter().map(move |name| dir.join(format!("{name}{}", env::consts::EXE_SUFFIX))));
+    let dirs = own_folder().into_iter().chain(env::split_paths(&path).filter(|dir| dir.is_absolute()));
+    let files = dirs.flat_map(|dir| names.iter().map(move |name| program_in(&dir, name)));
     let mut seen = std::collections::HashSet::new();
     files.filter(|file| file.is_file() && seen.insert(file.canonicalize().ok())).collect()
 }

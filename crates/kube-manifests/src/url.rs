@@ -66,7 +66,7 @@ pub(crate) fn decode(text: &str) -> String {
 }
 
 /// A path as it is, or a URL without its login and its query, which may hold a token.
-pub(crate) fn display(location: &str) -> String {
+pub fn display(location: &str) -> String {
     Url::parse(location).map_or_else(|| location.to_owned(), |url| url.origin() + url.path())
 }
 

@@ -192,6 +192,11 @@ impl Helm {
         parse_manifest(&self.get(&["get", "manifest"], revision).await?)
     }
 
+    /// The hooks of a revision.
+    pub async fn hooks(&self, revision: &Revision) -> Result<Manifest> {
+        parse_manifest(&self.get(&["get", "hooks"], revision).await?)
+    }
+
     async fn get(&self, words: &[&str], revision: &Revision) -> Result<String> {
         let mut command = self.command(words);
         command.option("namespace", &revision.namespace).option("revision", revision.number.to_string());
