@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::{Context, Error, GetSchemaRequest, Provider, Result, install, server};
+use crate::{Context, Error, GetSchemaRequest, Provider, Result, Severity, install, server};
 
 /// Runs `provider` as a plugin. Call it from `main`, outside any async runtime.
 ///
 /// Started by the Pulumi CLI, it serves until the CLI ends it. Started by a person, it answers `--help`,
-/// `--version`, `install`, `uninstall` and `schema`, or with no argument prints a port for
+/// `--version`, `install`, `uninstall`, `doctor` and `schema`, or with no argument prints a port for
 /// `PULUMI_DEBUG_PROVIDERS`.
 pub fn serve(provider: impl Provider) -> ExitCode {
     let args: Vec<String> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
@@ -31,6 +31,7 @@ fn run(provider: impl Provider, args: &[String]) -> Result<()> {
         ["--version" | "-V" | "-version" | "version"] => print(&format!("{binary} {}", provider.version())),
         ["install", ref rest @ ..] => install::install(&provider, rest),
         ["uninstall", ref rest @ ..] => install::uninstall(provider.name(), rest),
+        ["doctor"] => doctor(&provider),
         ["schema"] => {
             let cx = Context::detached();
             print(&server::runtime()?.block_on(provider.get_schema(&cx, GetSchemaRequest::default()))?)
@@ -40,6 +41,18 @@ fn run(provider: impl Provider, args: &[String]) -> Result<()> {
         [] => server::run(provider, None),
         _ => Err(Error::new(format!("cannot make sense of `{}`; see `{binary} --help`", args.join(" ")))),
     }
+}
+
+/// Makes every check, even after one has failed.
+fn doctor(provider: &impl Provider) -> Result<()> {
+    let (plugin, cx) = (install::diagnose(provider), Context::detached());
+    let rest = server::runtime()?.block_on(provider.diagnose(&cx));
+    for log in cx.logs() {
+        print(&format!("{}: {}", if log.severity == Severity::Info { "ok" } else { "warning" }, log.message))?;
+    }
+    let problems: Vec<_> =
+        [plugin, rest].iter().filter_map(|it| Some(cx.redact(it.as_ref().err()?.message()))).collect();
+    if problems.is_empty() { Ok(()) } else { Err(Error::new(problems.join("\nerror: "))) }
 }
 
 fn is_address(arg: &str) -> bool {
@@ -68,6 +81,7 @@ Commands:
       --stack NAME        Look at this stack and not at all of them (repeatable)
       --force             Install even as a version that this provider does not support
   uninstall [VERSION...]  Remove what `install` copied, and put back what it displaced
+  doctor                  Say which plugin the CLI will pick, and whether it has what it needs
   schema                  Print the package schema
 
 Options:

@@ -48,6 +48,7 @@ mod install;
 mod json;
 mod messages;
 mod path;
+mod platform;
 mod provider;
 mod redact;
 mod server;

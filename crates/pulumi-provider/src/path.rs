@@ -125,7 +125,9 @@ impl FromIterator<Segment> for PropertyPath {
 
 impl fmt::Display for PropertyPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_bare = |key: &str| !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+        let is_word = |key: &str| !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+        // In quotes a last backslash would escape the closing one, and the notation has no escape for it.
+        let is_bare = |key: &str| is_word(key) || (key.ends_with('\\') && !key.contains(['.', '[']));
         for (position, segment) in self.0.iter().enumerate() {
             match segment {
                 Segment::Key(key) if is_bare(key) && position == 0 => f.write_str(key)?,
@@ -154,6 +156,7 @@ mod tests {
             (r#"["x.y/z"]["q\"]"]"#, r#"["x.y/z"]["q\"]"]"#),
             (r#"*.a[*]["*"]"#, "[*].a[*][*]"),
             (r#"a[""]"#, r#"a[""]"#),
+            (r"a.b\.c", r"a.b\.c"),
         ] {
             assert_eq!(PropertyPath::parse(text).unwrap().to_string(), printed);
         }

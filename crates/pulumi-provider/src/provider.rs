@@ -37,6 +37,11 @@ pub trait Provider: Send + Sync + 'static {
         Fit::by_major(self.version(), version)
     }
 
+    /// Checks the machine for the `doctor` command, with no `configure` first. Log each finding as info or a warning.
+    fn diagnose(&self, cx: &Context) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
     /// Adds a package that is described by parameters. May come before, during or after `configure`.
     fn parameterize(
         &self,

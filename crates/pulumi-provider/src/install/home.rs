@@ -11,16 +11,33 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
+use crate::platform::is_executable;
 use crate::{Error, Result};
 
 const PLUGINS: &str = "plugins";
 /// Outside `plugins`, where the CLI would take a displaced folder for a plugin.
 const DISPLACED: &str = "displaced-plugins";
 const RECEIPT: &str = ".self-installed";
+/// A folder beside the binary, with files that belong to it.
+const BUNDLED: &str = "bundled";
 
 pub(super) struct Home {
     root: PathBuf,
     name: String,
+}
+
+/// What `install` copies.
+pub(super) struct Program {
+    /// Opened once, because this very file may be among those replaced.
+    binary: File,
+    bundled: PathBuf,
+}
+
+impl Program {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let binary = File::open(path).map_err(|error| Error::from(error).context(path.display()))?;
+        Ok(Self { binary, bundled: path.with_file_name(BUNDLED) })
+    }
 }
 
 /// Whose plugin the CLI finds in a folder.
@@ -104,13 +121,13 @@ impl Home {
         Ok(ours.chain(self.versions_in(DISPLACED)?).collect())
     }
 
-    /// Installs `binary`, and says where it moved another plugin to.
-    pub(super) fn install(&self, version: &Version, binary: &mut File) -> Result<Option<PathBuf>> {
+    /// Installs `program`, and says where it moved another plugin to.
+    pub(super) fn install(&self, version: &Version, program: &mut Program) -> Result<Option<PathBuf>> {
         self.locked(version, || {
             let (folder, kept) = (self.folder(version), self.entry(DISPLACED, version, ""));
             // The CLI skips folders named like this.
             let staged = self.entry(PLUGINS, version, ".tmp0");
-            self.stage(&staged, binary)?;
+            self.stage(&staged, program)?;
             // A changed copy of ours must not take the place of the plugin that we first displaced.
             let displaces =
                 self.occupant(version) == Occupant::Other && !(folder.join(RECEIPT).exists() && kept.exists());
@@ -126,9 +143,12 @@ impl Home {
         })
     }
 
-    fn stage(&self, staged: &Path, binary: &mut File) -> io::Result<()> {
+    fn stage(&self, staged: &Path, Program { binary, bundled }: &mut Program) -> io::Result<()> {
         remove(staged)?;
         fs::create_dir(staged)?;
+        if bundled.is_dir() {
+            copy(bundled, &staged.join(BUNDLED))?;
+        }
         let mut copy = File::create(staged.join(self.program()))?;
         binary.rewind()?;
         let size = io::copy(binary, &mut copy)?;
@@ -209,28 +229,17 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     children(from)?.iter().try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
 }
 
-#[cfg(unix)]
-fn is_executable(path: &Path) -> bool {
-    use std::os::unix::fs::PermissionsExt;
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-}
-
-#[cfg(not(unix))]
-fn is_executable(path: &Path) -> bool {
-    path.is_file()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     const V: Version = Version::new(1, 2, 3);
 
-    fn setup() -> (tempfile::TempDir, Home, File) {
+    fn setup() -> (tempfile::TempDir, Home, Program) {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join("ours"), "ours").unwrap();
         let (home, binary) = (Home { root: dir.path().join("home"), name: "x".into() }, dir.path().join("ours"));
-        (dir, home, File::open(binary).unwrap())
+        (dir, home, Program::open(&binary).unwrap())
     }
 
     fn download(home: &Home, version: &Version, contents: &str) {
@@ -285,6 +294,15 @@ mod tests {
         fs::write(home.entry(PLUGINS, &V, ".partial"), "").unwrap();
         assert_eq!(home.install(&V, &mut binary).unwrap(), None);
         assert_eq!(home.occupant(&V), Occupant::Us);
+    }
+
+    #[test]
+    fn bundled_files_go_with_the_binary() {
+        let (dir, home, mut binary) = setup();
+        fs::create_dir(dir.path().join("bundled")).unwrap();
+        fs::write(dir.path().join("bundled/tool"), "tool").unwrap();
+        home.install(&V, &mut binary).unwrap();
+        assert_eq!(fs::read(home.folder(&V).join("bundled/tool")).unwrap(), b"tool");
     }
 
     #[test]

@@ -4,7 +4,6 @@ mod home;
 mod project;
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -12,7 +11,7 @@ pub use semver::Version;
 
 use crate::cli::print;
 use crate::{Error, Provider, Result};
-use home::{Home, Occupant};
+use home::{Home, Occupant, Program};
 
 /// Whether a provider can stand in for a version that an SDK or a stack asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,8 +101,7 @@ pub(crate) fn install(provider: &impl Provider, args: &[&str]) -> Result<()> {
             Fit::Warn(reason) | Fit::Refuse(reason) => eprintln!("warning: {name} {version}: {reason}"),
         }
     }
-    // Opened once, because this very file may be among those replaced.
-    let mut binary = File::open(&program).map_err(|error| Error::from(error).context(program.display()))?;
+    let mut binary = Program::open(&program)?;
     let shadow = home.on_path().filter(|found| !same_contents(found, &program));
     for version in &versions {
         let kept = home.install(version, &mut binary)?;
@@ -116,6 +114,12 @@ pub(crate) fn install(provider: &impl Provider, args: &[&str]) -> Result<()> {
         eprintln!("warning: the CLI will run {} instead, because it is on PATH", shadow.display());
     }
     Ok(())
+}
+
+/// Says which plugin the CLI will pick, and fails if it is another.
+pub(crate) fn diagnose(provider: &impl Provider) -> Result<()> {
+    let home = Home::find(provider.name())?;
+    check(&home, &env::current_exe()?, &wanted(provider, &home, &Options::default())?)
 }
 
 /// The versions that were named, or that the project asks for, or else the provider's own.
@@ -155,12 +159,15 @@ fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()
     }
     let mut problems = String::new();
     for version in versions {
+        let binary = home.binary(version);
         match home.occupant(version) {
             Occupant::Nobody => problems += &format!("for {name} {version} the CLI would download another plugin\n"),
-            Occupant::Other if !same_contents(&home.binary(version), program) => {
-                problems += &format!("for {name} {version} the CLI would run another plugin\n");
+            Occupant::Other if !same_contents(&binary, program) => {
+                problems += &format!("for {name} {version} the CLI would run another plugin, {}\n", binary.display());
             }
-            Occupant::Us | Occupant::Other => print(&format!("ok: {name} {version}"))?,
+            Occupant::Us | Occupant::Other => {
+                print(&format!("ok: for {name} {version} the CLI runs this provider, {}", binary.display()))?
+            }
         }
     }
     if problems.is_empty() {

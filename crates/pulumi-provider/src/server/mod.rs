@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use logs::LogQueue;
 
+use crate::platform::signalled;
 use crate::redact::Redactor;
 use crate::wire::grpc::{self, Client};
 use crate::{Context, Error, Provider, Result};
@@ -83,23 +84,6 @@ async fn serve(provider: impl Provider, engine_address: Option<&str>) -> Result<
     server.cancel();
     drop(tokio::time::timeout(GRACE, server.calls.write()).await);
     Ok(())
-}
-
-#[cfg(unix)]
-fn signalled() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn signalled() -> Result<impl Future<Output = ()>> {
-    Ok(tokio::signal::ctrl_c().map(drop))
 }
 
 /// Completes once the engine has been unreachable twice running. Any answer, even a refusal, shows it alive.

@@ -1,0 +1,35 @@
+//! All that differs between Unix and other systems.
+
+use std::path::Path;
+
+use crate::Result;
+
+/// Completes when the process is asked to end. It listens from this call on.
+#[cfg(unix)]
+pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
+    use futures_util::FutureExt;
+    Ok(tokio::signal::ctrl_c().map(drop))
+}
+
+#[cfg(unix)]
+pub(crate) fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn is_executable(path: &Path) -> bool {
+    path.is_file()
+}
