@@ -14,9 +14,25 @@ const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 impl Writer {
     /// Creates the object, and fails if its name is taken.
     ///
-    /// When a reply is lost, a look at the name settles whether the request arrived. A name that the server chooses
-    /// cannot be looked at, so then the loss is the error.
+    /// When a reply is lost, a look at the name settles whether the request arrived. A name that the server chose could
+    /// not be looked at, so for `generateName` we choose it, by the server's rule.
     pub async fn create(&self, object: &Value, manager: &str) -> Result<Reply> {
+        let prefix = object.meta("generateName");
+        if !self.name.is_empty() || prefix.is_empty() {
+            return self.create_named(object, manager).await;
+        }
+        let (mut object, mut collisions) = (object.clone(), 0);
+        loop {
+            let named = Writer { name: generate_name(prefix), ..self.clone() };
+            object.put(&["metadata", "name"], &*named.name);
+            match named.create_named(&object, manager).await {
+                Err(error) if error.is_already_exists() && collisions < ATTEMPTS => collisions += 1,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn create_named(&self, object: &Value, manager: &str) -> Result<Reply> {
         let began = Timestamp::now();
         let post = self.as_manager(self.cluster.post(&self.resource, Some(&self.namespace), object), manager);
         let mut lost = 0;
@@ -42,6 +58,12 @@ impl Writer {
     }
 }
 
+/// At most 63 characters, of which the last five are random and spell no word.
+fn generate_name(prefix: &str) -> String {
+    let random = std::iter::repeat_with(|| fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789")).flatten();
+    prefix.chars().take(58).chain(random.take(5).map(|&byte| char::from(byte))).collect()
+}
+
 fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) -> bool {
     let is_new = live.meta("creationTimestamp").parse().is_ok_and(|created: Timestamp| created >= began - CLOCK_SKEW);
     // An object with nothing but a name has no managers.
@@ -55,6 +77,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_generated_name_fits_a_dns_label() {
+        assert_eq!((generate_name("job-").len(), generate_name(&"a".repeat(100)).len()), (9, 63));
+    }
 
     #[test]
     fn only_a_new_object_with_our_manager_and_our_content_is_ours() {

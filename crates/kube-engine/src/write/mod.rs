@@ -41,7 +41,7 @@ pub struct Writer {
     pub cluster: Cluster,
     pub resource: Resource,
     pub namespace: String,
-    /// Empty when the server is to choose one.
+    /// Empty for a create by `generateName`.
     pub name: String,
     pub deadline: Instant,
     /// Have the server check each write and say what it would store, but store nothing.
