@@ -4,7 +4,9 @@
 //! knows the provider only as a program.
 
 pub mod control_plane;
+mod faults;
 mod files;
+mod listener;
 pub mod node;
 pub mod plugin;
 mod stack;
@@ -12,7 +14,8 @@ pub mod tools;
 mod which;
 
 pub use control_plane::{ControlPlane, Namespace, User, eventually};
+pub use faults::{Asked, Fault, FaultProxy};
 pub use files::{checkout, copy_dir, shared};
 pub use plugin::{Change, Op, Plugin, Resource, block_on, exposed, secret, unknown};
 pub use stack::{Diagnostic, Run, Running, Stack, Step, dedent};
-pub use which::{Which, built};
+pub use which::{Launcher, Which, built};

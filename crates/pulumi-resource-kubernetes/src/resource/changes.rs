@@ -24,12 +24,15 @@ pub(super) fn between(old: &Json, new: &Json, live: &Json, owners: &Ownership) -
         let is_item = matches!(path.0.last(), Some(Step::Index(_)));
         let declares_nothing =
             |side| !is_item && path.find(side).is_none_or(|value| root.at(path).same_as_absent(value));
+        let is_in_list = path.0.iter().any(|step| matches!(step, Step::Index(_)));
         match kind {
             _ if declares_nothing(old) && declares_nothing(new) => false,
             DiffKind::Add => true,
+            // Only the record of owners tells how the items of a custom kind's list pair up, and compact state has none.
+            DiffKind::Delete if is_in_list && live["metadata"]["managedFields"].is_null() => true,
             DiffKind::Delete => is_item || counterpart(path, old, live, owners).is_some(),
             // Within a list, the item at this position may be another one altogether.
-            DiffKind::Update if path.0.iter().any(|step| matches!(step, Step::Index(_))) => true,
+            DiffKind::Update if is_in_list => true,
             DiffKind::Update => path.find(live) != path.find(new),
         }
     });
@@ -125,7 +128,11 @@ mod tests {
     fn an_injected_container_does_not_hide_a_removal_from_ours() {
         let pod = |containers| json!({"spec": {"containers": containers}});
         let live = pod(json!([{"name": "injected"}, {"name": "a", "tty": true}]));
-        let shown = changes("v1 Pod", [pod(json!([{"name": "a", "tty": true}])), pod(json!([{"name": "a"}])), live]);
-        assert_eq!(shown, ["Delete spec.containers[0].tty"]);
+        let mut tracked = live.clone();
+        tracked.put(&["metadata", "managedFields"], json!([]));
+        for (kind, live) in [("v1 Pod", tracked), ("a.test/v1 A", live)] {
+            let shown = changes(kind, [pod(json!([{"name": "a", "tty": true}])), pod(json!([{"name": "a"}])), live]);
+            assert_eq!(shown, ["Delete spec.containers[0].tty"]);
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! The plugin against a real API server, under the Pulumi CLI or over its gRPC. One binary shares one control plane.
 
+mod examples;
 mod lifecycle;
 mod packages;
+mod sturdiness;
 mod switching;
 mod waiting;

@@ -22,6 +22,7 @@ use serde_json::json;
 pub use api::{Api, Response};
 pub use audit::{AuditLog, Request};
 pub use pki::Identity;
+pub(crate) use pki::ring;
 pub use users::User;
 
 use crate::node::Node;

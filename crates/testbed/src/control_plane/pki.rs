@@ -58,7 +58,7 @@ impl Pki {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, which loopback does not need")]
-pub(super) fn ring() -> Arc<rustls::crypto::CryptoProvider> {
+pub(crate) fn ring() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

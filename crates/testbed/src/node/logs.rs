@@ -1,60 +1,23 @@
 //! The kubelet's log endpoint, which the API server calls on loopback.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
 use super::fate::Fate;
 use super::{LOG, items, text};
 use crate::control_plane::Api;
+use crate::listener::Stream;
 
 const CRASH_LOG: &str = "starting server\nconnecting to the database at db:5432\nfatal: connection refused\n";
 const ORDINARY_LOG: &str = "starting server\n";
 
-pub(super) struct Server {
-    address: SocketAddr,
-    stopped: Arc<AtomicBool>,
-}
-
-impl Server {
-    pub fn start(api: Api, tls: Arc<ServerConfig>) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let server = Self { address: listener.local_addr()?, stopped: Arc::default() };
-        let stopped = server.stopped.clone();
-        thread::spawn(move || {
-            for connection in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
-                let (api, tls) = (api.clone(), tls.clone());
-                thread::spawn(move || serve(&api, tls, connection));
-            }
-        });
-        Ok(server)
-    }
-
-    pub fn port(&self) -> u16 {
-        self.address.port()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.stopped.store(true, Ordering::SeqCst);
-        // A connection wakes the listener, which then sees the flag.
-        let _ = TcpStream::connect(self.address);
-    }
-}
-
-fn serve(api: &Api, tls: Arc<ServerConfig>, connection: TcpStream) -> Result<()> {
-    let mut stream = StreamOwned::new(ServerConnection::new(tls)?, connection);
+pub(super) fn serve(api: &Api, stream: &mut Stream) -> Result<()> {
     let head: Vec<String> =
-        BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        BufReader::new(&mut *stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let target = head.first().and_then(|line| line.split(' ').nth(1)).context("no request line")?;
     let (status, body) = match answer(api, target) {
         Ok(log) => ("200 OK", log),

@@ -28,6 +28,7 @@ use serde_json::{Value, json};
 pub use fate::image;
 
 use crate::control_plane::Api;
+use crate::listener::Listener;
 
 /// The node's name.
 pub const NAME: &str = "simulated";
@@ -51,12 +52,13 @@ enum Next {
 /// The running node. Its threads end once it is dropped and the API server has gone.
 pub(crate) struct Node {
     stopped: Arc<AtomicBool>,
-    _logs: logs::Server,
+    _logs: Listener,
 }
 
 impl Node {
     pub(crate) fn start(api: Api, tls: Arc<rustls::ServerConfig>) -> Result<Self> {
-        let logs = logs::Server::start(api.clone(), tls)?;
+        let reader = api.clone();
+        let logs = Listener::start(tls, move |stream| logs::serve(&reader, stream))?;
         api.create(registration(logs.port()));
         let stopped = Arc::new(AtomicBool::new(false));
         let duties: [(&str, Reconcile); 4] = [

@@ -57,6 +57,11 @@ impl Running {
         kill_process(Pid::from_child(&self.child), Signal::INT).expect("interrupt pulumi");
     }
 
+    /// Kills the CLI, as a cancelled CI job does.
+    pub fn kill(&mut self) {
+        self.child.kill().expect("kill pulumi");
+    }
+
     /// Waits for the command to end, whether it succeeds or not.
     pub fn wait(mut self) -> Run {
         loop {

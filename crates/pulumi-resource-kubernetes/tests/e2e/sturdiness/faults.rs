@@ -1,0 +1,133 @@
+//! Each fault of the network, at each step of an object's life.
+
+use std::thread;
+
+use kube_types::Object;
+use serde_json::{Value, json};
+use testbed::node::{FATE, image};
+use testbed::{Asked, ControlPlane, Fault, FaultProxy, Namespace, Op, Plugin, Which, eventually};
+
+use super::{config_map, deployment};
+
+/// Our plugin in a namespace, behind a proxy.
+struct Site {
+    ns: Namespace,
+    proxy: FaultProxy,
+    plugin: Plugin,
+}
+
+impl Site {
+    fn with(mut config: Value) -> Self {
+        let cluster = ControlPlane::shared();
+        let (ns, proxy) = (cluster.namespace("faults"), FaultProxy::start(cluster));
+        (config["namespace"], config["enableConfigMapMutable"]) = (ns.name.clone().into(), true.into());
+        Self { plugin: Plugin::start(Which::Ours, proxy.kubeconfig(), config), ns, proxy }
+    }
+
+    /// Runs `step`, whose first request by `method` about a ConfigMap meets `fault`.
+    #[track_caller]
+    fn spoil<T>(&self, fault: Fault, method: &'static str, step: impl FnOnce() -> T) -> T {
+        self.proxy.once(fault, move |asked| asked.method == method && asked.target.contains("/configmaps"));
+        let outcome = step();
+        assert_eq!(self.proxy.spoilt(), 1, "no {method} met {fault:?}");
+        outcome
+    }
+
+    fn config_maps(&self) -> Vec<Value> {
+        self.ns.list("v1", "ConfigMap").into_iter().filter(|it| it.name() != "kube-root-ca.crt").collect()
+    }
+
+    /// The namespace holds one ConfigMap, with this value, and the state has the same one.
+    #[track_caller]
+    fn assert_holds(&self, outputs: &Value, value: &str) {
+        let all = self.config_maps();
+        let [live] = &all[..] else { panic!("{all:?}") };
+        assert_eq!((live.uid(), &live["data"]), (outputs.uid(), &outputs["data"]));
+        assert_eq!(live["data"]["key"], value);
+    }
+
+    fn live_a_life(&self, fault: Fault, metadata: Value) {
+        let [first, second] = ["1", "2"].map(|value| config_map(metadata.clone(), value));
+        let mut resource = self.plugin.object("settings", &first);
+        self.spoil(fault, "POST", || resource.up(&first)).unwrap();
+        self.assert_holds(&resource.outputs, "1");
+        assert_eq!(self.spoil(fault, "PATCH", || resource.up(&second)).unwrap().op, Op::Update);
+        self.assert_holds(&resource.outputs, "2");
+        assert!(self.spoil(fault, "GET", || resource.refresh()).unwrap());
+        assert_eq!(resource.preview(&second).unwrap().op, Op::Same);
+        self.spoil(fault, "DELETE", || resource.destroy()).unwrap();
+        assert_eq!(self.config_maps(), Vec::<Value>::new());
+    }
+}
+
+#[test]
+fn refusals_resets_and_lost_replies_are_ridden_out_at_each_step() {
+    let refusals = [429, 500, 502, 503, 504].map(Fault::Refuse);
+    for server_side in [true, false] {
+        let site = Site::with(json!({"enableServerSideApply": server_side}));
+        for fault in refusals.into_iter().chain([Fault::Reset, Fault::LoseReply]) {
+            site.live_a_life(fault, json!({"name": "settings"}));
+        }
+    }
+}
+
+#[test]
+fn a_stalled_request_is_given_up_and_sent_again() {
+    Site::with(json!({"kubeClientSettings": {"timeout": 3}})).live_a_life(Fault::Stall, json!({"name": "settings"}));
+}
+
+#[test]
+fn a_generated_name_is_neither_lost_nor_made_twice() {
+    let site = Site::with(json!({"enableServerSideApply": false}));
+    for fault in [Fault::Reset, Fault::LoseReply] {
+        site.live_a_life(fault, json!({"generateName": "settings-"}));
+    }
+}
+
+#[test]
+fn a_lost_reply_does_not_adopt_a_foreign_object() {
+    let site = Site::with(json!({}));
+    let settings = config_map(json!({"name": "settings"}), "same");
+    let theirs = site.ns.create(settings.clone());
+    let mut resource = site.plugin.object("settings", &settings);
+    let error = site.spoil(Fault::LoseReply, "POST", || resource.up(&settings)).unwrap_err();
+    assert!(error.message().contains("already exists"), "{error}");
+    assert_eq!((resource.id, site.ns.get("v1", "ConfigMap", "settings")), (String::new(), Some(theirs)));
+}
+
+#[test]
+fn a_repeated_delete_spares_the_next_object_of_that_name() {
+    let site = Site::with(json!({}));
+    let annotations = json!({"pulumi.com/deletionPropagationPolicy": "background"});
+    let settings = config_map(json!({"name": "settings", "annotations": annotations}), "ours");
+    let mut resource = site.plugin.object("settings", &settings);
+    resource.up(&settings).unwrap();
+    let (ns, mut deletes) = (site.ns.clone(), 0);
+    site.proxy.follow(move |asked| {
+        deletes += usize::from(asked.method == "DELETE");
+        if asked.method == "DELETE" && deletes == 2 {
+            ns.create(config_map(json!({"name": "settings"}), "theirs"));
+        }
+        (asked.method == "DELETE" && deletes == 1).then_some(Fault::LoseReply)
+    });
+    resource.destroy().unwrap();
+    assert_eq!(site.config_maps()[0]["data"]["key"], "theirs");
+}
+
+#[test]
+fn a_wait_outlasts_cut_and_expired_watches() {
+    for fault in [Fault::CutWatch, Fault::ExpireWatch] {
+        let site = Site::with(json!({}));
+        // No watch ever works, so only listing again can see the pod become ready.
+        site.proxy.follow(move |asked: &Asked| asked.is_watch().then_some(fault));
+        let web = deployment(1, image::NEVER_READY);
+        let mut resource = site.plugin.object("web", &web);
+        let waiting = thread::spawn(move || resource.up(&web));
+        let pod = eventually("a pod and a spoilt watch", || {
+            site.ns.list("v1", "Pod").pop().filter(|_| site.proxy.spoilt() > 0)
+        });
+        site.ns.patch("v1", "Pod", pod.name(), json!({"metadata": {"annotations": {FATE: image::READY}}}));
+        eventually("the end of the wait", || waiting.is_finished().then_some(()));
+        assert_eq!(waiting.join().unwrap().unwrap().outputs["status"]["availableReplicas"], 1);
+    }
+}

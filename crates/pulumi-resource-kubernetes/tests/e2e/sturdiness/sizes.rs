@@ -1,0 +1,49 @@
+//! Objects at the edge of what Kubernetes takes, and past what we do.
+
+use serde_json::{Value, json};
+use testbed::{ControlPlane, Op, Plugin, Stack, Which};
+
+use super::config_map;
+
+#[test]
+fn a_config_map_of_a_mebibyte_lives_its_whole_life() {
+    let cluster = ControlPlane::shared();
+    let ns = cluster.namespace("large");
+    let config = json!({"namespace": ns.name, "enableConfigMapMutable": true});
+    let plugin = Plugin::start(Which::Ours, cluster.kubeconfig(), config);
+    let filled = |letter: &str| config_map(json!({"name": "large"}), &letter.repeat((1 << 20) - "key".len()));
+    let mut resource = plugin.object("large", &filled("a"));
+    resource.up(&filled("a")).unwrap();
+    assert_eq!(resource.up(&filled("b")).unwrap().op, Op::Update);
+    assert!(ns.get("v1", "ConfigMap", "large").unwrap()["data"] == filled("b")["data"]);
+    assert!(resource.refresh().unwrap());
+    assert_eq!(resource.preview(&filled("b")).unwrap().op, Op::Same);
+    resource.destroy().unwrap();
+}
+
+#[test]
+fn a_crd_nested_a_hundred_deep_deploys() {
+    let cluster = ControlPlane::shared();
+    let group = format!("{}.example.test", cluster.unique("deep"));
+    let leaf = json!({"type": "string"});
+    let schema = (0..100).fold(leaf, |inner, _| json!({"type": "object", "properties": {"a": inner}}));
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let crd: Value = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("wells.{group}")},
+        "spec": {"group": group, "scope": "Cluster", "names": {"kind": "Well", "plural": "wells"}, "versions": [version]},
+    });
+    // The Python SDK's own protobuf refuses this depth, so the file goes through a component.
+    let program = r#"
+        resources:
+          wells:
+            type: kubernetes:yaml/v2:ConfigFile
+            properties: {file: crd.json}
+    "#;
+    let stack = Stack::yaml(cluster.kubeconfig(), program);
+    stack.write("crd.json", crd.to_string());
+    assert_eq!(stack.up().changes().len(), 2);
+    stack.refresh();
+    stack.expect_no_changes();
+    stack.destroy();
+}
