@@ -5,7 +5,7 @@ use testbed::node::image;
 use testbed::tools::{self, Cli, Tool};
 use testbed::{ControlPlane, Stack};
 
-use crate::shell::{self, cargo};
+use crate::shell;
 
 const UP: [&str; 3] = ["up", "--yes", "--skip-preview"];
 
@@ -15,7 +15,7 @@ const CLI: Cli = Cli::V3_125;
 pub fn run() -> Result<()> {
     tools::require(&["micromamba"])?;
     heading("Build the plugin, and fetch Kubernetes, Pulumi and the published Python SDK");
-    shell::run(&mut cargo(&["build", "--package", "pulumi-resource-kubernetes"]))?;
+    shell::build("dev", &["pulumi-resource-kubernetes"])?;
     for tool in [Tool::Kubernetes, Tool::OldCli, Tool::Python] {
         tool.install()?;
     }

@@ -16,6 +16,11 @@ pub fn clippy() -> Result<()> {
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--all-features", "--", "-D", "warnings"]))
 }
 
+/// Advisories are left out, since they need a database from the network and change without a commit.
+pub fn deny() -> Result<()> {
+    run(command(Tool::CargoDeny.install()?.join("bin/cargo-deny")).args(["check", "licenses", "bans", "sources"]))
+}
+
 pub fn ruff() -> Result<()> {
     let ruff = Tool::Python.install()?.join("bin/ruff");
     run(command(&ruff).args(["check", "--quiet"]))?;

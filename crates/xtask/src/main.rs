@@ -3,6 +3,7 @@
 mod bench;
 mod codegen;
 mod demo;
+mod dist;
 mod lint;
 mod protobuf;
 mod shell;
@@ -19,8 +20,10 @@ Usage: cargo xtask <command>
   test                       Run the formatter, the linters and every test
   test <phase>...            Run only these phases, as the summary names them
   test --sdks                Generate SDKs for real CRDs and compile them
+  test --kubernetes <1.NN>   Run the lifecycle's tests on another release of Kubernetes
+  dist                       Build the release archives
   bench                      List the benchmarks
-  bench <name>|all [--quick] Measure ours beside the official provider; --quick tries it once, unoptimised
+  bench <name>... [--quick]  Measure these, or `all`, beside the official provider; --quick runs once, unoptimised
   codegen [<name>] [--check] Write the generated files; --check only fails on stale ones";
 
 fn main() -> ExitCode {
@@ -41,14 +44,16 @@ fn run(args: &[&str]) -> Result<()> {
             Ok(())
         }
         ["demo"] => demo::run(),
+        ["dist"] => dist::run(),
         ["test", "--sdks"] => test::sdks(),
+        ["test", "--kubernetes", release] => test::on_kubernetes(release),
         ["test", phases @ ..] => test::run(phases),
         ["bench"] => {
             bench::list();
             Ok(())
         }
-        ["bench", name] => bench::run(name, false),
-        ["bench", name, "--quick"] => bench::run(name, true),
+        ["bench", names @ .., "--quick"] => bench::run(names, true),
+        ["bench", names @ ..] => bench::run(names, false),
         ["codegen"] => codegen::run(None, false),
         ["codegen", "--check"] => codegen::run(None, true),
         ["codegen", name] => codegen::run(Some(name), false),

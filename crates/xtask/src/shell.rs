@@ -27,6 +27,14 @@ pub fn cargo(args: &[&str]) -> Command {
     cargo
 }
 
+/// Builds packages in the profile `dev` or `release`, and returns the folder of their programs.
+pub fn build(profile: &str, packages: &[&str]) -> Result<PathBuf> {
+    run(cargo(&["build", "--profile", profile]).args(packages.iter().map(|name| format!("--package={name}"))))?;
+    let running = env::current_exe()?;
+    let target = running.ancestors().nth(2).context("cannot find Cargo's target folder")?;
+    Ok(target.join(profile.replace("dev", "debug")))
+}
+
 /// Runs a command, showing its output, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
     output(command.stdout(Stdio::inherit())).map(drop)

@@ -10,10 +10,11 @@ use crate::{codegen, lint};
 
 type Phase = (&'static str, fn() -> Result<()>);
 
-const PHASES: [Phase; 9] = [
+const PHASES: [Phase; 10] = [
     ("tools", install_tools),
     ("rustfmt", lint::rustfmt),
     ("clippy", lint::clippy),
+    ("deny", lint::deny),
     ("ruff", lint::ruff),
     ("mypy", lint::mypy),
     ("tsc", lint::tsc),
@@ -63,6 +64,14 @@ pub fn sdks() -> Result<()> {
         "--test",
         "sdks",
     ]))
+}
+
+/// Runs the tests of the lifecycle and of each kind's wait, less those that need kinds or fields of a recent release.
+pub fn on_kubernetes(release: &str) -> Result<()> {
+    tools::require(&["micromamba", "go"])?;
+    let mut tests = cargo(&["test", "--workspace", "--test", "e2e", "--", "lifecycle::", "waiting::rules"]);
+    tests.args(["--skip", "lifecycle::corpus", "--skip", "lifecycle::fixtures", "--skip", "lifecycle::differential"]);
+    shell::run(tests.env(tools::KUBERNETES_VARIABLE, release))
 }
 
 fn install_tools() -> Result<()> {

@@ -126,6 +126,11 @@ impl Stack {
         self
     }
 
+    /// Has the engine write the state once, at the end. On a large stack its checkpoints take most of the time.
+    pub fn without_checkpoints(self) -> Self {
+        self.with_env("PULUMI_SKIP_CHECKPOINTS", "true").with_env("PULUMI_EXPERIMENTAL", "true")
+    }
+
     /// Puts a folder, or the folder of a program such as [`tools::helm3`], ahead of the others on `PATH`.
     pub fn with_path(mut self, path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();

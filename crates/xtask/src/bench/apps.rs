@@ -1,14 +1,14 @@
 //! Small applications, so that the time spent waiting shows.
 
 use anyhow::{Result, ensure};
-use testbed::{ControlPlane, Stack};
+use testbed::Stack;
 
-use super::{Scenario, Trial};
+use super::{Rivals, Role, Scenario, Trial};
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "apps",
     about: "20 apps: a ConfigMap, a two-replica Deployment and a Service",
-    compare: true,
+    rivals: Rivals::Both,
     run,
 };
 
@@ -30,9 +30,7 @@ const PROGRAM: &str = r#"
 "#;
 
 fn run(trial: &mut Trial) -> Result<()> {
-    let cluster = ControlPlane::shared();
-    let namespace = cluster.namespace("bench");
-    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM).with_config("kubernetes:namespace", &namespace.name);
+    let (mut stack, namespace) = super::stack(PROGRAM);
     let mut slices = Vec::new();
     trial.measure("up", &mut stack, |stack| {
         let run = stack.up();
@@ -40,7 +38,7 @@ fn run(trial: &mut Trial) -> Result<()> {
         run
     })?;
     let serving = slices.iter().filter(|slice| slice["endpoints"][0]["conditions"]["ready"] == true).count();
-    ensure!(serving >= APPS, "only {serving} of {APPS} Services had ready endpoints when `up` returned");
+    ensure!(trial.role == Role::Floor || serving >= APPS, "only {serving} of {APPS} Services had ready endpoints when `up` returned");
     trial.measure("destroy", &mut stack, Stack::destroy)?;
     Ok(())
 }

@@ -1,27 +1,40 @@
 //! Many small objects, so that the plugin's own cost shows.
 
 use anyhow::Result;
-use testbed::{ControlPlane, Stack};
+use testbed::Stack;
 
-use super::{Scenario, Trial};
+use super::{Rivals, Scenario, Trial};
 
 pub(super) const SCENARIO: Scenario =
-    Scenario { name: "configmaps", about: "100 ConfigMaps from a Python program", compare: true, run };
+    Scenario { name: "configmaps", about: "100 ConfigMaps from a Python program", rivals: Rivals::Both, run };
+
+pub(super) const SCALE: Scenario =
+    Scenario { name: "scale", about: "100 and 1,000 ConfigMaps, without checkpoints", rivals: Rivals::None, run: scale };
 
 const PROGRAM: &str = r#"
+    import os
     import pulumi_kubernetes as k8s
 
-    for number in range(100):
+    for number in range(int(os.environ["COUNT"])):
         k8s.core.v1.ConfigMap(f"settings-{number}", data={"number": str(number), "text": "x" * 200})
 "#;
 
+pub(super) fn stack(count: usize) -> Stack {
+    super::stack(PROGRAM).0.with_env("COUNT", count.to_string())
+}
+
 fn run(trial: &mut Trial) -> Result<()> {
-    let cluster = ControlPlane::shared();
-    let namespace = cluster.namespace("bench");
-    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM).with_config("kubernetes:namespace", &namespace.name);
+    let mut stack = stack(100);
     trial.measure("up", &mut stack, Stack::up)?;
     trial.measure("preview", &mut stack, Stack::expect_no_changes)?;
     trial.measure("refresh", &mut stack, Stack::refresh)?;
     trial.measure("destroy", &mut stack, Stack::destroy)?;
+    Ok(())
+}
+
+fn scale(trial: &mut Trial) -> Result<()> {
+    for count in [100, 1000] {
+        trial.measure(&format!("up {count}"), &mut stack(count).without_checkpoints(), Stack::up)?;
+    }
     Ok(())
 }

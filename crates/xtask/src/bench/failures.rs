@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use testbed::node::{FATE, image};
 use testbed::{ControlPlane, Plugin, eventually};
 
-use super::{Scenario, Trial};
+use super::{Rivals, Scenario, Trial};
 
 pub(super) const SCENARIO: Scenario =
-    Scenario { name: "failures", about: "from a final failure to the end of the wait", compare: false, run };
+    Scenario { name: "failures", about: "from a final failure to the end of the wait", rivals: Rivals::None, run };
 
 fn run(trial: &mut Trial) -> Result<()> {
     let labels = json!({"app": "web"});

@@ -4,30 +4,50 @@
 //! figures in a [`Trial`]. The report gives their medians as a Markdown table.
 
 mod apps;
+mod chart;
+mod compact;
 mod configmaps;
+mod corpus;
 mod failures;
+mod startup;
+mod targets;
 mod trial;
 mod usage;
 
-use std::path::PathBuf;
+use anyhow::{Result, ensure};
+use testbed::{ControlPlane, Namespace, Stack, Which};
 
-use anyhow::{Context, Result, ensure};
-use testbed::Which;
-
-use crate::shell::{self, cargo};
-use trial::Trial;
+use crate::shell;
+use trial::{Role, Trial};
 
 struct Scenario {
     name: &'static str,
     about: &'static str,
-    /// Whether the official provider can run it too.
-    compare: bool,
+    rivals: Rivals,
     run: fn(&mut Trial) -> Result<()>,
 }
 
-const SCENARIOS: &[Scenario] = &[configmaps::SCENARIO, apps::SCENARIO, failures::SCENARIO];
+/// The other plugins that can run a scenario.
+#[derive(Clone, Copy, PartialEq)]
+enum Rivals {
+    None,
+    Official,
+    /// The official one, and the one that does nothing.
+    Both,
+}
 
-const ROUNDS: usize = 5;
+const SCENARIOS: &[Scenario] = &[
+    startup::SCENARIO,
+    configmaps::SCENARIO,
+    apps::SCENARIO,
+    failures::SCENARIO,
+    corpus::ARGO_CD,
+    corpus::PROMETHEUS,
+    compact::SCENARIO,
+    configmaps::SCALE,
+];
+
+const ROUNDS: usize = 3;
 
 pub fn list() {
     for scenario in SCENARIOS {
@@ -35,32 +55,43 @@ pub fn list() {
     }
 }
 
-/// Runs one scenario, or `all`. With `quick` it runs once, on a debug build, only to show that it works.
-pub fn run(name: &str, quick: bool) -> Result<()> {
-    let chosen: Vec<&Scenario> = SCENARIOS.iter().filter(|scenario| [scenario.name, "all"].contains(&name)).collect();
-    ensure!(!chosen.is_empty(), "there is no benchmark `{name}`; `cargo xtask bench` lists them");
+/// Runs these scenarios, or `all`. With `quick` each runs once, on a debug build, only to show that it works.
+pub fn run(names: &[&str], quick: bool) -> Result<()> {
+    for name in names.iter().filter(|name| **name != "all") {
+        let is_known = SCENARIOS.iter().any(|scenario| scenario.name == *name);
+        ensure!(is_known, "there is no benchmark `{name}`; `cargo xtask bench` lists them");
+    }
     testbed::tools::require(&["micromamba", "go"])?;
-    let ours = Which::At(build(quick)?);
-    let rounds = if quick { 1 } else { ROUNDS };
-    for scenario in chosen {
-        let mut trials = vec![Trial::new(ours.clone())];
-        trials.extend(scenario.compare.then(|| Trial::new(Which::Oracle)));
-        // Taking turns spreads any drift in the machine's load over both plugins.
+    let [ours, idle] = ["pulumi-resource-kubernetes", "idle-plugin"];
+    let built = shell::build(if quick { "dev" } else { "release" }, &[ours, idle])?;
+    let (rounds, all) = (if quick { 1 } else { ROUNDS }, names.contains(&"all"));
+    let mut results = Vec::new();
+    for scenario in SCENARIOS.iter().filter(|scenario| all || names.contains(&scenario.name)) {
+        let mut trials = vec![Trial::new(Role::Ours, Which::At(built.join(ours)))];
+        trials.extend((scenario.rivals != Rivals::None).then(|| Trial::new(Role::Official, Which::Oracle)));
+        trials.extend((scenario.rivals == Rivals::Both).then(|| Trial::new(Role::Floor, Which::At(built.join(idle)))));
+        // Taking turns spreads any drift in the machine's load over all plugins.
         for round in 1..=rounds {
             eprintln!("{}: round {round} of {rounds}", scenario.name);
             trials.iter_mut().try_for_each(scenario.run)?;
         }
         let method = if quick { "one run of a debug build".to_owned() } else { format!("medians of {rounds} runs") };
         println!("\n{}: {} ({method})\n\n{}", scenario.name, scenario.about, trial::table(&trials));
+        results.push((scenario.name, trials));
+    }
+    let rows = targets::judge(&results);
+    if !quick && !rows.is_empty() {
+        println!("{}", targets::table(&rows));
+    }
+    if !quick && all {
+        std::fs::write(testbed::checkout().join("docs/benchmarks.svg"), chart::draw(&rows))?;
     }
     Ok(())
 }
 
-/// Builds our plugin and returns its path.
-fn build(quick: bool) -> Result<PathBuf> {
-    let plugin = "pulumi-resource-kubernetes";
-    let (profile, folder) = if quick { ("dev", "debug") } else { ("release", "release") };
-    shell::run(&mut cargo(&["build", "--profile", profile, "--package", plugin]))?;
-    let running = std::env::current_exe()?;
-    Ok(running.ancestors().nth(2).context("cannot find Cargo's target folder")?.join(folder).join(plugin))
+/// A Python program in a new namespace of the shared control plane.
+fn stack(program: &str) -> (Stack, Namespace) {
+    let cluster = ControlPlane::shared();
+    let namespace = cluster.namespace("bench");
+    (Stack::python(cluster.kubeconfig(), program).with_config("kubernetes:namespace", &namespace.name), namespace)
 }

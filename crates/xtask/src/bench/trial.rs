@@ -3,12 +3,22 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use testbed::{ControlPlane, Run, Stack, Which};
+use testbed::{ControlPlane, Launcher, Run, Stack, Which};
 
-use super::usage::Meter;
+use super::usage;
+
+/// Which plugin a trial measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Ours,
+    Official,
+    /// The one that does nothing.
+    Floor,
+}
 
 /// What a scenario runs with, and records into.
 pub struct Trial {
+    pub role: Role,
     /// The plugin under measurement.
     pub plugin: Which,
     /// Each figure's samples, in the order first recorded.
@@ -16,8 +26,8 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub(super) fn new(plugin: Which) -> Self {
-        Self { plugin, figures: Vec::new() }
+    pub(super) fn new(role: Role, plugin: Which) -> Self {
+        Self { role, plugin, figures: Vec::new() }
     }
 
     /// Records one sample. The name should end with the unit, as in `schema, ms`.
@@ -33,12 +43,12 @@ impl Trial {
     /// It records the wall time, the plugin's CPU time and peak memory, and its requests to the API server.
     pub fn measure(&mut self, step: &str, stack: &mut Stack, command: impl FnOnce(&Stack) -> Run) -> Result<Run> {
         let cluster = ControlPlane::shared();
-        let meter = Meter::new(&self.plugin.path())?;
-        stack.use_plugin(Which::At(meter.launcher()));
+        let launcher = Launcher::new(&self.plugin.path())?;
+        stack.use_plugin(launcher.which());
         // The first command creates the stack, which is no part of the measurement.
         stack.pulumi(&["stack", "select", "dev"]).success();
         let earlier_requests = cluster.audit().len();
-        let ((run, wall), usage) = meter.during(|| {
+        let ((run, wall), usage) = usage::during(&launcher, || {
             let started = Instant::now();
             (command(stack), started.elapsed())
         });
@@ -52,7 +62,7 @@ impl Trial {
         Ok(run)
     }
 
-    fn median(&self, figure: &str) -> Option<f64> {
+    pub(super) fn median(&self, figure: &str) -> Option<f64> {
         let mut samples = self.figures.iter().find(|(name, _)| name == figure)?.1.clone();
         samples.sort_by(f64::total_cmp);
         Some(samples[samples.len() / 2])
@@ -61,7 +71,7 @@ impl Trial {
 
 /// A row for each figure of the first trial, and a column for each trial.
 pub(super) fn table(trials: &[Trial]) -> String {
-    let heading = |trial: &Trial| if trial.plugin == Which::Oracle { " Official |" } else { " Ours |" };
+    let heading = |trial: &Trial| format!(" {:?} |", trial.role);
     let mut table =
         format!("| |{}\n|---|{}\n", trials.iter().map(heading).collect::<String>(), "--:|".repeat(trials.len()));
     for (figure, _) in &trials[0].figures {
@@ -73,7 +83,7 @@ pub(super) fn table(trials: &[Trial]) -> String {
 }
 
 /// About three significant digits.
-fn number(value: f64) -> String {
+pub(super) fn number(value: f64) -> String {
     let decimals = match value {
         _ if value.fract() == 0.0 || value >= 100.0 => 0,
         10.0.. => 1,
@@ -88,7 +98,7 @@ mod tests {
 
     #[test]
     fn the_table_gives_medians() {
-        let mut trials = [Trial::new(Which::Ours), Trial::new(Which::Oracle)];
+        let mut trials = [Trial::new(Role::Ours, Which::Ours), Trial::new(Role::Official, Which::Oracle)];
         for sample in [90.0, 1.0, 2.346] {
             trials[0].record("time, s", sample);
             trials[1].record("time, s", sample * 10.0);

@@ -1,21 +1,11 @@
 //! The CPU time and memory of the plugin processes that the CLI starts, sampled from Linux's `/proc`.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{fs, thread};
 
-use anyhow::Result;
-use tempfile::TempDir;
-
-/// Notes its process id, and becomes the plugin.
-const LAUNCHER: &str = r#"#!/bin/sh
-here=$(dirname "$(readlink "$0")")
-echo $$ >> "$here/pids"
-exec "$here/pulumi-resource-kubernetes" "$@"
-"#;
+use testbed::Launcher;
 
 const INTERVAL: Duration = Duration::from_millis(10);
 
@@ -29,45 +19,25 @@ pub struct Usage {
     pub peak_mib: f64,
 }
 
-pub struct Meter(TempDir);
-
-impl Meter {
-    pub fn new(plugin: &Path) -> Result<Self> {
-        let meter = Self(tempfile::tempdir()?);
-        symlink(plugin, meter.0.path().join("pulumi-resource-kubernetes"))?;
-        fs::write(meter.launcher(), LAUNCHER)?;
-        fs::set_permissions(meter.launcher(), fs::Permissions::from_mode(0o755))?;
-        Ok(meter)
-    }
-
-    /// The program to link in as the plugin.
-    pub fn launcher(&self) -> PathBuf {
-        self.0.path().join("launcher")
-    }
-
-    /// Samples while `work` runs. There is no usage on a system without `/proc`.
-    pub fn during<T>(&self, work: impl FnOnce() -> T) -> (T, Option<Usage>) {
-        let mut latest = BTreeMap::new();
-        let result = thread::scope(|scope| {
-            let (_working, finished) = mpsc::channel::<()>();
-            let latest = &mut latest;
-            scope.spawn(move || {
-                while finished.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    let pids = fs::read_to_string(self.0.path().join("pids")).unwrap_or_default();
-                    latest.extend(pids.lines().filter_map(|pid| Some((pid.to_owned(), sample(pid)?))));
-                }
-            });
-            work()
+/// Samples while `work` runs. There is no usage on a system without `/proc`.
+pub fn during<T>(launcher: &Launcher, work: impl FnOnce() -> T) -> (T, Option<Usage>) {
+    let mut latest = BTreeMap::new();
+    let result = thread::scope(|scope| {
+        let (_working, finished) = mpsc::channel::<()>();
+        let latest = &mut latest;
+        scope.spawn(move || {
+            while finished.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                latest.extend(launcher.pids().into_iter().filter_map(|pid| Some((pid, sample(pid)?))));
+            }
         });
-        let total = |a: Usage, b: Usage| Usage {
-            cpu_seconds: a.cpu_seconds + b.cpu_seconds,
-            peak_mib: a.peak_mib.max(b.peak_mib),
-        };
-        (result, latest.into_values().reduce(total))
-    }
+        work()
+    });
+    let total =
+        |a: Usage, b: Usage| Usage { cpu_seconds: a.cpu_seconds + b.cpu_seconds, peak_mib: a.peak_mib.max(b.peak_mib) };
+    (result, latest.into_values().reduce(total))
 }
 
-fn sample(pid: &str) -> Option<Usage> {
+fn sample(pid: i32) -> Option<Usage> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let peak_kib: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;

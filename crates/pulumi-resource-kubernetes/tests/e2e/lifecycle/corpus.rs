@@ -1,7 +1,6 @@
 //! Other projects' manifests, deployed from Python with the published SDK.
 
 use std::fs;
-use std::path::Path;
 
 use kube_types::Object;
 use serde_json::Value;
@@ -35,13 +34,6 @@ fn read(files: &[&str]) -> Option<Vec<Value>> {
     Some(objects)
 }
 
-fn stack(kubeconfig: &Path) -> Stack {
-    // The engine's checkpoints after each step would take most of the time.
-    Stack::python(kubeconfig, PROGRAM)
-        .with_env("PULUMI_SKIP_CHECKPOINTS", "true")
-        .with_env("PULUMI_EXPERIMENTAL", "true")
-}
-
 fn declare(stack: &Stack, objects: &mut [Value], round: &str) {
     objects.iter_mut().for_each(|object| object.put(&["metadata", "labels", "round"], round));
     stack.write("objects.json", serde_json::to_vec(objects).unwrap());
@@ -67,7 +59,7 @@ fn every_object_is_created_updated_refreshed_and_destroyed() {
     let Some(mut objects) = read(&files) else { return };
     let cluster = ControlPlane::start().unwrap();
     let api = cluster.in_namespace("default");
-    let stack = stack(cluster.kubeconfig());
+    let stack = Stack::python(cluster.kubeconfig(), PROGRAM).without_checkpoints();
 
     for (round, op) in [("1", "create"), ("2", "update")] {
         declare(&stack, &mut objects, round);
@@ -89,7 +81,7 @@ fn swap(first: Which, second: Which, server_side: bool) {
     let Some(mut objects) = read(&["manifests/argo-cd.yaml"]) else { return };
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("swap");
-    let mut stack = stack(cluster.kubeconfig()).with_plugin(first.clone());
+    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM).without_checkpoints().with_plugin(first.clone());
     stack.write(
         "Pulumi.yaml",
         format!(

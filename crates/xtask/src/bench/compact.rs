@@ -1,0 +1,31 @@
+//! What `compactState` saves.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use testbed::Stack;
+
+use super::{Rivals, Scenario, Trial, configmaps, corpus};
+
+pub(super) const SCENARIO: Scenario =
+    Scenario { name: "compact", about: "full and compact state, with checkpoints", rivals: Rivals::None, run };
+
+fn run(trial: &mut Trial) -> Result<()> {
+    for (form, is_compact) in [("full", "false"), ("compact", "true")] {
+        let mut deploy = |what: &str, stack: Stack| -> Result<()> {
+            let stack = stack.with_config("kubernetes:compactState", is_compact);
+            let started = Instant::now();
+            stack.up();
+            trial.record(&format!("{what}, {form}: up, s"), started.elapsed().as_secs_f64());
+            let size = stack.backend().join(".pulumi/stacks/test/dev.json").metadata()?.len();
+            trial.record(&format!("{what}, {form}: state, KiB"), (size >> 10) as f64);
+            Ok(())
+        };
+        deploy("200 ConfigMaps", configmaps::stack(200))?;
+        if let Some(stack) = corpus::stack("crds/cert-manager-crds.yaml") {
+            deploy("cert-manager's CRDs", stack)?;
+            corpus::remove_crds();
+        }
+    }
+    Ok(())
+}
