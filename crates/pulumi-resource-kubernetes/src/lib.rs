@@ -3,6 +3,7 @@
 //! It knows neither HTTP nor protobuf. [`Kubernetes`] hands each call to the module that decides it.
 
 mod adopt;
+mod compact;
 mod config;
 mod package;
 mod provider;

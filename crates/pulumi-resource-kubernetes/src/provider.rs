@@ -11,7 +11,7 @@ use pulumi_provider::{
 use crate::config::{self, Comparisons, Session};
 use crate::package::{self, mappings};
 use crate::resource::Resources;
-use crate::switch;
+use crate::{compact, switch};
 
 /// The release of the official provider whose behaviour we match.
 pub(crate) const VERSION: &str = "4.34.2";
@@ -79,20 +79,32 @@ impl Provider for Kubernetes {
         self.resources()?.check(cx, request).await
     }
 
-    async fn diff(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
+    async fn diff(&self, cx: &Context, mut request: DiffRequest) -> Result<DiffResponse> {
+        compact::expand(&mut request.old_outputs, &request.old_inputs);
         self.resources()?.diff(cx, request).await
     }
 
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
-        self.resources()?.create(cx, request).await
+        let resources = self.resources()?;
+        let mut response = resources.create(cx, request).await?;
+        compact::shrink(&resources.session.options, &mut response.outputs);
+        Ok(response)
     }
 
-    async fn read(&self, cx: &Context, request: ReadRequest) -> Result<ReadResponse> {
-        self.resources()?.read(cx, request).await
+    async fn read(&self, cx: &Context, mut request: ReadRequest) -> Result<ReadResponse> {
+        compact::expand(&mut request.outputs, &request.inputs);
+        let resources = self.resources()?;
+        let mut response = resources.read(cx, request).await?;
+        compact::shrink(&resources.session.options, &mut response.outputs);
+        Ok(response)
     }
 
-    async fn update(&self, cx: &Context, request: UpdateRequest) -> Result<UpdateResponse> {
-        self.resources()?.update(cx, request).await
+    async fn update(&self, cx: &Context, mut request: UpdateRequest) -> Result<UpdateResponse> {
+        compact::expand(&mut request.old_outputs, &request.old_inputs);
+        let resources = self.resources()?;
+        let mut response = resources.update(cx, request).await?;
+        compact::shrink(&resources.session.options, &mut response.outputs);
+        Ok(response)
     }
 
     async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {

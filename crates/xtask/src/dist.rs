@@ -55,8 +55,9 @@ fn bundle(contents: &Path) -> Result<()> {
     for (tool, program, package) in BUNDLED {
         let prefix = tool.install()?;
         let licences = unpacked(&prefix, package)?.join("info/licenses");
-        testbed::copy_dir(&licences, &bundled.join("licenses").join(program))
-            .with_context(|| format!("cannot read {}; remove {} and try again", licences.display(), prefix.display()))?;
+        testbed::copy_dir(&licences, &bundled.join("licenses").join(program)).with_context(|| {
+            format!("cannot read {}; remove {} and try again", licences.display(), prefix.display())
+        })?;
         fs::copy(prefix.join("bin").join(program), bundled.join(program))?;
     }
     Ok(())

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::document::{Document, Secrets, Spelling};
 
-const INPUTS: &str = "__inputs";
+pub(crate) const INPUTS: &str = "__inputs";
 const FIELD_MANAGER: &str = "__fieldManager";
 const INITIAL_API_VERSION: &str = "__initialApiVersion";
 

@@ -58,8 +58,8 @@ const NO_WEBHOOKS: &str = "--disable-admission-plugins=ValidatingAdmissionWebhoo
 const CONTROLLER_FLAGS: &[&str] = &[
     "--secure-port=0",
     "--leader-elect=false",
-    "--controllers=*,-node-lifecycle-controller,-horizontal-pod-autoscaler-controller,-ttl-controller,\
-     -persistentvolume-attach-detach-controller,-validatingadmissionpolicy-status-controller",
+    // Every release takes these short names.
+    "--controllers=*,-nodelifecycle,-horizontalpodautoscaling,-ttl,-attachdetach",
     "--service-account-private-key-file=accounts.key",
     "--root-ca-file=ca.crt",
     "--kube-api-qps=1000",

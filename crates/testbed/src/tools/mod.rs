@@ -17,6 +17,14 @@ pub const SDK_VERSION: &str = "4.34.2";
 /// Names a released official plugin, to compare with in place of the one built from source.
 pub const ORACLE_VARIABLE: &str = "TESTBED_ORACLE";
 
+/// Names a release of Kubernetes, such as `1.21`, to test on in place of the newest.
+pub const KUBERNETES_VARIABLE: &str = "TESTBED_KUBERNETES";
+
+/// The 34 of Kubernetes 1.34, for the release that tests run on.
+pub fn kubernetes_minor() -> u32 {
+    recipe::kubernetes().0
+}
+
 /// A release of the Pulumi CLI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cli {

@@ -7,8 +7,8 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
-use super::SDK_VERSION;
 use super::cache::lock;
+use super::{KUBERNETES_VARIABLE, SDK_VERSION};
 
 /// Something that tests need and a machine may lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum Tool {
     Helm3,
     Helm4,
     Kustomize,
+    /// The checker of licences and banned crates.
+    CargoDeny,
     /// Pulumi CLI 3.277.
     Cli,
     /// The official provider.
@@ -56,7 +58,7 @@ macro_rules! pins {
 
 impl Tool {
     /// Every tool, the quickest first.
-    pub const ALL: [Tool; 10] = [
+    pub const ALL: [Tool; 11] = [
         Tool::Kubernetes,
         Tool::OldCli,
         Tool::Python,
@@ -64,6 +66,7 @@ impl Tool {
         Tool::Helm3,
         Tool::Helm4,
         Tool::Kustomize,
+        Tool::CargoDeny,
         Tool::Cli,
         Tool::Oracle,
         Tool::YamlHost,
@@ -73,11 +76,7 @@ impl Tool {
         let recipe = |name, title, source| Recipe { name, title, source, pins: &[], extra: |_| Ok(()) };
         let conda = |name, title, packages| recipe(name, title, Source::Conda(packages));
         match self {
-            Tool::Kubernetes => conda(
-                "kubernetes",
-                "Kubernetes 1.34",
-                &["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"],
-            ),
+            Tool::Kubernetes => conda("kubernetes", "Kubernetes", kubernetes().1),
             Tool::OldCli => {
                 conda("pulumi-3.125", "Pulumi 3.125", &["pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0"])
             }
@@ -94,6 +93,7 @@ impl Tool {
             Tool::Helm3 => conda("helm-3", "Helm 3", &["kubernetes-helm=3.19"]),
             Tool::Helm4 => conda("helm-4", "Helm 4", &["kubernetes-helm=4.2.0"]),
             Tool::Kustomize => conda("kustomize", "Kustomize", &["kustomize=5.8.1"]),
+            Tool::CargoDeny => conda("cargo-deny", "cargo-deny", &["cargo-deny=0.19.0"]),
             Tool::Cli => Recipe {
                 pins: pins!("cli": "go.mod", "go.sum"),
                 extra: link_python_host,
@@ -110,6 +110,22 @@ impl Tool {
             },
         }
     }
+}
+
+/// Each minor release of Kubernetes that tests can run on, with its packages. The default is first.
+const KUBERNETES: [(u32, &[&str]); 4] = [
+    (34, &["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"]),
+    (29, &["etcd=3.4.16", "kubernetes-server=1.29.4", "kubernetes-client=1.29.4"]),
+    (25, &["etcd=3.4.16", "kubernetes-server=1.25.3", "kubernetes-client=1.25.3"]),
+    (21, &["etcd=3.4.16", "kubernetes-server=1.21.2", "kubernetes-client=1.21.2"]),
+];
+
+/// The release that [`KUBERNETES_VARIABLE`] chooses.
+pub(super) fn kubernetes() -> (u32, &'static [&'static str]) {
+    let Ok(asked) = env::var(KUBERNETES_VARIABLE) else { return KUBERNETES[0] };
+    let names = KUBERNETES.map(|(minor, _)| format!("1.{minor}"));
+    let found = names.iter().position(|name| *name == asked);
+    KUBERNETES[found.unwrap_or_else(|| panic!("there is no pin of Kubernetes {asked}; choose from {names:?}"))]
 }
 
 const CLI: Source = Source::Go {

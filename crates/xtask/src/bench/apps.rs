@@ -38,7 +38,10 @@ fn run(trial: &mut Trial) -> Result<()> {
         run
     })?;
     let serving = slices.iter().filter(|slice| slice["endpoints"][0]["conditions"]["ready"] == true).count();
-    ensure!(trial.role == Role::Floor || serving >= APPS, "only {serving} of {APPS} Services had ready endpoints when `up` returned");
+    ensure!(
+        trial.role == Role::Floor || serving >= APPS,
+        "only {serving} of {APPS} Services had ready endpoints when `up` returned"
+    );
     trial.measure("destroy", &mut stack, Stack::destroy)?;
     Ok(())
 }

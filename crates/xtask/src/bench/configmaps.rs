@@ -8,8 +8,12 @@ use super::{Rivals, Scenario, Trial};
 pub(super) const SCENARIO: Scenario =
     Scenario { name: "configmaps", about: "100 ConfigMaps from a Python program", rivals: Rivals::Both, run };
 
-pub(super) const SCALE: Scenario =
-    Scenario { name: "scale", about: "100 and 1,000 ConfigMaps, without checkpoints", rivals: Rivals::None, run: scale };
+pub(super) const SCALE: Scenario = Scenario {
+    name: "scale",
+    about: "100 and 1,000 ConfigMaps, without checkpoints",
+    rivals: Rivals::None,
+    run: scale,
+};
 
 const PROGRAM: &str = r#"
     import os

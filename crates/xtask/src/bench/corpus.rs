@@ -35,7 +35,9 @@ fn argo_cd(trial: &mut Trial) -> Result<()> {
 }
 
 fn prometheus(trial: &mut Trial) -> Result<()> {
-    let Some(mut stack) = stack("crds/prometheus-operator-crds.yaml").map(Stack::without_checkpoints) else { return Ok(()) };
+    let Some(mut stack) = stack("crds/prometheus-operator-crds.yaml").map(Stack::without_checkpoints) else {
+        return Ok(());
+    };
     trial.measure("up", &mut stack, Stack::up)?;
     trial.measure("preview", &mut stack, Stack::expect_no_changes)?;
     remove_crds();

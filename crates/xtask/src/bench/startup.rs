@@ -8,8 +8,12 @@ use testbed::{ControlPlane, Plugin};
 
 use super::{Rivals, Scenario, Trial};
 
-pub(super) const SCENARIO: Scenario =
-    Scenario { name: "startup", about: "from a plugin's start to its first previewed Create", rivals: Rivals::Both, run };
+pub(super) const SCENARIO: Scenario = Scenario {
+    name: "startup",
+    about: "from a plugin's start to its first previewed Create",
+    rivals: Rivals::Both,
+    run,
+};
 
 const STARTS: usize = 7;
 

@@ -61,7 +61,10 @@ pub(super) fn table(rows: &[Row]) -> String {
         let (official, met) = (official.map(number).unwrap_or_default(), if ours <= limit { "yes" } else { "no" });
         format!("| {title} | {} | {official} | {}{rule} | {met} |\n", number(*ours), number(*limit))
     };
-    format!("| | Ours | Official | Target | Met |\n|---|--:|--:|--:|---|\n{}", rows.iter().map(line).collect::<String>())
+    format!(
+        "| | Ours | Official | Target | Met |\n|---|--:|--:|--:|---|\n{}",
+        rows.iter().map(line).collect::<String>()
+    )
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Creating, changing, refreshing and deleting objects.
 
+mod compact;
 mod corpus;
 mod deleting;
 mod differential;
