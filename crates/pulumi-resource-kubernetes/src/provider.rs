@@ -5,11 +5,12 @@ use std::sync::{Arc, PoisonError, RwLock};
 use pulumi_provider::{
     Capabilities, CheckRequest, CheckResponse, ConfigureRequest, Context, CreateRequest, CreateResponse, DeleteRequest,
     DiffRequest, DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, ListRequest, ListResponse, Mapping,
-    Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Version,
+    ParameterizeRequest, ParameterizeResponse, Provider, ReadRequest, ReadResponse, Result, UpdateRequest,
+    UpdateResponse, Version,
 };
 
 use crate::config::{self, Comparisons, Session};
-use crate::package::{self, mappings};
+use crate::package::{Packages, mappings};
 use crate::resource::Resources;
 use crate::{compact, switch};
 
@@ -22,6 +23,7 @@ pub struct Kubernetes {
     /// Set by Configure, and set again for each run when the engine attaches to a running plugin.
     resources: RwLock<Option<Arc<Resources>>>,
     comparisons: Comparisons,
+    packages: Packages,
 }
 
 impl Kubernetes {
@@ -48,8 +50,12 @@ impl Provider for Kubernetes {
         Capabilities { autonaming: true, ..Capabilities::default() }
     }
 
-    async fn get_schema(&self, _: &Context, _: GetSchemaRequest) -> Result<String> {
-        package::schema().await
+    async fn parameterize(&self, cx: &Context, request: ParameterizeRequest) -> Result<ParameterizeResponse> {
+        self.packages.parameterize(cx, request).await
+    }
+
+    async fn get_schema(&self, _: &Context, request: GetSchemaRequest) -> Result<String> {
+        self.packages.schema(request).await
     }
 
     async fn get_mappings(&self, _: &Context, key: String) -> Result<Vec<String>> {
@@ -76,17 +82,21 @@ impl Provider for Kubernetes {
     }
 
     async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        self.resources()?.check(cx, request).await
+        let check = async |request| {
+            self.packages.review(cx, &request);
+            self.resources()?.check(cx, request).await
+        };
+        self.packages.translated(request, check).await
     }
 
     async fn diff(&self, cx: &Context, mut request: DiffRequest) -> Result<DiffResponse> {
         compact::expand(&mut request.old_outputs, &request.old_inputs);
-        self.resources()?.diff(cx, request).await
+        self.packages.translated(request, async |request| self.resources()?.diff(cx, request).await).await
     }
 
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
         let resources = self.resources()?;
-        let mut response = resources.create(cx, request).await?;
+        let mut response = self.packages.translated(request, |request| resources.create(cx, request)).await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
         Ok(response)
     }
@@ -94,7 +104,7 @@ impl Provider for Kubernetes {
     async fn read(&self, cx: &Context, mut request: ReadRequest) -> Result<ReadResponse> {
         compact::expand(&mut request.outputs, &request.inputs);
         let resources = self.resources()?;
-        let mut response = resources.read(cx, request).await?;
+        let mut response = self.packages.translated(request, |request| resources.read(cx, request)).await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
         Ok(response)
     }
@@ -102,16 +112,17 @@ impl Provider for Kubernetes {
     async fn update(&self, cx: &Context, mut request: UpdateRequest) -> Result<UpdateResponse> {
         compact::expand(&mut request.old_outputs, &request.old_inputs);
         let resources = self.resources()?;
-        let mut response = resources.update(cx, request).await?;
+        let mut response = self.packages.translated(request, |request| resources.update(cx, request)).await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
         Ok(response)
     }
 
     async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
-        self.resources()?.delete(cx, request).await
+        self.packages.translated(request, async |request| self.resources()?.delete(cx, request).await).await
     }
 
     async fn list(&self, _: &Context, request: ListRequest) -> Result<ListResponse> {
+        let request = ListRequest { token: self.packages.in_cluster(request.token), ..request };
         crate::adopt::list(&self.resources()?.session, request).await
     }
 }

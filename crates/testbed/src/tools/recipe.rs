@@ -32,6 +32,8 @@ pub enum Tool {
     Oracle,
     /// Pulumi's YAML language host.
     YamlHost,
+    /// Pulumi's schema binder and SDK generators, as the program `generate-sdks`.
+    Generators,
 }
 
 pub(super) struct Recipe {
@@ -58,7 +60,7 @@ macro_rules! pins {
 
 impl Tool {
     /// Every tool, the quickest first.
-    pub const ALL: [Tool; 11] = [
+    pub const ALL: [Tool; 12] = [
         Tool::Kubernetes,
         Tool::OldCli,
         Tool::Python,
@@ -70,6 +72,7 @@ impl Tool {
         Tool::Cli,
         Tool::Oracle,
         Tool::YamlHost,
+        Tool::Generators,
     ];
 
     pub(super) fn recipe(self) -> Recipe {
@@ -108,6 +111,10 @@ impl Tool {
                 pins: pins!("yaml": "go.mod", "go.sum"),
                 ..recipe("yaml-host", "Pulumi's YAML host (a Go build of about 3 minutes)", YAML_HOST)
             },
+            Tool::Generators => Recipe {
+                pins: pins!("generators": "go.mod", "go.sum", "main.go"),
+                ..recipe("generators", "Pulumi's SDK generators (a Go build on the CLI's dependencies)", GENERATORS)
+            },
         }
     }
 }
@@ -143,6 +150,7 @@ const YAML_HOST: Source = Source::Go {
     program: "pulumi-language-yaml",
     ldflags: "-s -w",
 };
+const GENERATORS: Source = Source::Go { package: ".", program: "generate-sdks", ldflags: "-s -w" };
 
 impl Recipe {
     /// Text that changes whenever a pin does.
