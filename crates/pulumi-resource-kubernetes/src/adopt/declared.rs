@@ -113,8 +113,8 @@ struct Authors<'a> {
 }
 
 impl<'a> Authors<'a> {
-    fn descend(&self, step: impl Fn(&'a FieldSet) -> Option<&'a FieldSet>) -> Self {
-        let part = |sets: &[&'a FieldSet]| sets.iter().filter_map(|set| step(set)).collect();
+    fn descend<I: IntoIterator<Item = &'a FieldSet>>(&self, step: impl Fn(&'a FieldSet) -> I) -> Self {
+        let part = |sets: &[&'a FieldSet]| sets.iter().flat_map(|set| step(set)).collect();
         Self { applied: part(&self.applied), written: part(&self.written) }
     }
 
@@ -155,7 +155,10 @@ impl Walk<'_> {
 
     fn field(&mut self, parent: &Json, key: &str, authors: &Authors<'_>) -> Option<Json> {
         let is_spelt_out = authors.applied.iter().any(|set| !set.is_whole() && set.field(key).is_some());
-        let mut authors = authors.descend(|set| set.field(key));
+        // Who applies `stringData` is recorded as its owner, though the server stores it in `data`.
+        let names =
+            if key == "data" && self.path.is_empty() && parent.is_secret() { &[key, "stringData"][..] } else { &[key] };
+        let mut authors = authors.descend(|set| names.iter().filter_map(move |name| set.field(name)));
         let is_note = self.path.ends_with(".metadata") && (key == "annotations" || self.path == ".metadata");
         if is_note && !self.edits_of_metadata_count {
             authors.written.clear();
