@@ -40,7 +40,9 @@ impl Resources {
         let mut changes = changes::between(&old, &new, &live, &owners);
         if !is_patch && !live.uid().is_empty() && changes.iter().any(|change| change.kind == DiffKind::Add) {
             let is_so = self.imports.already_so(&urn, old_inputs, &new, &live, &owners);
-            changes.retain(|change| change.kind != DiffKind::Add || !is_so(&change.path));
+            changes.retain(|Change { path, kind }| {
+                *kind != DiffKind::Add || !is_so(path, fixed.forbids(path, path.find(&new)))
+            });
         }
         let detailed: BTreeMap<_, _> =
             changes.into_iter().filter(|change| !ignored.covers(&change.path)).map(describe).collect();
