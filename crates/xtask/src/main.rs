@@ -21,7 +21,7 @@ Usage: cargo xtask <command>
   test <phase>...            Run only these phases, as the summary names them
   test --sdks                Generate SDKs for real CRDs and compile them
   test --kubernetes <1.NN>   Run the lifecycle's tests on another release of Kubernetes
-  dist                       Build the release archives
+  dist [--try]               Build the release archives; --try also installs and deploys with them
   bench                      List the benchmarks
   bench <name>... [--quick]  Measure these, or `all`, beside the official provider; --quick runs once, unoptimised
   codegen [<name>] [--check] Write the generated files; --check only fails on stale ones";
@@ -44,7 +44,8 @@ fn run(args: &[&str]) -> Result<()> {
             Ok(())
         }
         ["demo"] => demo::run(),
-        ["dist"] => dist::run(),
+        ["dist"] => dist::run(false),
+        ["dist", "--try"] => dist::run(true),
         ["test", "--sdks"] => test::sdks(),
         ["test", "--kubernetes", release] => test::on_kubernetes(release),
         ["test", phases @ ..] => test::run(phases),

@@ -180,7 +180,7 @@ impl Waiter<'_> {
         };
         let mut tails = logs::Tails::new(self.cx, self.cluster, self.options.log_lines);
         let mut texts = Vec::new();
-        for (verdict, live) in join_all(objects.iter().map(|object| look(object))).await.into_iter().flatten() {
+        for (verdict, live) in join_all(objects.iter().map(look)).await.into_iter().flatten() {
             tails.show_all(&verdict).await;
             texts.push(report::unhealthy(self.cx, &live, &verdict));
         }

@@ -144,7 +144,7 @@ fn an_interrupted_wait_leaves_the_object_in_state_and_the_next_run_finishes() {
         &program.replace("NAMESPACE", &namespace.name).replace("IMAGE", image::READY),
     );
     let mut running = stack.start_up();
-    running.wait_for("Waiting for Pod");
+    running.wait_for("not scheduled");
     running.interrupt();
     running.wait().failure().assert_mentions("cancelled");
     let stored = stack.resource("worker");

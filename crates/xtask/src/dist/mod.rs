@@ -1,5 +1,7 @@
 //! `cargo xtask dist`: archives for this platform that `pulumi plugin install --file` takes.
 
+mod rehearsal;
+
 use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,20 +19,22 @@ const COMMAND: &str = "pulumi-resource-command";
 const BUNDLED: [(Tool, &str, &str); 2] =
     [(Tool::Helm3, "helm", "kubernetes-helm"), (Tool::Kustomize, "kustomize", "kustomize")];
 
-pub fn run() -> Result<()> {
+/// With `rehearse`, it then installs the product in each way and deploys with it.
+pub fn run(rehearse: bool) -> Result<()> {
     tools::require(&["micromamba"])?;
     let built = shell::build("release", &[KUBERNETES, COMMAND])?;
     let dist = built.with_file_name("dist");
     if dist.exists() {
         fs::remove_dir_all(&dist)?;
     }
-    archive(&built.join(KUBERNETES), &dist, bundle)?;
+    let full = archive(&built.join(KUBERNETES), &dist, bundle)?;
     archive(&built.join(KUBERNETES), &dist.join("slim"), |_| Ok(()))?;
-    archive(&built.join(COMMAND), &dist, |_| Ok(()))
+    archive(&built.join(COMMAND), &dist, |_| Ok(()))?;
+    if rehearse { rehearsal::run(&full, &built) } else { Ok(()) }
 }
 
 /// Packs a plugin and whatever `add` puts beside it, and notes the checksum.
-fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result<()> {
+fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result<PathBuf> {
     let said = String::from_utf8(shell::output(command(plugin).arg("--version"))?)?;
     let (program, version) = said.trim().split_once(' ').context("the plugin printed no version")?;
     let contents = tempfile::tempdir()?;
@@ -47,7 +51,7 @@ fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result
     let checksums = folder.join(format!("{}_{version}_checksums.txt", program.replace("-resource", "")));
     fs::write(checksums, format!("{:x}  {name}\n", Sha256::digest(&bytes)))?;
     println!("{:>6.1} MiB  {}", bytes.len() as f64 / f64::from(1 << 20), file.display());
-    Ok(())
+    Ok(file)
 }
 
 fn bundle(contents: &Path) -> Result<()> {

@@ -1,0 +1,45 @@
+//! Both ways of installing, each followed by a deployment outside the checkout.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use testbed::tools::{self, SDK_VERSION};
+use testbed::{ControlPlane, Stack};
+
+use super::KUBERNETES;
+use crate::shell::{self, cargo};
+
+/// `built` is the folder of the release build.
+pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
+    tools::require(&["go"])?;
+    let cluster = ControlPlane::start()?;
+    let example =
+        |name| Stack::from_dir(cluster.kubeconfig(), testbed::checkout().join("examples").join(name)).without_plugin();
+
+    println!("==> From the archive, with its own Helm");
+    let stack = example("helm");
+    let file = archive.to_string_lossy();
+    stack
+        .pulumi(&["plugin", "install", "resource", "kubernetes", SDK_VERSION, "--reinstall", "--file", &file])
+        .success();
+    deploy(&stack, &stack.home().join(format!("plugins/resource-kubernetes-v{SDK_VERSION}/{KUBERNETES}")))?;
+
+    println!("==> By `cargo install --git`, from the last commit");
+    let (stack, root) = (example("guestbook"), tempfile::tempdir()?);
+    let mut install = cargo(&["install", "--locked", KUBERNETES, "--git"]);
+    install.arg(format!("file://{}", testbed::checkout().display())).arg("--root").arg(root.path());
+    // Reuses the dependencies that are built already.
+    shell::run(install.arg("--target-dir").arg(built.with_file_name("")).current_dir(&root))?;
+    let plugin = root.path().join("bin").join(KUBERNETES);
+    shell::run(stack.command(&plugin).arg("install"))?;
+    deploy(&stack, &plugin)
+}
+
+fn deploy(stack: &Stack, plugin: &Path) -> Result<()> {
+    shell::run(stack.command(plugin).arg("doctor"))?;
+    let changes = stack.up().changes();
+    ensure!(!changes.is_empty(), "the example deployed nothing");
+    println!("{}", changes.join(", "));
+    stack.expect_no_changes();
+    Ok(())
+}
