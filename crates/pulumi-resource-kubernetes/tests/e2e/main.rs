@@ -1,5 +1,7 @@
 //! The plugin against a real API server, under the Pulumi CLI or over its gRPC. One binary shares one control plane.
 
+mod adopting;
+mod configuration;
 mod examples;
 mod lifecycle;
 mod packages;

@@ -74,17 +74,17 @@ fn start(which: Which, namespace: &Namespace, mut config: Value) -> Plugin {
 }
 
 #[track_caller]
-fn assert_says(error: impl ToString, parts: &[&str]) {
+pub(crate) fn assert_says(error: impl ToString, parts: &[&str]) {
     let message = error.to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} in {message}");
 }
 
-fn config_map(name: &str, data: Value) -> Value {
+pub(crate) fn config_map(name: &str, data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data})
 }
 
 /// A Deployment named `web` with no pods, so that nothing waits for a rollout.
-fn deployment() -> Value {
+pub(crate) fn deployment() -> Value {
     json!({
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
         "spec": {
@@ -98,12 +98,12 @@ fn deployment() -> Value {
     })
 }
 
-fn container(workload: &mut Value) -> &mut Value {
+pub(crate) fn container(workload: &mut Value) -> &mut Value {
     &mut workload["spec"]["template"]["spec"]["containers"][0]
 }
 
 /// A CRD for the free-form kind `Thing`, in a group that no other test uses.
-fn things(scope: &str) -> Value {
+pub(crate) fn things(scope: &str) -> Value {
     let group = format!("{}.example.test", ControlPlane::shared().unique("things"));
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -118,6 +118,6 @@ fn things(scope: &str) -> Value {
     })
 }
 
-fn thing(crd: &Value, name: &str) -> Value {
+pub(crate) fn thing(crd: &Value, name: &str) -> Value {
     json!({"apiVersion": format!("{}/v1", crd["spec"]["group"].as_str().unwrap()), "kind": "Thing", "metadata": {"name": name}})
 }

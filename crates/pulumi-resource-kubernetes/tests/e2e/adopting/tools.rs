@@ -1,0 +1,67 @@
+//! Objects that another tool has a hand in.
+
+use kube_types::Object;
+use serde_json::{Value, json};
+use testbed::{ControlPlane, Plugin, Which};
+
+use super::Site;
+use crate::lifecycle::{assert_says, deployment};
+
+#[test]
+fn an_import_names_the_tool_that_still_manages_the_object() {
+    let site = Site::new();
+    let plugin = site.plugin();
+    for (name, manager, annotation, tool) in [
+        ("a", "Terraform", "note", Some("Terraform")),
+        ("b", "Go-http-client", "meta.helm.sh/release-name", Some("Helm")),
+        ("c", "argocd-controller", "note", Some("Argo CD")),
+        ("d", "kustomize-controller", "note", Some("Flux")),
+        ("e", "kubectl", "note", None),
+    ] {
+        let metadata = json!({"name": name, "annotations": {annotation: "web"}});
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "1"}});
+        site.0.apply(manager, object.clone());
+        plugin.clear_logs();
+        let resource = site.import(&plugin, &object);
+        assert_eq!(resource.inputs["data"], object["data"]);
+        assert!(plugin.warnings().is_empty(), "`.get()` only reads");
+        resource.check(&resource.inputs).unwrap();
+        match tool {
+            Some(tool) => assert_says(plugin.warnings().concat(), &[&site.id(&object), &format!("managed by {tool},")]),
+            None => assert_eq!(plugin.warnings(), [""; 0]),
+        }
+    }
+}
+
+#[test]
+fn a_removed_field_stays_with_a_warning_until_its_manager_s_fields_are_taken_over() {
+    for by_annotation in [true, false] {
+        let site = Site::new();
+        let mut web = deployment();
+        web["spec"]["minReadySeconds"] = 5.into();
+        site.0.apply("Terraform", web.clone());
+        let plugin = site.plugin();
+        let mut resource = site.import(&plugin, &web);
+
+        web.take_at(&["spec", "minReadySeconds"]);
+        resource.preview(&web).unwrap();
+        assert_says(plugin.warnings().concat(), &["`spec.minReadySeconds`", "takeOverFieldsFrom: Terraform"]);
+        resource.up(&web).unwrap();
+        assert_eq!(site.live(&web)["spec"]["minReadySeconds"], 5);
+
+        let option = (!by_annotation).then_some("helm, Terraform");
+        let config = json!({"namespace": site.0.name, "takeOverFieldsFrom": option});
+        resource.plugin = Plugin::start(Which::Ours, ControlPlane::shared().kubeconfig(), config);
+        if by_annotation {
+            web.put(&["metadata", "annotations", "pulumi.com/takeOverFieldsFrom"], "Terraform");
+        }
+        // Without the takeover, this would conflict.
+        web["spec"]["template"]["spec"]["containers"][0]["image"] = "example.test/web:2".into();
+        resource.preview(&web).unwrap();
+        resource.up(&web).unwrap();
+        let live = site.live(&web);
+        assert_eq!(live["spec"]["minReadySeconds"], Value::Null);
+        assert!(kube_types::fields::entries(&live).all(|entry| entry.manager() != "Terraform"));
+        assert_eq!(resource.plugin.warnings(), [""; 0]);
+    }
+}
