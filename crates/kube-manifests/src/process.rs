@@ -10,7 +10,7 @@ use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
-use crate::{Error, Result};
+use crate::{Error, Result, url};
 
 /// How long a program has to tidy up after it is asked to stop. Helm marks its release failed in that time.
 const GRACE: Duration = Duration::from_secs(20);
@@ -86,7 +86,7 @@ pub(crate) async fn run(command: &mut Command, input: &str, cancel: &Cancellatio
     let status = cancel.run_until_cancelled(child.wait()).await.ok_or_else(Error::cancelled)?;
     let stdout = String::from_utf8(stdout).context(format!("the output of {program} is not text"))?;
     let succeeded = status.context(format!("waiting for {program}"))?.success();
-    Ok(Finished { succeeded, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+    Ok(Finished { succeeded, stdout, stderr: url::without_logins(&String::from_utf8_lossy(&stderr)) })
 }
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {

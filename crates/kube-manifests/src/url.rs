@@ -70,6 +70,16 @@ pub fn display(location: &str) -> String {
     Url::parse(location).map_or_else(|| location.to_owned(), |url| url.origin() + url.path())
 }
 
+/// A program's message without the logins of the URLs that it quotes.
+pub(crate) fn without_logins(message: &str) -> String {
+    let mut parts = message.split("://");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let authority = part.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default();
+        format!("{text}://{}", &part[authority.rfind('@').map_or(0, |at| at + 1)..])
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,6 +91,7 @@ mod tests {
         assert_eq!(url.login().unwrap().password, "p@ss");
         assert_eq!(url.without_login(), "https://example.test:8443/a@b.yaml?token=t");
         assert_eq!(display(text), "https://example.test:8443/a@b.yaml");
+        assert_eq!(without_logins("no 'http://a:b@c/d@e', nor ssh://f g@h"), "no 'http://c/d@e', nor ssh://f g@h");
         assert!(Url::parse("./odd://name").is_none());
     }
 }

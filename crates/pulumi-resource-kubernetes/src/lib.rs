@@ -4,9 +4,12 @@
 
 mod adopt;
 mod compact;
+mod components;
 mod config;
+mod helm;
 mod package;
 mod provider;
+mod release;
 mod render;
 mod resource;
 mod switch;

@@ -3,14 +3,15 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use pulumi_provider::{
-    Capabilities, CheckRequest, CheckResponse, ConfigureRequest, Context, CreateRequest, CreateResponse, DeleteRequest,
-    DiffRequest, DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, ListRequest, ListResponse, Mapping,
-    ParameterizeRequest, ParameterizeResponse, Provider, ReadRequest, ReadResponse, Result, UpdateRequest,
-    UpdateResponse, Version,
+    Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest, ConstructResponse, Context,
+    CreateRequest, CreateResponse, DeleteRequest, DiffRequest, DiffResponse, Error, Fit, GetMappingRequest,
+    GetSchemaRequest, InvokeRequest, InvokeResponse, ListRequest, ListResponse, Mapping, Monitor, ParameterizeRequest,
+    ParameterizeResponse, Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Version,
 };
 
 use crate::config::{self, Comparisons, Session};
 use crate::package::{Packages, mappings};
+use crate::release::{Releases, is_release};
 use crate::resource::Resources;
 use crate::{compact, switch};
 
@@ -82,6 +83,9 @@ impl Provider for Kubernetes {
     }
 
     async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
+        if is_release(&request.urn) {
+            return Box::pin(Releases(&*self.resources()?).check(cx, request)).await;
+        }
         let check = async |request| {
             self.packages.review(cx, &request);
             self.resources()?.check(cx, request).await
@@ -90,11 +94,17 @@ impl Provider for Kubernetes {
     }
 
     async fn diff(&self, cx: &Context, mut request: DiffRequest) -> Result<DiffResponse> {
+        if is_release(&request.urn) {
+            return Releases::diff(cx, &request);
+        }
         compact::expand(&mut request.old_outputs, &request.old_inputs);
         self.packages.translated(request, async |request| self.resources()?.diff(cx, request).await).await
     }
 
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
+        if is_release(&request.urn) {
+            return Box::pin(Releases(&*self.resources()?).create(cx, request)).await;
+        }
         let resources = self.resources()?;
         let mut response = self.packages.translated(request, |request| resources.create(cx, request)).await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
@@ -102,6 +112,9 @@ impl Provider for Kubernetes {
     }
 
     async fn read(&self, cx: &Context, mut request: ReadRequest) -> Result<ReadResponse> {
+        if is_release(&request.urn) {
+            return Box::pin(Releases(&*self.resources()?).read(cx, request)).await;
+        }
         compact::expand(&mut request.outputs, &request.inputs);
         let resources = self.resources()?;
         let mut response = self.packages.translated(request, |request| resources.read(cx, request)).await?;
@@ -110,6 +123,9 @@ impl Provider for Kubernetes {
     }
 
     async fn update(&self, cx: &Context, mut request: UpdateRequest) -> Result<UpdateResponse> {
+        if is_release(&request.urn) {
+            return Box::pin(Releases(&*self.resources()?).update(cx, request)).await;
+        }
         compact::expand(&mut request.old_outputs, &request.old_inputs);
         let resources = self.resources()?;
         let mut response = self.packages.translated(request, |request| resources.update(cx, request)).await?;
@@ -118,7 +134,18 @@ impl Provider for Kubernetes {
     }
 
     async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
+        if is_release(&request.urn) {
+            return Box::pin(Releases(&*self.resources()?).delete(cx, request)).await;
+        }
         self.packages.translated(request, async |request| self.resources()?.delete(cx, request).await).await
+    }
+
+    async fn invoke(&self, cx: &Context, request: InvokeRequest) -> Result<InvokeResponse> {
+        self.resources()?.invoke(cx, request).await
+    }
+
+    async fn construct(&self, _: &Context, request: ConstructRequest, monitor: Monitor) -> Result<ConstructResponse> {
+        self.resources()?.construct(request, monitor).await
     }
 
     async fn list(&self, _: &Context, request: ListRequest) -> Result<ListResponse> {

@@ -13,3 +13,4 @@ pub(crate) use check::check;
 pub(crate) use diff::Comparisons;
 pub(crate) use options::Options;
 pub(crate) use session::Session;
+pub(crate) use source::Source;

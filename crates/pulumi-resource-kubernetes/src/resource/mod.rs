@@ -10,7 +10,7 @@ mod diff;
 pub(crate) mod document;
 mod ignore;
 pub(crate) mod managers;
-mod naming;
+pub(crate) mod naming;
 mod read;
 mod refusal;
 pub(crate) mod state;
@@ -23,6 +23,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kube_engine::Cluster;
+use kube_manifests::Programs;
 use kube_types::object::group_of;
 use kube_types::{is_unknown, kinds};
 use pulumi_provider::{Context, Error, Result, Urn};
@@ -42,6 +43,7 @@ const CLUSTER_SCOPED: &str = "APIService CertificateSigningRequest ClusterRole C
 /// A configured provider, and what it has learnt from the calls of this run.
 pub(crate) struct Resources {
     pub session: Session,
+    pub programs: Programs,
     waits: wait::Options,
     /// Whether each custom kind is namespaced, by group and kind, from CRDs that may not be in the cluster yet.
     custom_scopes: Mutex<HashMap<(String, String), bool>>,
@@ -62,6 +64,7 @@ impl Resources {
     pub fn new(session: Session) -> Result<Self> {
         let waits = wait::Options::read(|name| session.options.own.text(name)).map_err(Error::new)?;
         Ok(Self {
+            programs: crate::helm::programs(&session.options.own),
             session,
             waits,
             custom_scopes: Mutex::default(),

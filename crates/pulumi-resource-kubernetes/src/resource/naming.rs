@@ -38,7 +38,7 @@ pub(super) fn assign(
 }
 
 /// Eight hex digits, drawn from the seed as Pulumi's own providers draw them, so that a saved plan holds under either.
-fn suffix(seed: &[u8]) -> String {
+pub(crate) fn suffix(seed: &[u8]) -> String {
     if seed.is_empty() {
         return format!("{:08x}", fastrand::u32(..));
     }

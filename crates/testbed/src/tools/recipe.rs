@@ -24,6 +24,8 @@ pub enum Tool {
     Helm3,
     Helm4,
     Kustomize,
+    /// The server behind [`Remote`](crate::Remote).
+    Remotes,
     /// The checker of licences and banned crates.
     CargoDeny,
     /// Pulumi CLI 3.277.
@@ -60,7 +62,7 @@ macro_rules! pins {
 
 impl Tool {
     /// Every tool, the quickest first.
-    pub const ALL: [Tool; 12] = [
+    pub const ALL: [Tool; 13] = [
         Tool::Kubernetes,
         Tool::OldCli,
         Tool::Python,
@@ -68,6 +70,7 @@ impl Tool {
         Tool::Helm3,
         Tool::Helm4,
         Tool::Kustomize,
+        Tool::Remotes,
         Tool::CargoDeny,
         Tool::Cli,
         Tool::Oracle,
@@ -97,6 +100,10 @@ impl Tool {
             Tool::Helm4 => conda("helm-4", "Helm 4", &["kubernetes-helm=4.2.0"]),
             Tool::Kustomize => conda("kustomize", "Kustomize", &["kustomize=5.8.1"]),
             Tool::CargoDeny => conda("cargo-deny", "cargo-deny", &["cargo-deny=0.19.0"]),
+            Tool::Remotes => Recipe {
+                pins: pins!("remotes": "go.mod", "go.sum", "main.go"),
+                ..recipe("remotes", "a chart, OCI and Git server", REMOTES)
+            },
             Tool::Cli => Recipe {
                 pins: pins!("cli": "go.mod", "go.sum"),
                 extra: link_python_host,
@@ -135,6 +142,7 @@ pub(super) fn kubernetes() -> (u32, &'static [&'static str]) {
     KUBERNETES[found.unwrap_or_else(|| panic!("there is no pin of Kubernetes {asked}; choose from {names:?}"))]
 }
 
+const REMOTES: Source = Source::Go { package: ".", program: "remotes", ldflags: "-s -w" };
 const CLI: Source = Source::Go {
     package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
     program: "pulumi",
