@@ -24,6 +24,8 @@ pub enum Tool {
     Helm3,
     Helm4,
     Kustomize,
+    /// OpenSSH, and a library that gives its server a table of users of its own.
+    OpenSsh,
     /// The server behind [`Remote`](crate::Remote).
     Remotes,
     /// The checker of licences and banned crates.
@@ -62,7 +64,7 @@ macro_rules! pins {
 
 impl Tool {
     /// Every tool, the quickest first.
-    pub const ALL: [Tool; 13] = [
+    pub const ALL: [Tool; 14] = [
         Tool::Kubernetes,
         Tool::OldCli,
         Tool::Python,
@@ -70,6 +72,7 @@ impl Tool {
         Tool::Helm3,
         Tool::Helm4,
         Tool::Kustomize,
+        Tool::OpenSsh,
         Tool::Remotes,
         Tool::CargoDeny,
         Tool::Cli,
@@ -104,6 +107,7 @@ impl Tool {
                 pins: pins!("remotes": "go.mod", "go.sum", "main.go"),
                 ..recipe("remotes", "a chart, OCI and Git server", REMOTES)
             },
+            Tool::OpenSsh => conda("openssh", "OpenSSH", &["openssh=10.5p1", "nss_wrapper=1.1.16"]),
             Tool::Cli => Recipe {
                 pins: pins!("cli": "go.mod", "go.sum"),
                 extra: link_python_host,

@@ -1,0 +1,95 @@
+//! The properties that local and remote commands share.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pulumi_provider::prelude::*;
+use pulumi_provider::shape::Shape;
+
+/// How long an interrupted command has to end before it is killed.
+pub const GRACE: Duration = Duration::from_secs(2);
+
+/// Linux refuses to start a program with a longer variable.
+const LONGEST_VARIABLE: usize = 128 * 1024 - 32;
+
+/// A string that remembers whether it is secret, because what a secret command prints is secret too.
+#[derive(Clone, Default)]
+pub struct Text {
+    pub text: String,
+    pub is_secret: bool,
+}
+
+impl Property for Text {
+    fn shape() -> Shape {
+        Shape::String
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        Some(Self { text: value.as_str()?.into(), is_secret: value.is_secret() })
+    }
+
+    fn to_value(&self) -> Value {
+        self.text.to_value().secret_if(self.is_secret)
+    }
+}
+
+#[derive(Default, Properties)]
+pub struct Steps {
+    /// The command to run on creation, and on update if there is no `update`.
+    pub create: Option<Text>,
+    /// The command to run when any input changes.
+    pub update: Option<Text>,
+    /// The command to run on deletion.
+    pub delete: Option<Text>,
+    /// Values whose change replaces the resource.
+    #[pulumi(replace_on_change)]
+    pub triggers: Option<Vec<Value>>,
+}
+
+impl Steps {
+    pub fn on_update(&self) -> Option<&Text> {
+        self.update.as_ref().or(self.create.as_ref())
+    }
+}
+
+#[derive(Clone, Default, Properties)]
+pub struct Feed {
+    /// Text for the command's standard input.
+    pub stdin: Option<String>,
+    /// Variables to add to the command's environment.
+    pub environment: Option<BTreeMap<String, String>>,
+    /// Whether `PULUMI_COMMAND_STDOUT` and `PULUMI_COMMAND_STDERR` hold the last run's output. True if unset.
+    pub add_previous_output_in_env: Option<bool>,
+}
+
+impl Feed {
+    /// The variables that tell a command what the last one printed.
+    pub fn previous_output<'a>(&self, cx: &Context, previous: &'a Printed) -> Vec<(&'static str, &'a str)> {
+        let mut variables =
+            vec![("PULUMI_COMMAND_STDOUT", &*previous.stdout.text), ("PULUMI_COMMAND_STDERR", &*previous.stderr.text)];
+        variables.retain(|(_, text)| !text.is_empty() && self.add_previous_output_in_env != Some(false));
+        variables.retain(|(name, text)| {
+            let fits = text.len() <= LONGEST_VARIABLE && !text.contains('\0');
+            if !fits {
+                cx.warning(format!(
+                    "{name} is not set, because the last output is binary or over 128 KiB. \
+                     Set addPreviousOutputInEnv to false to silence this"
+                ));
+            }
+            fits
+        });
+        variables
+    }
+}
+
+#[derive(Default, Properties)]
+pub struct Printed {
+    /// The command's standard output, less one final newline.
+    pub stdout: Text,
+    /// The command's standard error, less one final newline.
+    pub stderr: Text,
+}
+
+pub fn random_id(prefix: &str) -> String {
+    format!("{prefix}{:08x}", fastrand::u32(..))
+}

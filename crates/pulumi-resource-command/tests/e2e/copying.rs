@@ -1,0 +1,103 @@
+//! Copies over SFTP.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use pulumi_provider::{Asset, Value};
+use serde_json::json;
+
+use crate::sshd::Sshd;
+use crate::{create, plugin, stack};
+
+const PRELUDE: &str = r#"
+        import json, pulumi
+        from pulumi import AssetArchive, FileArchive, FileAsset, StringAsset
+        from pulumi_command import remote
+
+        connection = json.load(open("connection.json"))
+        def copy(name, source, path, **more):
+            return remote.CopyToRemote(name, connection=connection, source=source, remote_path=path, **more)
+        def copy_file(name, path, to):
+            return remote.CopyFile(name, connection=connection, local_path=path, remote_path=to)
+"#;
+
+fn project(program: &str) -> (Sshd, testbed::Stack) {
+    let (sshd, stack) = (Sshd::start(""), stack(&format!("{PRELUDE}{program}")));
+    stack.write("connection.json", sshd.by_key().to_string());
+    for (path, text) in [("f", "file"), ("d/a", "a"), ("d/sub dir/b é", "b")] {
+        stack.write(path, text);
+    }
+    fs::create_dir_all(sshd.home().join("folder/d")).unwrap();
+    for path in ["file1", "file2", "folder/d/a"] {
+        fs::write(sshd.home().join(path), "something longer that was there").unwrap();
+    }
+    (sshd, stack)
+}
+
+#[test]
+fn each_source_lands_where_it_should_and_is_copied_again_only_if_it_changed() {
+    let (sshd, stack) = project(
+        r#"
+        pulumi.export("id", copy("new", FileAsset("f"), "new/deep/f2").id)
+        copy("text", StringAsset("text"), "new/deep/t")
+        copy("short", StringAsset("s"), "file2")
+        copy("over", FileAsset("f"), "file1")
+        copy("into", FileAsset("f"), "folder")
+        copy("tree", FileArchive("d"), "folder")
+        copy("made", FileArchive("d"), "made/here")
+        copy("contents", FileArchive("d/"), "contents")
+        copy("packed", FileArchive("p.tar"), "folder", triggers=[1])
+        copy_file("old", "f", "old")
+        "#,
+    );
+    assert!(stack.command("tar").args(["cf", "p.tar", "f"]).status().unwrap().success());
+    fs::set_permissions(stack.dir().join("f"), fs::Permissions::from_mode(0o755)).unwrap();
+    let read = |path: &str| sshd.read(&format!("home/{path}"));
+    stack.up();
+    assert_eq!(["new/deep/f2", "file1", "folder/f", "old"].map(read), ["file"; 4]);
+    assert_eq!(["new/deep/t", "file2", "folder/d/a", "contents/a"].map(read), ["text", "s", "a", "a"]);
+    assert_eq!(["folder/d/sub dir/b é", "made/here/d/sub dir/b é", "contents/sub dir/b é"].map(read), ["b"; 3]);
+    assert_eq!(read("folder/p.tar"), stack.read("p.tar"));
+    assert_eq!(fs::metadata(sshd.home().join("new/deep/f2")).unwrap().permissions().mode() & 0o111, 0);
+    assert_eq!(stack.outputs()["id"].as_str().unwrap().len(), 8);
+    assert_eq!(stack.refresh().changes(), [""; 0]);
+
+    stack.write("f", "changed");
+    stack.edit("__main__.py", "triggers=[1]", "triggers=[2]");
+    assert_eq!(stack.up().changes(), ["replace packed", "update into", "update new", "update over"]);
+    assert_eq!(["file1", "old"].map(read), ["changed", "file"]);
+
+    let before = sshd.connections();
+    stack.edit("connection.json", "\"dialErrorLimit\":0", "\"dialErrorLimit\":1");
+    let changes = stack.up().changes();
+    assert_eq!((changes.len(), &*changes[0], &*changes[1]), (10, "replace old", "update contents"));
+    stack.destroy();
+    assert_eq!((sshd.connections() - before, read("old"), read("file1")), (1, "changed".into(), "changed".into()));
+}
+
+#[test]
+fn a_copy_that_cannot_be_made_says_why() {
+    let (sshd, stack) = project(
+        r#"
+        copy("text", StringAsset("text"), "folder")
+        copy("tree", FileArchive("d"), "file1")
+        copy_file("old", "f", "absent/f")
+        # more
+        "#,
+    );
+    let failed = stack.pulumi(&["up", "--yes", "--skip-preview", "--continue-on-error"]).failure();
+    failed.assert_mentions("remotePath folder is a folder").assert_mentions("remotePath file1 is a file");
+    failed.assert_mentions("writing the remote absent/f");
+    assert!(!sshd.home().join("absent").exists());
+    stack.edit("__main__.py", "# more", r#"copy("loose", AssetArchive({"a": StringAsset("a")}), "x")"#);
+    stack.preview_fails().assert_mentions("only a FileAsset, a StringAsset or a FileArchive can be copied");
+}
+
+/// The engine sends an empty text as an asset with no source, which the Python SDK then cannot read back.
+#[test]
+fn an_empty_text_makes_an_empty_file() {
+    let (sshd, source) = (Sshd::start(""), Value::from(Asset::default()).to_wire_json());
+    let inputs = json!({"connection": sshd.by_key(), "source": source, "remotePath": "empty"});
+    create(&plugin(), "remote:CopyToRemote", inputs).unwrap();
+    assert_eq!(sshd.read("home/empty"), "");
+}

@@ -1,0 +1,195 @@
+//! Local commands under the real CLI.
+
+use serde_json::{Value, json};
+use testbed::tools::Cli;
+
+use crate::{CANARY, assert_flooded, flood, stack, stubborn, wait_for_end, wait_for_start};
+
+const LIFE: &str = r#"
+    import pulumi
+    from pulumi_command import local
+
+    V = "1"
+    def log(name, step):
+        return f'echo "{name} {step} $V [$PULUMI_COMMAND_STDOUT] [$PULUMI_COMMAND_STDERR]" >> log; echo o$V; echo e$V >&2'
+    def command(name, steps, **more):
+        return local.Command(name, **{step: log(name, step) for step in steps.split()}, **more)
+
+    env = {"V": V}
+    full = command("full", "create update delete", environment=env)
+    command("again", "create", environment=env, add_previous_output_in_env=False)
+    command("trigger", "create update delete", environment=env, triggers=[{"v": V}])
+    command("logging", "create", logging="none" if V == "1" else "stdout")
+    pulumi.export("idle", local.Command("idle", environment=env).stdout)
+    kept = local.Command("kept", create="echo first" if V == "1" else None, asset_paths=["Pulumi.yaml"])
+    pulumi.export("kept", kept.stdout)
+    pulumi.export("chained", local.Command("chained", create="cat", stdin=full.stdout).stdout)
+    pulumi.export("id", full.id)
+    local.run(command="echo run >> runs")
+"#;
+
+#[test]
+fn a_command_is_created_updated_replaced_and_deleted() {
+    let stack = stack(LIFE);
+    let ran = || {
+        let mut lines: Vec<String> = stack.read("log").lines().map(String::from).collect();
+        // Within a resource the order stays.
+        lines.sort_by_key(|line| line.split(' ').next().map(String::from));
+        stack.write("log", "");
+        lines
+    };
+    let preview = stack.preview();
+    assert!(!stack.dir().join("log").exists() && stack.read("runs") == "run\n");
+    let planned = &preview.step("full").new["outputs"];
+    assert_eq!((&planned["environment"], &planned["stdout"]), (&json!({"V": "1"}), &testbed::unknown()));
+
+    stack.up();
+    assert_eq!(
+        ran(),
+        ["again create 1 [] []", "full create 1 [] []", "logging create  [] []", "trigger create 1 [] []"]
+    );
+    let stored = stack.resource("full");
+    let keys = |side: &str| stored[side].as_object().unwrap().keys().filter(|key| !key.starts_with("__")).count();
+    assert_eq!((keys("inputs"), keys("outputs")), (4, 6), "no default is stored: {stored}");
+    assert_eq!(stack.refresh().changes(), [""; 0]);
+    stack.expect_no_changes();
+
+    stack.edit("__main__.py", "V = \"1\"", "V = \"2\"");
+    let up = stack.up();
+    let updated = ["again", "chained", "full", "idle", "kept", "logging"].map(|name| format!("update {name}"));
+    assert_eq!((&*up.changes()[0], &up.changes()[1..]), ("replace trigger", &updated[..]));
+    assert_eq!(up.step("full").diff.keys().collect::<Vec<_>>(), ["environment.V"]);
+    let expected = [
+        "again create 2 [] []",
+        "full update 2 [o1] [e1]",
+        "logging create  [o] [e]",
+        "trigger create 2 [] []",
+        "trigger delete 1 [o1] [e1]",
+    ];
+    assert_eq!(ran(), expected);
+    let outputs = stack.outputs();
+    assert_eq!([&outputs["idle"], &outputs["kept"], &outputs["chained"]], ["", "first", "o2"]);
+    let suffix = outputs["id"].as_str().unwrap().strip_prefix("full").unwrap();
+    assert!(suffix.len() == 8 && u32::from_str_radix(suffix, 16).is_ok() && outputs["id"] == stored["id"]);
+
+    stack.destroy();
+    assert_eq!(ran(), ["full delete 2 [o2] [e2]", "trigger delete 2 [o2] [e2]"]);
+}
+
+#[test]
+fn each_input_has_its_effect() {
+    let program = r#"
+        import pulumi
+        from pulumi_command import local
+
+        def export(name, **inputs):
+            pulumi.export(name, local.Command(name, **inputs).stdout)
+
+        export("newline", create=r"printf 'a\n\n'")
+        export("argv", create="a 'b' $c", interpreter=["printf", "%s|%s", "x y"])
+        export("shell", create="echo $0", interpreter=[])
+        export("dir", create="basename $PWD", dir="site")
+        export("cwd", create="basename $(pwd)")
+        export("env", create="echo $USER $KEPT", environment={"USER": "other"})
+        for choice in local.Logging:
+            name = choice.value
+            export(name, create=f"echo out-{name}; echo err-{name} >&2", logging=choice)
+        export("default", create="echo out-default; echo err-default >&2")
+
+        files = local.Command("files", create="mkdir -p src/x; echo 1 | tee a.js src/b.js src/x/c.js src/x/d.ts",
+                              dir="site", asset_paths=["src/**.{js,ts}", "!**/x/*", "**.ts"], archive_paths=["*"])
+        local.Command("user", triggers=[files.archive, files.assets])
+        ran = local.run(command="cat; echo $A >&2", stdin="in", environment={"A": "a"}, asset_paths=["*.py"])
+        pulumi.export("run", [ran.stdout, ran.stderr, ran.command, ran.stdin, list(ran.assets), ran.archive is None])
+    "#;
+    let stack = stack(program).with_cli(Cli::V3_125).with_env("KEPT", "kept");
+    stack.write("site/.keep", "");
+    let up = stack.up();
+    let mut logged: Vec<_> = up.statuses().into_iter().filter(|line| line.contains('-')).collect();
+    logged.sort();
+    let expected = "err-default err-stderr err-stdoutAndStderr out-default out-stdout out-stdoutAndStderr";
+    assert_eq!(logged.join(" "), expected);
+    let outputs = stack.outputs();
+    let printed = ["newline", "argv", "shell", "dir", "cwd", "env", "none"].map(|name| &outputs[name]);
+    assert_eq!(printed, ["a\n", "x y|a 'b' $c", "/bin/sh", "site", "project", "other kept", "out-none"]);
+    assert_eq!(outputs["run"], json!(["in", "a", "cat; echo $A >&2", "in", ["__main__.py"], true]));
+
+    let files = &stack.resource("files")["outputs"];
+    let names = |map: &Value| map.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    assert_eq!(names(&files["assets"]), ["src/b.js", "src/x/d.ts"]);
+    assert_eq!(names(&files["archive"]["assets"]), [".keep", "a.js"]);
+    let asset = &files["assets"]["src/b.js"];
+    let sha256_of_1 = "4355a46b19d348dc2f57c046f8ef63d4538ebb936000f3c9ee954a27460dd865";
+    assert_eq!([&asset["path"], &asset["hash"]], ["site/src/b.js", sha256_of_1]);
+    stack.expect_no_changes();
+}
+
+#[test]
+fn failures_quote_the_output_and_secrets_show_nowhere() {
+    let program = r#"
+        import os, pulumi
+        from pulumi_command import local
+
+        token = pulumi.Output.secret(os.environ["TOKEN"])
+        say = "echo out $T; echo err $T >&2"
+        echoed = local.Command("echoed", create=say, environment={"T": token})
+        inline = local.Command("inline", create=pulumi.Output.concat("echo ", token))
+        ran = local.run_output(command=say, environment={"T": token})
+        pulumi.export("all", [echoed.stdout, echoed.stderr, inline.stdout, ran.stdout])
+        # more
+    "#;
+    let stack = stack(program).with_env("TOKEN", CANARY);
+    let up = stack.up();
+    assert!(up.statuses().contains(&"err [secret]"), "{:?}", up.statuses());
+    assert_eq!(stack.outputs()["all"], json!(["out ", "err ", "", "out "].map(|start| format!("{start}{CANARY}"))));
+    let failing =
+        r#"local.Command("bad", create="echo a $T; echo b $T >&2; exit 3", environment={"T": token}, logging="none")"#;
+    stack.edit("__main__.py", "# more", failing);
+    let failed = stack.up_fails();
+    let said = failed.errors()[0];
+    assert!(said.contains("exit status 3: running \"echo a $T; echo b $T >&2; exit 3\":\n"), "{said}");
+    assert!(said.contains("a [secret]") && said.contains("b [secret]"), "{said}");
+    let state = stack.export().to_string();
+    assert!(!state.contains("::bad"));
+    for text in [state, up.to_string(), up.event_log, failed.to_string(), failed.event_log] {
+        assert!(!text.contains(CANARY), "{text}");
+    }
+}
+
+#[test]
+fn megabytes_pass_on_all_three_streams_at_once() {
+    let stack = stack(
+        r#"
+        from pulumi_command import local
+        local.Command("flood", create=open("command").read(), stdin=open("input").read(), logging="none")
+        "#,
+    );
+    stack.write("command", flood().0);
+    stack.write("input", flood().1);
+    stack.up();
+    assert_flooded(&stack.resource("flood")["outputs"]);
+}
+
+#[test]
+fn a_timeout_and_ctrl_c_end_the_whole_process_group() {
+    let stack = stack(
+        r#"
+        import pulumi
+        from pulumi_command import local
+        options = pulumi.ResourceOptions(custom_timeouts=pulumi.CustomTimeouts(create="5s"))
+        local.Command("slow", create=open("command").read(), opts=options)
+        "#,
+    );
+    let [first, second] = ["first", "second"].map(|name| stack.dir().join(name));
+    stack.write("command", stubborn(&first));
+    stack.up_fails().assert_mentions("timed out after 5s");
+    wait_for_end(&first);
+
+    stack.write("command", stubborn(&second));
+    stack.edit("__main__.py", "5s", "1h");
+    let running = stack.start_up();
+    wait_for_start(&second);
+    running.interrupt();
+    running.wait().failure();
+    wait_for_end(&second);
+}

@@ -1,0 +1,72 @@
+//! The plugin under the real CLI and the published SDK, and over gRPC for the small cases.
+
+mod copying;
+mod local;
+mod local_stack;
+mod prompts;
+mod remote;
+mod remote_stack;
+mod sshd;
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+use testbed::{Plugin, Stack, Which, eventually};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_pulumi-resource-command");
+const CANARY: &str = "canary-5d1c9";
+
+fn plugin() -> Plugin {
+    Plugin::launch(Which::At(PROGRAM.into()), "/dev/null", |_| {})
+}
+
+/// A Python project.
+fn stack(program: &str) -> Stack {
+    installed(Stack::python("/dev/null", program))
+}
+
+/// Installs the plugin as a user would.
+fn installed(stack: Stack) -> Stack {
+    let stack = stack.without_plugin();
+    let installed = stack.command(PROGRAM).args(["install", "1.2.1"]).output().unwrap();
+    assert!(installed.status.success(), "{installed:?}");
+    stack
+}
+
+/// The outputs of a new resource, or the error.
+fn create(plugin: &Plugin, kind: &str, inputs: Value) -> Result<Value, String> {
+    let created = plugin.resource(&format!("command:{kind}"), "test").up(&inputs);
+    created.map(|change| change.outputs).map_err(|error| error.to_string())
+}
+
+/// Starts a child that ignores SIGTERM, writes its id to `file`, and waits for it.
+fn stubborn(file: &Path) -> String {
+    format!("trap '' TERM; sleep 900 & echo $! > {0}.new; mv {0}.new {0}; wait", file.display())
+}
+
+fn wait_for_start(file: &Path) -> String {
+    eventually("the command to start", || fs::read_to_string(file).ok())
+}
+
+fn wait_for_end(file: &Path) {
+    let pid = wait_for_start(file);
+    eventually("the command's child to end", || {
+        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+        // A container may have nobody to reap it.
+        matches!(state.trim_ascii().first(), None | Some(b'Z')).then_some(())
+    });
+}
+
+/// A command that fills both output pipes before it reads anything, then copies its input to both, and that input.
+fn flood() -> (&'static str, String) {
+    let command = "yes o | head -c 1000000; yes e | head -c 1000000 >&2; awk '{ print; print > \"/dev/stderr\" }'";
+    (command, format!("{}\n", "x".repeat(999)).repeat(4000))
+}
+
+fn assert_flooded(outputs: &Value) {
+    for (stream, line) in [("stdout", "o\n"), ("stderr", "e\n")] {
+        let expected = line.repeat(500_000) + flood().1.trim_end();
+        assert!(outputs[stream] == expected, "{stream} has {:?} bytes", outputs[stream].as_str().map(str::len));
+    }
+}
