@@ -38,6 +38,16 @@ impl Stack {
         self.pulumi(&["config", "set", "--secret", key, "--", value]).success();
     }
 
+    /// Generates the Python SDK of a schema file or a plugin's program, and installs it for this stack alone.
+    pub fn add_python_sdk(&mut self, source: &str) {
+        self.pulumi(&["package", "gen-sdk", source, "--language", "python", "--out", "sdk"]).success();
+        let pip =
+            "-m pip install --no-index --no-deps --no-build-isolation --no-compile --target packages ./sdk/python";
+        let output = self.command(tools::python()).args(pip.split(' ')).output().expect("start pip");
+        assert!(output.status.success(), "pip failed: {}", String::from_utf8_lossy(&output.stderr));
+        self.set_env("PYTHONPATH", self.dir().join("packages"));
+    }
+
     /// Deploys, with no preview first. Panics if that fails.
     #[track_caller]
     pub fn up(&self) -> Run {
