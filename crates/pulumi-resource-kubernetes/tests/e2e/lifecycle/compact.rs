@@ -14,7 +14,7 @@ fn a_crd_keeps_one_copy_of_its_schema_and_every_edit_shows() {
     for server_side in [true, false] {
         let site = Site::with(json!({"compactState": true, "enableServerSideApply": server_side}));
         let mut crd = things("Namespaced");
-        schema(&mut crd)["description"] = "the first".into();
+        *schema(&mut crd) = json!({"type": "object", "description": "the first"});
         let mut resource = site.up("things", &crd);
         for _ in 0..2 {
             let outputs = resource.outputs.to_string();
