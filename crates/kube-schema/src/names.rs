@@ -14,8 +14,33 @@ const UNDERSCORED: [&str; 7] = [
 ];
 
 /// Identifiers that generated code already uses in every type, and in every resource.
-const RESERVED: [&str; 3] = ["pulumi", "elem", "output_state"];
-const RESERVED_IN_RESOURCES: [&str; 5] = ["id", "urn", "constructor", "get_provider", "custom_resource_state"];
+const RESERVED: &str = "apply_t apply_t_with_context elem output_state pulumi";
+const RESERVED_IN_RESOURCES: &str =
+    "constructor custom_resource_state get_provider id pulumi_resource_name pulumi_resource_type urn";
+
+/// Kinds whose class, module or file would be illegal or taken in TypeScript, Python or Go.
+const RESERVED_KINDS: &str = "False Init None Object PulumiEnums PulumiTypes True";
+
+/// What Python's SDKs import from `typing`, into the module that has a class for each type.
+const RESERVED_TYPES: &str = "Any Callable Literal Mapping NotRequired Optional Sequence TypeAlias TypedDict Union";
+
+/// The last part of a resource's token.
+pub(crate) fn resource_name(name: &str) -> String {
+    avoiding(RESERVED_KINDS, name)
+}
+
+/// The last part of a type's token.
+pub(crate) fn type_name(name: &str) -> String {
+    avoiding(RESERVED_TYPES, name)
+}
+
+fn avoiding(reserved: &str, name: &str) -> String {
+    if is_among(reserved, name) { format!("{name}_") } else { name.to_owned() }
+}
+
+pub(crate) fn is_among(words: &str, name: &str) -> bool {
+    words.split(' ').any(|word| word == name)
+}
 
 /// `foo-bar.baz` as `FooBarBaz`.
 pub(crate) fn capitalised(name: &str) -> String {
@@ -54,10 +79,14 @@ pub(crate) fn identifier(text: &str) -> String {
 fn is_usable(name: &str, in_resource: bool) -> bool {
     let rest = name.strip_prefix('$').unwrap_or(name);
     let snake = snake_case(name);
+    // Go's types have the methods `To<Type>Output` and `To<Type>OutputWithContext`.
+    let converts =
+        snake.strip_prefix("to_").is_some_and(|it| it.trim_end_matches("_with_context").ends_with("_output"));
     rest.starts_with(|c: char| c.is_ascii_alphabetic())
         && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-        && !RESERVED.contains(&snake.as_str())
-        && !(in_resource && RESERVED_IN_RESOURCES.contains(&snake.as_str()))
+        && !is_among(RESERVED, &snake)
+        && !(in_resource && is_among(RESERVED_IN_RESOURCES, &snake))
+        && !converts
 }
 
 /// One property of an object.

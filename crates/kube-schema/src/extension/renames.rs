@@ -57,7 +57,11 @@ impl Renames {
         for property in &entry.properties {
             renames.pairs.extend(property.renamed.then(|| (property.name.clone(), property.wire.to_owned())));
             let below = Self::of_node(index, &entry.node["properties"][property.wire], seen);
-            renames.properties.extend((!below.is_empty()).then(|| (property.wire.to_owned(), below)));
+            // The provider respells the `x-kubernetes-` keys itself, so they are met in both forms.
+            let respelt = (!property.renamed).then_some(&*property.name);
+            for key in respelt.into_iter().chain([property.wire]).filter(|_| !below.is_empty()) {
+                renames.properties.entry(key.to_owned()).or_insert_with(|| below.clone());
+            }
         }
         renames
     }

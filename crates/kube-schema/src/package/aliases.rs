@@ -22,6 +22,8 @@ impl Package<'_> {
             if let Some(gvk) = other.node.gvk().filter(|_| self.base_version.is_some()) {
                 // What crd2pulumi's SDKs and CustomResource register.
                 aliases.insert(format!("{BASE}:{}:{}{suffix}", gvk.api_version(), gvk.kind));
+                // What an extension that the official provider made registers. Nearly always it is our own token.
+                aliases.insert(format!("{}:{}:{}{suffix}", self.name, gvk.api_version(), gvk.kind));
             } else if other.group == "apiregistration.k8s.io" {
                 aliases.insert(format!("{BASE}:apiregistration/{}:{}{suffix}", other.version, other.member));
             } else if other.member == "CSIStorageCapacity" {

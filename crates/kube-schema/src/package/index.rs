@@ -37,7 +37,7 @@ pub(crate) struct Entry<'a> {
     pub group: String,
     pub version: &'a str,
     /// The token's last part.
-    pub member: &'a str,
+    pub member: String,
     pub role: Role,
     /// False for a list, and where another definition has the name of the Patch.
     pub has_patch: bool,
@@ -53,6 +53,12 @@ impl Entry<'_> {
 
     pub fn token(&self, package: &str, patch: bool) -> String {
         format!("{package}:{}/{}:{}{}", self.group, self.version, self.member, if patch { "Patch" } else { "" })
+    }
+
+    /// The token of its object type, which is nearly always that of its resource.
+    pub fn type_token(&self, package: &str, patch: bool) -> String {
+        let name = if patch { format!("{}Patch", self.member) } else { names::type_name(&self.member) };
+        format!("{package}:{}/{}:{name}", self.group, self.version)
     }
 
     pub fn is_meta(&self) -> bool {
@@ -72,7 +78,7 @@ pub(crate) struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    /// `may_rename` says whether the provider will be able to undo the renaming of a property.
+    /// `may_rename` says whether the provider will be able to undo the renaming of a property or a kind.
     pub fn new(definitions: &'a Object, may_rename: bool) -> Self {
         let mut groups: HashMap<&str, &str> =
             definitions.iter().filter_map(|(name, node)| Some((split(name)?.0, node.gvk()?.group))).collect();
@@ -91,6 +97,7 @@ impl<'a> Index<'a> {
             let wires: Vec<&str> = node.properties().map(|(wire, _)| wire.as_str()).collect();
             let properties = names::properties(&wires, role != Role::Type, may_rename)?;
             let has_patch = role != Role::List && !lower_case.contains(&format!("{}patch", definition.to_lowercase()));
+            let member = if may_rename && role != Role::Type { names::resource_name(member) } else { member.into() };
             let group = token_group(group);
             Some((
                 definition.as_str(),

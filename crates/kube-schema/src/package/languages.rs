@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use super::Package;
-use crate::names::{capitalised, identifier};
+use crate::names::{capitalised, identifier, is_among};
 use crate::openapi::Object;
 
 const BASE_GO_PATH: &str = "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes";
@@ -98,7 +98,7 @@ fn modules(package: &Package) -> BTreeMap<String, String> {
             .insert(&entry.group);
     }
     let clashing: BTreeSet<&str> = owners.into_values().filter(|groups| groups.len() > 1).flatten().collect();
-    let is_reserved = |name: &str| RESERVED.split(' ').any(|word| word == name);
+    let is_reserved = |name: &str| is_among(RESERVED, name);
     let own = OWN_MODULES.into_iter().filter(|_| package.base_version.is_none());
     let mut modules: BTreeMap<String, String> = own.map(|(module, path)| (module.into(), path.into())).collect();
     for entry in package.entries() {

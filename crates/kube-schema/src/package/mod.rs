@@ -35,7 +35,7 @@ impl Package<'_> {
                 if entry.role != Role::Type {
                     resources.insert(entry.token(self.name, patch), self.resource(entry, patch, described.clone()));
                 }
-                types.insert(entry.token(self.name, patch), described);
+                types.insert(entry.type_token(self.name, patch), described);
             }
         }
         (types, resources)

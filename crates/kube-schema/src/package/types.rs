@@ -33,7 +33,7 @@ pub(super) fn special(definition: &str) -> Option<Special> {
 impl Package<'_> {
     pub(super) fn property_type(&self, owner: &Entry, wire: &str, node: &Value, patch: bool) -> Value {
         let gvk = owner.node.gvk().filter(|_| owner.role != Role::Type);
-        match (owner.group.as_str(), owner.member, wire, gvk) {
+        match (owner.group.as_str(), owner.member.as_str(), wire, gvk) {
             (_, _, "apiVersion", Some(gvk)) => json!({"type": "string", "const": gvk.api_version()}),
             (_, _, "kind", Some(gvk)) => json!({"type": "string", "const": gvk.kind}),
             ("core", "ServiceSpec", "type", _) if self.base_version.is_none() => {
@@ -76,10 +76,10 @@ impl Package<'_> {
                     Some(version) => {
                         format!(
                             "/{BASE}/v{version}/schema.json#/types/{}",
-                            entry.token(BASE, patch).replace('/', "%2F")
+                            entry.type_token(BASE, patch).replace('/', "%2F")
                         )
                     }
-                    None => format!("#/types/{}", entry.token(self.name, patch)),
+                    None => format!("#/types/{}", entry.type_token(self.name, patch)),
                 };
                 object([("$ref", location.into())])
             }

@@ -237,3 +237,15 @@ fn a_mutated_parameter_is_used_or_refused_without_a_panic() {
     }
     assert!(used > 50, "only {used} mutants were still documents");
 }
+
+#[test]
+fn a_kind_keeps_its_name_unless_its_class_could_not_compile() {
+    let schema = schema(&["Mapping", "Object"].map(|kind| crd("a.test", kind, Value::Null)));
+    let resources = "Mapping MappingList MappingPatch ObjectList Object_ Object_Patch";
+    assert_eq!(keys(&schema["resources"]).join(" "), resources);
+    assert!(
+        schema["types"]["shop:a.test/v1:Mapping"].is_null() && schema["types"]["shop:a.test/v1:Mapping_"].is_object()
+    );
+    let aliases = json!([{"type": "kubernetes:a.test/v1:Object"}, {"type": "shop:a.test/v1:Object"}]);
+    assert_eq!(schema["resources"]["shop:a.test/v1:Object_"]["aliases"], aliases);
+}
