@@ -55,15 +55,8 @@ pub fn run(only: &[&str]) -> Result<()> {
 /// Runs the tests that are too slow for every change.
 pub fn sdks() -> Result<()> {
     tools::require(&["micromamba", "go"])?;
-    shell::run(&mut cargo(&[
-        "test",
-        "--package",
-        "pulumi-gen-kubernetes",
-        "--features",
-        "slow-tests",
-        "--test",
-        "sdks",
-    ]))
+    let target = ["test", "--package", "pulumi-resource-kubernetes", "--features", "slow-tests", "--test", "e2e"];
+    shell::run(cargo(&target).arg("packages::compiling"))
 }
 
 /// Runs the tests of the lifecycle and of each kind's wait, less those that need kinds or fields of a recent release.

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use kube_engine::kubeconfig::{Connection, Environment, Overrides};
 use kube_engine::{Cluster, Settings};
+use kube_manifests::files;
 use kube_manifests::helm::{self, Helm, Repository, Source, Template};
-use kube_manifests::{Programs, files};
 use kube_schema::Crd;
 use kube_types::Object;
-use pulumi_provider::{Context, Error, Result};
+use pulumi_provider::{Context, Error, Map, Result};
 use serde_json::{Value as Json, json};
 
 use super::arguments::{Arguments, Chart};
@@ -78,7 +78,9 @@ async fn in_chart(cx: &Context, wanted: &Chart) -> Result<Vec<Crd>> {
         repository: Repository { location: wanted.repository.clone().unwrap_or_default(), ..Repository::default() },
         ..Source::default()
     };
-    let helm = Helm::new(&Programs::new(None, None), helm::Settings::default(), cx.cancellation_token()).await?;
+    // There is no configuration yet, so only the environment can say where Helm is.
+    let programs = crate::helm::programs(&crate::config::Source::new(&Map::new()));
+    let helm = Helm::new(&programs, helm::Settings::default(), cx.cancellation_token()).await?;
     let chart = helm.fetch(&source).await?;
     let (name, namespace, values) = ("crds".into(), "default".into(), values.unwrap_or(json!({})));
     let rendered = helm.template(&chart, &Template { name, namespace, values, ..Template::default() }).await?;

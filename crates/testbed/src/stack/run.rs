@@ -153,9 +153,9 @@ impl Run {
 
     /// What changes, sorted, as in `["create web", "replace settings"]`.
     ///
-    /// The root stack, default providers, reads and the two halves of a replacement are left out.
+    /// The root stack, default providers, extensions, reads and the two halves of a replacement are left out.
     pub fn changes(&self) -> Vec<String> {
-        let minor = ["same", "refresh", "read", "create-replacement", "delete-replaced"];
+        let minor = ["same", "refresh", "read", "create-replacement", "delete-replaced", "extend-parameterize"];
         let implicit = |step: &Step| {
             step.token == "pulumi:pulumi:Stack"
                 || step.token.starts_with("pulumi:providers:") && step.name.starts_with("default")

@@ -8,6 +8,7 @@ mod chart;
 mod compact;
 mod configmaps;
 mod corpus;
+mod extension;
 mod failures;
 mod startup;
 mod targets;
@@ -43,6 +44,7 @@ const SCENARIOS: &[Scenario] = &[
     failures::SCENARIO,
     corpus::ARGO_CD,
     corpus::PROMETHEUS,
+    extension::SCENARIO,
     compact::SCENARIO,
     configmaps::SCALE,
 ];

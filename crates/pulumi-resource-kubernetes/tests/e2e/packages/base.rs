@@ -33,7 +33,7 @@ fn every_resource_of_the_published_sdk_is_there_with_its_inputs_and_aliases() {
     let published: serde_json::Map<String, Value> = serde_json::from_slice(&printed.stdout).unwrap();
     assert_eq!(published.len(), 554);
 
-    let schema = schema(&offline(), "", "");
+    let schema = schema(&offline(), "");
     assert_eq!(schema["version"], tools::SDK_VERSION);
     let generated = schema["resources"].as_object().unwrap().iter().filter(|(_, it)| it["isOverlay"] != true);
     assert_eq!(Vec::from_iter(generated.clone().map(|(token, _)| token)), Vec::from_iter(published.keys()));
