@@ -6,6 +6,7 @@ mod adopt;
 mod compact;
 mod components;
 mod config;
+mod doctor;
 mod helm;
 mod package;
 mod provider;

@@ -67,6 +67,10 @@ impl Provider for Kubernetes {
         Ok(mappings::table(&request))
     }
 
+    async fn diagnose(&self, cx: &Context) -> Result<()> {
+        crate::doctor::diagnose(cx).await
+    }
+
     async fn check_config(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
         switch::warn_about_sdk(cx, &request.news);
         Ok(config::check(request))

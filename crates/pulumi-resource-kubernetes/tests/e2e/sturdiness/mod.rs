@@ -4,7 +4,7 @@ mod faults;
 mod fuzz;
 mod interruptions;
 mod model;
-// mod sizes;
+mod sizes;
 
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use testbed::tools::Cli;
+use testbed::tools::{self, Cli};
 use testbed::{ControlPlane, Stack, Which};
 
 const PROGRAM: &str = r#"
@@ -93,4 +93,22 @@ fn version_3_needs_force_and_each_copy_reports_its_own_version() {
 fn a_project_whose_sdk_cannot_be_found_is_an_error() {
     let stack = Stack::python("/dev/null", "").without_plugin().with_env("PULUMI_PYTHON_CMD", "/no/such/python");
     assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("Install its dependencies"));
+}
+
+#[test]
+fn doctor_names_the_plugin_the_programs_the_cluster_and_the_user() {
+    let stack = Stack::empty(ControlPlane::shared().kubeconfig()).without_plugin().with_path(tools::helm3());
+    let mut stack = stack.with_env("PULUMI_K8S_KUSTOMIZE_PATH", "/no/such/kustomize");
+    let said = run(&stack, &["doctor"]).unwrap_err();
+    assert!(said.contains("would download another plugin") && said.contains("knows you as \"pulumi\""), "{said}");
+
+    run(&stack, &["install"]).unwrap();
+    let said = run(&stack, &["doctor"]).unwrap();
+    let (plugin, helm) = (binary(&stack, "4.34.2"), tools::helm3());
+    for part in [plugin.to_str().unwrap(), helm.to_str().unwrap(), "warning: only for stacks that use kustomize"] {
+        assert!(said.contains(part), "{part} in {said}");
+    }
+
+    stack.set_env("KUBECONFIG", "/no/such/kubeconfig");
+    assert!(run(&stack, &["doctor"]).unwrap_err().contains("/no/such/kubeconfig"));
 }
