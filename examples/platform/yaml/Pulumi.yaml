@@ -21,14 +21,15 @@ resources:
         destination:
           name: in-cluster
           namespace: shop
+        info:
+          - name: release
+            value: ${release.id}
         source:
           repoURL: https://git.example/shop.git
           helm:
             parameters:
               - name: token
                 value: ${token}
-              - name: release
-                value: ${release.metadata.uid}
     options:
       dependsOn:
         - ${release}

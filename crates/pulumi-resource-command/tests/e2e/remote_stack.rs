@@ -1,9 +1,10 @@
 //! Remote commands under the real CLI.
 
 use serde_json::json;
+use testbed::Stack;
 
 use crate::sshd::{PASSPHRASE, Sshd};
-use crate::{CANARY, assert_flooded, flood, stack};
+use crate::{CANARY, assert_flooded, flood, installed, stack};
 
 const GO_ON: [&str; 4] = ["up", "--yes", "--skip-preview", "--continue-on-error"];
 
@@ -112,4 +113,29 @@ fn megabytes_pass_on_all_three_streams_at_once() {
     );
     stack.up();
     assert_flooded(&stack.resource("flood")["outputs"]);
+}
+
+#[test]
+fn the_schema_serves_pulumi_yaml() {
+    let program = r#"
+        variables:
+          ran:
+            fn::invoke:
+              function: command:local:run
+              arguments: { command: echo one }
+        resources:
+          local:
+            type: command:local:Command
+            properties: { create: "cat; echo ' two'", stdin: "${ran.stdout}", logging: none }
+          remote:
+            type: command:remote:Command
+            properties: { connection: CONNECTION, create: "cat; echo ' three'", stdin: "${local.stdout}" }
+          copy:
+            type: command:remote:CopyToRemote
+            properties: { connection: CONNECTION, remotePath: copy, source: { "fn::stringAsset": "${remote.stdout}" } }
+    "#;
+    let sshd = Sshd::start("");
+    let stack = installed(Stack::yaml("/dev/null", &program.replace("CONNECTION", &sshd.by_key().to_string())));
+    stack.up();
+    assert_eq!(sshd.read("home/copy"), "one two three");
 }
