@@ -10,11 +10,16 @@ use crate::openapi::{EMBEDDED, GVK, INT_OR_STRING, Node, OBJECT_META, Object, PR
 /// The members of a node that schemas and offline checks use, besides those that give its shape.
 const KEPT: [&str; 3] = ["description", "enum", "default"];
 
+/// How many lists and maps may nest directly in one another and be typed. It keeps the flat document shallow.
+const MAX_COLLECTIONS: u8 = 32;
+
 /// How a type is used. The generators derive further names from its own accordingly.
 #[derive(Clone, Copy, Default)]
 struct Use {
     in_list: bool,
     in_map: bool,
+    /// How many lists and maps are directly around it.
+    depth: u8,
 }
 
 #[derive(Default)]
@@ -28,7 +33,7 @@ struct Flattener {
 pub(crate) fn flatten(definitions: Object) -> Object {
     let mut flattener = Flattener::default();
     for name in definitions.keys() {
-        flattener.taken.extend(derived_names(name, Use { in_list: true, in_map: true }));
+        flattener.taken.extend(derived_names(name, Use { in_list: true, in_map: true, depth: 0 }));
     }
     for (name, node) in definitions {
         flattener.define(name, node);
@@ -64,7 +69,9 @@ impl Flattener {
     fn node(&mut self, name: &str, mut node: Value, used: Use) -> Value {
         let mut flat = carry(&node, &KEPT);
         let is_typed = node.properties().next().is_some() || node.flag(EMBEDDED);
+        let inside = Use { depth: used.depth + 1, ..used };
         let shape = match node.type_name() {
+            _ if used.depth > MAX_COLLECTIONS => json!({PRESERVE: true}),
             _ if node["$ref"].is_string() => carry(&node, &["$ref"]),
             _ if node.flag(INT_OR_STRING) => object([(INT_OR_STRING, true.into())]),
             "string" | "integer" | "number" | "boolean" => carry(&node, &["type"]),
@@ -74,7 +81,7 @@ impl Flattener {
                 if keeps {
                     items[PRESERVE] = true.into();
                 }
-                object([("type", "array".into()), ("items", self.node(name, items, Use { in_list: true, ..used }))])
+                object([("type", "array".into()), ("items", self.node(name, items, Use { in_list: true, ..inside }))])
             }
             "object" if node.flag(PRESERVE) || node.flag("additionalProperties") => {
                 json!({"type": "object", PRESERVE: true})
@@ -86,7 +93,7 @@ impl Flattener {
             }
             "object" => match take(&mut node, "additionalProperties").filter(Value::is_object) {
                 Some(values) => {
-                    let values = self.node(name, values, Use { in_map: true, ..used });
+                    let values = self.node(name, values, Use { in_map: true, ..inside });
                     object([("type", "object".into()), ("additionalProperties", values)])
                 }
                 None => json!({"type": "object"}),

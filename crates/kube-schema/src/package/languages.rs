@@ -31,12 +31,16 @@ const CSHARP_SPELLINGS: [(&str, &str); 6] = [
 ];
 
 /// Names that a module cannot have: the keywords of the five languages, and what generated SDKs use themselves.
-const RESERVED: &str = "abstract and arguments as assert async await boolean break byte case catch char class const \
-    continue debugger def default del delete do double elif else enum eval except export exports extends false final \
-    finally float for from function global goto if implements import in index input inputs instanceof int interface \
-    internal is lambda let long meta module native new nonlocal not null or output outputs package pass private protected \
-    provider public pulumi raise require return short static strictfp super switch synchronized this throw throws \
-    transient true try types typeof typing utilities var vendor void volatile while with yield";
+const RESERVED: &str = "abstract and arguments as assert async await bin boolean break byte case catch char \
+    class const continue debugger def default del delete do double elif else enum eval except export exports extends \
+    false final finally float for from function global goto if implements import in index input inputs instanceof \
+    int interface internal is lambda let long meta module native new node_modules nonlocal not null or output \
+    outputs package pass private protected provider public pulumi raise require return scripts short static strictfp \
+    super switch synchronized this throw throws transient true try typeof types typing utilities var vendor void \
+    volatile while with yield";
+
+/// Further names that a version cannot have, since it names a Go package.
+const RESERVED_IN_GO: &str = "chan defer fallthrough func go init main map range select struct type";
 
 pub(crate) fn languages(package: &Package) -> Value {
     let modules = modules(package);
@@ -106,7 +110,8 @@ fn modules(package: &Package) -> BTreeMap<String, String> {
             let label = first_label(&entry.group);
             let short = entry.built_in && package.base_version.is_none()
                 || !is_reserved(&label) && !clashing.contains(&*entry.group);
-            let version = identifier(entry.version) + if is_reserved(entry.version) { "_" } else { "" };
+            let is_taken = is_reserved(entry.version) || is_among(RESERVED_IN_GO, entry.version);
+            let version = identifier(entry.version) + if is_taken { "_" } else { "" };
             format!("{}/{version}", if short { label } else { identifier(&entry.group) })
         });
     }

@@ -203,7 +203,9 @@ fn a_crd_nested_100_deep_has_a_type_at_every_level() {
         1 => object(json!({"a": {"type": "array", "items": inner}})),
         _ => object(json!({"a": {"type": "object", "additionalProperties": inner}})),
     };
-    let root = (0..100).fold(object(json!({"a.b": {"type": "string"}})), wrap);
+    let lists = (0..150).fold(json!({"type": "string"}), |items, _| json!({"type": "array", "items": items}));
+    let mut root = (0..100).fold(object(json!({"a.b": {"type": "string"}})), wrap);
+    root["properties"]["lists"] = lists;
     let made = extension(&[crd("shop.example.com", "Widget", root)]).unwrap();
     let rebuilt = Extension::from_parameter("shop", "1.0.0", made.parameter().to_vec()).unwrap();
     let deepest = format!("shop:shop.example.com/v1:Widget{}", "A".repeat(100));

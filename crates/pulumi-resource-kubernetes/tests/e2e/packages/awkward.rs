@@ -31,13 +31,15 @@ pub fn crds(rng: &mut Rng, group: impl Fn(&str) -> String) -> Vec<Value> {
     KINDS.split(' ').enumerate().map(kind).collect()
 }
 
-/// A kind with each of [`NAMES`] both at its root and in an object of its own.
+/// A kind with each of [`NAMES`] both at its root and in an object of its own. Its module has no usable name.
 pub fn every_name() -> Value {
     let field = |name| (name, json!({"type": "string"}));
     let alone = |(at, name)| (format!("field{at}"), object([field(name)].into_iter().collect()));
     let mut root = object(NAMES.split(',').map(field).collect());
     root["properties"]["spec"] = object(NAMES.split(',').enumerate().map(alone).collect());
-    crd("every.example.test", "Every", root)
+    let mut every = crd("bin.example.test", "Every", root);
+    every["spec"]["versions"][0]["name"] = "func".into();
+    every
 }
 
 fn properties(rng: &mut Rng, depth: u8) -> Value {

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use fastrand::Rng;
-use testbed::Plugin;
 use testbed::tools::{self, SDK_VERSION, Tool};
+use testbed::{ControlPlane, Plugin};
 
 use super::sdks::{Sdks, python_name, run};
 use super::{CORPUS, add_corpus, add_crds, awkward, offline};
@@ -100,4 +100,12 @@ fn awkward_crds_import_in_python() {
 #[test]
 fn awkward_crds_pass_go_vet() {
     awkward_crds("go");
+}
+
+#[test]
+fn the_sdk_for_a_cluster_s_own_document_passes_tsc() {
+    let document = ControlPlane::shared().kubectl(&["get", "--raw", "/openapi/v2"]);
+    let schema = kube_schema::schema_from_openapi(serde_json::from_str(&document).unwrap(), SDK_VERSION).unwrap();
+    let sdks = Sdks::from_schemas(|_| schema.to_string(), &["kubernetes"], &["nodejs"]);
+    assert!(sdks.compile_typescript("kubernetes").join("apps/v1/deployment.js").is_file());
 }

@@ -21,10 +21,14 @@ pub fn bind(plugin: &Plugin, packages: &[&str]) {
 
 impl Sdks {
     pub fn generate(plugin: &Plugin, packages: &[&str], languages: &[&str]) -> Self {
+        Self::from_schemas(|package| schema_text(plugin, package), packages, languages)
+    }
+
+    pub fn from_schemas(schema: impl Fn(&str) -> String, packages: &[&str], languages: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let save = |package: &str| {
             let file = folder.path().join(format!("{}.json", if package.is_empty() { "kubernetes" } else { package }));
-            fs::write(&file, schema_text(plugin, package)).unwrap();
+            fs::write(&file, schema(package)).unwrap();
             file
         };
         let mut generate = Command::new(Tool::Generators.bin().join("generate-sdks"));
