@@ -2,9 +2,11 @@
 
 use serde_json::{Map, Value};
 
+use crate::immutable::Fixed;
 use crate::normalise::{quantity_text, scalar};
 use crate::object::{LAST_APPLIED, Object};
 use crate::pairing::{Ownership, Place};
+use crate::path::{Path, Step};
 use crate::quantity::Quantity;
 use crate::table::Shape;
 
@@ -14,6 +16,7 @@ use crate::table::Shape;
 /// are left out, and a declared one that is gone from the live object is gone from the result.
 pub fn project(declared: &Value, live: &Value, owners: &Ownership) -> Value {
     let mut seen = project_value(declared, live, Place::root(declared, owners));
+    forgive_appended(declared, &mut seen, &mut Path::default(), &Fixed::of(declared, declared, false));
     // The server ignores, consumes or overrides these, so the live object says nothing about them.
     let mut unread: Vec<&[&str]> = vec![&["status"], &["metadata", "annotations", LAST_APPLIED]];
     if declared.is_secret() {
@@ -31,6 +34,27 @@ pub fn project(declared: &Value, live: &Value, owners: &Ownership) -> Value {
         }
     }
     seen
+}
+
+/// Drops the items that others appended to lists that cannot change in place, as a queue does to a Job's tolerations.
+/// Undoing that drift would replace an object that the official provider keeps.
+fn forgive_appended(declared: &Value, seen: &mut Value, path: &mut Path, fixed: &Fixed) {
+    match (declared, seen) {
+        (Value::Object(_), Value::Object(seen)) => {
+            for (key, seen) in seen.iter_mut().filter(|(key, seen)| declared[*key] != **seen) {
+                path.within(Step::Key(key.clone()), |path| forgive_appended(&declared[key], seen, path, fixed));
+            }
+        }
+        (Value::Array(declared), Value::Array(seen)) => {
+            if fixed.forbids(path, None) {
+                seen.truncate(declared.len());
+            }
+            for (index, (declared, seen)) in declared.iter().zip(seen).enumerate() {
+                path.within(Step::Index(index), |path| forgive_appended(declared, seen, path, fixed));
+            }
+        }
+        _ => {}
+    }
 }
 
 fn project_value(declared: &Value, live: &Value, place: Place<'_>) -> Value {
@@ -151,6 +175,18 @@ mod tests {
         let live = pod(json!({"tolerations": [{"key": "a"}, {"key": "b"}]}));
         let owners = others_own(json!({"f:spec": {"f:tolerations": {}}}));
         assert_eq!(project(&pod(json!({"tolerations": [{"key": "a"}]})), &live, &owners), live);
+    }
+
+    #[test]
+    fn an_appended_item_is_no_drift_where_undoing_it_would_replace() {
+        let set = |sizes: &[&str]| {
+            let claims: Value =
+                sizes.iter().map(|size| json!({"spec": {"resources": {"requests": {"storage": size}}}})).collect();
+            json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "spec": {"volumeClaimTemplates": claims}})
+        };
+        let owners = others_own(json!({"f:spec": {"f:volumeClaimTemplates": {}}}));
+        assert_eq!(project(&set(&["1Gi"]), &set(&["1Gi", "5Gi"]), &owners), set(&["1Gi"]));
+        assert_eq!(project(&set(&["1Gi"]), &set(&["2Gi", "5Gi"]), &owners), set(&["2Gi"]));
     }
 
     #[test]

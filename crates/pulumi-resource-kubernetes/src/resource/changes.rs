@@ -25,16 +25,28 @@ pub(super) fn between(old: &Json, new: &Json, live: &Json, owners: &Ownership) -
         let declares_nothing =
             |side| !is_item && path.find(side).is_none_or(|value| root.at(path).same_as_absent(value));
         let is_in_list = path.0.iter().any(|step| matches!(step, Step::Index(_)));
+        let answering = || counterpart(path, old, live, owners);
         match kind {
             _ if declares_nothing(old) && declares_nothing(new) => false,
             DiffKind::Add => true,
             // Only the record of owners tells how the items of a custom kind's list pair up, and compact state has none.
-            DiffKind::Delete if is_in_list && live["metadata"]["managedFields"].is_null() => true,
-            DiffKind::Delete => is_item || counterpart(path, old, live, owners).is_some(),
+            _ if is_in_list && live["metadata"]["managedFields"].is_null() => true,
+            DiffKind::Delete => (is_item && path.find(live).is_some()) || answering().is_some(),
             // Within a list, the item at this position may be another one altogether.
-            DiffKind::Update if is_in_list => true,
+            DiffKind::Update if answering().is_some_and(|live| Some(live) != path.find(new)) => true,
             DiffKind::Update => path.find(live) != path.find(new),
         }
+    });
+    changes
+}
+
+/// The values that the program takes back to what was last sent, after an edit that `between` left out.
+///
+/// The engine stored that edit in `declared` and sent no update, so `sent` does not know of it.
+pub(super) fn returns(sent: &Json, declared: &Json, new: &Json, live: &Json, owners: &Ownership) -> Vec<Change> {
+    let mut changes = between(declared, new, live, owners);
+    changes.retain(|Change { path, kind }| {
+        *kind == DiffKind::Update && path.find(sent) == path.find(new) && path.find(live) != path.find(new)
     });
     changes
 }
@@ -121,6 +133,22 @@ mod tests {
             ),
         ] {
             assert_eq!(changes(kind, [old.clone(), new, old]), expected);
+        }
+    }
+
+    /// The official provider plans nothing for such an edit, so its states keep the earlier inputs for good.
+    #[test]
+    fn a_list_that_was_edited_to_what_the_server_made_of_it_is_no_change() {
+        let pod = |containers: Json| json!({"metadata": {"managedFields": []}, "spec": {"containers": containers}});
+        let (a, x) = (json!({"name": "a", "image": "web"}), json!({"name": "x", "image": "web"}));
+        let mirrored = json!({"name": "a", "image": "mirror/web"});
+        for (old, new, live, expected) in [
+            (json!([a]), json!([mirrored]), json!([mirrored]), &[][..]),
+            (json!([a, x]), json!([a]), json!([a]), &[]),
+            (json!([a]), json!([x]), json!([x, a]), &["Update spec.containers[0].name"]),
+            (json!([a, x]), json!([a]), json!([x]), &["Delete spec.containers[1]"]),
+        ] {
+            assert_eq!(changes("v1 Pod", [old, new, live].map(pod)), expected);
         }
     }
 

@@ -22,6 +22,7 @@ impl Resources {
     pub async fn diff(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
         let DiffRequest { urn, old_outputs, old_inputs, news, ignore_changes, .. } = request;
         let State { live, inputs: Document { json: mut old, .. }, field_manager, .. } = old_outputs.into();
+        let declared = (old_inputs != news).then(|| Document::from(old_inputs.clone()).json);
         let mut new = Document::from(news).json;
         let namespaced = self.holds_namespaced(&new, &live).await;
         align(&mut old, &mut new, &live, namespaced);
@@ -38,6 +39,9 @@ impl Resources {
             (path.to_string(), PropertyDiff { kind, replace, input_diff: kind == DiffKind::Delete })
         };
         let mut changes = changes::between(&old, &new, &live, &owners);
+        if let Some(declared) = declared {
+            changes.extend(changes::returns(&old, &declared, &new, &live, &owners));
+        }
         if !is_patch && !live.uid().is_empty() && changes.iter().any(|change| change.kind == DiffKind::Add) {
             let is_so = self.imports.already_so(&urn, old_inputs, &new, &live, &owners);
             changes.retain(|Change { path, kind }| {

@@ -179,3 +179,17 @@ fn a_stack_moves_between_the_apply_modes_and_to_a_manager_of_its_choice() {
     assert_eq!(live["data"], json!({"a": "3"}));
     assert_eq!(Vec::from_iter(kube_types::fields::entries(&live).map(|entry| entry.manager())), ["chosen"]);
 }
+
+#[test]
+fn a_toleration_that_a_queue_gave_a_job_does_not_replace_it() {
+    let site = Site::new();
+    let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "work"}});
+    job["spec"] = json!({"suspend": true, "template": deployment()["spec"]["template"]});
+    job.put(&["spec", "template", "spec", "restartPolicy"], "Never");
+    job.put(&["spec", "template", "spec", "tolerations"], json!([{"key": "ours"}]));
+    let mut resource = site.up("work", &job);
+    let pod = json!({"tolerations": [{"key": "ours"}, {"key": "spot"}]});
+    site.namespace.patch("batch/v1", "Job", "work", json!({"spec": {"template": {"spec": pod}}}));
+    resource.refresh().unwrap();
+    assert_eq!(resource.preview(&job).unwrap().op, Op::Same);
+}

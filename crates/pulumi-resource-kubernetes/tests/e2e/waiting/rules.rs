@@ -1,5 +1,7 @@
 //! Each built-in rule, once, against the real controllers.
 
+use testbed::Op;
+
 use super::*;
 
 #[test]
@@ -97,6 +99,22 @@ fn a_wait_follows_an_edit_by_someone_else() {
     let outputs = wait.join().unwrap().unwrap().outputs;
     assert_eq!([&outputs["status"]["observedGeneration"], &outputs["status"]["availableReplicas"]], [2, 2]);
     assert_eq!(site.plugin.statuses().last().unwrap(), "");
+}
+
+#[test]
+fn a_rollout_that_was_undone_by_hand_and_then_in_the_program_can_be_tried_again() {
+    let site = Site::new();
+    let (good, bad) = (deployment("nginx"), deployment(image::PULL_ERROR));
+    let mut web = site.up(&good);
+    thread::scope(|scope| {
+        let updating = scope.spawn(|| web.up(&bad));
+        site.await_status("ImagePullBackOff");
+        let undo = ["set", "image", "deployment/web", "app=nginx", "--namespace", &site.ns.name];
+        ControlPlane::shared().kubectl(&undo);
+        updating.join().unwrap().unwrap();
+    });
+    assert_eq!(web.up(&good).unwrap().op, Op::Same);
+    assert_eq!(web.preview(&bad).unwrap().paths(), ["spec.template.spec.containers[0].image"]);
 }
 
 #[test]
