@@ -7,7 +7,7 @@ use kube_engine::{Cluster, Error as ApiError};
 use kube_types::Object;
 use kube_types::kinds::Obsolete;
 use kube_types::object::{contains_unknown, group_of};
-use pulumi_provider::{Context, CreateRequest, CreateResponse, Error, Result, Urn};
+use pulumi_provider::{Context, CreateRequest, CreateResponse, Error, Result};
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
@@ -18,7 +18,7 @@ use super::writing::{accept, cancelled, conclude, interruptible, locate};
 use super::{Resources, api_versions, claim, managers, refusal};
 use crate::wait::Outcome;
 
-/// How long a create waits for its namespace or its kind, which another resource may be creating just now.
+/// How long a create waits for its namespace or its kind to come, or for an object with its name to go.
 const PATIENCE: Duration = Duration::from_secs(31);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -29,6 +29,7 @@ struct Creation<'a> {
     inputs: &'a Document,
     manager: &'a str,
     is_patch: bool,
+    is_replacement: bool,
     limit: Duration,
 }
 
@@ -48,10 +49,11 @@ impl Resources {
             inputs: &inputs,
             manager: &manager,
             is_patch: is_patch(&urn, &inputs.json),
+            is_replacement: self.planned(&urn).is_some_and(|planned| planned.has_state),
             limit,
         };
         if preview {
-            let outputs = match creation.predict(&urn).await? {
+            let outputs = match creation.predict().await? {
                 Some(object) => State::new(object, inputs, manager).into_outputs(),
                 None => inputs.into_inputs(),
             };
@@ -69,14 +71,14 @@ impl Resources {
 
 impl Creation<'_> {
     /// What the server would store, or `None` if that cannot be known before the resources ahead of this one exist.
-    async fn predict(&self, urn: &Urn) -> Result<Option<Json>> {
+    async fn predict(&self) -> Result<Option<Json>> {
         let (session, object) = (&self.resources.session, &self.inputs.json);
         if contains_unknown(object) || !session.options.server_side_apply {
             return Ok(None);
         }
         let Ok(cluster) = session.cluster().await else { return Ok(None) };
         let Some(writer) = locate(cluster, object, self.limit).await? else { return Ok(None) };
-        let is_replacement = self.resources.planned(urn).is_some_and(|planned| planned.has_state);
+        let is_replacement = self.is_replacement;
         let error = match interruptible(self.cx, object.name(), self.write(&Writer { dry_run: true, ..writer })).await?
         {
             Ok(_) if self.is_patch => return Ok(None),
@@ -93,6 +95,7 @@ impl Creation<'_> {
             WriteError::Conflicts(all) if all.iter().all(|conflict| managers::is_pulumi(&conflict.manager)) => {
                 self.cx.warning(refusal::explain_conflicts(all, self.inputs));
             }
+            WriteError::Request(error) if is_being_deleted(error) => {}
             WriteError::Request(error) if error.is_already_exists() && !is_replacement => self.cx.warning(format!(
                 "{} {} already exists in the cluster, so creating it fails unless it is deleted first. {TAKEN}",
                 object.kind(),
@@ -106,7 +109,7 @@ impl Creation<'_> {
 
     async fn write_when_possible(&self, cluster: &Cluster) -> Result<(Writer, Json)> {
         let (cx, object) = (self.cx, &self.inputs.json);
-        let give_up = Instant::now() + self.limit.min(PATIENCE);
+        let (began, mut patience) = (Instant::now(), self.limit.min(PATIENCE));
         let (mut pause, mut retry) = (Duration::from_millis(100), 0);
         loop {
             let missing = match locate(cluster, object, self.limit).await? {
@@ -114,6 +117,13 @@ impl Creation<'_> {
                 Some(writer) => match interruptible(cx, object.name(), self.write(&writer)).await? {
                     Ok(created) => return Ok((writer, created)),
                     Err(WriteError::Request(error)) if is_missing_namespace(&error) => self.failure(&error.into()),
+                    Err(WriteError::Request(error)) if is_being_deleted(&error) => {
+                        // This is the rest of a deletion that `skipAwait` did not wait for.
+                        if self.is_replacement {
+                            patience = self.limit;
+                        }
+                        self.failure(&error.into())
+                    }
                     Err(WriteError::Request(error)) if error.is_not_found() => {
                         cluster.forget_group(group_of(object.api_version()));
                         self.failure(&error.into())
@@ -121,7 +131,7 @@ impl Creation<'_> {
                     Err(error) => return Err(self.failure(&error)),
                 },
             };
-            if Instant::now() + pause > give_up {
+            if began.elapsed() + pause > patience {
                 return Err(missing);
             }
             cx.status(format!("Retry #{retry}; creation failed: {missing}"));
@@ -135,10 +145,12 @@ impl Creation<'_> {
     async fn write(&self, writer: &Writer) -> Result<Json, WriteError> {
         let (options, object) = (&self.resources.session.options, &self.inputs.json);
         let applies = options.server_side_apply && (self.is_patch || options.upsert_existing_objects);
-        if !applies {
+        let live = if applies { writer.get().await? } else { None };
+        // An object that is being deleted would accept an apply, and then go.
+        let is_going = !self.is_patch && live.as_ref().is_some_and(|live| !live.meta("deletionTimestamp").is_empty());
+        if !applies || is_going {
             return Ok(accept(self.cx, options, writer.create(object, managers::SHARED).await?));
         }
-        let live = writer.get().await?;
         let takes_over = live.is_some() && !self.is_patch;
         let terms = Apply {
             manager: self.manager,
@@ -162,6 +174,9 @@ impl Creation<'_> {
     fn failure(&self, error: &WriteError) -> Error {
         let object = &self.inputs.json;
         let advice = match error {
+            WriteError::Request(error) if is_being_deleted(error) => {
+                ". Try again when the earlier object is gone; its `metadata.finalizers` say what holds it".to_owned()
+            }
             WriteError::Request(error) if error.is_already_exists() => {
                 format!(". The resource already exists in the cluster. {TAKEN}")
             }
@@ -196,6 +211,11 @@ pub(super) fn unserved(object: &Json) -> Error {
 
 fn is_missing_namespace(error: &ApiError) -> bool {
     error.is_not_found() && error.status().is_some_and(|status| status.kind == "namespaces")
+}
+
+fn is_being_deleted(error: &ApiError) -> bool {
+    error.is_already_exists()
+        && error.status().is_some_and(|status| status.message.starts_with("object is being deleted"))
 }
 
 /// Whether a dry run's refusal says nothing about the real create, which comes after other steps.

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use super::document::Document;
 use super::state::State;
 use super::token::{Token, is_patch, split_id};
-use super::writing::{interruptible, locate};
+use super::writing::{interruptible, locate, warn_if_recreated};
 use super::{Resources, claim, managers, naming};
 
 const LIMIT: Duration = Duration::from_secs(120);
@@ -45,11 +45,7 @@ impl Resources {
             old.field_manager.clone().unwrap_or_else(|| managers::choose(&self.session.options, &inputs.json, None));
         let is_refresh = !inputs.json.kind().is_empty() && !old.live.uid().is_empty();
         if is_refresh {
-            if live.uid() != old.live.uid() {
-                cx.warning(format!(
-                    "{kind} {id:?} was deleted and created again outside this stack, which now manages the new object."
-                ));
-            }
+            warn_if_recreated(cx, &old.live, &live);
             inputs.json = refreshed(inputs.json, &live, &manager, &urn);
             claim::keep_ours(&old.live, &mut live);
         } else if old.live.uid().is_empty() {

@@ -17,7 +17,7 @@ use super::document::Document;
 use super::ignore::Ignored;
 use super::state::State;
 use super::token::is_patch;
-use super::writing::{accept, conclude, interruptible, locate, unfinished};
+use super::writing::{accept, conclude, interruptible, locate, unfinished, warn_if_recreated};
 use super::{Resources, changes, claim, managers, refusal};
 use crate::adopt::Takeover;
 use crate::config::Options;
@@ -77,6 +77,7 @@ impl Resources {
             Ok(Err(error)) => return Err(unfinished(old.clone(), vec![change.explain(&error, &inputs)])),
             Err(interrupted) => return Err(unfinished(old, vec![interrupted.to_string()])),
         };
+        warn_if_recreated(cx, &old.live, &written);
         let Outcome { object: mut live, failure } = if preview {
             Outcome::success(written)
         } else {

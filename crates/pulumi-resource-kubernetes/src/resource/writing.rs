@@ -54,6 +54,17 @@ pub(super) fn accept(cx: &Context, options: &Options, reply: Reply) -> Json {
     reply.object
 }
 
+/// Says so when a refresh or an update puts another object in the place of the one in the state.
+pub(super) fn warn_if_recreated(cx: &Context, known: &Json, live: &Json) {
+    if !known.uid().is_empty() && live.uid() != known.uid() {
+        cx.warning(format!(
+            "{} {:?} was deleted and created again outside this stack, which now manages the new object.",
+            live.kind(),
+            live.qualified_name(),
+        ));
+    }
+}
+
 /// The outputs after a wait, or its `failure` with the state that is to be kept.
 pub(super) fn conclude(state: State, failure: Option<String>) -> Result<Map> {
     match failure {

@@ -1,8 +1,10 @@
 //! Deleting what is ours, and nothing else.
 
+use std::thread;
+
 use kube_types::Object;
 use serde_json::json;
-use testbed::{ControlPlane, Stack, Which};
+use testbed::{ControlPlane, Stack, Which, eventually};
 
 use super::{Site, assert_says, config_map, start, thing, things};
 
@@ -17,6 +19,42 @@ fn an_object_that_somebody_recreated_is_left_alone() {
     resource.destroy().unwrap();
     site.assert_warned(&["UID differs", "stays"]);
     assert_eq!(site.find(&theirs), Some(theirs));
+}
+
+#[test]
+fn an_update_says_that_it_takes_on_a_recreated_object() {
+    let site = Site::new();
+    let mut settings = config_map("settings", json!({}));
+    let resource = site.up("settings", &settings);
+    site.namespace.delete("v1", "ConfigMap", "settings");
+    site.namespace.create(settings.clone());
+    settings["metadata"]["labels"] = json!({"round": "2"});
+    resource.preview(&settings).unwrap();
+    site.assert_warned(&["created again outside this stack"]);
+}
+
+#[test]
+fn a_replacement_waits_for_its_name_when_the_deletion_was_not_awaited() {
+    for upsert in [false, true] {
+        let site = Site::with(json!({"upsertExistingObjects": upsert}));
+        let mut settings = config_map("settings", json!({"a": "1"}));
+        settings["metadata"]["annotations"] = json!({"pulumi.com/skipAwait": "true"});
+        let mut resource = site.up("settings", &settings);
+        let hold = |finalizers| {
+            site.namespace.patch("v1", "ConfigMap", "settings", json!({"metadata": {"finalizers": finalizers}}))
+        };
+        hold(json!(["example.test/hold"]));
+
+        settings["data"]["a"] = "2".into();
+        thread::scope(|scope| {
+            let replacing = scope.spawn(|| resource.up(&settings));
+            eventually("a retry", || site.plugin.statuses().into_iter().find(|it| it.contains("is being deleted")));
+            hold(json!(null));
+            replacing.join().unwrap().unwrap();
+        });
+        let live = site.live(&settings);
+        assert_eq!((&live["data"]["a"], live.meta("deletionTimestamp")), (&json!("2"), ""));
+    }
 }
 
 #[test]
