@@ -30,6 +30,13 @@ impl Deletion {
         Self { cluster: cluster.clone(), tracked: Tracked::alone(cluster, resource, Arc::new(object)) }
     }
 
+    /// Whether the reply to a DELETE shows that the object went at once. A watch from that version would never say so.
+    pub fn is_over(reply: &Value) -> bool {
+        let is_held = !finalizers(reply).is_empty() || reply.is("", "Namespace");
+        // It is a Status, the object as it was, or a Pod with nothing to shut down.
+        reply.meta("deletionTimestamp").is_empty() || (!is_held && reply["metadata"]["deletionGracePeriodSeconds"] == 0)
+    }
+
     /// The newest copy seen.
     pub fn object(&self) -> &Value {
         self.tracked.latest()

@@ -121,8 +121,7 @@ impl Waiter<'_> {
         reply: Value,
         timeout: Option<Duration>,
     ) -> Option<String> {
-        // An object that went at once comes back as a Status, or without a deletion time.
-        if reply.meta("deletionTimestamp").is_empty() || annotations::skips_deletion_wait(declared, &reply) {
+        if Deletion::is_over(&reply) || annotations::skips_deletion_wait(declared, &reply) {
             return None;
         }
         let limits = Limits { total: annotations::limit(timeout, declared, annotations::USUAL_LIMIT), grace: None };

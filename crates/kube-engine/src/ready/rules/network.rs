@@ -7,8 +7,8 @@ use kube_types::Object;
 use serde_json::{Value, json};
 
 use crate::ready::case::{Case, Kind, is_terminating};
-use crate::ready::verdict::{condition, holds};
-use crate::ready::{Gravity, Problem, State, Verdict, items, pods, text};
+use crate::ready::verdict::{condition, holds, is_stale};
+use crate::ready::{Gravity, Problem, State, Verdict, events, items, pods, text};
 use crate::watch::{Filter, Found, Selector};
 
 const LOOKING: &str = "looking for its pods";
@@ -104,6 +104,9 @@ fn by_pods(case: &mut Case, service: &Value, matched: &[Arc<Value>], slices: Fou
     let (serving, lagging): (Vec<_>, Vec<_>) =
         matched.iter().filter(has_ip).partition(|pod| publishes_all || holds(pod, "Ready"));
     if !lagging.is_empty() || (serving.is_empty() && !case.is_checkup()) {
+        if let Some(reason) = reason_not_to_wait(case, service, matched) {
+            return Verdict::ready_but(reason);
+        }
         let summary = format!("{} of {} pods ready", serving.len(), matched.len());
         return Verdict::waiting(summary).with(pods::problems(case, matched));
     }
@@ -118,6 +121,32 @@ fn by_pods(case: &mut Case, service: &Value, matched: &[Arc<Value>], slices: Fou
         return Verdict::ready();
     }
     Verdict::waiting("its pods are ready, and its EndpointSlices have yet to list them")
+}
+
+/// Why a wait for unready pods would only hold the deployment up. Their workload answers for them.
+fn reason_not_to_wait(case: &mut Case, service: &Value, matched: &[Arc<Value>]) -> Option<String> {
+    if case.is_checkup() || !case.thorough {
+        return None;
+    }
+    let selector = Selector::of_labels(&service["spec"]["selector"]);
+    let has_failed = |it: &Arc<Value>| {
+        selector.matches(&it["spec"]["template"]["metadata"]["labels"])
+            && condition(it, "Progressing")["reason"] == "ProgressDeadlineExceeded"
+            && !is_stale(it, &it["status"])
+    };
+    if let Some(failed) = case.find(Kind::Deployment, Filter::All).or_none().into_iter().find(has_failed) {
+        return Some(format!(
+            "not all its pods are ready, and Deployment {} has missed its progress deadline",
+            failed.name()
+        ));
+    }
+    // The Secret or ConfigMap may be made from this Service's address, as a certificate is.
+    let pod = matched.first().filter(|_| matched.iter().all(|pod| text(&pod["status"]["podIP"]).is_empty()))?;
+    let lacks_volume = |event: &Problem| event.text.contains(": FailedMount: ") && event.text.ends_with("not found");
+    events::warnings(case, pod)
+        .into_iter()
+        .find(lacks_volume)
+        .map(|event| format!("its pods cannot start yet: {}", event.text))
 }
 
 /// Whether the slices reflect the Service's ports. A named port is left out, since a pod may lack it.
@@ -163,7 +192,11 @@ fn is_making_pods(workload: &Value) -> bool {
     }
     // Only a Deployment says when it cannot make pods. The others count until their controller has had its turn.
     let unobserved = status["observedGeneration"].as_i64() < workload["metadata"]["generation"].as_i64();
-    let has_pods = ["replicas", "currentNumberScheduled"].iter().any(|count| status[count].as_i64() > Some(0));
+    let strategy = &spec["updateStrategy"];
+    let holds_back = strategy["type"] == "OnDelete" || strategy["rollingUpdate"]["partition"].as_i64() > Some(0);
+    let counts =
+        if holds_back { ["updatedReplicas", "updatedNumberScheduled"] } else { ["replicas", "currentNumberScheduled"] };
+    let has_pods = counts.iter().any(|count| status[count].as_i64() > Some(0));
     unobserved || has_pods || workload.kind() == "Deployment"
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::workloads::own_pods;
 use crate::ready::case::Case;
 use crate::ready::verdict::{condition, holds, reason_and_message};
-use crate::ready::{Problem, Verdict, pods};
+use crate::ready::{Gravity, Problem, Verdict, pods};
 
 pub(super) fn job(case: &mut Case) -> Verdict {
     let (object, spec) = (case.object, &case.object["spec"]);
@@ -24,8 +24,13 @@ pub(super) fn job(case: &mut Case) -> Verdict {
     } else {
         Verdict::waiting(counts)
     };
-    let own = own_pods(case);
-    verdict.with(pods::problems(case, &own))
+    let (ended, trying): (Vec<_>, Vec<_>) =
+        own_pods(case).into_iter().partition(|pod| pod["status"]["phase"] == "Failed");
+    // A Job keeps the pods of its failed attempts. They are history while a later one runs.
+    let is_running = trying.iter().any(|pod| pod["status"]["phase"] == "Running");
+    let gravest = if is_running { Gravity::Obstacle } else { Gravity::Final };
+    let history = pods::problems(case, &ended).into_iter().map(|problem| problem.at_most(gravest));
+    verdict.with(pods::problems(case, &trying)).with(history)
 }
 
 pub(super) fn pod(case: &mut Case) -> Verdict {

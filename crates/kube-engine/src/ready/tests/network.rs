@@ -60,6 +60,39 @@ fn a_service_does_not_wait_for_pods_that_will_never_come() {
 }
 
 #[test]
+fn a_service_does_not_outwait_its_workload() {
+    let workload = |kind, strategy: Value, status| {
+        let spec = json!({"updateStrategy": strategy, "template": {"metadata": {"labels": {"app": "web"}}}});
+        object("apps/v1", kind, "web", spec, status)
+    };
+    let late = |observed: u32| {
+        let conditions = [condition("Progressing", "False", "ProgressDeadlineExceeded")];
+        workload("Deployment", json!(null), json!({"observedGeneration": observed, "conditions": conditions}))
+    };
+    plain([pod("a", crashing()), late(2)]).starts("Ready: ready | not all its pods are ready, and Deployment web");
+    plain([pod("a", crashing()), late(1)]).starts("Waiting");
+
+    for (strategy, updated, expected) in [
+        (json!({"type": "RollingUpdate"}), 0, "Waiting"),
+        (json!({"type": "OnDelete"}), 0, READY),
+        (json!({"type": "OnDelete"}), 1, "Waiting"),
+        (json!({"rollingUpdate": {"partition": 1}}), 0, READY),
+    ] {
+        let status = json!({"observedGeneration": 2, "replicas": 1, "updatedReplicas": updated});
+        plain([workload("StatefulSet", strategy, status)]).starts(expected);
+    }
+}
+
+#[test]
+fn a_service_does_not_wait_for_pods_that_lack_a_secret_to_mount() {
+    let creating = with(pod("a", waiting("ContainerCreating")), &["status", "podIP"], "");
+    let event = |message| warning("a", "FailedMount", message, "2026-01-01T00:00:00Z");
+    plain([creating.clone(), event("timed out waiting for the cache")]).starts("Waiting: 0 of 1 pods ready");
+    plain([creating, event("secret \"tls\" not found")])
+        .is("Ready: ready | its pods cannot start yet: event on Pod a: FailedMount: secret \"tls\" not found");
+}
+
+#[test]
 fn the_type_of_a_service_says_what_it_needs() {
     for spec in [json!({"type": "ExternalName"}), json!({"clusterIP": "None"})] {
         Scene::of(service(spec)).among([pod("a", crashing())]).is(READY);

@@ -1,5 +1,6 @@
 use super::*;
 use crate::Resource;
+use crate::ready::Gravity;
 use crate::ready::deletion::held;
 
 fn core(kind: &str, spec: Value, status: Value) -> Scene {
@@ -90,4 +91,15 @@ fn a_deletion_names_what_holds_it() {
         [condition("NamespaceContentRemaining", "True", "Some"), condition("NamespaceOther", "False", "No")];
     let namespace = object("v1", "Namespace", "it", json!({}), json!({"conditions": conditions}));
     assert_eq!(in_words(&held(&namespace)), "Waiting: its contents are being deleted | Some");
+}
+
+#[test]
+fn a_job_s_failed_attempt_uses_up_no_grace_while_the_next_one_runs() {
+    let job = object("batch/v1", "Job", "task", json!({"selector": {"matchLabels": {"app": "web"}}}), json!({}));
+    let attempt = |pod, phase: &str| owned(with(pod, &["status", "phase"], phase), "task");
+    let failed = attempt(pod("a", json!({"state": {"terminated": {"exitCode": 1}}})), "Failed");
+    for (next, gravity) in [(None, Gravity::Failing), (Some(attempt(ready_pod("b"), "Running")), Gravity::Obstacle)] {
+        let verdict = Scene::of(job.clone()).among([failed.clone()]).among(next).verdict();
+        assert_eq!((verdict.problems[0].gravity, verdict.problems[0].crash.is_some()), (gravity, true));
+    }
 }

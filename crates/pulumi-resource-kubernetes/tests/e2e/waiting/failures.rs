@@ -18,6 +18,8 @@ fn a_missed_progress_deadline_is_final_for_its_generation_only() {
     let site = Site::new();
     let (mut web, reason) = site.up_fails(&set(deployment(image::NEVER_READY), "spec.progressDeadlineSeconds", 1));
     assert_says(&reason, &["web failed: ", "ProgressDeadlineExceeded"]);
+    site.up(&service("web"));
+    assert_says(&site.plugin.warnings().join("\n"), &["Deployment web has missed its progress deadline"]);
     web.up(&set(deployment("nginx"), "spec.progressDeadlineSeconds", 500)).unwrap();
 }
 
@@ -75,4 +77,15 @@ fn a_deletion_names_its_finalizer_and_ends_when_that_is_removed() {
     site.ns.patch("v1", "ConfigMap", "held", json!({"metadata": {"finalizers": null}}));
     deletion.join().unwrap().unwrap();
     assert!(site.ns.get("v1", "ConfigMap", "held").is_none());
+}
+
+#[test]
+fn a_pod_that_goes_at_once_is_not_waited_for() {
+    let site = Site::new();
+    let spec = set(template("done", "busybox")["spec"].take(), "restartPolicy", "Never");
+    let mut pod = site.up(&annotated(object("v1", "Pod", "done", spec), "deletionPropagationPolicy", "background"));
+    site.ns.wait_for("v1", "Pod", "done", |it| it["status"]["phase"] == "Succeeded");
+    pod.timeout = Some(std::time::Duration::from_secs(30));
+    pod.destroy().unwrap();
+    assert!(site.ns.get("v1", "Pod", "done").is_none());
 }
