@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::error::{Error, FailureKind, Result, Status};
+use crate::error::{Error, Failure, FailureKind, Result, Status};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -44,6 +44,10 @@ fn is_final(status: &Status) -> bool {
     status.code == 501 || causes.iter().any(|cause| status.message.contains(cause))
 }
 
+fn is_absence(kind: FailureKind) -> bool {
+    matches!(kind, FailureKind::Dns | FailureKind::Refused | FailureKind::NoRoute)
+}
+
 /// The retries of one request.
 pub(crate) struct Retry {
     began: Instant,
@@ -54,6 +58,8 @@ pub(crate) struct Retry {
     retries: u32,
     internal_errors: u32,
     absent_since: Option<Instant>,
+    /// Whether an attempt has failed for another reason than that nothing is at the address.
+    was_there: bool,
     previous: Option<Error>,
 }
 
@@ -69,6 +75,7 @@ impl Retry {
             retries: 0,
             internal_errors: 0,
             absent_since: None,
+            was_there: false,
             previous: None,
         }
     }
@@ -82,7 +89,7 @@ impl Retry {
         // An attempt that the deadline cut short before it was sent says less than the one before it.
         let previous = self.previous.replace(error.clone());
         if let Some(previous) = previous.filter(|_| !setback.sent && Instant::now() >= self.deadline) {
-            return Err(previous);
+            return Err(self.conclusion(previous));
         }
         let asked = Duration::from_secs(error.status().and_then(|status| status.retry_after).unwrap_or(0).min(3600));
         let backoff = LONGEST_PAUSE.min(FIRST_PAUSE * (1 << self.retries.min(10)));
@@ -90,14 +97,25 @@ impl Retry {
         self.retries += 1;
         // An attempt that starts at the very end could only time out, which would hide the real cause.
         let in_time = Instant::now() + pause + FIRST_PAUSE * 5 < self.deadline;
-        if in_time && self.is_worth_retrying(error) { Ok(pause) } else { Err(error.clone()) }
+        if in_time && self.is_worth_retrying(error) { Ok(pause) } else { Err(self.conclusion(error.clone())) }
+    }
+
+    /// Callers take an absent server for a deleted one. One that goes away while we try may just be restarting.
+    fn conclusion(&self, last: Error) -> Error {
+        match last {
+            Error::Connection(failure) if self.was_there && is_absence(failure.kind) => {
+                Failure::new(FailureKind::Reset, format!("{}, after failing in other ways", failure.message)).into()
+            }
+            other => other,
+        }
     }
 
     fn is_worth_retrying(&mut self, error: &Error) -> bool {
-        if matches!(error.failure_kind(), Some(FailureKind::Dns | FailureKind::Refused | FailureKind::NoRoute)) {
+        if error.failure_kind().is_some_and(is_absence) {
             return self.absent_since.get_or_insert_with(Instant::now).elapsed() < self.patience;
         }
         self.absent_since = None;
+        self.was_there = true;
         match error.status() {
             Some(status) if status.is_unready_webhook() => {
                 !self.dry_run || self.began.elapsed() < DRY_RUN_WEBHOOK_LIMIT
@@ -115,7 +133,6 @@ impl Retry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::Failure;
 
     fn refusal(code: u16, message: &str) -> Setback {
         let status = Status { code, message: message.to_owned(), from_api_server: true, ..Status::default() };
@@ -162,6 +179,19 @@ mod tests {
         };
         assert!(retry(true).pause_after(&asking(20)).unwrap() > Duration::from_secs(20));
         assert_eq!(retry(true).pause_after(&asking(u64::MAX)).unwrap_err().code(), Some(429));
+    }
+
+    #[test]
+    fn a_server_that_goes_away_between_attempts_is_not_reported_absent() {
+        for kind in [FailureKind::Dns, FailureKind::Refused, FailureKind::NoRoute] {
+            let ending = |earlier: &[Setback]| {
+                let mut retry = Retry { patience: Duration::ZERO, ..retry(true) };
+                assert!(earlier.iter().all(|setback| retry.pause_after(setback).is_ok()));
+                retry.pause_after(&Setback::unsent(Failure::new(kind, ""))).unwrap_err().failure_kind()
+            };
+            assert_eq!(ending(&[]), Some(kind));
+            assert_eq!(ending(&[refusal(503, "shutting down")]), Some(FailureKind::Reset));
+        }
     }
 
     #[test]

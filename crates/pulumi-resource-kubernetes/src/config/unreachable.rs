@@ -12,9 +12,11 @@ use super::session::{Target, unreachable};
 pub(super) const PROOF_OF_ABSENCE: Duration = Duration::from_secs(20);
 
 /// Whether a failure says that the cluster no longer exists, and not just that we could not get in.
+///
+/// A context that the kubeconfig lacks says nothing of it: a CI job or a colleague may know the cluster by another name.
 fn is_gone(reason: &kube_engine::Error) -> bool {
-    use FailureKind::{BadContext, Dns, NoRoute, Refused};
-    matches!(reason.failure_kind(), Some(Dns | Refused | NoRoute | BadContext))
+    use FailureKind::{Dns, NoRoute, Refused};
+    matches!(reason.failure_kind(), Some(Dns | Refused | NoRoute))
 }
 
 /// Each of these answers a call in the cluster's place, or else leaves it to run as usual.
@@ -67,7 +69,7 @@ impl Session {
             ". If the cluster has been deleted, set PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from the state"
         } else if self.options.delete_unreachable {
             ". That does not show that the cluster is gone, so `deleteUnreachable` keeps the resource. If it is gone, \
-             use `pulumi state delete`"
+             run `pulumi state delete --target-dependents` with the URN of its provider"
         } else {
             ""
         };

@@ -66,6 +66,17 @@ fn a_cluster_that_stays_away_is_dropped_from_the_state() {
 }
 
 #[test]
+fn a_context_or_cluster_that_this_kubeconfig_lacks_drops_nothing() {
+    let resource = deployed();
+    for option in ["context", "cluster"] {
+        let plugin = start(json!({"kubeconfig": edited(json!({})), option: "prod", "deleteUnreachable": true}));
+        let words = ["\"prod\" does not exist", "keeps the resource", "--target-dependents"];
+        assert_says(resource.under(&plugin).refresh().unwrap_err(), &words);
+        assert_says(resource.under(&plugin).destroy().unwrap_err(), &words);
+    }
+}
+
+#[test]
 fn a_brief_outage_drops_nothing() {
     let (port, resource) = (Port::closed(), deployed());
     let plugin = start(json!({"kubeconfig": edited(json!({"server": port.url("https")})), "deleteUnreachable": true}));
