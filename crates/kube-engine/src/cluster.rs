@@ -97,9 +97,14 @@ impl Cluster {
         self.0.version.get_or_init(|| Box::pin(self.first_contact())).await.as_ref().map_err(Clone::clone)
     }
 
-    async fn first_contact(&self) -> Result<Version> {
-        // A login can wait for a person, so it does not count against the limit.
+    /// Fetches credentials ahead of a request. A login can wait for a person, which a short deadline should not count.
+    pub async fn log_in(&self) -> Result<()> {
         self.0.credentials.current().await?;
+        Ok(())
+    }
+
+    async fn first_contact(&self) -> Result<Version> {
+        self.log_in().await?;
         let deadline = Instant::now() + REACH_LIMIT;
         let ask = |path| self.get_path(path).deadline(deadline).patience(self.0.settings.patience).send();
         let not_kubernetes = || {

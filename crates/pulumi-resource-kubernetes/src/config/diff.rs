@@ -119,7 +119,18 @@ impl<'a> Side<'a> {
 
 /// Whether the resources must be created in another cluster.
 async fn moves(cx: &Context, old: &Source, new: &Source) -> Result<bool, String> {
-    let Some((old, new)) = Side::of(old).zip(Side::of(new)) else { return Ok(false) };
+    let Some(new) = Side::of(new) else { return Ok(false) };
+    let Some(old) = Side::of(old) else {
+        // A path alone often differs between two people's machines.
+        if ["context", "cluster"].into_iter().any(|key| old.arg(key) != new.source.arg(key)) {
+            cx.warning(format!(
+                "The old configuration names no cluster that can be found here, so {} may be another one. Nothing is \
+                 replaced. If it is, run `pulumi refresh` after this update, so that the objects are created there.",
+                new.server()
+            ));
+        }
+        return Ok(false);
+    };
     let (from, to) = (old.server(), new.server());
     if from == to {
         if old.authority() != new.authority() {
@@ -132,8 +143,8 @@ async fn moves(cx: &Context, old: &Source, new: &Source) -> Result<bool, String>
     }
     let may_replace = old.is_explicit() && new.is_explicit();
     let stays = format!(
-        "Nothing is replaced: objects stay at {from}, and later changes go to {to}. To move them, use a new provider, \
-         or change `{IDENTIFIER}`."
+        "Nothing is replaced: objects stay at {from}, and later changes go to {to}. To move them, set `{IDENTIFIER}` \
+         in an update of its own first, and then change it along with the cluster."
     );
     match (identity::compare(&old, &new, may_replace).await, may_replace) {
         (Verdict::Same, _) => return Ok(false),

@@ -40,6 +40,7 @@ pub(super) async fn compare(old: &Side<'_>, new: &Side<'_>, is_decisive: bool) -
 
 async fn uid(side: &Side<'_>, (limit, patience): (Duration, Duration)) -> Result<String, Error> {
     let cluster = side.source.cluster(&side.kubeconfig, default_settings())?;
+    cluster.log_in().await?;
     let request = cluster.get(&Resource::new("v1", "Namespace", "namespaces", false), None, "kube-system");
     let namespace = request.deadline(Instant::now() + limit).patience(patience).send().await?.object;
     match namespace.uid() {

@@ -5,10 +5,10 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use pulumi_provider::{Changes, DiffRequest, DiffResponse, Result, Urn};
 use serde_json::{Value, json};
 use testbed::plugin::to_map;
-use testbed::{ControlPlane, Plugin, Stack, Which, block_on, unknown};
+use testbed::{ControlPlane, Fault, FaultProxy, Plugin, Stack, Which, block_on, unknown};
 
 use super::servers::{Answer, Port, Server, direct, http_proxy};
-use super::{ELSEWHERE, edited, launch};
+use super::{ELSEWHERE, edited, entry, kubeconfig, launch};
 use crate::lifecycle::assert_says;
 
 fn diff(plugin: &Plugin, old: &Value, new: &Value) -> Result<DiffResponse> {
@@ -127,6 +127,38 @@ fn a_passing_failure_of_either_side_fails_the_run() {
     for (old, new) in [(ailing.clone(), edited(json!({}))), (edited(json!({})), ailing)] {
         assert_says(plan(old, new).unwrap_err(), &["cannot tell", "out of memory", "clusterIdentifier"]);
     }
+}
+
+/// Each case takes as long as a look may, so they run side by side.
+#[test]
+fn a_timeout_or_a_reset_fails_the_run_and_a_slow_login_does_not() {
+    let shared = ControlPlane::shared();
+    std::thread::scope(|scope| {
+        for fault in [Fault::Stall, Fault::Reset] {
+            scope.spawn(move || {
+                let proxy = FaultProxy::start(shared);
+                proxy.follow(move |_| Some(fault));
+                let old = std::fs::read_to_string(proxy.kubeconfig()).unwrap();
+                assert_says(plan(old, edited(json!({}))).unwrap_err(), &["cannot tell", "clusterIdentifier"]);
+                assert!(proxy.spoilt() > 0);
+            });
+        }
+        let version = "client.authentication.k8s.io/v1";
+        let answer =
+            json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": shared.plugin_user().token}});
+        let login =
+            json!({"apiVersion": version, "command": "sh", "args": ["-c", format!("sleep 29; echo '{answer}'")]});
+        let old = kubeconfig(&entry(shared), &json!({"exec": login})).to_string();
+        assert_eq!(plan(old, edited(json!({"server": second_address()}))).unwrap(), (vec![], String::new()));
+    });
+}
+
+#[test]
+fn leaving_a_context_that_no_longer_exists_is_an_update_with_a_warning() {
+    let (shared, plugin) = (ControlPlane::shared(), launch(&[]));
+    let [old, new] = ["deleted", "main"].map(|context| json!({"kubeconfig": edited(json!({})), "context": context}));
+    assert!(!diff(&plugin, &old, &new).unwrap().is_replacement());
+    assert_says(plugin.warnings().concat(), &[shared.address(), "may be another", "pulumi refresh"]);
 }
 
 #[test]
