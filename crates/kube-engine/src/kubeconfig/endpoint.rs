@@ -165,3 +165,51 @@ fn in_network(ip: IpAddr, network: &str, bits: &str) -> Option<bool> {
     };
     Some(differing >= bits.parse().ok()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn proxy_for(url: &str, variables: &[(&str, &str)]) -> Option<String> {
+        let variables = variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let mut endpoint = Endpoint::at(url).unwrap();
+        endpoint.use_proxy_of(&Environment { variables, ..Environment::default() }).unwrap();
+        endpoint.proxy.map(|proxy| proxy.address.to_string())
+    }
+
+    #[test]
+    fn the_scheme_of_the_server_picks_the_variable() {
+        let variables =
+            [("HTTPS_PROXY", "https://secure.test"), ("https_proxy", "other"), ("http_proxy", "plain:3128")];
+        assert_eq!(proxy_for("https://api.test", &variables).unwrap(), "secure.test:443");
+        assert_eq!(proxy_for("http://api.test", &variables).unwrap(), "plain:3128");
+        assert_eq!(proxy_for("https://api.test", &variables[2..]), None);
+    }
+
+    #[test]
+    fn no_proxy_exempts_names_networks_and_ports() {
+        for (server, rules, is_direct) in [
+            ("api.corp.test", "", false),
+            ("api.corp.test", "*", true),
+            ("api.corp.test", "other.test, CORP.test ,", true),
+            ("api.corp.test", ".corp.test", true),
+            ("api.corp.test", "*.corp.test", true),
+            ("corp.test", ".corp.test", false),
+            ("megacorp.test", "corp.test", false),
+            ("api.test:6443", "api.test:6443", true),
+            ("api.test:6443", "api.test:443", false),
+            ("192.0.2.7", "192.0.2.7", true),
+            ("192.0.2.7", "2.7", false),
+            ("192.0.2.7", "192.0.2.0/29", true),
+            ("192.0.2.8", "192.0.2.0/29,192.0.2.0/x,::/0", false),
+            ("[2001:db8::1]", "2001:db8::/32", true),
+            ("[2001:db8::1]", "[2001:db8::1]:443", true),
+            ("[2001:db8::1:443]", "2001:db8::1:443", true),
+            ("localhost", "", true),
+            ("[::1]", "", true),
+        ] {
+            let proxy = proxy_for(&format!("https://{server}"), &[("HTTPS_PROXY", "proxy.test"), ("no_proxy", rules)]);
+            assert_eq!(proxy.is_none(), is_direct, "{server} with {rules:?}");
+        }
+    }
+}

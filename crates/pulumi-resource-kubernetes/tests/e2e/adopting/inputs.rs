@@ -46,6 +46,29 @@ fn the_inputs_are_what_was_declared_however_it_was_written() {
 }
 
 #[test]
+fn argo_cd_s_definitions_import_as_they_were_declared() {
+    let Some(manifest) = testbed::shared("corpus/crds/argo-cd-crds.yaml") else { return };
+    let (site, shared) = (Site::new(), ControlPlane::shared());
+    // Definitions are cluster-wide, so these get a group of their own.
+    let text = std::fs::read_to_string(manifest).unwrap().replace("argoproj.io", &format!("{}.test", site.0.name));
+    let crds: Vec<_> = kube_yaml::documents(&text).unwrap().into_iter().map(|document| document.value).collect();
+    site.kubectl(&["apply", "--server-side"], &crds);
+    let user = shared.new_user();
+    let [plugin, later] = [(); 2].map(|()| Plugin::start(Which::Ours, &user.kubeconfig, json!({})));
+    for crd in &crds {
+        let mut resource = plugin.object(crd.name(), crd);
+        assert!(resource.import(crd.name()).unwrap());
+        assert!(resource.inputs == resource.check(crd).unwrap(), "{}", crd.name());
+        let change = resource.under(&later).preview(crd).unwrap();
+        assert_eq!((change.op, change.paths()), (Op::Same, vec![]));
+    }
+    assert!(shared.audit().by_user(&user.name).writes().is_empty());
+    for crd in &crds {
+        shared.kubectl(&["delete", "--wait=false", "customresourcedefinition", crd.name()]);
+    }
+}
+
+#[test]
 fn what_controllers_added_is_left_out_and_what_people_changed_is_kept() {
     let site = Site::new();
     let mut web = deployment();

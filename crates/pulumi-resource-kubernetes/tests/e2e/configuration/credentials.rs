@@ -181,4 +181,7 @@ fn a_proxy_comes_from_the_kubeconfig_or_the_environment() {
     let variables = [("https_proxy".to_owned(), http.url("http"))].into();
     let cluster = connect(Some(&behind(Value::Null)), &Environment { variables, ..Environment::default() }).unwrap();
     assert_eq!((username(&cluster), http.heard().len()), ("pulumi".into(), 2));
+
+    assert_eq!(username(&client(behind(http.behind_tls().url("https").into()))), "pulumi");
+    assert_says(&http.heard()[2], &["CONNECT api.test:6443"]);
 }

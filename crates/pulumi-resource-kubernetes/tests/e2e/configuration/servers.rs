@@ -8,6 +8,7 @@ use std::thread;
 use serde_json::{Value, json};
 use testbed::{ControlPlane, block_on};
 use tokio::net::TcpSocket;
+use tokio_rustls::TlsAcceptor;
 
 /// A port that is ours, and refuses connections until something is served on it.
 pub struct Port(TcpSocket);
@@ -104,6 +105,20 @@ impl Server {
                 Answer::Reset => Ok(()),
                 Answer::Silence => io::copy(&mut client, &mut io::sink()).map(drop),
             }
+        })
+    }
+
+    /// The same server at a second port, under a certificate from the shared cluster's authority.
+    pub fn behind_tls(&self) -> Self {
+        let tls = TlsAcceptor::from(Arc::new(ControlPlane::shared().serving_certificate().server_config().unwrap()));
+        let plain = self.address.clone();
+        Port::closed().serve(move |client, _| {
+            client.set_nonblocking(true)?;
+            block_on(async {
+                let mut client = tls.accept(tokio::net::TcpStream::from_std(client)?).await?;
+                let mut server = tokio::net::TcpStream::connect(&plain).await?;
+                tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+            })
         })
     }
 
