@@ -27,6 +27,20 @@ impl Error {
         Self::new(lines_before + mark.line(), mark.col() + 1, reason)
     }
 
+    /// Adds the likely cause, if the line or the one before it has a fault that is hard to see or that pasting leaves.
+    pub(crate) fn with_hint(mut self, text: &str) -> Self {
+        let nearby: Vec<&str> = text.lines().take(self.line).skip(self.line.saturating_sub(2)).collect();
+        let any = |test: fn(&str) -> bool| nearby.iter().copied().any(test);
+        self.reason += match () {
+            () if text.contains('\r') && !text.contains('\n') => " (lines end in a bare CR: save with LF or CRLF)",
+            () if any(|line| line.starts_with("```")) => " (remove the Markdown code fence)",
+            () if any(|line| line.contains('\u{a0}')) => " (replace the no-break space on or just above this line)",
+            () if any(|line| line.trim_start_matches(' ').starts_with('\t')) => " (indent with spaces, not tabs)",
+            () => "",
+        };
+        self
+    }
+
     pub(crate) fn syntax(error: &ScanError, lines_before: usize) -> Self {
         let reason = match error.kind() {
             ErrorKind::UnexpectedCharacter { .. } => "unexpected character; quote the value".to_owned(),

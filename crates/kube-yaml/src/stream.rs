@@ -34,7 +34,7 @@ fn json_or(text: &str, yaml: fn(&str) -> Result<Vec<Document>, Error>) -> Result
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     refuse_nul(text)?;
     if !text.trim_start().starts_with('{') {
-        return yaml(text);
+        return yaml(text).map_err(|error| error.with_hint(text));
     }
     // If it is neither, the reader that got further had the right idea.
     json::documents(text).or_else(|as_json| {
