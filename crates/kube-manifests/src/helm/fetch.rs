@@ -227,7 +227,11 @@ impl Helm {
             Place::Registry(url) => {
                 let login = source.login(url);
                 if login != Login::default() {
-                    let config = json!({"auths": {url.host: {"auth": login.basic()}}});
+                    // Docker Hub's login is looked up under an older address.
+                    let is_hub = ["docker.io", "registry-1.docker.io"].contains(&url.host);
+                    let hosts = [url.host].into_iter().chain(is_hub.then_some("https://index.docker.io/v1/"));
+                    let auths: Value = hosts.map(|host| (host, json!({"auth": login.basic()}))).collect();
+                    let config = json!({"auths": auths});
                     pull.env("HELM_REGISTRY_CONFIG", scratch.write("registry.json", config.to_string())?);
                 }
                 url.without_login()
@@ -278,6 +282,9 @@ impl Helm {
 const PRIVATE: &str = "the-repository";
 
 fn without_private_alias(error: Error) -> Error {
+    if !error.message().contains(PRIVATE) {
+        return error;
+    }
     Error::new(error.message().replace(PRIVATE, "the repository's").replace(". (try 'helm repo update')", ""))
 }
 

@@ -10,9 +10,10 @@ pub mod record;
 mod release;
 mod template;
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
@@ -98,6 +99,19 @@ impl Helm {
     /// Runs a command that has `--values=-` among its flags.
     async fn run_with_values(&self, command: &mut Command, values: &Value) -> Result<Finished> {
         process::run(command, &as_yaml(values), &self.cancel).await
+    }
+
+    /// Makes `runner -- program` the post-renderer. Helm 4 runs one only as a plugin, so it gets one.
+    fn plug_in(&self, command: &mut Command, runner: &str, program: &OsStr) -> Result<()> {
+        // Helm expands variables in a plugin's command and splits it at spaces, but only expands its arguments.
+        let plugin = json!({
+            "apiVersion": "v1", "type": "postrenderer/v1", "name": "postrender", "version": "1.0.0", "runtime": "subprocess",
+            "runtimeConfig": {"platformCommand": [{"command": runner, "args": ["--", "${POST_RENDERER}"]}]},
+        });
+        self.scratch.write("plugins/postrender/plugin.yaml", as_yaml(&plugin))?;
+        command.env("HELM_PLUGINS", self.scratch.path("plugins")).env("POST_RENDERER", program);
+        command.option("post-renderer", "postrender");
+        Ok(())
     }
 
     /// A path from Helm's environment, such as `HELM_REPOSITORY_CONFIG`.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::template::parse_manifest;
-use super::{Chart, Helm, as_yaml, record};
+use super::{Chart, Helm, record};
 use crate::error::{Context, fail};
 use crate::process::Flags;
 use crate::{Manifest, Result};
@@ -130,21 +130,12 @@ impl Helm {
         command.option("timeout", format!("{}s", timeout.as_secs()));
     }
 
-    /// Helm 4 runs a post-renderer only as a plugin, so it gets one.
     fn post_renderer(&self, command: &mut Command, program: &str) -> Result<()> {
         if program.is_empty() || !self.is_v4() {
             command.option("post-renderer", program);
             return Ok(());
         }
-        // Helm expands variables in a plugin's command and splits it at spaces, but only expands its arguments.
-        let plugin = json!({
-            "apiVersion": "v1", "type": "postrenderer/v1", "name": "postrender", "version": "1.0.0", "runtime": "subprocess",
-            "runtimeConfig": {"platformCommand": [{"command": "env", "args": ["--", "${POST_RENDERER}"]}]},
-        });
-        self.scratch.write("plugins/postrender/plugin.yaml", as_yaml(&plugin))?;
-        command.env("HELM_PLUGINS", self.scratch.path("plugins")).env("POST_RENDERER", program);
-        command.option("post-renderer", "postrender");
-        Ok(())
+        self.plug_in(command, "env", program.as_ref())
     }
 
     /// Fails if `helm lint` finds an error.

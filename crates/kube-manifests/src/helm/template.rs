@@ -1,5 +1,7 @@
 //! `helm template`: a chart's objects and hooks, with nothing installed.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -7,10 +9,14 @@ use super::chart::is_crd_file;
 use super::{Chart, Helm, sha256};
 use crate::error::Context;
 use crate::process::{self, Flags};
-use crate::{Manifest, Object, Result};
+use crate::{Manifest, Object, Result, files};
 
 /// What Helm prints before each rendered document.
 const SOURCE: &str = "---\n# Source: ";
+/// The annotation in which Helm 4 tells a post-renderer where an object came from.
+const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
+/// Saves its input. Helm refuses an empty answer.
+const INTERCEPT: &str = r#"cat > "$INTERCEPTED" && printf 'apiVersion: v1\nkind: List\nitems: []\n'"#;
 
 /// How to render a chart.
 #[derive(Clone, Default)]
@@ -86,7 +92,8 @@ impl Rendered {
     /// The SHA-256 of the objects and of the hooks that are not tests, in hex.
     pub fn checksum(&self) -> String {
         let hooks = self.hooks.iter().filter(|hook| !hook.is_test()).map(|hook| &hook.0);
-        sha256(self.manifest.objects.iter().chain(hooks).map(|object| object.value.to_string()).collect::<String>())
+        let objects: BTreeSet<_> = self.manifest.objects.iter().chain(hooks).map(|it| it.value.to_string()).collect();
+        sha256(String::from_iter(objects))
     }
 }
 
@@ -97,8 +104,9 @@ impl Helm {
         let (mut rendered, mut without_hooks) = (Rendered::default(), String::new());
         for (source, section) in sections(&text) {
             let mut manifest = parse_section(source, section)?;
-            let is_template = !is_crd_file(source.split_once('/').map_or(source, |(_, inside)| inside));
-            if is_template && manifest.objects.iter().any(|object| object.annotation("helm.sh/hook").is_some()) {
+            if !is_from_crds(source)
+                && manifest.objects.iter().any(|object| object.annotation("helm.sh/hook").is_some())
+            {
                 rendered.hooks.extend(manifest.objects.drain(..).map(Hook));
             } else if template.post_renderer.is_some() {
                 without_hooks += &format!("{SOURCE}{source}\n{section}");
@@ -114,28 +122,62 @@ impl Helm {
     }
 
     async fn render(&self, chart: &Chart, template: &Template) -> Result<String> {
-        let mut command = self.command(&["template", "--values=-"]);
-        command.option("namespace", &template.namespace).switch("include-crds", !template.skip_crds);
-        command.option("kube-version", &template.kube_version);
-        for api_version in &template.api_versions {
-            command.option("api-versions", api_version);
-        }
         // Helm 4 has `lookup` only in a trial install, which reads every object and needs every kind to be served.
-        // So it is kept for charts that could need it, and `--debug` has it print what it rendered in any case.
-        let connected = self.settings.kubeconfig.is_some();
-        let trial =
-            connected && self.is_v4() && (chart.mentions_lookup() || template.values.to_string().contains("lookup"));
-        command.switch("dry-run=server", trial || (connected && !self.is_v4()));
-        for flag in ["take-ownership", "disable-openapi-validation", "debug"] {
-            command.switch(flag, trial);
+        // So it is kept for charts that could need it.
+        let could_look_up = || chart.mentions_lookup() || template.values.to_string().contains("lookup");
+        let connected = self.settings.kubeconfig.is_some() && (!self.is_v4() || could_look_up());
+        let command = || {
+            let mut command = self.command(&["template", "--values=-"]);
+            command.option("namespace", &template.namespace).switch("include-crds", !template.skip_crds);
+            command.option("kube-version", &template.kube_version).switch("dry-run=server", connected);
+            for api_version in &template.api_versions {
+                command.option("api-versions", api_version);
+            }
+            for flag in ["take-ownership", "disable-openapi-validation"] {
+                command.switch(flag, connected && self.is_v4());
+            }
+            command
+        };
+        match self.run_template(command(), chart, template).await {
+            Err(error) if error.message().starts_with("unable to build kubernetes objects") => {
+                self.render_unserved(command(), chart, template).await
+            }
+            rendered => rendered,
         }
-        let finished = self.run_with_values(command.arg("--").arg(&template.name).arg(&chart.path), &template.values);
-        let finished = finished.await?;
-        let rendered_anyway = trial
-            && finished.complaint().starts_with("unable to build kubernetes objects from release manifest")
-            && finished.stdout.contains(SOURCE);
-        if rendered_anyway { Ok(finished.stdout) } else { finished.output() }
     }
+
+    async fn run_template(&self, mut command: Command, chart: &Chart, template: &Template) -> Result<String> {
+        command.arg("--").arg(&template.name).arg(&chart.path);
+        self.run_with_values(&mut command, &template.values).await?.output()
+    }
+
+    /// A trial install of a chart with kinds that are not served yet. A post-renderer takes the templates away before
+    /// Helm 4 can object to them, which leaves it `crds/` to print.
+    async fn render_unserved(&self, mut command: Command, chart: &Chart, template: &Template) -> Result<String> {
+        let script = self.scratch.write("intercept.sh", INTERCEPT)?;
+        self.plug_in(&mut command, "sh", script.as_os_str())?;
+        command.env("INTERCEPTED", self.scratch.path("intercepted"));
+        let printed = self.run_template(command, chart, template).await?;
+        let crds = sections(&printed).into_iter().filter(|(source, _)| is_from_crds(source));
+        let mut text: String = crds.map(|(source, section)| format!("{SOURCE}{source}\n{section}")).collect();
+        let intercepted = files::read(&self.scratch.path("intercepted"))?;
+        for mut object in Manifest::parse(&String::from_utf8_lossy(&intercepted), "the rendered chart")?.objects {
+            let source = object.annotation(FILE_NAME).unwrap_or("manifest").to_owned();
+            if let Some(metadata) = object.value.get_mut("metadata").and_then(Value::as_object_mut) {
+                let annotations = metadata.get_mut("annotations").and_then(Value::as_object_mut);
+                if annotations.is_some_and(|all| all.remove(FILE_NAME).is_some() && all.is_empty()) {
+                    metadata.remove("annotations");
+                }
+            }
+            text += &format!("{SOURCE}{source}\n{}\n", object.value);
+        }
+        Ok(text)
+    }
+}
+
+/// Whether a source, which starts with the chart's name, is in a `crds/`.
+fn is_from_crds(source: &str) -> bool {
+    is_crd_file(source.split_once('/').map_or(source, |(_, inside)| inside))
 }
 
 /// Reads a release's manifest, naming each object's template as its origin.
