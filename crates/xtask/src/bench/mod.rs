@@ -14,6 +14,7 @@ mod startup;
 mod targets;
 mod trial;
 mod usage;
+mod yaml;
 
 use anyhow::{Result, ensure};
 use testbed::{ControlPlane, Namespace, Stack, Which};
@@ -42,6 +43,7 @@ const SCENARIOS: &[Scenario] = &[
     configmaps::SCENARIO,
     apps::SCENARIO,
     failures::SCENARIO,
+    yaml::SCENARIO,
     corpus::ARGO_CD,
     corpus::PROMETHEUS,
     extension::SCENARIO,
