@@ -1,6 +1,5 @@
 //! The objects of a Chart.
 
-use kube_engine::kubeconfig::{Environment, Kubeconfig, Overrides};
 use kube_manifests::Object;
 use kube_manifests::helm::{Chart, Dependencies, Helm, Hook, PostRenderer, Rendered, Repository, Source, Template};
 use pulumi_provider::{Context, Error, Result, UNKNOWN, Value};
@@ -50,12 +49,11 @@ impl Resources {
         Ok(Content { manifest: rendered.manifest, secrecy: Secrecy::of([&values]), secret_source: None, hooks })
     }
 
-    /// `.Release.Namespace`. The last resort is Helm's own, from the ambient kubeconfig and not the provider's.
+    /// `.Release.Namespace`. Unlike the default for children, it heeds Helm's variable before the kubeconfig's context.
     fn release_namespace(&self, given: &str) -> String {
-        let environment = Environment::of_process();
         let given = Some(given).filter(|it| !it.is_empty()).or(self.session.options.own.arg("namespace"));
-        let ambient = || Kubeconfig::load(None, &environment).ok()?.namespace(&Overrides::default()).ok();
-        given.or(environment.get("HELM_NAMESPACE")).map(str::to_owned).or_else(ambient).unwrap_or("default".into())
+        let variable = std::env::var("HELM_NAMESPACE").unwrap_or_default();
+        self.namespace_or_default(given.unwrap_or(&variable)).to_owned()
     }
 }
 

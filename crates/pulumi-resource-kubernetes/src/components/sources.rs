@@ -10,7 +10,11 @@ use super::secrecy::Secrecy;
 const YAML: &str = "yaml";
 
 pub(super) async fn config_file(cx: &Context, inputs: &Inputs<'_>) -> Result<Content> {
-    let manifest = files::manifest(inputs.required("file")?, &cx.cancellation_token()).await?;
+    let file = inputs.required("file")?;
+    let manifest = files::manifest(file, &cx.cancellation_token()).await?;
+    if manifest.objects.is_empty() {
+        cx.warning(format!("{} holds no objects, so any that it held before are deleted.", files::display(file)));
+    }
     Ok(Content { manifest, ..Content::default() })
 }
 

@@ -255,7 +255,7 @@ impl<'a> Attempt<'a> {
     async fn explain_before_rollback(&self, witness: &Helm, reasons: &mut Vec<String>) -> std::convert::Infallible {
         if self.deployment.atomic {
             let timeout = self.deployment.timeout;
-            sleep(timeout - (timeout / 4).min(Duration::from_secs(10))).await;
+            sleep(timeout - (timeout / 2).min(Duration::from_secs(15))).await;
             loop {
                 let latest = witness.latest(&self.deployment.namespace, &self.deployment.name).await.ok().flatten();
                 if let Some(latest) = latest.filter(|it| ["pending-install", "pending-upgrade"].contains(&&*it.status))

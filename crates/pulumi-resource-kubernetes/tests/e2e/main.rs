@@ -4,6 +4,7 @@ mod adopting;
 mod configuration;
 mod examples;
 mod lifecycle;
+mod manifests;
 mod packages;
 mod sturdiness;
 mod switching;

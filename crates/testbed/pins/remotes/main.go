@@ -27,9 +27,10 @@ func main() {
 	routes.Handle("/", http.FileServer(http.Dir(folder)))
 	routes.Handle("/v2/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	routes.Handle("/git/", &cgi.Handler{
-		Path: git,
-		Args: []string{"http-backend"},
-		Env:  []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"},
+		Stderr: io.Discard,
+		Path:   git,
+		Args:   []string{"http-backend"},
+		Env:    []string{"GIT_PROJECT_ROOT=" + folder, "GIT_HTTP_EXPORT_ALL=1"},
 	})
 	server := &http.Server{Handler: guarded(login, routes), ErrorLog: log.New(io.Discard, "", 0)}
 

@@ -1,0 +1,308 @@
+//! Release, beside Helm's own commands and the oracle.
+
+use std::thread;
+
+use testbed::node::image;
+use testbed::{Op, eventually, exposed, secret, unknown};
+
+use super::*;
+
+fn shop(values: Value) -> Value {
+    json!({"chart": "./shop", "name": "shop", "skipAwait": true, "values": values})
+}
+
+fn with(mut inputs: Value, more: Value) -> Value {
+    inputs.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    inputs
+}
+
+impl Site {
+    /// The status of each revision, as Helm tells it.
+    fn history(&self) -> Vec<String> {
+        let history: Vec<Value> = serde_json::from_str(&self.helm(&["history", "shop", "--output=json"])).unwrap();
+        history.iter().map(|revision| revision["status"].as_str().unwrap().to_owned()).collect()
+    }
+
+    fn greeting(&self) -> Value {
+        self.namespace.get("v1", "ConfigMap", "shop").unwrap()["data"]["greeting"].take()
+    }
+}
+
+#[test]
+fn helm_s_own_commands_work_on_our_release() {
+    for site in Site::under_each_helm() {
+        let inputs = |greeting| with(shop(json!({"greeting": greeting})), json!({"skipAwait": false}));
+        let mut release = site.release();
+        release.up(&inputs("one")).unwrap();
+        assert_eq!(release.id, format!("{}/shop", site.namespace.name));
+        assert_eq!(site.namespace.get("apps/v1", "Deployment", "shop").unwrap()["status"]["readyReplicas"], 1);
+        assert_eq!(release.up(&inputs("two")).unwrap().paths(), ["values.greeting"]);
+        assert_eq!(site.helm(&["list", "--short"]), "shop\n");
+        assert_eq!(site.history(), ["superseded", "deployed"]);
+
+        site.helm(&["rollback", "shop", "1"]);
+        assert_eq!(site.greeting(), "one");
+        assert!(release.refresh().unwrap());
+        assert_eq!(release.outputs["status"]["revision"], 3);
+        assert_eq!(release.up(&inputs("two")).unwrap().paths(), ["values.greeting"]);
+        assert_eq!(site.greeting(), "two");
+
+        let mut stale = release.clone();
+        release.destroy().unwrap();
+        assert_eq!(site.namespace.get("v1", "ConfigMap", "shop"), None);
+        assert!(!stale.clone().refresh().unwrap());
+        stale.destroy().unwrap();
+    }
+}
+
+#[test]
+fn a_release_that_helm_installed_is_imported_and_never_taken_by_a_create() {
+    for site in Site::under_each_helm() {
+        site.helm(&["install", "shop", "./shop", "--set", "greeting=theirs"]);
+        let inputs = json!({"chart": "shop", "name": "shop", "values": {"greeting": "theirs"}});
+        let mut release = site.release();
+        assert_says(refusal(release.up(&inputs)), &["still in use", "Import it"]);
+        assert_eq!(release.id, "");
+
+        assert!(release.import(&format!("{}/shop", site.namespace.name)).unwrap());
+        assert_eq!(release.up(&inputs).unwrap().op, Op::Same);
+        assert_eq!(site.history(), ["deployed"]);
+        release.up(&shop(json!({"greeting": "ours"}))).unwrap();
+        assert_eq!(site.greeting(), "ours");
+    }
+}
+
+#[test]
+fn inputs_outputs_and_verdicts_are_the_oracle_s() {
+    let site = Site::new();
+    site.write("values.yaml", "greeting: from a file\nnested: {a: 1, b: [1]}");
+    let oracle = site.oracle();
+    let inputs = with(
+        shop(json!({"password": secret("hunter2"), "nested": {"a": 2}})),
+        json!({"valueYamlFiles": [file_asset("values.yaml")], "maxHistory": 4, "description": "d", "compat": "true", "repositoryOpts": {}}),
+    );
+    let [mut theirs, mut ours] = [&oracle, &site].map(|site| {
+        let mut release = site.release();
+        release.up(&inputs).unwrap();
+        release.clone().destroy().unwrap();
+        release
+    });
+    for (release, other) in [(&ours, &oracle), (&theirs, &site)] {
+        assert_eq!(release.under(&other.plugin).preview(&inputs).unwrap().op, Op::Same);
+    }
+    for edit in [json!({"timeout": 9}), json!({"name": "other"}), json!({"values": {"nested": {"c": 1}}})] {
+        let edited = with(inputs.clone(), edit);
+        let [ours, expected] = [&site, &oracle].map(|site| theirs.under(&site.plugin).preview(&edited).unwrap());
+        assert_eq!((ours.op, ours.paths()), (expected.op, expected.paths()));
+    }
+    // The oracle's release still has the checksum that later ones dropped, and none of it has `takeOwnership`.
+    for release in [&mut ours, &mut theirs] {
+        release.outputs["__inputs"] = exposed(&release.outputs["__inputs"]);
+        release.outputs["__inputs"].as_object_mut().unwrap().remove("checksum");
+        for side in [&mut release.inputs, &mut release.outputs] {
+            side.as_object_mut()
+                .unwrap()
+                .retain(|key, value| key != "checksum" && (key != "takeOwnership" || *value != false));
+        }
+    }
+    assert_eq!((&ours.inputs, &ours.outputs), (&theirs.inputs, &theirs.outputs));
+}
+
+#[test]
+fn a_preview_shows_the_fields_that_change_and_a_refresh_those_that_drifted() {
+    for site in Site::under_each_helm() {
+        let mut release = site.release();
+        let inputs = shop(json!({"password": secret(CANARY)}));
+        assert_eq!(release.preview(&inputs).unwrap().outputs["status"], unknown());
+        assert_says(site.said(), &["+ Deployment shop"]);
+        release.up(&inputs).unwrap();
+        release.refresh().unwrap();
+        assert_eq!(site.plugin.warnings(), [] as [&str; 0]);
+
+        site.write("shop/templates/more.yaml", config_map("more"));
+        assert_eq!(release.preview(&inputs).unwrap().paths(), ["checksum"]);
+        release.preview(&shop(json!({"password": secret("pw2"), "replicas": 3}))).unwrap();
+        let expected =
+            ["+ ConfigMap more", "~ Deployment shop\n    spec.replicas: 1 => 3", "data.login: [secret] => [secret]"];
+        assert_says(site.said(), &expected);
+        assert!(!site.said().contains(CANARY) && !site.said().contains("pw2"), "{}", site.said());
+        assert_eq!(site.history(), ["deployed"]);
+
+        site.namespace.patch("apps/v1", "Deployment", "shop", json!({"spec": {"replicas": 0}}));
+        site.namespace.delete("v1", "ConfigMap", "shop");
+        release.refresh().unwrap();
+        assert_says(site.said(), &["Deployment shop has changed: spec.replicas", "/shop is missing"]);
+    }
+}
+
+#[test]
+fn an_unknown_input_changes_nothing_else_and_dropping_all_values_draws_a_warning() {
+    let site = Site::new();
+    let mut release = site.release();
+    release.up(&shop(json!({"greeting": secret(CANARY)}))).unwrap();
+    assert_eq!(release.preview(&shop(json!({"greeting": unknown()}))).unwrap().paths(), ["values.greeting"]);
+    release.up(&shop(json!({}))).unwrap();
+    assert_says(site.said(), &["Helm keeps those of the last revision"]);
+    assert_eq!(release.outputs["values"], json!({"greeting": secret(CANARY)}));
+    release.up(&with(shop(json!({})), json!({"resetValues": true}))).unwrap();
+    assert_eq!(site.greeting(), "hello");
+}
+
+#[test]
+fn a_release_that_times_out_says_why_and_stays_due_for_another_try() {
+    let broken = with(shop(json!({"image": image::PULL_ERROR})), json!({"skipAwait": false, "timeout": 10}));
+    thread::scope(|scope| {
+        for helm in [tools::helm3(), tools::helm4()] {
+            let (site, inputs) = (Site::with(helm.clone(), json!({})), &broken);
+            scope.spawn(move || {
+                let mut release = site.release();
+                assert_says(refusal(release.up(inputs)), &["was created, but failed", "Deployment", "ImagePull"]);
+                assert_says(refusal(release.refresh()), &["has the status failed"]);
+                release.up(&shop(json!({"image": image::READY}))).unwrap();
+                assert_eq!(site.history().last().unwrap(), "deployed");
+            });
+            scope.spawn(move || {
+                let mut release = Site::with(helm, json!({})).release();
+                let error = refusal(release.up(&with(inputs.clone(), json!({"atomic": true, "timeout": 20}))));
+                assert_says(error, &["uninstalled", "Deployment"]);
+                assert_eq!(release.id, "");
+            });
+        }
+    });
+}
+
+/// Starts an update that would wait for ever, and calls `stop` once Helm has recorded the revision.
+fn interrupted(site: &Site, release: &mut Resource, revision: usize, stop: impl FnOnce()) -> String {
+    let endless = with(shop(json!({"image": image::NEVER_READY, "greeting": "endless"})), json!({"skipAwait": false}));
+    thread::scope(|scope| {
+        let update = scope.spawn(|| refusal(release.up(&endless)));
+        site.namespace.wait_for("v1", "Secret", &format!("sh.helm.release.v1.shop.v{revision}"), |_| true);
+        site.namespace.wait_for("v1", "ConfigMap", "shop", |it| it["data"]["greeting"] == "endless");
+        stop();
+        update.join().unwrap()
+    })
+}
+
+#[test]
+fn cancel_lets_helm_mark_its_revision_failed() {
+    for site in Site::under_each_helm() {
+        let mut release = site.release();
+        assert_says(interrupted(&site, &mut release, 1, || site.plugin.cancel()), &["cancelled"]);
+        assert_eq!(
+            (site.history(), &release.outputs["status"]["status"]),
+            (vec!["failed".to_owned()], &json!("failed"))
+        );
+    }
+}
+
+#[test]
+fn a_pending_revision_is_cleared_only_if_it_is_ours_and_out_of_time() {
+    for (helm, revision) in [(tools::helm3(), 2), (tools::helm4(), 1)] {
+        let folder = tempfile::tempdir().unwrap();
+        let pid = folder.path().join("pid");
+        let body = format!(
+            "case $1 in install|upgrade) echo $$ > '{}';; esac\nexec '{}' \"$@\"",
+            pid.display(),
+            helm.display()
+        );
+        let site = Site::with(script(&folder.path().join("helm"), &body), json!({}));
+        let mut release = site.release();
+        if revision == 2 {
+            release.up(&shop(json!({"greeting": "one"}))).unwrap();
+        }
+        // A killed run stores nothing, so the update happens on a copy.
+        interrupted(&site, &mut release.clone(), revision, || {
+            output(Command::new("sh").args(["-c", &format!("kill -KILL $(cat '{}')", pid.display())]));
+        });
+        let label = |value: Value| {
+            let patch = json!({"metadata": {"labels": {"pulumi.com/attempt": value}}});
+            site.namespace.patch("v1", "Secret", &format!("sh.helm.release.v1.shop.v{revision}"), patch)
+        };
+        let inputs = shop(json!({"greeting": "two"}));
+        assert_says(refusal(release.up(&inputs)), &["is pending-", "try again in"]);
+        label(Value::Null);
+        assert_says(refusal(release.up(&inputs)), &["is pending-", "If nothing is", "`helm "]);
+        label(format!("{revision}-1000").into());
+        release.up(&inputs).unwrap();
+        assert_says(site.said(), &["it is marked failed"]);
+        assert_eq!((site.history().len(), site.greeting()), (revision + 1, json!("two")));
+    }
+}
+
+#[test]
+fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
+    let site = Site::new();
+    let (group, crd) = coupons();
+    let versions =
+        || site.namespace.get("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("coupons.{group}"));
+    let versions = || {
+        Vec::from_iter(versions().unwrap()["spec"]["versions"].as_array().unwrap().iter().map(|it| it["name"].clone()))
+    };
+    let mut release = site.release();
+    site.write("shop/crds/coupons.yaml", &crd);
+    // A component that follows knows the kind's scope, even in a preview.
+    release.preview(&shop(json!({}))).unwrap();
+    assert_eq!(site.construct(GROUP, json!({"yaml": coupon(&group)})).unwrap().names(&site), ["Coupon app:NS/free"]);
+    release.up(&shop(json!({}))).unwrap();
+    release.up(&shop(json!({"replicas": 0}))).unwrap();
+    assert_eq!(site.plugin.warnings(), [] as [&str; 0]);
+
+    let newer = crd.replace("name: v1,", "name: v2,");
+    site.write("shop/crds/coupons.yaml", &newer);
+    release.up(&shop(json!({"replicas": 0}))).unwrap();
+    assert_says(site.said(), &["differ from the chart's crds/", &group, "upgradeCrds"]);
+    assert_eq!(versions(), ["v1"]);
+
+    let upgrading = Site::start(Which::Ours, site.namespace.clone(), tools::helm3(), json!({"upgradeCrds": true}));
+    upgrading.write("shop/crds/coupons.yaml", &newer);
+    release.under(&upgrading.plugin).up(&shop(json!({"replicas": 1}))).unwrap();
+    assert_eq!(versions(), ["v2", "v1"]);
+}
+
+#[test]
+fn a_release_waits_for_a_crd_that_something_else_is_creating() {
+    for site in Site::under_each_helm() {
+        let (group, crd) = coupons();
+        site.write("shop/templates/coupon.yaml", coupon(&group));
+        thread::scope(|scope| {
+            let install = scope.spawn(|| site.release().up(&shop(json!({}))).map(drop));
+            eventually("Helm to miss the kind", || site.said().contains("Waiting for the cluster").then_some(()));
+            site.namespace.create(kube_yaml::document(&crd).unwrap());
+            install.join().unwrap().unwrap();
+        });
+    }
+}
+
+#[test]
+fn the_inputs_reach_helm() {
+    for helm in [tools::helm3(), tools::helm4()] {
+        let site = Site::with(helm, json!({"helmReleaseSettings": {"driver": "configmap"}}));
+        let postrender = script(&site.plugin.dir().join("post render"), "sed s/hello/rewritten/");
+        site.namespace.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shop"}}));
+        let mut inputs =
+            with(shop(json!({})), json!({"postrender": postrender, "disableWebhooks": true, "maxHistory": 2}));
+        let mut release = site.release();
+        assert_says(refusal(release.up(&inputs)), &["cannot be imported into the current release"]);
+        inputs["takeOwnership"] = true.into();
+        release.up(&inputs).unwrap();
+        assert_eq!(site.greeting(), "rewritten");
+        assert_eq!(site.namespace.get("v1", "ServiceAccount", "shop-setup"), None);
+
+        let pods = || Vec::from_iter(site.namespace.list("v1", "Pod").iter().map(|pod| pod["metadata"]["uid"].clone()));
+        let first = eventually("a pod", || pods().pop());
+        for more in [
+            json!({"recreatePods": true, "lint": true}),
+            json!({"forceUpdate": true, "cleanupOnFail": true, "reuseValues": true}),
+        ] {
+            release.up(&with(inputs.clone(), more)).unwrap();
+        }
+        eventually("the pod to go", || (!pods().contains(&first)).then_some(()));
+        let has_record =
+            |number| site.namespace.get("v1", "ConfigMap", &format!("sh.helm.release.v1.shop.v{number}")).is_some();
+        assert_eq!([1, 2, 3].map(has_record), [false, true, true]);
+
+        site.write("shop/templates/broken.yaml", "{{ nonsense }}");
+        assert_says(refusal(release.up(&with(inputs, json!({"lint": true})))), &["malformed chart or values"]);
+        assert_says(refusal(release.check(&json!({"chart": "./absent"}))), &["chart: ", "check the chart name"]);
+    }
+}

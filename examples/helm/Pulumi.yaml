@@ -1,0 +1,3 @@
+name: helm
+description: One local chart, as a Chart and as a Release
+runtime: python

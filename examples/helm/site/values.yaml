@@ -1,0 +1,3 @@
+image: nginx:1.29
+replicas: 1
+token: ""

@@ -1,0 +1,3 @@
+name: kustomize
+description: A Kustomize base and an overlay
+runtime: python

@@ -1,0 +1,6 @@
+namespace: kustomize-example
+resources:
+  - namespace.yaml
+  - ../base
+replicas:
+  - {name: web, count: 2}

@@ -1,0 +1,3 @@
+name: manifests
+description: Existing YAML files, deployed as they are
+runtime: python
