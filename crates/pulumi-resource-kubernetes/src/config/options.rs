@@ -7,7 +7,8 @@ use pulumi_provider::Context;
 use super::source::{Source, is_on};
 
 /// Switches that are read where they are used. A value that is silently false is reported here, once.
-const OTHER_SWITCHES: [&str; 5] = ["awaitAll", "compactState", "deleteOnlyIfEmpty", "sendUnknownFields", "strictMode"];
+const OTHER_SWITCHES: [&str; 7] =
+    ["awaitAll", "compactState", "deleteOnlyIfEmpty", "runHelmHooks", "sendUnknownFields", "strictMode", "upgradeCrds"];
 
 pub(crate) struct Options {
     pub server_side_apply: bool,
