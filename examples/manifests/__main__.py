@@ -5,4 +5,4 @@ import pulumi_kubernetes as k8s
 
 app = k8s.yaml.v2.ConfigGroup("app", files=["app/*.yaml"])
 
-pulumi.export("objects", app.resources.apply(len))
+pulumi.export("objects", app.resources.apply(lambda children: len(children or [])))
