@@ -75,6 +75,10 @@ fn stands_alone(resource: &Resource, item: &Value) -> bool {
     match (resource.group(), &*resource.kind, item.name()) {
         ("", "PersistentVolumeClaim", _) => true,
         ("", "ServiceAccount", "default") | ("", "ConfigMap", "kube-root-ca.crt") => false,
+        // Before Kubernetes 1.24 that account is given a token.
+        ("", "Secret", name) if name.starts_with("default-token-") => {
+            item.annotation("kubernetes.io/service-account.name") != Some("default")
+        }
         _ => item["metadata"]["ownerReferences"].is_null(),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kube_types::Object;
 use serde_json::json;
-use testbed::node::image;
+use testbed::node::{FATE, image};
 use testbed::{ControlPlane, Op, Plugin, Stack, Which, eventually};
 
 use super::{Site, assert_says, config_map, container, deployment};
@@ -83,7 +83,7 @@ fn an_unserved_or_removed_kind_is_named() {
     let site = Site::new();
     for (api_version, kind, cause) in [
         ("nowhere.example.test/v1", "Thing", "the apiVersion for this resource does not exist"),
-        ("batch/v1beta1", "CronJob", r#"was removed in Kubernetes 1.25. Use "batch/v1/CronJob" instead"#),
+        ("apps/v1beta2", "Deployment", r#"was removed in Kubernetes 1.16. Use "apps/v1/Deployment" instead"#),
     ] {
         let object = json!({"apiVersion": api_version, "kind": kind});
         let mut resource = site.plugin.object("object", &object);
@@ -137,20 +137,20 @@ fn an_interrupted_wait_leaves_the_object_in_state_and_the_next_run_finishes() {
     let program = r#"
         import pulumi_kubernetes as k8s
         k8s.core.v1.Pod("worker", metadata={"name": "worker", "namespace": "NAMESPACE"}, spec={
-            "containers": [{"name": "main", "image": "IMAGE"}], "scheduling_gates": [{"name": "example.test/hold"}]})
+            "containers": [{"name": "main", "image": "IMAGE"}]})
     "#;
     let stack = Stack::python(
         cluster.kubeconfig(),
-        &program.replace("NAMESPACE", &namespace.name).replace("IMAGE", image::READY),
+        &program.replace("NAMESPACE", &namespace.name).replace("IMAGE", image::PULL_ERROR),
     );
     let mut running = stack.start_up();
-    running.wait_for("not scheduled");
+    running.wait_for("ImagePullBackOff");
     running.interrupt();
     running.wait().failure().assert_mentions("cancelled");
     let stored = stack.resource("worker");
     assert_eq!(stored["outputs"].uid(), namespace.get("v1", "Pod", "worker").unwrap().uid());
 
-    stack.edit("__main__.py", r#"{"name": "example.test/hold"}"#, "");
+    namespace.patch("v1", "Pod", "worker", json!({"metadata": {"annotations": {FATE: image::READY}}}));
     assert_eq!(stack.up().changes(), ["update worker"]);
     let finished = stack.resource("worker");
     assert_eq!((finished["outputs"].uid(), &finished["initErrors"]), (stored["outputs"].uid(), &json!(null)));

@@ -32,7 +32,8 @@ fn the_oldest_supported_cli_takes_a_program_through_its_whole_life() {
     assert_eq!(stack.up().changes(), ["replace first", "replace second"]);
     assert_eq!(namespace.get("v1", "ConfigMap", &name), None);
     stack.destroy();
-    assert!(namespace.list("v1", "Secret").is_empty() && namespace.get("v1", "ConfigMap", "existing").is_some());
+    assert!(namespace.list("v1", "Secret").iter().all(|secret| secret["type"] != "Opaque"));
+    assert!(namespace.get("v1", "ConfigMap", "existing").is_some());
 }
 
 #[test]
@@ -43,7 +44,9 @@ fn a_misspelt_field_and_the_server_s_own_warnings_are_shown() {
     container(&mut web)["env"] = json!([{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]);
     site.plugin.object("web", &web).preview(&web).unwrap();
     site.assert_warned(&["`spec.template.spec.containers[0].imagePullPolcy`", "`imagePullPolicy`"]);
-    site.assert_warned(&["The API server warns", "hides previous definition"]);
+    if testbed::tools::kubernetes_minor() >= 29 {
+        site.assert_warned(&["The API server warns", "hides previous definition"]);
+    }
 }
 
 #[test]

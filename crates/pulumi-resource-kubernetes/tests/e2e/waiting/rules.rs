@@ -76,7 +76,10 @@ fn objects_that_are_meant_not_to_roll_out_do_not_hang() {
     let site = Site::new();
     let never = image::NEVER_READY;
     site.up(&set(workload("Deployment", "none", never), "spec.replicas", 0));
-    site.up(&set(job("suspended", never), "spec.suspend", true));
+    // An older server drops the field, and runs the Job.
+    if testbed::tools::kubernetes_minor() >= 22 {
+        site.up(&set(job("suspended", never), "spec.suspend", true));
+    }
     site.up(&annotated(workload("Deployment", "skipped", never), "skipAwait", "true"));
     for (kind, name, path, value) in [
         ("Deployment", "paused", "spec.paused", json!(true)),
