@@ -67,14 +67,13 @@ impl Flattener {
 
     /// The node with any object in it defined under `name`, or a name like it.
     fn node(&mut self, name: &str, mut node: Value, used: Use) -> Value {
-        let mut flat = carry(&node, &KEPT);
         let is_typed = node.properties().next().is_some() || node.flag(EMBEDDED);
         let inside = Use { depth: used.depth + 1, ..used };
         let shape = match node.type_name() {
             _ if used.depth > MAX_COLLECTIONS => json!({PRESERVE: true}),
             _ if node["$ref"].is_string() => carry(&node, &["$ref"]),
             _ if node.flag(INT_OR_STRING) => object([(INT_OR_STRING, true.into())]),
-            "string" | "integer" | "number" | "boolean" => carry(&node, &["type"]),
+            "string" | "integer" | "number" | "boolean" => return keep(node, |key| key == "type"),
             "array" => {
                 let keeps = node.flag(PRESERVE);
                 let mut items = take(&mut node, "items").filter(Value::is_object).unwrap_or_else(|| json!({}));
@@ -88,7 +87,8 @@ impl Flattener {
             }
             "object" | "" if is_typed && !node.flag(PRESERVE) => {
                 let name = self.claim(name, used);
-                self.define(name.clone(), node);
+                let flat = carry(&node, &KEPT);
+                self.define(name.clone(), std::mem::replace(&mut node, flat));
                 reference(&name)
             }
             "object" => match take(&mut node, "additionalProperties").filter(Value::is_object) {
@@ -100,6 +100,7 @@ impl Flattener {
             },
             _ => json!({PRESERVE: true}),
         };
+        let mut flat = keep(node, |_| false);
         if let (Value::Object(flat), Value::Object(shape)) = (&mut flat, shape) {
             flat.extend(shape);
         }
@@ -132,7 +133,7 @@ fn derived_names(definition: &str, used: Use) -> Vec<String> {
     suffixes
         .into_iter()
         .flatten()
-        .flat_map(|suffix| [format!("{name}{suffix}"), format!("{name}patch{suffix}")])
+        .flat_map(|suffix| [[&name, suffix].concat(), [&name, "patch", suffix].concat()])
         .collect()
 }
 
@@ -156,6 +157,13 @@ pub(crate) fn identify(node: &mut Value, metadata: &str) {
 
 fn take(node: &mut Value, key: &str) -> Option<Value> {
     node.as_object_mut()?.remove(key)
+}
+
+/// The node with only the [`KEPT`] members, and those that are also wanted.
+fn keep(node: Value, also: fn(&str) -> bool) -> Value {
+    let mut members = if let Value::Object(members) = node { members } else { Object::new() };
+    members.retain(|key, _| KEPT.contains(&key.as_str()) || also(key));
+    members.into()
 }
 
 /// A new node with copies of these members.

@@ -39,13 +39,16 @@ fn avoiding(reserved: &str, name: &str) -> String {
 }
 
 pub(crate) fn is_among(words: &str, name: &str) -> bool {
-    words.split(' ').any(|word| word == name)
+    words.as_bytes().split(|&byte| byte == b' ').any(|word| word == name.as_bytes())
 }
 
 /// `foo-bar.baz` as `FooBarBaz`.
 pub(crate) fn capitalised(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    words.flat_map(|word| [word[..1].to_ascii_uppercase(), word[1..].to_owned()]).collect()
+    words.fold(String::with_capacity(name.len()), |mut joined, word| {
+        joined.push(word.as_bytes()[0].to_ascii_uppercase().into());
+        joined + &word[1..]
+    })
 }
 
 /// `fooURLPath` as `foo_url_path`. Names with the same form are one identifier in some language.
@@ -76,16 +79,16 @@ pub(crate) fn identifier(text: &str) -> String {
     if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { plain } else { format!("x{plain}") }
 }
 
-fn is_usable(name: &str, in_resource: bool) -> bool {
+/// `snake` is the name in [`snake_case`].
+fn is_usable(name: &str, snake: &str, in_resource: bool) -> bool {
     let rest = name.strip_prefix('$').unwrap_or(name);
-    let snake = snake_case(name);
     // Go's types have the methods `To<Type>Output` and `To<Type>OutputWithContext`.
     let converts =
         snake.strip_prefix("to_").is_some_and(|it| it.trim_end_matches("_with_context").ends_with("_output"));
     rest.starts_with(|c: char| c.is_ascii_alphabetic())
         && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-        && !is_among(RESERVED, &snake)
-        && !(in_resource && is_among(RESERVED_IN_RESOURCES, &snake))
+        && !is_among(RESERVED, snake)
+        && !(in_resource && is_among(RESERVED_IN_RESOURCES, snake))
         && !converts
 }
 
@@ -105,14 +108,15 @@ pub(crate) struct Property<'a> {
 /// SDKs and stored state rely on the result, so these rules cannot change for a given version of the parameter.
 /// A resource cannot be a map: without `may_rename` it loses the properties that have no usable name.
 pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: bool) -> Option<Vec<Property<'a>>> {
-    let mut taken = HashSet::new();
+    let mut taken = HashSet::with_capacity(wires.len());
     let (mut named, mut awkward) = (Vec::new(), Vec::new());
     // The three fields of every resource go first, so that no rival takes their names.
     let mut wires = wires.to_vec();
     wires.sort_by_key(|wire| !["apiVersion", "kind", "metadata"].contains(wire));
     for wire in wires {
-        let usable = is_usable(wire, in_resource);
-        if usable && taken.insert(snake_case(wire)) {
+        let snake = snake_case(wire);
+        let usable = is_usable(wire, &snake, in_resource);
+        if usable && taken.insert(snake) {
             let name = if UNDERSCORED.contains(&wire) { wire.replace('-', "_") } else { wire.to_owned() };
             named.push(Property { wire, name, renamed: false });
         } else if !in_resource && (usable || !may_rename) {
@@ -123,7 +127,8 @@ pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: b
     }
     for &wire in awkward.iter().filter(|_| may_rename) {
         let plain = identifier(wire);
-        let first = if is_usable(&plain, in_resource) { plain.clone() } else { format!("{plain}_") };
+        let first =
+            if is_usable(&plain, &snake_case(&plain), in_resource) { plain.clone() } else { format!("{plain}_") };
         let mut candidates = [first].into_iter().chain((2..).map(|number| format!("{plain}{number}")));
         let name = candidates.find(|name| !awkward.contains(&name.as_str()) && taken.insert(snake_case(name)))?;
         named.push(Property { wire, name, renamed: true });

@@ -1,6 +1,6 @@
 //! Reading the nodes of an OpenAPI v2 document.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -74,7 +74,7 @@ impl Node for Value {
 }
 
 pub(crate) fn reference(definition: &str) -> Value {
-    json!({"$ref": format!("#/definitions/{definition}")})
+    object([("$ref", ["#/definitions/", definition].concat().into())])
 }
 
 /// The parts of a definition's name: `<prefix>.<version>.<Name>`.
@@ -86,5 +86,8 @@ pub(crate) fn split(definition: &str) -> Option<(&str, &str, &str)> {
 
 /// Builds an object from values without copying them, as `json!` would.
 pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
-    Value::Object(members.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    // Collecting would first sort them in a vector.
+    let mut object = Object::new();
+    object.extend(members.map(|(key, value)| (key.to_owned(), value)));
+    Value::Object(object)
 }

@@ -9,7 +9,7 @@ mod renames;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 pub use crd::Crd;
@@ -198,8 +198,8 @@ impl Extension {
         Some(validate::with_definitions(definitions, definitions.get(&kind.definition)?, object, is_patch))
     }
 
-    /// The package's schema, on top of this version of the base package.
-    pub fn schema(&self, base_version: &str) -> Value {
+    /// The package's schema as JSON, on top of this version of the base package.
+    pub fn schema(&self, base_version: &str) -> String {
         let notes = self.document.notes.as_ref();
         let package = Package {
             name: &self.name,
@@ -207,20 +207,44 @@ impl Extension {
             cluster_scoped: notes.map_or(&[], |notes| &notes.cluster_scoped),
             index: Index::new(&self.document.definitions, notes.is_some()),
         };
-        let (types, resources) = package.members();
         let base = json!({"name": BASE, "version": base_version});
         let parameter = BASE64_STANDARD.encode(&self.parameter);
-        object([
-            ("name", self.name.as_str().into()),
-            ("version", self.version.as_str().into()),
-            ("description", "Typed Kubernetes custom resources.".into()),
-            ("dependencies", json!([base])),
-            ("extensionParameterization", object([("baseProvider", base), ("parameter", parameter.into())])),
-            ("types", types.into()),
-            ("resources", resources.into()),
-            ("language", languages(&package)),
-        ])
+        let schema = Schema {
+            name: &self.name,
+            version: &self.version,
+            description: "Typed Kubernetes custom resources.",
+            dependencies: json!([base]),
+            extension_parameterization: object([("baseProvider", base), ("parameter", parameter.into())]),
+            types: &package,
+            resources: &package,
+            language: languages(&package),
+        };
+        serde_json::to_string(&schema).expect("every key is a string")
     }
+}
+
+/// Its members are written one by one, since a tree of them all would take many times the memory of their text.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Schema<'a> {
+    name: &'a str,
+    version: &'a str,
+    description: &'a str,
+    dependencies: Value,
+    extension_parameterization: Value,
+    #[serde(serialize_with = "write_types")]
+    types: &'a Package<'a>,
+    #[serde(serialize_with = "write_resources")]
+    resources: &'a Package<'a>,
+    language: Value,
+}
+
+fn write_types<S: Serializer>(package: &Package, out: S) -> std::result::Result<S::Ok, S::Error> {
+    out.collect_map(package.types())
+}
+
+fn write_resources<S: Serializer>(package: &Package, out: S) -> std::result::Result<S::Ok, S::Error> {
+    out.collect_map(package.resources())
 }
 
 /// Moves the named definitions, and all that they refer to, so that the document is complete.

@@ -5,10 +5,12 @@ mod index;
 mod languages;
 mod types;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::names::csharp_name;
-use crate::openapi::{Node, Object, object};
+use crate::openapi::{Node, object};
 pub(crate) use index::{Entry, Index, Role};
 pub(crate) use languages::languages;
 
@@ -26,19 +28,23 @@ pub(crate) struct Package<'a> {
 }
 
 impl Package<'_> {
-    /// The schema's `types` and `resources`.
-    pub fn members(&self) -> (Object, Object) {
-        let (mut types, mut resources) = (Object::new(), Object::new());
-        for entry in self.entries() {
-            for patch in [false, true].into_iter().filter(|&patch| !patch || entry.has_patch) {
-                let described = self.object_type(entry, patch);
-                if entry.role != Role::Type {
-                    resources.insert(entry.token(self.name, patch), self.resource(entry, patch, described.clone()));
-                }
-                types.insert(entry.type_token(self.name, patch), described);
-            }
-        }
-        (types, resources)
+    /// The schema's `types`, each made only when its turn comes.
+    pub fn types(&self) -> impl Iterator<Item = (String, Value)> {
+        let sorted: BTreeMap<_, _> = self.variants().map(|it| (it.0.type_token(self.name, it.1), it)).collect();
+        sorted.into_iter().map(|(token, (entry, patch))| (token, self.object_type(entry, patch)))
+    }
+
+    /// The schema's `resources`, likewise.
+    pub fn resources(&self) -> impl Iterator<Item = (String, Value)> {
+        let kinds = self.variants().filter(|(entry, _)| entry.role != Role::Type);
+        let sorted: BTreeMap<_, _> = kinds.map(|it| (it.0.token(self.name, it.1), it)).collect();
+        sorted.into_iter().map(|(token, (entry, patch))| (token, self.resource(entry, patch)))
+    }
+
+    /// Each definition, with whether it stands for its Patch.
+    fn variants(&self) -> impl Iterator<Item = (&Entry<'_>, bool)> {
+        let both = self.entries().flat_map(|entry| [(entry, false), (entry, true)]);
+        both.filter(|(entry, patch)| !patch || entry.has_patch)
     }
 
     /// The definitions that this package has types for.
@@ -74,8 +80,9 @@ impl Package<'_> {
         described
     }
 
-    /// The resource whose outputs are the object type `resource`.
-    fn resource(&self, entry: &Entry, patch: bool, mut resource: Value) -> Value {
+    /// A resource's outputs are its object type.
+    fn resource(&self, entry: &Entry, patch: bool) -> Value {
+        let mut resource = self.object_type(entry, patch);
         let mut inputs = resource["properties"].as_object().cloned().unwrap_or_default();
         if !entry.required().any(|name| name == "status") {
             inputs.remove("status");
@@ -115,7 +122,9 @@ fn describe(target: &mut Value, node: &Value) {
     if let Some(text) = node["description"].as_str() {
         let illegal =
             |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{feff}' | '\u{2028}' | '\u{2029}');
-        let plain = !text.contains("{{%") && text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~'));
+        // With no early exit, this takes many bytes at a time.
+        let is_ascii = text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b'\n' | b' '..=b'~'));
+        let plain = is_ascii && !text.contains("{{%");
         target["description"] =
             if plain { text.into() } else { text.replace(illegal, "").replace("{{%", "{{ %").into() };
     }

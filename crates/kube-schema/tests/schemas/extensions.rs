@@ -6,7 +6,11 @@ use crate::{crd, extension, object};
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 
 fn schema(crds: &[Value]) -> Value {
-    extension(crds).unwrap().schema("4.34.2")
+    schema_of(&extension(crds).unwrap())
+}
+
+fn schema_of(extension: &Extension) -> Value {
+    serde_json::from_str(&extension.schema("4.34.2")).unwrap()
 }
 
 fn widget(spec: Value) -> Value {
@@ -209,7 +213,7 @@ fn a_crd_nested_100_deep_has_a_type_at_every_level() {
     let made = extension(&[crd("shop.example.com", "Widget", root)]).unwrap();
     let rebuilt = Extension::from_parameter("shop", "1.0.0", made.parameter().to_vec()).unwrap();
     let deepest = format!("shop:shop.example.com/v1:Widget{}", "A".repeat(100));
-    assert_eq!(rebuilt.schema("4.34.2")["types"][deepest]["properties"]["a_b"]["type"], "string");
+    assert_eq!(schema_of(&rebuilt)["types"][deepest]["properties"]["a_b"]["type"], "string");
 }
 
 #[test]
@@ -230,7 +234,7 @@ fn a_mutated_parameter_is_used_or_refused_without_a_panic() {
         }
         match Extension::from_parameter("shop", "1.0.0", bytes) {
             Ok(extension) => {
-                assert_eq!(extension.schema("4.34.2")["name"], "shop");
+                assert_eq!(schema_of(&extension)["name"], "shop");
                 extension.validate(&sample, false);
                 used += 1;
             }

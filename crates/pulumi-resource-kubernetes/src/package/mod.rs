@@ -56,9 +56,9 @@ impl Packages {
             )));
         }
         let base = switch::version();
-        let text = move || {
-            let schema = extension.map_or_else(|| kube_schema::base_schema(base), |it| it.schema(base));
-            serde_json::to_string(&schema)
+        let text = move || match extension {
+            Some(extension) => Ok(extension.schema(base)),
+            None => serde_json::to_string(&kube_schema::base_schema(base)),
         };
         Ok(spawn_blocking(text).await??)
     }
