@@ -1,7 +1,10 @@
 //! The `kubernetes` package: the built-in kinds and the provider's own resources.
 
+use std::collections::HashMap;
+
 use flate2::read::DeflateDecoder;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::flatten::flatten;
@@ -21,9 +24,32 @@ pub(crate) struct Facts {
 impl Facts {
     /// Opens the embedded facts. Nothing keeps them, since few processes ever need them.
     pub fn open() -> Self {
+        serde_json::from_str(&Self::text()).expect("the generator wrote it")
+    }
+
+    /// The named definitions and all that they refer to. The others are not parsed.
+    pub fn definitions_for(mut names: Vec<String>) -> Object {
+        #[derive(Deserialize)]
+        struct Unparsed<'a> {
+            #[serde(borrow)]
+            definitions: HashMap<&'a str, &'a RawValue>,
+        }
+        let (text, mut found) = (Self::text(), Object::new());
+        let Unparsed { mut definitions } = serde_json::from_str(&text).expect("the generator wrote it");
+        while let Some(name) = names.pop() {
+            if let Some(raw) = definitions.remove(&*name) {
+                let node: Value = serde_json::from_str(raw.get()).expect("it is JSON");
+                let targets = node.properties().filter_map(|(_, node)| node.element().unwrap_or(node).target());
+                names.extend(targets.map(str::to_owned));
+                found.insert(name, node);
+            }
+        }
+        found
+    }
+
+    fn text() -> String {
         let compressed: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sdk.deflate"));
-        let text = std::io::read_to_string(DeflateDecoder::new(compressed)).expect("the build compressed it");
-        serde_json::from_str(&text).expect("the generator wrote it")
+        std::io::read_to_string(DeflateDecoder::new(compressed)).expect("the build compressed it")
     }
 }
 

@@ -103,11 +103,7 @@ impl Extension {
         cluster_scoped.sort();
         cluster_scoped.dedup();
         let mut definitions = flatten(definitions);
-        move_with_dependencies(
-            &mut Facts::open().definitions,
-            &mut definitions,
-            vec![OBJECT_META.into(), LIST_META.into()],
-        );
+        definitions.extend(Facts::definitions_for(vec![OBJECT_META.into(), LIST_META.into()]));
         let document = Document {
             swagger: "2.0".into(),
             info: json!({"title": name, "version": version}),
@@ -245,15 +241,4 @@ fn write_types<S: Serializer>(package: &Package, out: S) -> std::result::Result<
 
 fn write_resources<S: Serializer>(package: &Package, out: S) -> std::result::Result<S::Ok, S::Error> {
     out.collect_map(package.resources())
-}
-
-/// Moves the named definitions, and all that they refer to, so that the document is complete.
-fn move_with_dependencies(from: &mut Object, to: &mut Object, mut names: Vec<String>) {
-    while let Some(name) = names.pop() {
-        if let Some(node) = from.remove(&name) {
-            let targets = node.properties().filter_map(|(_, node)| node.element().unwrap_or(node).target());
-            names.extend(targets.map(str::to_owned));
-            to.insert(name, node);
-        }
-    }
 }
