@@ -16,7 +16,7 @@ const UNDERSCORED: [&str; 7] = [
 /// Identifiers that generated code already uses in every type, and in every resource.
 const RESERVED: &str = "apply_t apply_t_with_context elem output_state pulumi";
 const RESERVED_IN_RESOURCES: &str =
-    "constructor custom_resource_state get_provider id pulumi_resource_name pulumi_resource_type urn";
+    "com constructor custom_resource_state get_provider id pulumi_resource_name pulumi_resource_type urn";
 
 /// Kinds whose class, module or file would be illegal or taken in TypeScript, Python or Go.
 const RESERVED_KINDS: &str = "False Init None Object PulumiEnums PulumiTypes True";
@@ -139,7 +139,13 @@ pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: b
 /// The name of a property in C#, where the generator's own choice would not compile.
 pub(crate) fn csharp_name(property: &str, type_name: &str) -> Option<String> {
     let name = capitalised(property);
-    if name == type_name { Some(format!("{name}Value")) } else { property.contains(['$', '-']).then_some(name) }
+    // Each class of arguments has a member `Empty`, and each resource a method `Get`.
+    let is_class = matches!(name.strip_prefix(type_name), Some("" | "Args"));
+    if is_class || name == "Empty" || name == "Get" {
+        Some(format!("{name}Value"))
+    } else {
+        property.contains(['$', '-']).then_some(name)
+    }
 }
 
 #[cfg(test)]
@@ -165,6 +171,22 @@ mod tests {
     }
 
     #[test]
+    fn a_csharp_property_avoids_its_class_and_the_generated_members() {
+        let cases = [
+            ("size", None),
+            ("widgets", None),
+            ("max-age", Some("MaxAge")),
+            ("widget", Some("WidgetValue")),
+            ("widgetArgs", Some("WidgetArgsValue")),
+            ("empty", Some("EmptyValue")),
+            ("get", Some("GetValue")),
+        ];
+        for (property, name) in cases {
+            assert_eq!(csharp_name(property, "Widget").as_deref(), name);
+        }
+    }
+
+    #[test]
     fn awkward_names_are_renamed_or_make_a_map() {
         let names = |wires: &[&str], in_resource, may_rename| {
             let properties = properties(wires, in_resource, may_rename)?;
@@ -177,6 +199,7 @@ mod tests {
         assert_eq!(names(&["fooBar", "foo_bar"], false, true), None);
         assert_eq!(names(&["a.b"], false, false), None);
         assert_eq!(names(&["Kind", "id", "kind"], true, true).unwrap(), "kind Kind2 id_");
+        assert_eq!(names(&["com"], true, true).unwrap(), "com_");
         assert_eq!(names(&["id", "spec"], true, false).unwrap(), "spec");
     }
 }

@@ -14,6 +14,9 @@ use serde_json::Value;
 
 use options::{Options, USAGE};
 
+/// Pulumi's C# generator derives each resource from this class, and does not write it.
+const CSHARP_BASE_CLASS: &str = "global using KubernetesResource = Pulumi.CustomResource;\n";
+
 fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
@@ -57,6 +60,10 @@ fn generate(options: &Options) -> Result<()> {
         pulumi.args(["package", "gen-sdk"]).arg(&file).args(["--language", language, "--out"]).arg(out);
         let status = pulumi.status().context("cannot start `pulumi`; install the Pulumi CLI and put it on PATH")?;
         ensure!(status.success(), "Pulumi could not generate the {language} SDK: it ended with {status}");
+        if *language == "dotnet" {
+            let file = out.join("dotnet/KubernetesResource.cs");
+            fs::write(&file, CSHARP_BASE_CLASS).with_context(|| format!("cannot write {}", file.display()))?;
+        }
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! The command against a real API server and the real CLI.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::process::{Command, Output};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use testbed::{ControlPlane, Stack};
 
 const GENERATOR: &str = env!("CARGO_BIN_EXE_pulumi-gen-kubernetes");
@@ -63,6 +64,22 @@ fn a_saved_document_gives_the_same_schema_as_the_cluster() {
     assert_eq!(ports["targetPort"]["oneOf"][0]["type"], "integer");
     assert_eq!(schema["resources"]["kubernetes:helm.sh/v4:Chart"]["isComponent"], true);
     assert!(schema["resources"]["kubernetes:autoscaling/v1:Scale"].is_null());
+}
+
+/// No .NET host is to be had, so a script stands in for `pulumi`, and only makes the SDK's folder.
+#[test]
+fn a_csharp_sdk_gains_the_base_class_that_its_generator_leaves_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let kind = json!([{"group": "", "version": "v1", "kind": "Pod"}]);
+    let document = json!({"definitions": {"io.k8s.api.core.v1.Pod": {"x-kubernetes-group-version-kind": kind}}});
+    fs::write(folder.path().join("swagger.json"), document.to_string()).unwrap();
+    // The shell takes the first argument, `package`, for the name of its script.
+    symlink("/bin/sh", folder.path().join("pulumi")).unwrap();
+    fs::write(folder.path().join("package"), r#"/bin/mkdir -p "$6/$4""#).unwrap();
+    let arguments = ["sdk", "--openapi=swagger.json", "--language=csharp", "--out=made"];
+    succeed(Command::new(GENERATOR).current_dir(&folder).env("PATH", folder.path()).args(arguments));
+    let written = fs::read_to_string(folder.path().join("made/dotnet/KubernetesResource.cs")).unwrap();
+    assert!(written.contains("KubernetesResource = Pulumi.CustomResource"), "{written}");
 }
 
 #[test]
