@@ -19,6 +19,8 @@ const LIFE: &str = r#"
     full = command("full", "create update delete", environment=env)
     command("again", "create", environment=env, add_previous_output_in_env=False)
     command("trigger", "create update delete", environment=env, triggers=[{"v": V}])
+    local.Command("gains", triggers=None if V == "1" else [1])
+    local.Command("loses", triggers=[1] if V == "1" else None)
     command("logging", "create", logging="none" if V == "1" else "stdout")
     pulumi.export("idle", local.Command("idle", environment=env).stdout)
     kept = local.Command("kept", create="echo first" if V == "1" else None, asset_paths=["Pulumi.yaml"])
@@ -57,7 +59,8 @@ fn a_command_is_created_updated_replaced_and_deleted() {
     stack.edit("__main__.py", "V = \"1\"", "V = \"2\"");
     let up = stack.up();
     let updated = ["again", "chained", "full", "idle", "kept", "logging"].map(|name| format!("update {name}"));
-    assert_eq!((&*up.changes()[0], &up.changes()[1..]), ("replace trigger", &updated[..]));
+    let replaced = ["gains", "loses", "trigger"].map(|name| format!("replace {name}"));
+    assert_eq!(up.changes(), [&replaced[..], &updated[..]].concat());
     assert_eq!(up.step("full").diff.keys().collect::<Vec<_>>(), ["environment.V"]);
     let expected = [
         "again create 2 [] []",

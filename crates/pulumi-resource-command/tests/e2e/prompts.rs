@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use russh::server::{self, Auth, Config, Msg, Response, Session};
 use russh::{Channel, ChannelId};
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::block_on;
 
+use crate::CANARY;
 use crate::sshd::Sshd;
-use crate::{CANARY, create, plugin};
 
 /// Asks two questions, and then says that every command succeeds.
 struct Quiz;
@@ -46,8 +46,8 @@ impl server::Handler for Quiz {
     }
 }
 
-#[test]
-fn the_password_answers_every_prompt() {
+/// Serves one connection, and gives the `connection` for it.
+pub fn quizzing_host() -> Value {
     let mut config = Config::default();
     config.keys.push(russh::keys::decode_secret_key(&Sshd::start("").read("host"), None).unwrap());
     let port = block_on(async {
@@ -58,8 +58,5 @@ fn the_password_answers_every_prompt() {
         );
         port
     });
-    let connection =
-        json!({"host": "127.0.0.1", "port": port, "password": CANARY, "dialErrorLimit": 0, "perDialTimeout": 0});
-    let outputs = create(&plugin(), "remote:Command", json!({"connection": connection, "create": "true"})).unwrap();
-    assert_eq!(outputs["stdout"], "");
+    json!({"host": "127.0.0.1", "port": port, "password": CANARY, "dialErrorLimit": 0, "perDialTimeout": 0})
 }

@@ -3,10 +3,10 @@
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
-use testbed::{Op, Plugin, Which, exposed, secret};
+use testbed::{Op, Plugin, exposed, secret};
 
 use crate::sshd::{PASSPHRASE, Sshd};
-use crate::{CANARY, PROGRAM, assert_flooded, create, flood, plugin, stubborn, wait_for_end, wait_for_start};
+use crate::{assert_flooded, create, flood, plugin};
 
 fn greet(plugin: &Plugin, connection: Value) -> Result<Value, String> {
     let outputs = create(plugin, "remote:Command", json!({"connection": connection, "create": "echo hi"}))?;
@@ -45,30 +45,6 @@ fn a_host_key_chooses_its_algorithm_and_may_be_a_line_of_ssh_keyscan() {
     assert_eq!(plugin.warnings(), [""; 0]);
     let error = greet(&plugin, with("SHA256:abc".into())).unwrap_err();
     assert!(error.contains("connection.hostKey is not a public key"), "{error}");
-}
-
-#[test]
-fn each_way_to_log_in_is_tried_in_order() {
-    let sshd = Sshd::start("LogLevel VERBOSE");
-    let agent = sshd.agent();
-    let plugin = Plugin::launch(Which::At(PROGRAM.into()), "/dev/null", |command| {
-        command.env("SSH_AUTH_SOCK", &agent.socket);
-    });
-    let connection = sshd.connection(json!({"privateKey": sshd.read("stranger"), "password": "wrong"}));
-    assert_eq!(greet(&plugin, connection).unwrap(), "hi");
-    let log = sshd.read("log");
-    let tries = log.lines().filter_map(|line| Some(line.split_once(" for tester")?.0));
-    let tries: Vec<_> = tries.filter(|it| it.starts_with("Failed") || it.starts_with("Accepted")).collect();
-    assert_eq!(tries, ["Failed publickey", "Failed password", "Failed publickey", "Accepted publickey"]);
-}
-
-#[test]
-fn failed_logins_count_towards_the_limit_and_warn_once() {
-    let (sshd, plugin) = (Sshd::start(""), plugin());
-    let connection = sshd.connection(json!({"password": CANARY, "dialErrorLimit": 2, "hostKey": null}));
-    let error = greet(&plugin, connection).unwrap_err();
-    assert_eq!(error, "connection failed 3 time(s): the host refused the login. Tried the password");
-    assert_eq!((sshd.connections(), plugin.warnings().len()), (3, 1));
 }
 
 #[test]
@@ -111,18 +87,4 @@ fn megabytes_pass_while_they_are_logged() {
     let inputs = json!({"connection": sshd.by_key(), "create": flood().0, "stdin": flood().1});
     assert_flooded(&exposed(&create(&plugin, "remote:Command", inputs).unwrap()));
     assert!(plugin.statuses().contains(&"o".to_owned()));
-}
-
-#[test]
-fn ctrl_c_ends_the_remote_process_group() {
-    let (sshd, plugin) = (Sshd::start(""), plugin());
-    let file = sshd.home().join("pid");
-    let inputs = json!({"connection": sshd.by_key(), "create": stubborn(&file)});
-    std::thread::scope(|scope| {
-        let running = scope.spawn(|| create(&plugin, "remote:Command", inputs));
-        wait_for_start(&file);
-        plugin.cancel();
-        assert!(running.join().unwrap().unwrap_err().starts_with("interrupted"));
-    });
-    wait_for_end(&file);
 }

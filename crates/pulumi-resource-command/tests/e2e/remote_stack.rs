@@ -1,10 +1,13 @@
 //! Remote commands under the real CLI.
 
+use std::net::TcpListener;
+
 use serde_json::json;
 use testbed::Stack;
 
+use crate::prompts::quizzing_host;
 use crate::sshd::{PASSPHRASE, Sshd};
-use crate::{CANARY, assert_flooded, flood, installed, stack};
+use crate::{CANARY, assert_flooded, flood, installed, stack, stubborn, wait_for_end, wait_for_start};
 
 const GO_ON: [&str; 4] = ["up", "--yes", "--skip-preview", "--continue-on-error"];
 
@@ -50,6 +53,61 @@ fn every_way_to_connect_works_and_a_wrong_host_key_does_not() {
     for secret in [&*sshd.password, &jump.password, PASSPHRASE, key.lines().nth(2).unwrap()] {
         assert!(!everything.contains(secret));
     }
+}
+
+#[test]
+fn logins_go_in_order_and_failures_count_towards_the_limit() {
+    let program = r#"
+        import json
+        from pulumi_command import remote
+        for name, connection in json.load(open("connections.json")).items():
+            remote.Command(name, connection=connection, create="true")
+        remote.Command("defaults", connection={"host": "127.0.0.1"})
+    "#;
+    let [verbose, refusing, sshd] = ["LogLevel VERBOSE", "", ""].map(Sshd::start);
+    let (agent, silent) = (verbose.agent(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let stack = stack(program).with_env("SSH_AUTH_SOCK", &agent.socket);
+    let port = silent.local_addr().unwrap().port();
+    let connections = json!({
+        "order": verbose.connection(json!({"privateKey": verbose.read("stranger"), "password": "wrong"})),
+        "prompts": quizzing_host(),
+        "ecdsa": sshd.connection(json!({"privateKey": sshd.read("user"), "hostKey": sshd.read("host-ecdsa.pub")})),
+        "refused": refusing.connection(json!({"password": CANARY, "dialErrorLimit": 2, "hostKey": null})),
+        "silent": {"host": "127.0.0.1", "port": port, "perDialTimeout": 1, "dialErrorLimit": 0},
+    });
+    stack.write("connections.json", connections.to_string());
+    let up = stack.pulumi(&GO_ON).failure();
+    for name in ["order", "prompts", "ecdsa", "defaults"] {
+        assert_eq!(stack.resource(name)["outputs"]["stdout"], "", "{up}");
+    }
+    let log = verbose.read("log");
+    let tries = log.lines().filter_map(|line| Some(line.split_once(" for tester")?.0));
+    let tries: Vec<_> = tries.filter(|it| it.starts_with("Failed") || it.starts_with("Accepted")).collect();
+    assert_eq!(tries, ["Failed publickey", "Failed password", "Failed publickey", "Accepted publickey"]);
+
+    up.assert_mentions("connection failed 3 time(s): the host refused the login. Tried the password, the agent's keys");
+    let warnings = up.diagnostics.iter().filter(|it| it.urn.ends_with("::refused") && it.severity == "warning");
+    assert_eq!((refusing.connections(), warnings.count()), (3, 1));
+    up.assert_mentions("connection failed 1 time(s): no answer within 1 s");
+}
+
+#[test]
+fn ctrl_c_ends_the_remote_process_group() {
+    let stack = stack(
+        r#"
+        import json
+        from pulumi_command import remote
+        remote.Command("slow", **json.load(open("inputs.json")))
+        "#,
+    );
+    let sshd = Sshd::start("");
+    let file = sshd.home().join("pid");
+    stack.write("inputs.json", json!({"connection": sshd.by_key(), "create": stubborn(&file)}).to_string());
+    let running = stack.start_up();
+    wait_for_start(&file);
+    running.interrupt();
+    running.wait().failure();
+    wait_for_end(&file);
 }
 
 #[test]
