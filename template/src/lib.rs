@@ -59,7 +59,7 @@ impl Resource for File {
         Ok(Some(State { outputs: Written { size: content.len() }, inputs: File { path: id.clone(), content }, id }))
     }
 
-    fn preview(plan: &FilePlan) -> WrittenPlan {
+    fn preview(_: &Context, plan: &FilePlan) -> WrittenPlan {
         WrittenPlan { size: plan.content.if_known(|content| content.len()) }
     }
 }

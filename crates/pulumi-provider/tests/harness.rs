@@ -35,7 +35,7 @@ impl Resource for Clumsy {
         Ok(Some(old))
     }
 
-    fn preview(plan: &ClumsyPlan) -> CountedPlan {
+    fn preview(_: &Context, plan: &ClumsyPlan) -> CountedPlan {
         if plan.mistake.known().as_deref() == Some("touches") {
             TOUCHED.fetch_add(1, Ordering::Relaxed);
         }
@@ -108,8 +108,21 @@ fn a_schema_that_pulumi_would_refuse_is_caught() {
         }
     }
 
+    #[derive(Properties)]
+    struct Versioned {
+        version: String,
+    }
+
+    #[derive(Properties)]
+    struct Overflowing {
+        #[pulumi(default = 300)]
+        tries: u8,
+    }
+
     let package = || Package::new("t", "1.0.0");
     for (package, expected) in [
+        (package().config::<Versioned>(), "reserves the setting `version`"),
+        (package().config::<Overflowing>(), "the default of `tries` does not fit: expected a whole number from 0 to"),
         (package().resource::<Named>(), "reserves the property name `id`"),
         (package().resource::<Clumsy>().resource::<Clumsy>(), "are both t:index:Clumsy"),
     ] {

@@ -17,6 +17,7 @@ struct Settings {
     region: String,
     retries: Option<u8>,
     token: Option<Secret<String>>,
+    firewall: Option<Rule>,
 }
 
 /// How fast it is.
@@ -73,10 +74,10 @@ impl Resource for Record {
     async fn create(&self, cx: &Context) -> Result<(String, Saved)> {
         RECORDS.lock().unwrap().insert(self.name.clone(), self.size);
         match self.name.as_str() {
-            "flaky" => Err(Error::incomplete("flaky", &self.saved(cx)?, "it is not ready")),
+            "flaky" => Err(Self::incomplete("flaky", &self.saved(cx)?, "it is not ready")),
             "slow" => {
                 cx.cancelled().await;
-                Err(Error::incomplete("slow", &self.saved(cx)?, "gave up"))
+                Err(Self::incomplete("slow", &self.saved(cx)?, "gave up"))
             }
             _ => Ok((self.name.clone(), self.saved(cx)?)),
         }
@@ -103,11 +104,14 @@ impl Resource for Record {
         Ok(Some(State { id, outputs: inputs.saved(cx)?, inputs }))
     }
 
-    fn check(plan: &RecordPlan) -> Vec<CheckFailure> {
+    fn check(cx: &Context, plan: &RecordPlan) -> Vec<CheckFailure> {
+        if plan.tier.known().flatten().is_some() && cx.config().is_ok_and(|it: Settings| it.region == "moon") {
+            return vec![CheckFailure::new("tier", "this region has no tiers")];
+        }
         plan.name.known().filter(String::is_empty).map(|_| CheckFailure::new("name", "give one")).into_iter().collect()
     }
 
-    fn preview(plan: &RecordPlan) -> SavedPlan {
+    fn preview(_: &Context, plan: &RecordPlan) -> SavedPlan {
         SavedPlan { double_size: plan.size.if_known(|size| size * 2), ..Default::default() }
     }
 
@@ -254,6 +258,43 @@ fn secrecy_follows_inputs_types_and_configuration() -> Result<()> {
 }
 
 #[test]
+fn whatever_becomes_secret_leaves_the_plain_outputs() -> Result<()> {
+    let mut mixed = record();
+    let inputs = |b: Value| properties! { "name": "mixed", "extra": { "a": Value::secret("first"), "b": [b] } };
+    mixed.up(inputs("second".into()))?;
+    assert_eq!(mixed.up(inputs(Value::secret("second")))?, Op::Update);
+    assert_eq!(mixed.outputs()["extra"], inputs(Value::secret("second"))["extra"]);
+
+    // As a version of the provider stored it in which `key` was a plain string.
+    let inputs = properties! { "name": "retyped", "rules": [properties! { "key": "key-456" }], "__stateVersion": 1 };
+    let outputs = inputs.clone().into_iter().chain(properties! { "summary": "", "doubleSize": 2 }).collect();
+    RECORDS.lock().unwrap().insert("retyped".into(), 1);
+    let mut retyped = record().with_state("retyped", inputs.clone(), outputs);
+    assert_eq!(retyped.up(inputs)?, Op::Update);
+    assert!(retyped.outputs()["rules"].contains_secret());
+    Ok(())
+}
+
+#[test]
+fn an_output_that_is_secret_in_the_preview_is_stored_as_one() -> Result<()> {
+    let mut record = record();
+    record.up(properties! { "name": "derived", "size": 4 })?;
+    for size in [4, 5] {
+        record.up(properties! { "name": "derived", "size": Value::secret(size) })?;
+        assert_eq!(record.outputs()["doubleSize"], Value::secret(size * 2));
+    }
+    Ok(())
+}
+
+#[test]
+fn check_sees_the_configuration() -> Result<()> {
+    let mut record = Harness::configured(package(), TOKEN, properties! { "region": "moon" })?;
+    let error = record.preview(properties! { "name": "a", "tier": "hot" }).unwrap_err();
+    assert_eq!(error.message(), "tier: this region has no tiers");
+    Ok(())
+}
+
+#[test]
 fn a_partial_failure_is_stored_and_finished_by_an_update() -> Result<()> {
     let mut record = record();
     assert_eq!(record.up(properties! { "name": "flaky" }).unwrap_err().message(), "it is not ready");
@@ -298,9 +339,9 @@ fn old_state_is_upgraded_once_and_newer_state_is_refused() -> Result<()> {
 #[tokio::test]
 async fn configuration_is_checked_and_only_marked_fields_replace() {
     let (package, cx) = (package(), Context::detached());
-    let news = properties! { "retries": "many", "token": "t", "version": "1.0.0" };
+    let news = properties! { "retries": "many", "token": "t", "firewall": r#"{"key": "k"}"#, "version": "1.0.0" };
     let checked = package.check_config(&cx, CheckRequest { news, ..Default::default() }).await.unwrap();
-    assert!(checked.inputs["token"].is_secret());
+    assert_eq!(["token", "firewall", "retries"].map(|key| checked.inputs[key].is_secret()), [true, true, false]);
     assert!(checked.failures[0].reason.ends_with("`pulumi config set db:retries`"), "{checked:?}");
     for (news, replaces) in [
         (properties! { "region": "us" }, true),

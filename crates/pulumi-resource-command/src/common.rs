@@ -12,7 +12,7 @@ pub const GRACE: Duration = Duration::from_secs(2);
 /// Linux refuses to start a program with a longer variable.
 const LONGEST_VARIABLE: usize = 128 * 1024 - 32;
 
-/// A string that remembers whether it is secret, because what a secret command prints is secret too.
+/// A string that remembers whether it is secret, because a secret command needs more care than other secrets.
 #[derive(Clone, Default)]
 pub struct Text {
     pub text: String,
@@ -49,6 +49,15 @@ pub struct Steps {
 impl Steps {
     pub fn on_update(&self) -> Option<&Text> {
         self.update.as_ref().or(self.create.as_ref())
+    }
+}
+
+impl StepsPlan {
+    /// Nobody knows what a command will print, but it is secret if the command is.
+    pub fn printed(&self) -> PrintedPlan {
+        let is_secret = self.create.value().is_secret() || self.update.value().is_secret();
+        let stream = Planned::from_value(Value::Unknown.secret_if(is_secret));
+        PrintedPlan { stdout: stream.clone(), stderr: stream }
     }
 }
 

@@ -33,7 +33,7 @@ impl Captured {
 
     fn text(&self, is_secret: bool) -> Text {
         let text = String::from_utf8_lossy(self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes)).into_owned();
-        Text { is_secret: is_secret && !text.is_empty(), text }
+        Text { text, is_secret }
     }
 }
 

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::check::{Extra, check, decode};
 use super::diff::{Changes, diff};
-use super::secrecy::{Taint, mark_declared};
+use super::secrecy::{Taint, hides_more, mark_declared};
 use super::traits::{can_import, can_update};
 use crate::messages::*;
 use crate::{Context, Error, Map, Partial, Properties, PropertyPath, Resource, Result, State, Value};
@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(5);
 type Reply<'a, T> = BoxFuture<'a, Result<T>>;
 
 pub(super) trait Lifecycle: Send + Sync {
-    fn check(&self, request: CheckRequest) -> CheckResponse;
+    fn check(&self, cx: Context, request: CheckRequest) -> CheckResponse;
     fn diff(&self, request: DiffRequest) -> Result<DiffResponse>;
     fn create(&self, cx: Context, request: CreateRequest) -> Reply<'_, CreateResponse>;
     fn read(&self, cx: Context, request: ReadRequest) -> Reply<'_, ReadResponse>;
@@ -33,23 +33,25 @@ pub(super) trait Lifecycle: Send + Sync {
 pub(super) struct Typed<R>(pub(super) PhantomData<R>);
 
 impl<R: Resource> Lifecycle for Typed<R> {
-    fn check(&self, request: CheckRequest) -> CheckResponse {
+    fn check(&self, cx: Context, request: CheckRequest) -> CheckResponse {
         let mut inputs = request.news;
         let mut failures = check(&R::fields(), &mut inputs, Extra::Refuse);
         if failures.is_empty() {
-            failures = R::check(&R::plan_from_map(&inputs));
+            failures = R::check(&cx, &R::plan_from_map(&inputs));
         }
         CheckResponse { inputs: versioned::<R>(inputs), failures }
     }
 
     fn diff(&self, request: DiffRequest) -> Result<DiffResponse> {
         let outdated = stored_version(&request.old_outputs) < R::STATE_VERSION;
+        // Opening marks what is secret by its type, which it may not have been when it was stored.
+        let as_stored = Stored::<R>::upgraded(request.old_inputs.clone())?;
         let old = Stored::<R>::open(request.old_inputs, request.old_outputs)?;
         let mut changes = diff(&R::fields(), &old.inputs, &request.news);
         changes.iter_mut().for_each(|(_, change)| change.replace |= !can_update::<R>());
         let unfinished = old.outputs.contains_key(INCOMPLETE);
         if changes.is_empty() {
-            changes = newly_secret(&old.inputs, &request.news);
+            changes = newly_secret(&as_stored, &request.news);
         }
         let mut response = DiffResponse::from_detailed(changes);
         if unfinished && !can_update::<R>() {
@@ -64,7 +66,7 @@ impl<R: Resource> Lifecycle for Typed<R> {
 
     fn create(&self, cx: Context, request: CreateRequest) -> Reply<'_, CreateResponse> {
         Box::pin(async move {
-            let writer = Writer::<R>::new(&cx, &request.inputs, &Map::new());
+            let writer = Writer::<R>::new(&cx, &request.inputs, &Map::new()).predicting(&cx);
             if request.preview {
                 return Ok(CreateResponse { id: String::new(), outputs: writer.predicted() });
             }
@@ -105,7 +107,7 @@ impl<R: Resource> Lifecycle for Typed<R> {
     fn update(&self, cx: Context, request: UpdateRequest) -> Reply<'_, UpdateResponse> {
         Box::pin(async move {
             let old = Stored::<R>::open(request.old_inputs, request.old_outputs)?;
-            let writer = Writer::<R>::new(&cx, &request.news, &old.outputs);
+            let writer = Writer::<R>::new(&cx, &request.news, &old.outputs).predicting(&cx);
             if diff(&R::fields(), &old.inputs, &request.news).is_empty() && !old.outputs.contains_key(INCOMPLETE) {
                 // Only the stored form changes: it is upgraded, or something in it is now secret.
                 let computed = R::Outputs::fields();
@@ -133,9 +135,7 @@ impl<R: Resource> Lifecycle for Typed<R> {
 
 /// An input that has become secret is an update, so that its plain text leaves the stored outputs.
 fn newly_secret(old: &Map, new: &Map) -> Changes {
-    let keys = new
-        .iter()
-        .filter(|(key, new)| new.contains_secret() && old.get(*key).is_some_and(|old| !old.contains_secret()));
+    let keys = new.iter().filter(|(key, new)| old.get(*key).is_some_and(|old| hides_more(old, new)));
     let change = PropertyDiff { kind: DiffKind::Update, replace: false, input_diff: true };
     keys.map(|(key, _)| (PropertyPath::root().key(key), change)).collect()
 }
@@ -202,6 +202,7 @@ impl<R: Resource> Stored<R> {
 struct Writer<'a, R> {
     inputs: &'a Map,
     taint: Taint,
+    prediction: Map,
     of: PhantomData<R>,
 }
 
@@ -211,18 +212,27 @@ impl<'a, R: Resource> Writer<'a, R> {
         taint.learn(&R::fields(), inputs);
         taint.learn(&R::fields(), old_outputs);
         inputs.values().for_each(|value| cx.hide_secrets_in(value));
-        Self { inputs, taint, of: PhantomData }
+        Self { inputs, taint, prediction: Map::new(), of: PhantomData }
+    }
+
+    fn predicting(self, cx: &Context) -> Self {
+        Self { prediction: R::Outputs::plan_to_map(R::preview(cx, &R::plan_from_map(self.inputs))), ..self }
     }
 
     fn outputs(&self, mut computed: Map) -> Map {
         self.taint.mark(&mut computed, self.inputs);
         mark_declared(&R::Outputs::fields(), &mut computed);
+        for (key, output) in &mut computed {
+            if self.prediction.get(key).is_some_and(|predicted| hides_more(output, predicted)) {
+                *output = Value::secret(std::mem::take(output));
+            }
+        }
         let echoed = R::fields().into_iter().filter_map(|it| Some((it.name.into(), self.inputs.get(it.name)?.clone())));
         versioned::<R>(echoed.chain(computed).collect())
     }
 
     fn predicted(&self) -> Map {
-        self.outputs(R::Outputs::plan_to_map(R::preview(&R::plan_from_map(self.inputs))))
+        self.outputs(self.prediction.clone())
     }
 
     fn failure(&self, error: Error) -> Error {

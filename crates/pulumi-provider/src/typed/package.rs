@@ -18,7 +18,7 @@ use super::shape::{Field, TypeInfo};
 use crate::messages::*;
 use crate::{
     Capabilities, ComponentResource, ConstructRequest, ConstructResponse, Context, Error, Fit, Function, Map, Monitor,
-    Output, Properties, Provider, Resource, Result, Urn, Version, installed_version,
+    Output, Properties, Provider, Resource, Result, Urn, Value, Version, installed_version,
 };
 
 type Invoke = fn(Context, Map) -> BoxFuture<'static, Result<InvokeResponse>>;
@@ -151,6 +151,9 @@ impl Package {
                 _ => resources.insert(token, schema.resource(*info, &inputs(), &outputs(), is_component)?),
             };
         }
+        if self.config_fields.iter().any(|field| field.name == "version") {
+            return Err(Error::new("Pulumi reserves the setting `version`; rename the field"));
+        }
         let config = schema.object(&self.config_fields, true)?;
         // Without this an SDK asks for no particular version of the plugin.
         let pinned = json!({"respectSchemaVersion": true});
@@ -228,9 +231,12 @@ impl Provider for Package {
     }
 
     async fn check_config(&self, _: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        let (_, failures) = Config::read(&self.name, &self.config_fields, request.news.clone());
+        let (config, failures) = Config::read(&self.name, &self.config_fields, request.news.clone());
         let mut inputs = request.news;
-        mark_declared(&self.config_fields, &mut inputs);
+        // An object may be a string of JSON here, so a secret anywhere in it makes all of it one.
+        for (key, value) in &mut inputs {
+            *value = std::mem::take(value).secret_if(config.values().get(key).is_some_and(Value::contains_secret));
+        }
         Ok(CheckResponse { inputs, failures })
     }
 
@@ -251,8 +257,8 @@ impl Provider for Package {
         Ok(())
     }
 
-    async fn check(&self, _: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        Ok(self.lifecycle(&request.urn)?.check(request))
+    async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
+        Ok(self.lifecycle(&request.urn)?.check(self.configured(cx), request))
     }
 
     async fn diff(&self, _: &Context, request: DiffRequest) -> Result<DiffResponse> {

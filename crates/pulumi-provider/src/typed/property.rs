@@ -29,7 +29,7 @@ pub trait Property: Sized + Send + Sync + 'static {
     fn to_value(&self) -> Value;
 }
 
-/// A set of named properties: a resource's inputs or outputs, or a nested object. Derive it.
+/// A set of named properties: a resource's inputs or outputs, or a nested object. Derive it: it may gain methods.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a set of Pulumi properties",
     note = "use a struct with `#[derive(Properties)]`, or `()` for no properties"

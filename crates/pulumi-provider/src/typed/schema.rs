@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
+use super::check::{Extra, check};
 use super::shape::{Field, Shape, TypeInfo};
-use crate::{Error, Result};
+use crate::{Error, Map, Result};
 
 /// Collects the named types that properties refer to.
 pub(super) struct Schema<'a> {
@@ -57,6 +58,12 @@ impl<'a> Schema<'a> {
             let mut spec = described(self.type_of(&field.shape)?, field.docs, field.deprecated);
             let defaults = is_input && !field.default.is_null();
             if defaults {
+                if let Some(failure) = check(std::slice::from_ref(field), &mut Map::new(), Extra::Ignore).first() {
+                    return Err(Error::new(format!(
+                        "the default of `{}` does not fit: {}",
+                        field.name, failure.reason
+                    )));
+                }
                 spec["default"] = field.default.to_json();
             }
             if field.shape.is_secret() {

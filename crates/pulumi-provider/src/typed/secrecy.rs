@@ -1,5 +1,6 @@
 //! Carries secrecy from what a call was given to what it returns.
 
+use super::check::{Extra, check};
 use super::shape::{Field, Shape};
 use crate::redact::Redactor;
 use crate::{Map, Value};
@@ -52,10 +53,28 @@ impl Taint {
     }
 }
 
-/// Marks the properties whose type is secret, which a plan or a stack's configuration may hold as plain values.
+/// Marks all that is secret by its type, at any depth, since a plan or stored state may hold it as a plain value.
 pub(super) fn mark_declared(fields: &[Field], map: &mut Map) {
-    for field in fields.iter().filter(|field| field.shape.is_secret()) {
-        map.entry(field.name.into()).and_modify(|value| *value = Value::secret(std::mem::take(value)));
+    let mut marked = map.clone();
+    check(fields, &mut marked, Extra::Ignore);
+    for (key, value) in map {
+        if let Some(marked) = marked.remove(key).filter(|marked| hides_more(value, marked)) {
+            *value = marked;
+        }
+    }
+}
+
+/// Whether a part of `new` is secret that `old` has in plain text.
+pub(super) fn hides_more(old: &Value, new: &Value) -> bool {
+    if old.is_secret() || new.is_secret() {
+        return !old.is_secret();
+    }
+    match (old.exposed(), new.exposed()) {
+        (Value::Array(old), Value::Array(new)) => old.iter().zip(new).any(|(old, new)| hides_more(old, new)),
+        (Value::Object(old), Value::Object(new)) => {
+            old.iter().any(|(key, old)| new.get(key).is_some_and(|new| hides_more(old, new)))
+        }
+        _ => false,
     }
 }
 

@@ -1,4 +1,6 @@
 //! Types described as data. The derives produce these, and the schema, Check and Diff are read off them.
+//!
+//! A [`Property`] written by hand needs only [`Shape`]. Leave the structs to the derives: they may gain fields.
 
 use crate::{Property, Value};
 

@@ -27,7 +27,7 @@ pub trait Resource: Properties {
 
     /// Creates the resource, and returns its id and outputs. The id is never encrypted.
     ///
-    /// It never runs in a preview. If the resource exists although this fails, return [`Error::incomplete`].
+    /// It never runs in a preview. If the resource exists although this fails, return [`incomplete`](Resource::incomplete).
     fn create(&self, cx: &Context) -> impl Future<Output = Result<(String, Self::Outputs)>> + Send;
 
     /// Changes the resource in place. Without this method, any change replaces it.
@@ -51,12 +51,14 @@ pub trait Resource: Properties {
     }
 
     /// Validates what the types alone cannot. It runs only if the types are right.
-    fn check(plan: &Self::Plan) -> Vec<CheckFailure> {
+    fn check(cx: &Context, plan: &Self::Plan) -> Vec<CheckFailure> {
         Vec::new()
     }
 
     /// Predicts the outputs for a preview. By default they are all unknown.
-    fn preview(plan: &Self::Plan) -> <Self::Outputs as Properties>::Plan {
+    ///
+    /// It also runs before `create` and `update`: an output that is predicted to be secret is stored encrypted.
+    fn preview(cx: &Context, plan: &Self::Plan) -> <Self::Outputs as Properties>::Plan {
         Default::default()
     }
 
@@ -65,6 +67,13 @@ pub trait Resource: Properties {
     /// It is called for the stored inputs, and again for the stored outputs, which include the inputs.
     fn upgrade(from: u32, stored: &mut Map) -> Result<()> {
         Ok(())
+    }
+
+    /// The error for a resource that exists with these outputs, although `reason` went wrong. Pulumi stores it, and the
+    /// next `up` updates it, or replaces it if it has no [`update`](Resource::update). Call this; do not write it.
+    fn incomplete(id: impl Into<String>, outputs: &Self::Outputs, reason: impl fmt::Display) -> Error {
+        let reasons = vec![reason.to_string()];
+        Error::partial(Partial { id: id.into(), outputs: outputs.to_map(), inputs: Map::new(), reasons })
     }
 }
 
@@ -100,15 +109,6 @@ pub trait ComponentResource: Properties {
         inputs: Self::Plan,
         component: &Component,
     ) -> impl Future<Output = Result<<Self::Outputs as Properties>::Plan>> + Send;
-}
-
-impl Error {
-    /// The resource exists with these outputs, but `reason` went wrong. Pulumi stores it, and the next `up` updates
-    /// it, or replaces it if it has no [`update`](Resource::update).
-    pub fn incomplete(id: impl Into<String>, outputs: &impl Properties, reason: impl fmt::Display) -> Self {
-        let reasons = vec![reason.to_string()];
-        Error::partial(Partial { id: id.into(), outputs: outputs.to_map(), inputs: Map::new(), reasons })
-    }
 }
 
 /// The future of a method that was left out. Its type is how we can tell.

@@ -51,7 +51,11 @@ impl Resource for Command {
         Ok(Some(State { id, inputs: Self::default(), outputs: Produced::default() }))
     }
 
-    fn check(plan: &CommandPlan) -> Vec<CheckFailure> {
+    fn preview(_: &Context, plan: &CommandPlan) -> ProducedPlan {
+        ProducedPlan { printed: plan.steps.printed(), ..Default::default() }
+    }
+
+    fn check(_: &Context, plan: &CommandPlan) -> Vec<CheckFailure> {
         let globs = [("assetPaths", &plan.shell.asset_paths), ("archivePaths", &plan.shell.archive_paths)];
         let failure = |(name, globs): (&str, &Planned<Option<Vec<String>>>)| {
             Some(CheckFailure::new(name, files::Rules::parse(&globs.known()??).err()?.to_string()))

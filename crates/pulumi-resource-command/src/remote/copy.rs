@@ -86,7 +86,7 @@ impl Resource for CopyToRemote {
         if self.identity() == old.inputs.identity() { Ok(()) } else { unless_cancelled(cx, self.copy(cx)).await }
     }
 
-    fn check(plan: &CopyToRemotePlan) -> Vec<CheckFailure> {
+    fn check(_: &Context, plan: &CopyToRemotePlan) -> Vec<CheckFailure> {
         let problem = plan.source.known().and_then(|source| source_of(&source).err());
         problem.map(|problem| CheckFailure::new("source", problem.message())).into_iter().collect()
     }

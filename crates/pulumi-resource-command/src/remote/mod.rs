@@ -9,7 +9,7 @@ use pulumi_provider::prelude::*;
 
 pub use copy::{CopyFile, CopyToRemote};
 
-use crate::common::{Feed, Printed, Steps, random_id};
+use crate::common::{Feed, Printed, PrintedPlan, Steps, random_id};
 use connection::Connection;
 
 /// A command that runs on another machine when the resource is created, updated or deleted.
@@ -49,6 +49,10 @@ impl Resource for Command {
             exec::run(cx, &old.inputs, command, &old.outputs).await?;
         }
         Ok(())
+    }
+
+    fn preview(_: &Context, plan: &CommandPlan) -> PrintedPlan {
+        plan.steps.printed()
     }
 }
 

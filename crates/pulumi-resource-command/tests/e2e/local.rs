@@ -60,8 +60,9 @@ fn secrets_are_found_however_they_reach_the_command() {
         json!({"create": secret(format!("echo '{CANARY}'"))}),
     ] {
         let plugin = crate::plugin();
+        let stderr = if inputs["create"].is_string() { json!("") } else { secret("") };
         let outputs = create(&plugin, "local:Command", inputs).unwrap();
-        assert_eq!((&outputs["stdout"], &outputs["stderr"]), (&secret(CANARY), &json!("")));
+        assert_eq!((&outputs["stdout"], &outputs["stderr"]), (&secret(CANARY), &stderr));
         assert_eq!(plugin.statuses(), ["[secret]"]);
     }
     let quiet = json!({"create": "echo done", "environment": {"A": secret(CANARY)}});
@@ -78,12 +79,18 @@ fn a_secret_stays_secret_when_the_next_run_repeats_it() {
 
 #[test]
 fn an_input_that_becomes_secret_runs_nothing() {
-    let plugin = plugin();
-    let mut command = plugin.resource(COMMAND, "c");
-    let inputs = |value| json!({"create": "echo $A | tee -a runs", "environment": {"A": value}});
-    command.up(&inputs(json!(CANARY))).unwrap();
-    assert_eq!(command.up(&inputs(secret(CANARY))).unwrap().outputs["stdout"], secret(CANARY));
-    assert_eq!(fs::read_to_string(plugin.dir().join("runs")).unwrap().lines().count(), 1);
+    let beside = |value| json!({"create": "echo $A | tee -a runs", "environment": {"A": value, "B": secret("other")}});
+    let inline = format!("echo {CANARY} | tee -a runs");
+    for (plain, hidden) in [
+        (beside(json!(CANARY)), beside(secret(CANARY))),
+        (json!({"create": inline}), json!({"create": secret(&*inline)})),
+    ] {
+        let plugin = plugin();
+        let mut command = plugin.resource(COMMAND, "c");
+        command.up(&plain).unwrap();
+        assert_eq!(command.up(&hidden).unwrap().outputs["stdout"], secret(CANARY));
+        assert_eq!(fs::read_to_string(plugin.dir().join("runs")).unwrap().lines().count(), 1);
+    }
 }
 
 #[test]
