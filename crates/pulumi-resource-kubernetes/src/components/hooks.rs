@@ -77,7 +77,8 @@ impl Hooks {
             ("annotations", Value::from_iter([(CHECKSUM, checksum)])),
         ]);
         let inputs = [("apiVersion", "v1".into()), ("kind", "ConfigMap".into()), ("metadata", metadata)];
-        let name = format!("{}/{}", self.namespace, self.record);
+        // Charts for different clusters may share a release's name and namespace.
+        let name = format!("{}:{}/{}", component.urn().name(), self.namespace, self.record);
         component.child("kubernetes:core/v1:ConfigMap", name, Map::from(inputs.map(|(key, it)| (key.to_owned(), it))))
     }
 }

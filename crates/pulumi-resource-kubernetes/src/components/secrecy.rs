@@ -29,11 +29,11 @@ impl Secrecy {
             Value::Object(map) => map.values().for_each(|member| self.learn(member, is_secret)),
             Value::Number(_) if is_secret => drop(self.0.insert(value.to_json().to_string())),
             Value::String(text) if is_secret && !text.trim().is_empty() => {
-                // Templates quote text as JSON, indent it line by line, and decode it.
+                // Templates quote text as JSON or YAML, indent it line by line, and decode it.
                 let quoted = Json::from(text.trim()).to_string();
                 let escaped = &quoted[1..quoted.len() - 1];
                 let by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-                self.0.extend([text.trim().to_owned(), escaped.to_owned(), by_go]);
+                self.0.extend([text.trim().to_owned(), escaped.to_owned(), by_go, text.trim().replace('\'', "''")]);
                 let parts = text.lines().map(|line| line.trim().to_owned()).chain(decode(text.trim_end_matches('=')));
                 self.0.extend(parts.filter(|part| part.len() >= DISTINCTIVE));
             }
@@ -123,7 +123,8 @@ mod tests {
 
     #[test]
     fn a_secret_is_found_in_each_form_that_a_template_gives_it() {
-        let secrets = json!(["hunter2-long", "pin", 4711, "7", "first line\nsecond line\n", "a\"b<c>defg"]);
+        let secrets =
+            json!(["hunter2-long", "pin", 4711, "7", "first line\nsecond line\n", "a\"b<c>defg", "#it's-mine"]);
         let secrecy = Secrecy::of([&Value::secret(secrets), &"in the clear".into()]);
         for (json, expected) in [
             (json!("db://me:xhunter2-longx@host"), true),
@@ -133,6 +134,7 @@ mod tests {
             (json!("key: |\n    first line\n    second line"), true),
             (json!(r#"{"k":"a\"b\u003cc\u003edefg"}"#), true),
             (json!({"hunter2-long": true}), true),
+            (json!("password: '#it''s-mine'"), true),
             (json!([4711]), true),
             (json!("the pin"), true),
             (json!("7"), true),

@@ -50,14 +50,14 @@ impl Releases<'_> {
         }
 
         let (source, helm) = (record::source(cx, &record).await?, self.0.helm(cx, Caller::Release, None).await?);
-        let chart = match helm.fetch(&source).await {
+        let (version, chart) = match helm.fetch(&source).await {
             Ok(newest) => hold_version(cx, &helm, source, newest, olds, &record).await,
             Err(error) => {
                 let reason = format!("{error}; check the chart name and repository configuration");
                 return Ok(CheckResponse { inputs: record, failures: vec![CheckFailure::new("chart", reason)] });
             }
         };
-        let version = Value::from(chart.version()).secret_if(record["version"].is_secret());
+        let version = Value::from(version).secret_if(record["version"].is_secret());
         record.insert("version".into(), version);
         if chart.is_local() {
             record.insert(CHECKSUM.into(), format!("{CHECKSUM_PREFIX}{}", chart.checksum()).into());
@@ -108,26 +108,41 @@ fn fill(record: &mut Map, key: &str, default: Value) {
     }
 }
 
-/// A Release with no `version` keeps the one that it has, so that a repository cannot upgrade it unasked.
-async fn hold_version(cx: &Context, helm: &Helm, source: Source, newest: Chart, olds: &Map, record: &Map) -> Chart {
+/// The version to deploy, and its chart if that can be had. A Release with no `version` keeps the one that it has, so
+/// that a repository cannot upgrade it unasked: not even by withdrawing that version, or by failing to serve it once.
+async fn hold_version(
+    cx: &Context,
+    helm: &Helm,
+    source: Source,
+    newest: Chart,
+    olds: &Map,
+    record: &Map,
+) -> (String, Chart) {
     let held = text(olds, "version");
     let old_repository = olds.get("repositoryOpts").and_then(|it| it.get("repo")?.as_str()).unwrap_or_default();
     let is_same_source = text(olds, "chart") == source.chart
         && old_repository == source.repository.location
         && is_on(olds, "devel") == is_on(record, "devel");
-    if !source.version.is_empty() || newest.is_local() || !is_same_source || held == newest.version() {
-        return newest;
+    let is_held = source.version.is_empty() && !newest.is_local() && is_same_source && !held.is_empty();
+    if !is_held || held == newest.version() {
+        return (newest.version(), newest);
     }
+    let stays = format!(
+        "The release stays at version {held} of {}, though the newest is {}. Set `version` to upgrade, or to a range \
+         such as \"*\" to follow the repository.",
+        newest.name(),
+        newest.version()
+    );
     match helm.fetch(&Source { version: held.into(), ..source }).await {
-        Ok(chart) if chart.version() == held => {
-            cx.warning(format!(
-                "The release stays at version {held} of {}, though the newest is {}. Set `version` to upgrade, or to a \
-                 range such as \"*\" to follow the repository.",
-                chart.name(),
-                newest.version()
-            ));
-            chart
+        // The URL of an archive has no versions to choose from.
+        Ok(chart) if chart.version() != held => (newest.version(), newest),
+        Ok(chart) => {
+            cx.warning(stays);
+            (held.into(), chart)
         }
-        _ => newest,
+        Err(error) => {
+            cx.warning(format!("{stays} Until then an update may fail: {error}"));
+            (held.into(), newest)
+        }
     }
 }

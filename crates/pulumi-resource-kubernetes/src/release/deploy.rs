@@ -186,9 +186,14 @@ impl<'a> Attempt<'a> {
             if !self.deployment.atomic && !self.cx.is_cancelled() {
                 reasons = self.explain(&witness, &observed.revision).await;
             }
-            let Revision { name, namespace, .. } = &observed.revision;
+            let Revision { name, namespace, number: latest, status, .. } = &observed.revision;
+            let mut verdict = "has a failed status";
+            if self.action == Action::Upgrade && *latest > number && status == "deployed" {
+                // The old inputs are what is deployed. With the new ones, a refresh would lose the change.
+                (outputs, verdict) = (self.old.clone(), "was rolled back");
+            }
             self.cx.warning(format!(
-                "The Helm release {} has a failed status. See `helm history {name} --namespace {namespace}`.",
+                "The Helm release {} {verdict}. See `helm history {name} --namespace {namespace}`.",
                 self.id()
             ));
             outputs = observed.over(outputs, self.old);

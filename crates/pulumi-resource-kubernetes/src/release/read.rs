@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use kube_manifests::helm::{Helm, Revision};
-use pulumi_provider::{Context, Error, Map, Partial, ReadRequest, ReadResponse, Result};
+use pulumi_provider::{Context, Error, Map, Partial, ReadRequest, ReadResponse, Result, Value};
 
 use super::record::{self, CHECKSUM};
 use super::state::{self, Observed};
 use super::{Releases, diff, report};
 use crate::helm::Caller;
+use crate::helm::values::keep_secrecy;
 
 impl Releases<'_> {
     pub async fn read(self, cx: &Context, request: ReadRequest) -> Result<ReadResponse> {
@@ -33,13 +34,22 @@ impl Releases<'_> {
         if let (None, Some(checksum)) = (diff::checksum(&inputs), diff::checksum(&old_inputs)) {
             inputs.insert(CHECKSUM.into(), checksum.into());
         }
-        let outputs = observed.over(old.clone(), &old);
-        let Revision { number, status, .. } = &observed.revision;
+        let mut outputs = observed.over(old.clone(), &old);
+        // Marking a value secret is no update, so only the inputs know of it.
+        for side in [&mut inputs, &mut outputs] {
+            if let (Some(values), Some(marked)) = (side.get_mut("values"), old_inputs.get("values")) {
+                *values = keep_secrecy(std::mem::take(values), marked);
+            }
+        }
+        let Revision { number, status, version, .. } = &observed.revision;
         if status == "failed" || observed.revision.is_pending() {
             // This keeps the resource due for another try.
             let reasons = vec![format!("revision {number} of the Helm release {id} has the status {status}")];
             return Err(Error::partial(Partial { id, outputs, inputs, reasons }));
         }
+        // Check holds a Release with no `version` at this one. The older one would undo a `helm upgrade`.
+        let is_secret = inputs.get("version").is_some_and(Value::is_secret);
+        inputs.insert("version".into(), Value::from(version.as_str()).secret_if(is_secret));
         report::drift(cx, cluster, observed.manifest, &namespace).await;
         Ok(ReadResponse { id, outputs, inputs: Some(inputs) })
     }

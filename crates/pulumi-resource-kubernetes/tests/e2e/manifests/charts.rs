@@ -165,7 +165,7 @@ fn hooks_are_named_when_skipped_and_run_when_asked_for() {
     assert!(site.namespace.get("v1", "ServiceAccount", "app-setup").is_some());
     assert!(site.namespace.get("batch/v1", "Job", "app-migrate").is_none());
     let mut found = family.names(&site);
-    names.push("ConfigMap NS/app-pulumi-hooks".into());
+    names.push("ConfigMap app:NS/app-pulumi-hooks".into());
     [&mut names, &mut found].into_iter().for_each(|names| names.sort());
     assert_eq!(found, names);
 
@@ -176,6 +176,17 @@ fn hooks_are_named_when_skipped_and_run_when_asked_for() {
     assert_says(refusal(site.construct(CHART, inputs(image::CRASH))), &["the pre-upgrade hook Job app-migrate failed"]);
     assert_eq!(site.plugin.client().registrations().len(), 1, "no child is registered after a failed hook");
     assert!(site.namespace.get("batch/v1", "Job", "app-migrate").is_some());
+}
+
+#[test]
+fn a_post_hook_runs_after_the_children_and_its_failure_leaves_no_record() {
+    let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
+    let hooks = fs::read_to_string(data("shop/templates/hooks.yaml")).unwrap();
+    site.write("shop/templates/hooks.yaml", hooks.replace("pre-", "post-"));
+    let construct = |image: &str| site.construct(CHART, json!({"chart": "./shop", "values": {"hookImage": image}}));
+    assert_says(refusal(construct(image::CRASH)), &["the post-install hook Job app-migrate failed"]);
+    assert_eq!(site.plugin.client().registrations().len(), 4, "the component and its three objects");
+    assert_says(construct(image::READY).unwrap().names(&site).join(" "), &["app-pulumi-hooks"]);
 }
 
 #[test]

@@ -171,6 +171,33 @@ fn a_release_that_times_out_says_why_and_stays_due_for_another_try() {
     });
 }
 
+#[test]
+fn an_upgrade_that_was_rolled_back_is_still_due_after_a_refresh() {
+    for site in Site::under_each_helm() {
+        let inputs = |values| with(shop(values), json!({"atomic": true}));
+        let mut release = site.release();
+        release.up(&inputs(json!({"replicas": 0}))).unwrap();
+        site.write("shop/templates/more.yaml", config_map("Not_A_Name"));
+        let edited = inputs(json!({"replicas": 0, "greeting": "new"}));
+        assert_says(refusal(release.up(&edited)), &["Not_A_Name"]);
+        assert_says(site.said(), &["was rolled back. See"]);
+        release.refresh().unwrap();
+        assert_eq!(release.preview(&edited).unwrap().paths(), ["checksum", "values.greeting"]);
+    }
+}
+
+#[test]
+fn a_refresh_hides_a_value_that_has_become_secret() {
+    let site = Site::new();
+    let mut release = site.release();
+    release.up(&shop(json!({"greeting": CANARY}))).unwrap();
+    assert_eq!(release.up(&shop(json!({"greeting": secret(CANARY)}))).unwrap().op, Op::Same);
+    release.refresh().unwrap();
+    for side in [&release.inputs, &release.outputs] {
+        assert_eq!(side["values"], json!({"greeting": secret(CANARY)}));
+    }
+}
+
 /// Starts an update that would wait for ever, and calls `stop` once Helm has recorded the revision.
 fn interrupted(site: &Site, release: &mut Resource, revision: usize, stop: impl FnOnce()) -> String {
     let endless = with(shop(json!({"image": image::NEVER_READY, "greeting": "endless"})), json!({"skipAwait": false}));

@@ -134,6 +134,21 @@ fn a_release_from_an_alias_keeps_its_version_until_the_program_asks_for_another(
     assert_says(scene.site.said(), &["stays at version 1.0.0", "the newest is 1.1.0"]);
     inputs["version"] = "*".into();
     assert_eq!(release.up(&inputs).unwrap().outputs["status"]["version"], "1.1.0");
+
+    // An upgrade by hand is drift only if the program names a version.
+    let archive = scene.publish("1.2.0");
+    scene.site.helm(&["upgrade", release.inputs["name"].as_str().unwrap(), &archive]);
+    release.refresh().unwrap();
+    inputs["version"] = "1.1.0".into();
+    assert_eq!(release.preview(&inputs).unwrap().paths(), ["version"]);
+
+    // It is kept even though the repository withdraws it.
+    fs::remove_file(archive).unwrap();
+    scene.publish("1.3.0");
+    scene.site.helm(&["repo", "update"]);
+    inputs["version"] = "".into();
+    assert_eq!(release.preview(&inputs).unwrap().op, Op::Same);
+    assert_says(scene.site.said(), &["stays at version 1.2.0", "an update may fail"]);
 }
 
 #[test]
