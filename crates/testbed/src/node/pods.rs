@@ -50,7 +50,8 @@ fn schedule(api: &Api, path: &str, pod: &Value) -> Result<Next> {
     let metadata = json!({"name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
     let binding = json!({"metadata": metadata, "target": {"kind": "Node", "name": NAME}});
     let reply = api.send("POST", &format!("{path}/binding"), Some(&binding))?;
-    Ok(if reply.code < 500 { Next::OnChange } else { Next::Soon })
+    // After any other refusal the pod does not change, so nothing else would bring it up again.
+    Ok(if matches!(reply.code, 200..300 | 404 | 409) { Next::OnChange } else { Next::Soon })
 }
 
 fn refuse(api: &Api, path: &str, pod: &Value, obstacle: &str) -> Result<()> {

@@ -155,7 +155,15 @@ fn a_release_that_times_out_says_why_and_stays_due_for_another_try() {
         for helm in [tools::helm3(), tools::helm4()] {
             let (site, inputs) = (Site::with(helm.clone(), json!({})), &broken);
             scope.spawn(move || {
-                let mut release = site.release();
+                // The release adopts a Deployment that is stuck already, so a slow node cannot outlast its timeout.
+                let rendered =
+                    site.helm(&["template", "shop", "./shop", &format!("--set=image={}", image::PULL_ERROR)]);
+                let mut objects = kube_yaml::documents(&rendered).unwrap().into_iter().map(|it| it.value);
+                site.namespace.create(objects.find(|it| it["kind"] == "Deployment").unwrap());
+                let is_stuck = |pod: &Value| pod["status"].to_string().contains("ImagePull");
+                eventually("the pull to fail", || site.namespace.list("v1", "Pod").into_iter().find(is_stuck));
+
+                let (mut release, inputs) = (site.release(), &with(inputs.clone(), json!({"takeOwnership": true})));
                 assert_says(refusal(release.up(inputs)), &["was created, but failed", "Deployment", "ImagePull"]);
                 assert_says(refusal(release.refresh()), &["has the status failed"]);
                 release.up(&shop(json!({"image": image::READY}))).unwrap();
