@@ -13,7 +13,7 @@ pub(super) const SCENARIO: Scenario =
 fn run(trial: &mut Trial) -> Result<()> {
     for (form, is_compact) in [("full", "false"), ("compact", "true")] {
         let mut deploy = |what: &str, stack: Stack| -> Result<()> {
-            let stack = stack.with_config("kubernetes:compactState", is_compact);
+            let stack = stack.with_plugin(trial.plugin.clone()).with_config("kubernetes:compactState", is_compact);
             let started = Instant::now();
             stack.up();
             trial.record(&format!("{what}, {form}: up, s"), started.elapsed().as_secs_f64());

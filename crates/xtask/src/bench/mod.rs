@@ -93,9 +93,14 @@ pub fn run(names: &[&str], quick: bool) -> Result<()> {
     Ok(())
 }
 
-/// A Python program in a new namespace of the shared control plane.
+/// A Python program in a new namespace of the shared control plane. A trial gives it its plugin.
 fn stack(program: &str) -> (Stack, Namespace) {
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("bench");
-    (Stack::python(cluster.kubeconfig(), program).with_config("kubernetes:namespace", &namespace.name), namespace)
+    (
+        Stack::python(cluster.kubeconfig(), program)
+            .without_plugin()
+            .with_config("kubernetes:namespace", &namespace.name),
+        namespace,
+    )
 }
