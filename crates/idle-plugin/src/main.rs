@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use pulumi_provider::{Context, CreateRequest, CreateResponse, Map, Provider, Result};
+use pulumi_provider::{Context, CreateRequest, CreateResponse, DeleteRequest, Map, Provider, Result};
 
 struct Idle;
 
@@ -20,6 +20,10 @@ impl Provider for Idle {
         // Programs read the names that a provider chooses.
         outputs.entry("metadata".into()).or_insert_with(|| Map::from([("name".into(), id.as_str().into())]).into());
         Ok(CreateResponse { id, outputs })
+    }
+
+    async fn delete(&self, _: &Context, _: DeleteRequest) -> Result<()> {
+        Ok(())
     }
 }
 
