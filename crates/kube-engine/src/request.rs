@@ -134,8 +134,9 @@ impl Request {
         }
     }
 
+    /// The server reads the body of an apply as YAML.
     fn body(self, content_type: &'static str, body: &Value) -> Self {
-        Self { body: Some((content_type, encode_body(body))), ..self }
+        Self { body: Some((content_type, kube_yaml::to_json_string(body).into())), ..self }
     }
 
     /// Adds a query parameter, such as `fieldManager`, `dryRun` or `labelSelector`.
@@ -272,19 +273,6 @@ impl Request {
     }
 }
 
-/// JSON that means the same when the server reads it as YAML, as it does for an apply: YAML refuses some raw
-/// characters and takes others for line breaks.
-fn encode_body(body: &Value) -> Bytes {
-    let unsafe_in_yaml =
-        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    let json = body.to_string();
-    if !json.contains(unsafe_in_yaml) {
-        return json.into();
-    }
-    let escaped = |c: char| if unsafe_in_yaml(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    json.chars().map(escaped).collect::<String>().into()
-}
-
 pub(crate) fn escape(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
@@ -325,8 +313,6 @@ fn object_path(resource: &Resource, namespace: Option<&str>, name: &str) -> Resu
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -349,10 +335,5 @@ mod tests {
         assert_eq!(path(false, Some("web")).unwrap(), "/api/v1/ks");
         assert_eq!(path(true, Some("")).unwrap(), "/api/v1/ks");
         assert_eq!(path(true, Some("web")).unwrap(), "/api/v1/namespaces/web/ks");
-    }
-
-    #[test]
-    fn bodies_escape_what_yaml_would_misread() {
-        assert_eq!(encode_body(&json!("a\u{85}\u{7f}\u{2028}é")), r#""a\u0085\u007f\u2028é""#);
     }
 }

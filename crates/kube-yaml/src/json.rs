@@ -1,10 +1,22 @@
-//! A stream of JSON values, one after another.
+//! JSON: reading a stream of values, and writing one that a YAML reader takes the same way.
 
 use serde_json::Value;
 
 use crate::error::too_deep;
 use crate::scalar::{Scalar, whole_as_integer};
 use crate::{Document, Error, MAX_DEPTH};
+
+/// JSON that means the same when read as YAML, which refuses some raw characters and takes others for line breaks.
+pub fn to_json_string(value: &Value) -> String {
+    let unsafe_in_yaml =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let json = value.to_string();
+    if !json.contains(unsafe_in_yaml) {
+        return json;
+    }
+    let escaped = |c: char| if unsafe_in_yaml(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    json.chars().map(escaped).collect()
+}
 
 pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Error> {
     let outlines = outline(text)?;

@@ -21,6 +21,7 @@ mod tree;
 mod write;
 
 pub use error::Error;
+pub use json::to_json_string;
 use serde_json::Value;
 pub use stream::{document, documents, settings};
 pub use write::to_string;

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::{MAX_DEPTH, document, documents};
+use crate::{MAX_DEPTH, document, documents, to_json_string};
 
 fn values(text: &str) -> Vec<Value> {
     documents(text).unwrap().into_iter().map(|document| document.value).collect()
@@ -20,6 +20,11 @@ fn scalars_mean_what_they_mean_to_kubectl() {
     for (text, expected) in cases.as_object().unwrap() {
         assert_eq!(values(&format!("k: {text}\n")), [json!({"k": expected})], "{text}");
     }
+}
+
+#[test]
+fn json_escapes_what_yaml_would_misread() {
+    assert_eq!(to_json_string(&json!("a\u{85}\u{7f}\u{2028}é")), r#""a\u0085\u007f\u2028é""#);
 }
 
 #[test]

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kube_yaml::to_json_string;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::{Chart, Helm, as_yaml, cache, sha256};
+use super::{Chart, Helm, cache, sha256};
 use crate::error::{Context, fail};
 use crate::process::Flags;
 use crate::scratch::Scratch;
@@ -241,7 +242,7 @@ impl Helm {
                 let entry =
                     json!({"apiVersion": "v2", "name": "chart", "version": "1.0.0", "urls": [url.without_login()]});
                 let index = json!({"apiVersion": "v1", "entries": {"chart": [entry]}});
-                scratch.write(&format!("indexes/{PRIVATE}-index.yaml"), as_yaml(&index))?;
+                scratch.write(&format!("indexes/{PRIVATE}-index.yaml"), to_json_string(&index))?;
                 private.select(&mut pull, "chart")
             }
             Place::Repository(url) => {
@@ -301,7 +302,7 @@ impl PrivateRepository<'_> {
             "name": PRIVATE, "url": url, "username": login.username, "password": login.password,
             "caFile": ca.to_string_lossy(), "certFile": certificate.to_string_lossy(), "keyFile": key.to_string_lossy(),
         });
-        self.scratch.write("repositories.yaml", as_yaml(&json!({"repositories": [entry]}))).map(drop)
+        self.scratch.write("repositories.yaml", to_json_string(&json!({"repositories": [entry]}))).map(drop)
     }
 
     /// Points `command` at this repository, and returns the reference of the chart `name` in it.

@@ -13,6 +13,7 @@ mod template;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use kube_yaml::to_json_string;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
@@ -98,7 +99,7 @@ impl Helm {
 
     /// Runs a command that has `--values=-` among its flags.
     async fn run_with_values(&self, command: &mut Command, values: &Value) -> Result<Finished> {
-        process::run(command, &as_yaml(values), &self.cancel).await
+        process::run(command, &to_json_string(values), &self.cancel).await
     }
 
     /// Makes `runner -- program` the post-renderer. Helm 4 runs one only as a plugin, so it gets one.
@@ -108,7 +109,7 @@ impl Helm {
             "apiVersion": "v1", "type": "postrenderer/v1", "name": "postrender", "version": "1.0.0", "runtime": "subprocess",
             "runtimeConfig": {"platformCommand": [{"command": runner, "args": ["--", "${POST_RENDERER}"]}]},
         });
-        self.scratch.write("plugins/postrender/plugin.yaml", as_yaml(&plugin))?;
+        self.scratch.write("plugins/postrender/plugin.yaml", to_json_string(&plugin))?;
         command.env("HELM_PLUGINS", self.scratch.path("plugins")).env("POST_RENDERER", program);
         command.option("post-renderer", "postrender");
         Ok(())
@@ -118,20 +119,6 @@ impl Helm {
     async fn path_of(&self, variable: &str) -> Result<PathBuf> {
         Ok(self.run(&mut self.command(&["env", variable])).await?.trim_end().into())
     }
-}
-
-/// JSON that means the same to a YAML reader, which refuses some raw characters and folds others as line breaks.
-fn as_yaml(value: &Value) -> String {
-    let mut text = String::new();
-    for character in value.to_string().chars() {
-        match character {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                text += &format!("\\u{:04x}", u32::from(character));
-            }
-            _ => text.push(character),
-        }
-    }
-    text
 }
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {
