@@ -11,6 +11,7 @@ pub mod kustomize;
 mod manifest;
 mod object;
 mod order;
+mod platform;
 mod process;
 mod programs;
 mod scratch;

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use kube_yaml::MAX_BYTES;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
+use crate::platform::ask_to_stop;
 use crate::{Error, Result, url};
 
 /// How long a program has to tidy up after it is asked to stop. Helm marks its release failed in that time.
@@ -98,16 +99,6 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
         fail!("it is longer than the limit of {} MiB", MAX_BYTES >> 20);
     }
     Ok(bytes)
-}
-
-/// A signal can fail only because the program has already ended.
-fn ask_to_stop(child: &mut Child) {
-    #[cfg(unix)]
-    if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
-        let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
-        return;
-    }
-    let _ = child.start_kill();
 }
 
 #[cfg(all(test, unix))]

@@ -6,6 +6,7 @@ use std::sync::Once;
 
 use crate::Result;
 use crate::error::Context;
+use crate::platform::private_directories;
 
 const PREFIX: &str = "kube-manifests-";
 /// A file that stays locked while its directory is in use.
@@ -25,10 +26,7 @@ impl Scratch {
     }
 
     fn create(parent: &Path) -> std::io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let dir = builder.prefix(PREFIX).tempdir_in(parent)?;
+        let dir = private_directories().prefix(PREFIX).tempdir_in(parent)?;
         // The file gets its name only once it is locked, or a sweep could take the directory for abandoned.
         let lock = tempfile::NamedTempFile::new_in(&dir)?;
         if lock.as_file().lock().is_err() {
