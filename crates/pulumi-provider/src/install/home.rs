@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
+use super::same_contents;
 use crate::platform::is_executable;
 use crate::{Error, Result};
 
@@ -119,6 +120,12 @@ impl Home {
     pub(super) fn touched(&self) -> Result<BTreeSet<Version>> {
         let ours = self.versions_in(PLUGINS)?.into_iter().filter(|version| self.occupant(version) == Occupant::Us);
         Ok(ours.chain(self.versions_in(DISPLACED)?).collect())
+    }
+
+    /// The versions that hold `program` though `install` did not put it there, as after `pulumi plugin install`.
+    pub(super) fn foreign_copies(&self, program: &Path) -> Result<BTreeSet<Version>> {
+        let others = self.versions_in(PLUGINS)?.into_iter().filter(|version| self.occupant(version) == Occupant::Other);
+        Ok(others.filter(|version| same_contents(&self.binary(version), program)).collect())
     }
 
     /// Installs `program`, and says where it moved another plugin to.
@@ -285,6 +292,18 @@ mod tests {
         assert_eq!(home.install(&V, &mut binary).unwrap(), None);
         assert!(home.uninstall(&V).unwrap());
         assert_eq!(running(&home).unwrap(), "official");
+    }
+
+    #[test]
+    fn a_copy_that_the_cli_installed_outlasts_uninstall_and_is_found() {
+        let (dir, home, mut binary) = setup();
+        let program = dir.path().join("ours");
+        download(&home, &V, "ours");
+        download(&home, &Version::new(1, 0, 0), "official");
+        home.install(&V, &mut binary).unwrap();
+        assert!(home.foreign_copies(&program).unwrap().is_empty());
+        home.uninstall(&V).unwrap();
+        assert_eq!(home.foreign_copies(&program).unwrap(), [V].into());
     }
 
     #[test]

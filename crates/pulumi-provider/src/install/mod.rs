@@ -180,8 +180,8 @@ fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()
 pub(crate) fn uninstall(name: &str, args: &[&str]) -> Result<()> {
     let versions = args.iter().copied().map(parse_version).collect::<Result<BTreeSet<_>>>()?;
     let home = Home::find(name)?;
-    let is_ours_on_path = |found: &PathBuf| env::current_exe().is_ok_and(|program| same_contents(found, &program));
-    let shadow = home.on_path().filter(is_ours_on_path);
+    let program = env::current_exe().unwrap_or_default();
+    let shadow = home.on_path().filter(|found| same_contents(found, &program));
     let mut ours = home.touched()?;
     if let Some(absent) = versions.difference(&ours).next() {
         return Err(Error::new(format!("this provider is not installed as {name} {absent}")));
@@ -193,6 +193,12 @@ pub(crate) fn uninstall(name: &str, args: &[&str]) -> Result<()> {
     for version in &ours {
         let restored = if home.uninstall(version)? { ", and put back what was there" } else { "" };
         print(&format!("Uninstalled {name} {version}{restored}"))?;
+    }
+    for version in home.foreign_copies(&program)? {
+        eprintln!(
+            "warning: the CLI will still run this provider as {name} {version}, which `install` did not put there. \
+             Remove it with `pulumi plugin rm resource {name} {version}`"
+        );
     }
     if let Some(shadow) = shadow {
         eprintln!("warning: the CLI will still run {}, because it is on PATH", shadow.display());
