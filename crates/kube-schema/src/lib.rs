@@ -21,6 +21,7 @@ pub mod validate;
 
 pub use base::{base_schema, schema_from_openapi};
 pub use extension::{Crd, Extension, ExtensionKind, Renames};
+pub use names::UNDERSCORED_KEYS;
 
 /// The release of the published SDKs that the base schema describes.
 pub const SDK_VERSION: &str = "4.34.2";

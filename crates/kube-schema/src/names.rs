@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 /// Keys of a CRD's schema that travel with underscores, as the published SDKs spell them.
-const UNDERSCORED: [&str; 7] = [
+pub const UNDERSCORED_KEYS: [&str; 7] = [
     "x-kubernetes-embedded-resource",
     "x-kubernetes-int-or-string",
     "x-kubernetes-list-map-keys",
@@ -117,7 +117,7 @@ pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: b
         let snake = snake_case(wire);
         let usable = is_usable(wire, &snake, in_resource);
         if usable && taken.insert(snake) {
-            let name = if UNDERSCORED.contains(&wire) { wire.replace('-', "_") } else { wire.to_owned() };
+            let name = if UNDERSCORED_KEYS.contains(&wire) { wire.replace('-', "_") } else { wire.to_owned() };
             named.push(Property { wire, name, renamed: false });
         } else if !in_resource && (usable || !may_rename) {
             return None;

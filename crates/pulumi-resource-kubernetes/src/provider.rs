@@ -16,7 +16,7 @@ use crate::resource::Resources;
 use crate::{compact, switch};
 
 /// The release of the official provider whose behaviour we match.
-pub(crate) const VERSION: &str = "4.34.2";
+pub(crate) const VERSION: &str = kube_schema::SDK_VERSION;
 
 /// The `kubernetes` provider.
 #[derive(Default)]

@@ -2,21 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use kube_schema::UNDERSCORED_KEYS;
 use kube_types::path::{Path, Step};
 use kube_types::{Object, UNKNOWN};
 use pulumi_provider::{Context, Map, Value};
 use serde_json::Value as Json;
-
-/// Keys that SDKs spell with underscores, since no language takes dashes in a name.
-const RESPELLED: [&str; 7] = [
-    "x-kubernetes-embedded-resource",
-    "x-kubernetes-int-or-string",
-    "x-kubernetes-list-map-keys",
-    "x-kubernetes-list-type",
-    "x-kubernetes-map-type",
-    "x-kubernetes-preserve-unknown-fields",
-    "x-kubernetes-validations",
-];
 
 /// An object as the API server spells it. Unknown values are [`UNKNOWN`], and a key whose value is null is absent.
 #[derive(Clone, Default)]
@@ -34,7 +24,7 @@ pub(crate) enum Secrets {
     Under(BTreeMap<String, Secrets>),
 }
 
-/// How the [`RESPELLED`] keys are written: dashes in stored inputs, and underscores in outputs.
+/// How the [`UNDERSCORED_KEYS`] are written: dashes in stored inputs, and underscores in outputs.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Spelling {
     Dashes,
@@ -130,7 +120,7 @@ impl Secrets {
 
 impl Spelling {
     fn apply(self, key: String) -> String {
-        if self == Self::Underscores && RESPELLED.contains(&&*key) { key.replace('-', "_") } else { key }
+        if self == Self::Underscores && UNDERSCORED_KEYS.contains(&&*key) { key.replace('-', "_") } else { key }
     }
 }
 
@@ -140,7 +130,7 @@ fn is_secret_data(kind: &str, key: &str) -> bool {
 
 pub(super) fn with_dashes(key: String) -> String {
     let dashed = key.starts_with("x_kubernetes_").then(|| key.replace('_', "-"));
-    dashed.filter(|dashed| RESPELLED.contains(&&**dashed) && !key.contains('-')).unwrap_or(key)
+    dashed.filter(|dashed| UNDERSCORED_KEYS.contains(&&**dashed) && !key.contains('-')).unwrap_or(key)
 }
 
 fn plain(value: Value) -> Json {
