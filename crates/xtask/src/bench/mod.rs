@@ -87,7 +87,8 @@ pub fn run(names: &[&str], quick: bool) -> Result<()> {
     if !quick && !rows.is_empty() {
         println!("{}", targets::table(&rows));
     }
-    if !quick && all {
+    // Without the corpus the chart would lose bars.
+    if !quick && all && testbed::shared("corpus").is_some() {
         std::fs::write(testbed::checkout().join("docs/benchmarks.svg"), chart::draw(&rows))?;
     }
     Ok(())

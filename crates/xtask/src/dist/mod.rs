@@ -1,5 +1,6 @@
 //! `cargo xtask dist`: archives for this platform that `pulumi plugin install --file` takes.
 
+mod licences;
 mod rehearsal;
 
 use std::env::consts::{ARCH, OS};
@@ -40,6 +41,7 @@ fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result
     let contents = tempfile::tempdir()?;
     fs::copy(plugin, contents.path().join(program))?;
     fs::copy(testbed::checkout().join("LICENSE"), contents.path().join("LICENSE"))?;
+    fs::write(contents.path().join("THIRD-PARTY-LICENSES"), licences::of(program)?)?;
     add(contents.path())?;
 
     let name = format!("{program}-v{version}-{}.tar.gz", platform());
