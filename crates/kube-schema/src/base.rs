@@ -86,7 +86,8 @@ pub fn schema_from_openapi(mut document: Value, version: &str) -> Result<Value> 
 fn schema(definitions: &Object, mut own: Facts, version: &str) -> Value {
     let package =
         Package { name: BASE, base_version: None, cluster_scoped: &[], index: Index::new(definitions, false) };
-    let (mut types, mut resources): (Object, Object) = (package.types().collect(), package.resources().collect());
+    let (mut types, mut resources): (Object, Object) =
+        (package.types(false).chain(package.types(true)).collect(), package.resources());
     for (_, repository) in own.types.iter_mut().filter(|(token, _)| token.ends_with(":RepositoryOpts")) {
         repository["properties"]["password"]["secret"] = true.into();
     }

@@ -6,10 +6,13 @@
 mod crd;
 mod renames;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::panic::resume_unwind;
+use std::thread;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 pub use crd::Crd;
@@ -211,15 +214,14 @@ impl Extension {
             description: "Typed Kubernetes custom resources.",
             dependencies: json!([base]),
             extension_parameterization: object([("baseProvider", base), ("parameter", parameter.into())]),
-            types: &package,
-            resources: &package,
+            types: types_as_text(&package),
+            resources: package.resources(),
             language: languages(&package),
         };
         serde_json::to_string(&schema).expect("every key is a string")
     }
 }
 
-/// Its members are written one by one, since a tree of them all would take many times the memory of their text.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Schema<'a> {
@@ -228,17 +230,19 @@ struct Schema<'a> {
     description: &'a str,
     dependencies: Value,
     extension_parameterization: Value,
-    #[serde(serialize_with = "write_types")]
-    types: &'a Package<'a>,
-    #[serde(serialize_with = "write_resources")]
-    resources: &'a Package<'a>,
+    types: BTreeMap<String, Box<RawValue>>,
+    resources: Object,
     language: Value,
 }
 
-fn write_types<S: Serializer>(package: &Package, out: S) -> std::result::Result<S::Ok, S::Error> {
-    out.collect_map(package.types())
-}
-
-fn write_resources<S: Serializer>(package: &Package, out: S) -> std::result::Result<S::Ok, S::Error> {
-    out.collect_map(package.resources())
+/// The types are most of the work, so two threads share them. A tree of them all would be many times their text.
+fn types_as_text(package: &Package) -> BTreeMap<String, Box<RawValue>> {
+    let write = |patch| -> Vec<_> {
+        let text = |described| to_raw_value(&described).expect("every key is a string");
+        package.types(patch).map(|(token, described)| (token, text(described))).collect()
+    };
+    thread::scope(|scope| {
+        let patches = scope.spawn(|| write(true));
+        write(false).into_iter().chain(patches.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
 }

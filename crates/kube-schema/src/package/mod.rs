@@ -5,12 +5,10 @@ mod index;
 mod languages;
 mod types;
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::names::csharp_name;
-use crate::openapi::{Node, object};
+use crate::openapi::{Node, Object, object};
 pub(crate) use index::{Entry, Index, Role};
 pub(crate) use languages::languages;
 
@@ -28,17 +26,16 @@ pub(crate) struct Package<'a> {
 }
 
 impl Package<'_> {
-    /// The schema's `types`, each made only when its turn comes.
-    pub fn types(&self) -> impl Iterator<Item = (String, Value)> {
-        let sorted: BTreeMap<_, _> = self.variants().map(|it| (it.0.type_token(self.name, it.1), it)).collect();
-        sorted.into_iter().map(|(token, (entry, patch))| (token, self.object_type(entry, patch)))
+    /// The schema's `types`, either those of Patches or the others, each made only when its turn comes.
+    pub fn types(&self, patch: bool) -> impl Iterator<Item = (String, Value)> {
+        let chosen = self.variants().filter(move |variant| variant.1 == patch);
+        chosen.map(|(entry, patch)| (entry.type_token(self.name, patch), self.object_type(entry, patch)))
     }
 
-    /// The schema's `resources`, likewise.
-    pub fn resources(&self) -> impl Iterator<Item = (String, Value)> {
+    /// The schema's `resources`.
+    pub fn resources(&self) -> Object {
         let kinds = self.variants().filter(|(entry, _)| entry.role != Role::Type);
-        let sorted: BTreeMap<_, _> = kinds.map(|it| (it.0.token(self.name, it.1), it)).collect();
-        sorted.into_iter().map(|(token, (entry, patch))| (token, self.resource(entry, patch)))
+        kinds.map(|(entry, patch)| (entry.token(self.name, patch), self.resource(entry, patch))).collect()
     }
 
     /// Each definition, with whether it stands for its Patch.
