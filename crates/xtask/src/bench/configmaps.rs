@@ -23,6 +23,9 @@ const PROGRAM: &str = r#"
         k8s.core.v1.ConfigMap(f"settings-{number}", data={"number": str(number), "text": "x" * 200})
 "#;
 
+/// Its target is within 5% of the floor, and one run differs from the next by more.
+const PREVIEWS: usize = 5;
+
 pub(super) fn stack(count: usize) -> Stack {
     super::stack(PROGRAM).0.with_env("COUNT", count.to_string())
 }
@@ -30,7 +33,9 @@ pub(super) fn stack(count: usize) -> Stack {
 fn run(trial: &mut Trial) -> Result<()> {
     let mut stack = stack(100);
     trial.measure("up", &mut stack, Stack::up)?;
-    trial.measure("preview", &mut stack, Stack::expect_no_changes)?;
+    for _ in 0..PREVIEWS {
+        trial.measure("preview", &mut stack, Stack::expect_no_changes)?;
+    }
     trial.measure("refresh", &mut stack, Stack::refresh)?;
     trial.measure("destroy", &mut stack, Stack::destroy)?;
     Ok(())

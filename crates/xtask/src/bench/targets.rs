@@ -25,6 +25,7 @@ const TARGETS: &[(&str, &str, &str, Limit)] = &[
     ("100 ConfigMaps: requests to destroy", "configmaps", "destroy: API requests", Fixed(210.0)),
     ("Prometheus CRDs: peak memory, MiB", "prometheus", "up: plugin peak memory, MiB", Fraction(4.0)),
     ("Prometheus CRDs: plugin CPU in preview, s", "prometheus", "preview: plugin CPU, s", Fraction(10.0)),
+    ("Prometheus CRDs: parsing, ms", "yaml", "parse, ms", Fixed(100.0)),
     ("Prometheus CRDs: an extension's schema, ms", "extension", "from the manifest, ms", Fixed(300.0)),
     ("1,000 ConfigMaps: plugin CPU, s", "scale", "up 1000: plugin CPU, s", TimesOwn("up 100: plugin CPU, s", 11.0)),
     ("1,000 ConfigMaps: peak memory, MiB", "scale", "up 1000: plugin peak memory, MiB", Fixed(40.0)),

@@ -11,6 +11,9 @@ use super::{Rivals, Scenario, Trial};
 pub(super) const SCENARIO: Scenario =
     Scenario { name: "yaml", about: "reading the 4.5 MB of Prometheus Operator CRDs", rivals: Rivals::Official, run };
 
+/// The figure is a difference of two timings, so it needs more samples than most.
+const PARSES: usize = 7;
+
 fn run(trial: &mut Trial) -> Result<()> {
     let Some(path) = testbed::shared("corpus/crds/prometheus-operator-crds.yaml") else { return Ok(()) };
     let text = std::fs::read_to_string(path)?;
@@ -23,9 +26,11 @@ fn run(trial: &mut Trial) -> Result<()> {
         Ok(elapsed)
     };
     // Documents without a kind are read in full and then left out of the answer. Sending the text is timed apart.
-    let sending = decode(json!({"text": "", "ignored": text}), 0)?;
-    let parsing = decode(json!({"text": text.replace("\nkind: ", "\nsort: ")}), 0)?;
-    trial.record("parse, ms", parsing - sending);
+    for _ in 0..PARSES {
+        let sending = decode(json!({"text": "", "ignored": text}), 0)?;
+        let parsing = decode(json!({"text": text.replace("\nkind: ", "\nsort: ")}), 0)?;
+        trial.record("parse, ms", parsing - sending);
+    }
     trial.record("send, parse and return the objects, ms", decode(json!({"text": text}), 10)?);
     Ok(())
 }
