@@ -182,6 +182,10 @@ fn a_stack_moves_between_the_apply_modes_and_to_a_manager_of_its_choice() {
 
 #[test]
 fn a_toleration_that_a_queue_gave_a_job_does_not_replace_it() {
+    // An older server lets nobody change a Job's template.
+    if testbed::tools::kubernetes_minor() < 23 {
+        return;
+    }
     let site = Site::new();
     let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "work"}});
     job["spec"] = json!({"suspend": true, "template": deployment()["spec"]["template"]});
