@@ -145,6 +145,13 @@ impl Context {
         self.redactor.learn(secret);
     }
 
+    /// [`hide`](Context::hide)s `text` in this call alone.
+    ///
+    /// It is for a text that may be secret, such as an argument of a [`Function`](crate::Function).
+    pub fn hide_in_this_call(&self, text: &str) {
+        self.redactor.learn_for_call(text);
+    }
+
     /// [`hide`](Context::hide)s every secret in `value`. This is already done for the request.
     pub fn hide_secrets_in(&self, value: &Value) {
         self.redactor.learn_from(value, false);

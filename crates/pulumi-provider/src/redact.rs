@@ -43,11 +43,19 @@ impl Redactor {
     }
 
     pub(crate) fn learn(&self, secret: &str) {
+        let is_kept = (DISTINCTIVE..=LONGEST_KEPT).contains(&secret.trim().len());
+        self.learn_into(if is_kept { &self.process } else { &self.call }, secret);
+    }
+
+    pub(crate) fn learn_for_call(&self, secret: &str) {
+        self.learn_into(&self.call, secret);
+    }
+
+    fn learn_into(&self, kept: &Patterns, secret: &str) {
         let trimmed = secret.trim();
         if trimmed.len() < SHORTEST || matches!(trimmed, "true" | "false") || self.is_public(trimmed) {
             return;
         }
-        let kept = if (DISTINCTIVE..=LONGEST_KEPT).contains(&trimmed.len()) { &*self.process } else { &self.call };
         let quoted = serde_json::Value::from(trimmed).to_string();
         let escaped = &quoted[1..quoted.len() - 1];
         let escaped_by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
@@ -143,7 +151,8 @@ mod tests {
     fn only_distinctive_secrets_outlive_their_call() {
         let first = Redactor::default();
         first.learn_from(&Value::secret(serde_json::json!({"a": ["admin", "long-password"], "pin": 1234})), false);
-        assert_eq!(first.redact("admin long-password 1234 pin"), "[secret] [secret] [secret] pin");
-        assert_eq!(first.sibling().redact("admin long-password"), "admin [secret]");
+        first.learn_for_call("production");
+        assert_eq!(first.redact("admin long-password 1234 pin production"), "[secret] [secret] [secret] pin [secret]");
+        assert_eq!(first.sibling().redact("admin long-password production"), "admin [secret] production");
     }
 }

@@ -90,6 +90,9 @@ pub struct State<R: Resource> {
 /// A function, implemented on the struct of its arguments. It runs in previews too.
 ///
 /// Its name is the struct's with a small first letter. Its result is kept secret as a [`Resource`]'s outputs are.
+///
+/// SDKs send a function's arguments without saying which are secret. To keep one out of logs and errors, give it the
+/// type [`Secret`](crate::Secret), or pass it to [`Context::hide_in_this_call`].
 pub trait Function: Properties {
     /// What it returns.
     type Outputs: Properties;

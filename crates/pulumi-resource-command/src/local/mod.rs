@@ -11,6 +11,9 @@ use pulumi_provider::prelude::*;
 
 use crate::common::{Feed, Printed, Steps, Text, random_id};
 
+/// A longer input is data, and looking for each of its lines in each line of output would be slow.
+const LONGEST_MASKED_STDIN: usize = 64 << 10;
+
 /// A local command that runs when the resource is created, updated or deleted.
 #[derive(Default, Properties)]
 #[pulumi(module = "local")]
@@ -86,6 +89,10 @@ impl Function for Run {
     type Outputs = Ran;
 
     async fn invoke(&self, cx: &Context) -> Result<Ran> {
+        // SDKs do not tell a function which arguments are secret, so mask those that usually carry one.
+        let Feed { stdin, environment, .. } = &self.shell.feed;
+        let stdin = stdin.iter().filter(|text| text.len() <= LONGEST_MASKED_STDIN);
+        environment.iter().flat_map(BTreeMap::values).chain(stdin).for_each(|text| cx.hide_in_this_call(text));
         let produced = self.shell.produce(cx, &self.command, &Printed::default()).await?;
         Ok(Ran { arguments: self.clone(), produced })
     }

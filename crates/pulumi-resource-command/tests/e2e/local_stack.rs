@@ -137,14 +137,13 @@ fn failures_quote_the_output_and_secrets_show_nowhere() {
         say = "echo out $T; echo err $T >&2"
         echoed = local.Command("echoed", create=say, environment={"T": token})
         inline = local.Command("inline", create=pulumi.Output.concat("echo ", token))
-        ran = local.run_output(command=say, environment={"T": token})
-        pulumi.export("all", [echoed.stdout, echoed.stderr, inline.stdout, ran.stdout])
+        pulumi.export("all", [echoed.stdout, echoed.stderr, inline.stdout])
         # more
     "#;
     let stack = stack(program).with_env("TOKEN", CANARY);
     let up = stack.up();
     assert!(up.statuses().contains(&"err [secret]"), "{:?}", up.statuses());
-    assert_eq!(stack.outputs()["all"], json!(["out ", "err ", "", "out "].map(|start| format!("{start}{CANARY}"))));
+    assert_eq!(stack.outputs()["all"], json!(["out ", "err ", ""].map(|start| format!("{start}{CANARY}"))));
     let failing =
         r#"local.Command("bad", create="echo a $T; echo b $T >&2; exit 3", environment={"T": token}, logging="none")"#;
     stack.edit("__main__.py", "# more", failing);
@@ -155,6 +154,29 @@ fn failures_quote_the_output_and_secrets_show_nowhere() {
     let state = stack.export().to_string();
     assert!(!state.contains("::bad"));
     for text in [state, up.to_string(), up.event_log, failed.to_string(), failed.event_log] {
+        assert!(!text.contains(CANARY), "{text}");
+    }
+}
+
+/// No resource has the secret, so the plugin cannot have learnt it from another call.
+#[test]
+fn a_function_hides_secrets_that_the_sdk_sends_unmarked() {
+    let program = r#"
+        import os, pulumi
+        from pulumi_command import local
+
+        one, two = (pulumi.Output.secret(f"{os.environ['TOKEN']}-{number}") for number in (1, 2))
+        ran = local.run_output(command="echo out $T; cat >&2; exit 0", environment={"T": one}, stdin=two)
+        pulumi.export("printed", [ran.stdout, ran.stderr])
+    "#;
+    let stack = stack(program).with_env("TOKEN", CANARY);
+    let up = stack.up();
+    up.assert_mentions("out [secret]");
+    assert_eq!(stack.outputs()["printed"], json!([format!("out {CANARY}-1"), format!("{CANARY}-2")]));
+    stack.edit("__main__.py", "exit 0", "exit 3");
+    let failed = stack.up_fails();
+    failed.assert_mentions("exit status 3");
+    for text in [stack.export().to_string(), up.to_string(), up.event_log, failed.to_string(), failed.event_log] {
         assert!(!text.contains(CANARY), "{text}");
     }
 }
