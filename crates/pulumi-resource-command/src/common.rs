@@ -99,6 +99,11 @@ pub struct Printed {
     pub stderr: Text,
 }
 
+/// What an import finds. These resources leave nothing to look for, so any id is found, and the next update fills it in.
+pub fn blank<R: Resource<Outputs: Default>>(id: String, inputs: R) -> State<R> {
+    State { id, inputs, outputs: R::Outputs::default() }
+}
+
 pub fn random_id(prefix: &str) -> String {
     format!("{prefix}{:08x}", fastrand::u32(..))
 }

@@ -86,9 +86,9 @@ impl<R: Resource> Lifecycle for Typed<R> {
     fn read(&self, cx: Context, request: ReadRequest) -> Reply<'_, ReadResponse> {
         Box::pin(async move {
             let (has_inputs, has_outputs) = (!request.inputs.is_empty(), !request.outputs.is_empty());
-            let old = Stored::<R>::open(request.inputs, request.outputs)?;
+            let old = Stored::<R>::open(inputs_or_echo(request.inputs, &request.outputs), request.outputs)?;
             let found = match old.state(request.id.clone()) {
-                Ok(state) if has_inputs || !can_import::<R>() => {
+                Ok(state) if has_inputs || has_outputs || !can_import::<R>() => {
                     limited(&cx, request.timeout, R::read(&cx, state)).await
                 }
                 Err(error) if has_inputs && has_outputs => Err(error),
@@ -125,12 +125,16 @@ impl<R: Resource> Lifecycle for Typed<R> {
 
     fn delete(&self, cx: Context, request: DeleteRequest) -> Reply<'_, ()> {
         Box::pin(async move {
-            // Old engines send no inputs, but the outputs repeat them.
-            let inputs = if request.inputs.is_empty() { request.outputs.clone() } else { request.inputs };
+            let inputs = inputs_or_echo(request.inputs, &request.outputs);
             let state = Stored::<R>::open(inputs, request.outputs)?.state(request.id)?;
             limited(&cx, request.timeout, R::delete(&cx, state)).await
         })
     }
+}
+
+/// Old engines send no inputs, nor does any for a resource from `.get()`, but the outputs repeat them.
+fn inputs_or_echo(inputs: Map, outputs: &Map) -> Map {
+    if inputs.is_empty() { outputs.clone() } else { inputs }
 }
 
 /// An input that has become secret is an update, so that its plain text leaves the stored outputs.

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use pulumi_provider::prelude::*;
 
-use crate::common::{Feed, Printed, Steps, Text, random_id};
+use crate::common::{Feed, Printed, Steps, Text, blank, random_id};
 
 /// A longer input is data, and looking for each of its lines in each line of output would be slow.
 const LONGEST_MASKED_STDIN: usize = 64 << 10;
@@ -49,9 +49,8 @@ impl Resource for Command {
         Ok(())
     }
 
-    /// A command leaves nothing to look for, so any id is found.
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
-        Ok(Some(State { id, inputs: Self::default(), outputs: Produced::default() }))
+        Ok(Some(blank(id, Self::default())))
     }
 
     fn preview(_: &Context, plan: &CommandPlan) -> ProducedPlan {

@@ -15,7 +15,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// How to reach a machine over SSH.
-#[derive(Properties)]
+#[derive(Default, Properties)]
 #[pulumi(module = "remote")]
 pub struct Connection {
     #[pulumi(flatten)]
@@ -25,7 +25,7 @@ pub struct Connection {
 }
 
 /// How to reach a jump host.
-#[derive(Properties)]
+#[derive(Default, Properties)]
 #[pulumi(module = "remote", name = "ProxyConnection")]
 pub struct Host {
     /// The machine's name or address.

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::connection::{Connection, Session};
 use super::{exec, unless_cancelled};
-use crate::common::random_id;
+use crate::common::{blank, random_id};
 
 /// How long the host may take over one request, in seconds. A slow link has many writes queued.
 const PATIENCE: u64 = 600;
@@ -86,6 +86,13 @@ impl Resource for CopyToRemote {
         if self.identity() == old.inputs.identity() { Ok(()) } else { unless_cancelled(cx, self.copy(cx)).await }
     }
 
+    async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
+        // The Python SDK cannot read an empty asset back.
+        let source =
+            AssetOrArchive::Archive(Archive { hash: String::new(), source: ArchiveSource::Assets(Map::new()) });
+        Ok(Some(blank(id, Self { connection: Secret::default(), source, remote_path: String::new(), triggers: None })))
+    }
+
     fn check(_: &Context, plan: &CopyToRemotePlan) -> Vec<CheckFailure> {
         let problem = plan.source.known().and_then(|source| source_of(&source).err());
         problem.map(|problem| CheckFailure::new("source", problem.message())).into_iter().collect()
@@ -93,7 +100,7 @@ impl Resource for CopyToRemote {
 }
 
 /// Copies a file to another machine. A change to the file's contents goes unnoticed.
-#[derive(Properties)]
+#[derive(Default, Properties)]
 #[pulumi(module = "remote", deprecated = "Use CopyToRemote, which notices changed contents.")]
 pub struct CopyFile {
     /// How to reach the machine.
@@ -114,6 +121,10 @@ impl Resource for CopyFile {
             Remote::open(cx, self.connection.expose()).await?.upload(&self.local_path, &self.remote_path).await
         };
         Ok((random_id(""), unless_cancelled(cx, copy).await?))
+    }
+
+    async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
+        Ok(Some(blank(id, Self::default())))
     }
 }
 

@@ -9,11 +9,11 @@ use pulumi_provider::prelude::*;
 
 pub use copy::{CopyFile, CopyToRemote};
 
-use crate::common::{Feed, Printed, PrintedPlan, Steps, random_id};
+use crate::common::{Feed, Printed, PrintedPlan, Steps, blank, random_id};
 use connection::Connection;
 
 /// A command that runs on another machine when the resource is created, updated or deleted.
-#[derive(Properties)]
+#[derive(Default, Properties)]
 #[pulumi(module = "remote")]
 pub struct Command {
     /// How to reach the machine.
@@ -49,6 +49,10 @@ impl Resource for Command {
             exec::run(cx, &old.inputs, command, &old.outputs).await?;
         }
         Ok(())
+    }
+
+    async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
+        Ok(Some(blank(id, Self::default())))
     }
 
     fn preview(_: &Context, plan: &CommandPlan) -> PrintedPlan {

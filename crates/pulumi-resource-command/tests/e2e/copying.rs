@@ -7,7 +7,7 @@ use pulumi_provider::{Asset, Value};
 use serde_json::json;
 
 use crate::sshd::Sshd;
-use crate::{create, plugin, stack};
+use crate::{GO_ON, create, plugin, stack};
 
 const PRELUDE: &str = r#"
         import json, pulumi
@@ -85,7 +85,7 @@ fn a_copy_that_cannot_be_made_says_why() {
         # more
         "#,
     );
-    let failed = stack.pulumi(&["up", "--yes", "--skip-preview", "--continue-on-error"]).failure();
+    let failed = stack.pulumi(&GO_ON).failure();
     failed.assert_mentions("remotePath folder is a folder").assert_mentions("remotePath file1 is a file");
     failed.assert_mentions("writing the remote absent/f");
     assert!(!sshd.home().join("absent").exists());

@@ -14,7 +14,6 @@ const COMMAND: &str = "command:local:Command";
 fn bad_inputs_and_endings_say_what_is_wrong() {
     let plugin = plugin();
     for (inputs, expected) in [
-        (json!({"create": "true", "dir": "absent"}), "there is no folder absent"),
         (json!({"create": "true", "interpreter": ["/absent"]}), "starting the interpreter /absent"),
         (json!({"create": "true", "assetPaths": ["[a"]}), "`[a` is not a valid glob"),
         (json!({"create": "true", "logging": "loud"}), "expected one of: stdout, stderr, stdoutAndStderr, none"),

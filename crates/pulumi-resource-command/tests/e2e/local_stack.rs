@@ -21,6 +21,7 @@ const LIFE: &str = r#"
     command("trigger", "create update delete", environment=env, triggers=[{"v": V}])
     local.Command("gains", triggers=None if V == "1" else [1])
     local.Command("loses", triggers=[1] if V == "1" else None)
+    local.Command("deletes", delete=f"true {V}")
     command("logging", "create", logging="none" if V == "1" else "stdout")
     pulumi.export("idle", local.Command("idle", environment=env).stdout)
     kept = local.Command("kept", create="echo first" if V == "1" else None, asset_paths=["Pulumi.yaml"])
@@ -57,8 +58,13 @@ fn a_command_is_created_updated_replaced_and_deleted() {
     stack.expect_no_changes();
 
     stack.edit("__main__.py", "V = \"1\"", "V = \"2\"");
+    let preview = stack.preview();
+    let planned = |name: &str, key: &str| preview.step(name).new["outputs"][key].clone();
+    assert_eq!([planned("full", "stdout"), planned("chained", "stderr")], [testbed::unknown(), testbed::unknown()]);
+    assert_eq!((planned("chained", "create"), ran()), (json!("cat"), vec![]));
     let up = stack.up();
-    let updated = ["again", "chained", "full", "idle", "kept", "logging"].map(|name| format!("update {name}"));
+    let updated =
+        ["again", "chained", "deletes", "full", "idle", "kept", "logging"].map(|name| format!("update {name}"));
     let replaced = ["gains", "loses", "trigger"].map(|name| format!("replace {name}"));
     assert_eq!(up.changes(), [&replaced[..], &updated[..]].concat());
     assert_eq!(up.step("full").diff.keys().collect::<Vec<_>>(), ["environment.V"]);
@@ -100,7 +106,7 @@ fn each_input_has_its_effect() {
         export("default", create="echo out-default; echo err-default >&2")
 
         files = local.Command("files", create="mkdir -p src/x; echo 1 | tee a.js src/b.js src/x/c.js src/x/d.ts",
-                              dir="site", asset_paths=["src/**.{js,ts}", "!**/x/*", "**.ts"], archive_paths=["*"])
+                              dir="site", asset_paths=["src/**.{js,ts}", "!**/?/*", "**/[d-f].ts"], archive_paths=["*"])
         local.Command("user", triggers=[files.archive, files.assets])
         ran = local.run(command="cat; echo $A >&2", stdin="in", environment={"A": "a"}, asset_paths=["*.py"])
         pulumi.export("run", [ran.stdout, ran.stderr, ran.command, ran.stdin, list(ran.assets), ran.archive is None])
@@ -124,6 +130,25 @@ fn each_input_has_its_effect() {
     let asset = &files["assets"]["src/b.js"];
     let sha256_of_1 = "4355a46b19d348dc2f57c046f8ef63d4538ebb936000f3c9ee954a27460dd865";
     assert_eq!([&asset["path"], &asset["hash"]], ["site/src/b.js", sha256_of_1]);
+    stack.expect_no_changes();
+}
+
+#[test]
+fn a_missing_folder_fails_and_bookkeeping_keys_are_no_change() {
+    let stack = stack(
+        r#"
+        from pulumi_command import local
+        local.Command("placed", create="true", dir="site")
+        "#,
+    );
+    stack.up_fails().assert_mentions("dir: there is no folder site; create it first");
+    stack.write("site/.keep", "");
+    stack.up();
+    let mut state = stack.export();
+    let inputs = &mut state["deployment"]["resources"].as_array_mut().unwrap().last_mut().unwrap()["inputs"];
+    (inputs["version"], inputs["__defaults"]) = (json!("0.9.0"), json!([]));
+    stack.write("edited.json", state.to_string());
+    stack.pulumi(&["stack", "import", "--file", "edited.json"]).success();
     stack.expect_no_changes();
 }
 

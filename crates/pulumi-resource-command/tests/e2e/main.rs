@@ -1,5 +1,6 @@
 //! The plugin under the real CLI and the published SDK, and over gRPC for the small cases.
 
+mod connecting;
 mod copying;
 mod local;
 mod local_stack;
@@ -16,6 +17,7 @@ use testbed::{Plugin, Stack, Which, eventually};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_pulumi-resource-command");
 const CANARY: &str = "canary-5d1c9";
+const GO_ON: [&str; 4] = ["up", "--yes", "--skip-preview", "--continue-on-error"];
 
 fn plugin() -> Plugin {
     Plugin::launch(Which::At(PROGRAM.into()), "/dev/null", |_| {})

@@ -1,95 +1,10 @@
 //! Remote commands under the real CLI.
 
-use std::net::TcpListener;
-
 use serde_json::json;
 use testbed::Stack;
 
-use crate::prompts::quizzing_host;
-use crate::sshd::{PASSPHRASE, Sshd};
-use crate::{CANARY, assert_flooded, flood, installed, stack, stubborn, wait_for_end, wait_for_start};
-
-const GO_ON: [&str; 4] = ["up", "--yes", "--skip-preview", "--continue-on-error"];
-
-#[test]
-fn every_way_to_connect_works_and_a_wrong_host_key_does_not() {
-    let stack = stack(
-        r#"
-        import json
-        from pulumi_command import remote
-        for name, connection in json.load(open("connections.json")).items():
-            remote.Command(name, connection=connection, create=f"echo {name} | tee {name}")
-        "#,
-    );
-    let (sshd, jump) = (Sshd::start(""), Sshd::start(""));
-    let (agent, key) = (sshd.agent(), sshd.read("user"));
-    let locked = sshd.authorize("locked", &["-t", "ed25519", "-a", "1", "-N", PASSPHRASE]);
-    let proxy = jump.connection(json!({"password": jump.password}));
-    let connections = json!({
-        "key": sshd.by_key(),
-        "encrypted": sshd.connection(json!({"privateKey": locked, "privateKeyPassword": PASSPHRASE})),
-        "password": sshd.connection(json!({"password": sshd.password})),
-        "agent": sshd.connection(json!({"agentSocketPath": agent.socket})),
-        "jump": sshd.connection(json!({"privateKey": key, "proxy": proxy})),
-        "unverified": sshd.connection(json!({"privateKey": key, "hostKey": null})),
-        "impostor": sshd.connection(json!({"password": sshd.password, "hostKey": jump.read("host.pub")})),
-    });
-    stack.write("connections.json", connections.to_string());
-    let up = stack.pulumi(&GO_ON).failure();
-    for name in ["key", "encrypted", "password", "agent", "jump", "unverified"] {
-        assert_eq!(up.step(name).new["outputs"]["stdout"], name, "{up}");
-        assert_eq!(sshd.read(&format!("home/{name}")).trim(), name);
-    }
-    assert_eq!(jump.connections(), 1);
-    let said = |name: &str, severity: &str| -> String {
-        let about = up.diagnostics.iter().filter(|it| it.urn.ends_with(name) && it.severity == severity);
-        about.map(|it| it.message.as_str()).collect()
-    };
-    assert!(said("::impostor", "error").contains("which is not connection.hostKey"), "{up}");
-    assert!(!sshd.home().join("impostor").exists());
-    assert!(said("::unverified", "warning").contains("the host's key was not verified"), "{up}");
-    assert_eq!(said("::key", "warning"), "");
-    let everything = format!("{up}{}{}", up.event_log, stack.export());
-    for secret in [&*sshd.password, &jump.password, PASSPHRASE, key.lines().nth(2).unwrap()] {
-        assert!(!everything.contains(secret));
-    }
-}
-
-#[test]
-fn logins_go_in_order_and_failures_count_towards_the_limit() {
-    let program = r#"
-        import json
-        from pulumi_command import remote
-        for name, connection in json.load(open("connections.json")).items():
-            remote.Command(name, connection=connection, create="true")
-        remote.Command("defaults", connection={"host": "127.0.0.1"})
-    "#;
-    let [verbose, refusing, sshd] = ["LogLevel VERBOSE", "", ""].map(Sshd::start);
-    let (agent, silent) = (verbose.agent(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let stack = stack(program).with_env("SSH_AUTH_SOCK", &agent.socket);
-    let port = silent.local_addr().unwrap().port();
-    let connections = json!({
-        "order": verbose.connection(json!({"privateKey": verbose.read("stranger"), "password": "wrong"})),
-        "prompts": quizzing_host(),
-        "ecdsa": sshd.connection(json!({"privateKey": sshd.read("user"), "hostKey": sshd.read("host-ecdsa.pub")})),
-        "refused": refusing.connection(json!({"password": CANARY, "dialErrorLimit": 2, "hostKey": null})),
-        "silent": {"host": "127.0.0.1", "port": port, "perDialTimeout": 1, "dialErrorLimit": 0},
-    });
-    stack.write("connections.json", connections.to_string());
-    let up = stack.pulumi(&GO_ON).failure();
-    for name in ["order", "prompts", "ecdsa", "defaults"] {
-        assert_eq!(stack.resource(name)["outputs"]["stdout"], "", "{up}");
-    }
-    let log = verbose.read("log");
-    let tries = log.lines().filter_map(|line| Some(line.split_once(" for tester")?.0));
-    let tries: Vec<_> = tries.filter(|it| it.starts_with("Failed") || it.starts_with("Accepted")).collect();
-    assert_eq!(tries, ["Failed publickey", "Failed password", "Failed publickey", "Accepted publickey"]);
-
-    up.assert_mentions("connection failed 3 time(s): the host refused the login. Tried the password, the agent's keys");
-    let warnings = up.diagnostics.iter().filter(|it| it.urn.ends_with("::refused") && it.severity == "warning");
-    assert_eq!((refusing.connections(), warnings.count()), (3, 1));
-    up.assert_mentions("connection failed 1 time(s): no answer within 1 s");
-}
+use crate::sshd::Sshd;
+use crate::{CANARY, GO_ON, assert_flooded, flood, installed, stack, stubborn, wait_for_end, wait_for_start};
 
 #[test]
 fn ctrl_c_ends_the_remote_process_group() {
@@ -125,6 +40,8 @@ fn a_remote_command_lives_with_its_environment() {
         life = remote.Command("life", connection=lenient, environment={"V": V}, stdin=stdin, **steps)
         pulumi.export("printed", [life.stdout, life.stderr])
         remote.Command("warned", connection=strict, create=f"echo w{V}", logging="stderr")
+        remote.Command("quiet", connection=strict, create="echo q1; echo q2 >&2", logging="none")
+        remote.Command("half", connection=strict, create="echo h1; echo h2 >&2", logging="stdout")
         if V == "2":
             remote.Command("refused", connection=strict, create="touch ran", environment={"V": V})
             remote.Command("failing", connection=strict, create="echo oh; exit 4")
@@ -138,7 +55,7 @@ fn a_remote_command_lives_with_its_environment() {
     let up = stack.up();
     let mut logged = up.statuses();
     logged.sort();
-    assert_eq!(logged, ["[secret]", "o1"]);
+    assert_eq!(logged, ["[secret]", "h1", "o1"]);
     assert_eq!(stack.outputs()["printed"], json!(["o1", CANARY]));
     assert!(!stack.export().to_string().contains(CANARY));
 
@@ -171,6 +88,31 @@ fn megabytes_pass_on_all_three_streams_at_once() {
     );
     stack.up();
     assert_flooded(&stack.resource("flood")["outputs"]);
+}
+
+#[test]
+fn any_id_is_found_and_an_import_is_filled_in_by_an_update() {
+    let stack = stack(
+        r#"
+        import json, pulumi
+        from pulumi_command import local, remote
+
+        kinds = [local.Command, remote.Command, remote.CopyToRemote, remote.CopyFile]
+        pulumi.export("ids", [kind.get(f"found{number}", f"id{number}").id for number, kind in enumerate(kinds)])
+        connection, adopt = json.load(open("connection.json")), pulumi.ResourceOptions(import_="old")
+        remote.Command("command", connection=connection, update="echo ran > ran", delete="rm ran", opts=adopt)
+        remote.CopyToRemote("copy", connection=connection, source=pulumi.StringAsset("a"), remote_path="a", opts=adopt)
+        "#,
+    );
+    let sshd = Sshd::start("");
+    stack.write("connection.json", sshd.by_key().to_string());
+    stack.up();
+    assert_eq!(stack.outputs()["ids"], json!(["id0", "id1", "id2", "id3"]));
+    assert_eq!(["home/ran", "home/a"].map(|path| sshd.read(path)), ["ran\n", "a"]);
+    assert_eq!(stack.refresh().changes(), [""; 0]);
+    stack.expect_no_changes();
+    stack.destroy();
+    assert!(!sshd.home().join("ran").exists());
 }
 
 #[test]
