@@ -34,10 +34,17 @@ fn a_failed_rollout_is_explained_and_the_corrected_program_ends_with_every_servi
 
     stack.edit("__main__.py", "testbed/crash", "nginx");
     stack.set_config("kubernetes:errorGraceSeconds", "600");
-    stack.up();
-    let slices = ns.list("discovery.k8s.io/v1", "EndpointSlice");
+    let corrected = stack.up();
     let is_serving = |slice: &&Value| {
         slice["endpoints"].as_array().into_iter().flatten().any(|it| it["conditions"]["ready"] == true)
     };
+    // If the engine created the Service ahead of its Deployment, it succeeded then, and this run did not wait for it.
+    if corrected.steps.iter().any(|step| step.urn.ends_with(":Service::web") && step.op == "same") {
+        eventually("the endpoints", || {
+            let slices = ns.list("discovery.k8s.io/v1", "EndpointSlice");
+            (slices.iter().filter(is_serving).count() == 2).then_some(())
+        });
+    }
+    let slices = ns.list("discovery.k8s.io/v1", "EndpointSlice");
     assert_eq!(slices.iter().filter(is_serving).count(), 2, "{slices:#?}");
 }
