@@ -325,13 +325,15 @@ fn the_inputs_reach_helm() {
 
         let pods = || Vec::from_iter(site.namespace.list("v1", "Pod").iter().map(|pod| pod["metadata"]["uid"].clone()));
         let first = eventually("a pod", || pods().pop());
-        for more in [
-            json!({"recreatePods": true, "lint": true}),
-            json!({"forceUpdate": true, "cleanupOnFail": true, "reuseValues": true}),
-        ] {
-            release.up(&with(inputs.clone(), more)).unwrap();
-        }
+        release.up(&with(inputs.clone(), json!({"recreatePods": true, "lint": true}))).unwrap();
         eventually("the pod to go", || (!pods().contains(&first)).then_some(()));
+
+        // Helm replaces an object at the version that it has just read, so the controllers must be done with it.
+        let is_running = |pod: &Value| pod["status"]["phase"] == "Running";
+        eventually("the next pod", || site.namespace.list("v1", "Pod").into_iter().find(is_running));
+        site.namespace.wait_for("apps/v1", "Deployment", "shop", |it| it["status"]["availableReplicas"] == 1);
+        let forced = json!({"forceUpdate": true, "cleanupOnFail": true, "reuseValues": true});
+        release.up(&with(inputs.clone(), forced)).unwrap();
         let has_record =
             |number| site.namespace.get("v1", "ConfigMap", &format!("sh.helm.release.v1.shop.v{number}")).is_some();
         assert_eq!([1, 2, 3].map(has_record), [false, true, true]);
