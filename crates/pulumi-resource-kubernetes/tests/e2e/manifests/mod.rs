@@ -8,7 +8,6 @@ mod remotes;
 mod stacks;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -140,8 +139,10 @@ fn write(path: &Path, content: impl AsRef<[u8]>) -> PathBuf {
     path.to_owned()
 }
 
+/// A shell writes it. If this process did, another test's child could inherit the open file, which then cannot be run.
 fn script(path: &Path, body: &str) -> PathBuf {
-    fs::set_permissions(write(path, format!("#!/bin/sh\n{body}\n")), fs::Permissions::from_mode(0o755)).unwrap();
+    let save = r#"printf '#!/bin/sh\n%s\n' "$1" > "$2" && chmod 755 "$2""#;
+    output(Command::new("sh").args(["-c", save, "sh", body]).arg(path));
     path.to_owned()
 }
 
