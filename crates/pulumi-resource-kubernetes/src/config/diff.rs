@@ -40,9 +40,10 @@ impl Comparisons {
         }
 
         let mut replaces = Vec::new();
+        let (old, new) = (Source::new(&olds), Source::new(&news));
         let is_identified = given(&olds, IDENTIFIER).is_some() && given(&news, IDENTIFIER).is_some();
-        if !is_identified || changed(IDENTIFIER) {
-            let (old, new) = (Source::new(&olds), Source::new(&news));
+        let keeps_directory = directory(&old).is_some() && directory(&old) == directory(&new);
+        if !keeps_directory && (!is_identified || changed(IDENTIFIER)) {
             let choosers: Vec<_> = CHOOSERS.into_iter().filter(|key| changed(key)).collect();
             replaces.extend(is_identified.then_some(IDENTIFIER).into_iter().chain(unknown));
             if unknown.is_none()
@@ -78,7 +79,7 @@ fn has_unknown(args: &Map, key: &str) -> bool {
     given(args, key).is_some_and(Value::contains_unknown)
 }
 
-/// Were `out` and `./out` two providers, the old one would delete the files that the new one had just written.
+/// Were a provider replaced by one with the same directory, however spelt, it would delete what that had just written.
 fn directory(source: &Source) -> Option<PathBuf> {
     let path = Path::new(source.arg(RENDER)?);
     Some(path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned()))

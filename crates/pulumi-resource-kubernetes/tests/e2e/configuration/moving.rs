@@ -90,9 +90,11 @@ fn where_no_cluster_is_compared_the_plan_is_the_official_one() {
 }
 
 #[test]
-fn an_unreadable_old_kubeconfig_or_a_respelt_directory_is_an_update() {
+fn an_unreadable_old_kubeconfig_or_the_same_directory_is_an_update() {
     assert!(plan("deleted.yaml".to_owned(), edited(json!({}))).unwrap().0.is_empty());
     let [old, new] = ["out", "./out"].map(|directory| json!({"renderYamlToDirectory": directory}));
+    assert!(!diff(&launch(&[]), &old, &new).unwrap().is_replacement());
+    let [old, new] = ["a", "b"].map(|name| json!({"renderYamlToDirectory": "out", "clusterIdentifier": name}));
     assert!(!diff(&launch(&[]), &old, &new).unwrap().is_replacement());
 }
 
