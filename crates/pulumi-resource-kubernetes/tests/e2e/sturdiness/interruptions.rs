@@ -1,4 +1,4 @@
-//! A deployment that is cut short at a random request, under the real CLI.
+//! A first deployment, an update and a removal, each cut short at a random request, under the real CLI.
 
 use std::sync::mpsc;
 
@@ -9,39 +9,53 @@ use testbed::{ControlPlane, FaultProxy, Launcher, Namespace, Running, Stack, Whi
 use super::cases;
 
 const PROGRAM: &str = r#"
-    import pulumi, pulumi_kubernetes as k8s
+    import os, pulumi, pulumi_kubernetes as k8s
 
-    labels = {"app": "web"}
-    settings = k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, data={"mode": "fast"})
-    container = {"name": "app", "image": "nginx", "env_from": [{"config_map_ref": {"name": settings.metadata.name}}]}
-    k8s.apps.v1.Deployment("web", metadata={"name": "web"}, spec={
-        "selector": {"match_labels": labels},
-        "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
-    })
+    if mode := os.environ["MODE"]:
+        labels = {"app": "web"}
+        settings = k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, data={"mode": mode})
+        source = {"config_map_ref": {"name": settings.metadata.name}}
+        container = {"name": "app", "image": f"nginx:{mode}", "env_from": [source]}
+        k8s.apps.v1.Deployment("web", metadata={"name": "web"}, spec={
+            "selector": {"match_labels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
+        })
 "#;
 
-/// The fewest requests in the namespace that deploying the program takes: two creates and a look at the rollout.
-const REQUESTS: usize = 3;
+/// The program's mode before and after, and the fewest requests in the namespace that the step takes.
+///
+/// With no mode the program is empty. A new mode replaces the ConfigMap, which is deleted first, and rolls the pods.
+const STEPS: [(&str, &str, usize); 3] = [("", "fast", 3), ("fast", "slow", 5), ("fast", "", 3)];
 
 struct Site {
     ns: Namespace,
     proxy: FaultProxy,
     launcher: Launcher,
     stack: Stack,
+    mode: &'static str,
+    /// The request that is held back, counted from 1.
+    moment: usize,
 }
 
 impl Site {
-    fn new(cluster: &ControlPlane) -> Self {
+    /// A stack that is about to take the step that the seed picks.
+    fn new(cluster: &ControlPlane, seed: u64) -> Self {
+        let (before, mode, requests) = STEPS[seed as usize % STEPS.len()];
         let (ns, proxy) = (cluster.namespace("cut"), FaultProxy::start(cluster));
         let launcher = Launcher::new(&Which::Ours.path()).unwrap();
         let stack = Stack::python(proxy.kubeconfig(), PROGRAM).with_plugin(launcher.which());
-        Self { stack: stack.with_config("kubernetes:namespace", &ns.name), ns, proxy, launcher }
+        let stack = stack.with_config("kubernetes:namespace", &ns.name).with_env("MODE", before);
+        if !before.is_empty() {
+            stack.up();
+        }
+        let moment = fastrand::Rng::with_seed(seed).usize(1..=requests);
+        Self { stack: stack.with_env("MODE", mode), ns, proxy, launcher, mode, moment }
     }
 
-    /// Deploys, and holds back the request that the seed picks while `blow` falls. Returns whether `up` succeeded.
-    fn up_with(&self, seed: u64, blow: impl FnOnce(&mut Running)) -> bool {
+    /// Deploys, and holds back one request while `blow` falls. Returns whether `up` succeeded.
+    fn up_with(&self, blow: impl FnOnce(&mut Running)) -> bool {
         let ((reached, moment), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
-        let mut left = fastrand::Rng::with_seed(seed).usize(1..=REQUESTS) as i64;
+        let mut left = self.moment as i64;
         self.proxy.follow(move |asked| {
             left -= i64::from(asked.target.contains("/namespaces/"));
             if left == 0 && reached.send(()).is_ok() {
@@ -67,7 +81,10 @@ impl Site {
         live.retain(|object| object.name() != "kube-root-ca.crt");
         let identity = |object: &Value| (object.name().to_owned(), object.uid().to_owned());
         assert_eq!(stored.into_iter().map(identity).collect::<Vec<_>>(), live.iter().map(identity).collect::<Vec<_>>());
-        assert_eq!((live.len(), &live[1]["status"]["availableReplicas"]), (2, &1.into()));
+        let [settings, web] = &live[..] else { return assert_eq!((live.len(), self.mode), (0, "")) };
+        assert_eq!(settings["data"]["mode"], self.mode);
+        assert_eq!(web["spec"]["template"]["spec"]["containers"][0]["image"], format!("nginx:{}", self.mode));
+        assert_eq!([&web["status"]["updatedReplicas"], &web["status"]["availableReplicas"]], [1, 1]);
     }
 
     /// The steps that the docs give for after a kill.
@@ -81,9 +98,9 @@ impl Site {
 
 #[test]
 fn one_more_up_finishes_what_ctrl_c_stopped() {
-    for seed in 0..cases(2) {
-        let site = Site::new(ControlPlane::shared());
-        site.up_with(seed, |running| {
+    for seed in 0..cases(3) {
+        let site = Site::new(ControlPlane::shared(), seed);
+        site.up_with(|running| {
             running.interrupt();
             running.wait_for("^C received");
         });
@@ -96,13 +113,13 @@ fn one_more_up_finishes_what_ctrl_c_stopped() {
 fn a_deployment_outlasts_a_restart_of_the_api_server() {
     let cluster = ControlPlane::start().unwrap();
     for seed in 0..cases(1) {
-        let site = Site::new(&cluster);
+        let site = Site::new(&cluster, seed);
         std::thread::scope(|scope| {
             let outage = |_: &mut Running| {
                 cluster.stop_apiserver();
                 scope.spawn(|| cluster.restart_apiserver().unwrap());
             };
-            assert!(site.up_with(seed, outage));
+            assert!(site.up_with(outage));
         });
         site.assert_converged();
     }
@@ -110,9 +127,9 @@ fn a_deployment_outlasts_a_restart_of_the_api_server() {
 
 #[test]
 fn the_documented_steps_recover_from_a_killed_plugin() {
-    for seed in 0..cases(1) {
-        let mut site = Site::new(ControlPlane::shared());
-        assert!(!site.up_with(seed, |_| site.launcher.kill()));
+    for seed in 0..cases(3) {
+        let mut site = Site::new(ControlPlane::shared(), seed);
+        assert!(!site.up_with(|_| site.launcher.kill()));
         site.recover();
         site.assert_converged();
     }
@@ -121,8 +138,8 @@ fn the_documented_steps_recover_from_a_killed_plugin() {
 #[test]
 fn the_documented_steps_recover_from_a_killed_job() {
     for seed in 0..cases(1) {
-        let mut site = Site::new(ControlPlane::shared());
-        site.up_with(seed, |running| {
+        let mut site = Site::new(ControlPlane::shared(), seed);
+        site.up_with(|running| {
             running.kill();
             site.launcher.kill();
         });

@@ -54,8 +54,7 @@ impl History<'_> {
         let exists = !self.resource.id.is_empty();
         match rng.usize(..10) {
             0 | 1 if exists => self.swap(),
-            // The official plugin reports a conflict with kubectl under another name, so only ours undoes drift.
-            2 | 3 if exists && self.turn == 0 && !at(&self.program, path).is_null() => self.drift(path, value),
+            2 | 3 if exists && !at(&self.program, path).is_null() => self.drift(path, value),
             4 if exists => {
                 self.told.push("refresh".into());
                 assert!(self.resource.refresh().unwrap());
@@ -96,6 +95,11 @@ impl History<'_> {
         let target = format!("{target}?fieldManager=kubectl-edit");
         self.ns.request_as("PATCH", &target, "application/merge-patch+json", &patch).success();
         self.resource.refresh().unwrap();
+        // The official plugin reports a conflict with kubectl, so ours undoes the drift that either has found.
+        if self.turn == 1 {
+            self.told.push("swap to ours".into());
+            (self.turn, self.resource) = (0, self.resource.under(&self.plugins[0]));
+        }
         assert_eq!(self.up() != Op::Same, is_drift, "{:#?}", self.told);
     }
 
