@@ -137,7 +137,22 @@ impl FieldSet {
         if self.is_whole() {
             return Some(self);
         }
-        self.children.iter().find(|(key, _)| selects(key, item)).map(|(_, child)| child)
+        match self.key_for(item) {
+            Some(key) => self.children.get(&key),
+            None => self.children.iter().find(|(key, _)| selector(key)(item)).map(|(_, child)| child),
+        }
+    }
+
+    /// The key that the server would write for an item, where its spelling is certain. It spares a search of the list.
+    fn key_for(&self, item: &Value) -> Option<String> {
+        let is_plain = |text: &&str| text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\<>&".contains(&byte));
+        match &self.list_keys()?[..] {
+            [] => Some(format!("v:\"{}\"", item.as_str().filter(is_plain)?)),
+            [name] if is_plain(&name.as_str()) => {
+                Some(format!("k:{{\"{name}\":\"{}\"}}", item[name].as_str().filter(is_plain)?))
+            }
+            _ => None,
+        }
     }
 
     /// Whether the value here is owned as a whole.
@@ -183,7 +198,7 @@ impl Field {
                         *into = Value::Array(Vec::new());
                     }
                     let Value::Array(items) = into else { return };
-                    let position = items.iter().position(|item| selects(key, item)).unwrap_or_else(|| {
+                    let position = items.iter().position(selector(key)).unwrap_or_else(|| {
                         items.push(key.strip_prefix("k:").map(item_keys).unwrap_or_default().into());
                         items.len() - 1
                     });
@@ -215,15 +230,12 @@ fn item_keys(text: &str) -> Map<String, Value> {
 }
 
 /// Whether a child's key names this list item. A key field that the item leaves to its default counts as equal.
-fn selects(key: &str, item: &Value) -> bool {
-    match key.split_once(':') {
-        Some(("k", keys)) => {
-            let keys = item_keys(keys);
-            let mut given = keys.iter().filter_map(|(name, value)| Some(item.get(name)? == value)).peekable();
-            given.peek().is_some() && given.all(|equal| equal)
-        }
-        Some(("v", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
-        _ => false,
+fn selector(key: &str) -> impl Fn(&Value) -> bool {
+    let keys = key.strip_prefix("k:").map(item_keys).unwrap_or_default();
+    let member = key.strip_prefix("v:").and_then(|text| serde_json::from_str::<Value>(text).ok());
+    move |item| {
+        let mut given = keys.iter().filter_map(|(name, value)| Some(item.get(name)? == value)).peekable();
+        member.as_ref() == Some(item) || given.peek().is_some() && given.all(|equal| equal)
     }
 }
 
@@ -231,7 +243,7 @@ fn locate(key: &str, parent: &Value) -> Option<Step> {
     match key.split_once(':')? {
         ("f", name) => Some(Step::Key(name.to_owned())),
         ("i", index) => index.parse().ok().map(Step::Index),
-        _ => parent.as_array()?.iter().position(|item| selects(key, item)).map(Step::Index),
+        _ => parent.as_array()?.iter().position(selector(key)).map(Step::Index),
     }
 }
 
@@ -260,6 +272,21 @@ mod tests {
         let mut copy = Value::Null;
         field.copy(&service, &mut copy);
         assert_eq!(copy, json!({"spec": {"ports": [{"port": 80, "protocol": "TCP", "name": "http"}]}}));
+    }
+
+    #[test]
+    fn an_item_is_found_however_its_key_is_spelt() {
+        for (key, item, stranger) in [
+            (r#"k:{"name":"a"}"#, json!({"name": "a", "value": "1"}), json!({"name": "b"})),
+            (r#"k:{"name":"\u003cé\u003e"}"#, json!({"name": "<é>"}), json!({"name": "<e>"})),
+            (r#"k:{"port":80}"#, json!({"port": 80}), json!({"port": "80"})),
+            (r#"k:{"group":"g","name":"a"}"#, json!({"name": "a"}), json!({"group": "h", "name": "a"})),
+            (r#"v:"a/b""#, json!("a/b"), json!("a")),
+            (r#"v:"a\u0026b""#, json!("a&b"), json!("a")),
+        ] {
+            let set = FieldSet::parse(&json!({key: {}}));
+            assert_eq!((set.item(&item).is_some(), set.item(&stranger).is_some()), (true, false), "{key}");
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Which part of a live object answers to which part of a declared one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
@@ -95,20 +95,37 @@ fn key_of<'a>(item: &'a Value, key: &str) -> &'a Value {
     if key == "protocol" && item[key].is_null() { &TCP } else { &item[key] }
 }
 
-/// The live value that answers to a path in the declared object, even if others have added items to lists on the way.
-pub fn counterpart<'a>(path: &Path, declared: &Value, live: &'a Value, owners: &Ownership) -> Option<&'a Value> {
-    let (mut place, mut declared, mut live) = (Place::root(declared, owners), declared, live);
-    for step in &path.0 {
-        (place, live) = match step {
-            Step::Key(key) => (place.field(key), live.get(key)?),
-            Step::Index(index) => {
-                let item = &live[(*place.pair(declared.as_array()?, live.as_array()?).get(*index)?)?];
-                (place.item(item), item)
-            }
-        };
-        declared = step.find(declared)?;
+/// The live values that answer to paths in a declared object, even if others have added items to lists on the way.
+pub struct Counterparts<'a> {
+    declared: &'a Value,
+    live: &'a Value,
+    owners: &'a Ownership,
+    /// By the path of a list, so that each is paired once however many of its items are asked for.
+    pairs: BTreeMap<Vec<Step>, Vec<Option<usize>>>,
+}
+
+impl<'a> Counterparts<'a> {
+    pub fn new(declared: &'a Value, live: &'a Value, owners: &'a Ownership) -> Self {
+        Self { declared, live, owners, pairs: BTreeMap::new() }
     }
-    Some(live)
+
+    pub fn find(&mut self, path: &Path) -> Option<&'a Value> {
+        let (mut place, mut declared, mut live) = (Place::root(self.declared, self.owners), self.declared, self.live);
+        for (depth, step) in path.0.iter().enumerate() {
+            (place, live) = match step {
+                Step::Key(key) => (place.field(key), live.get(key)?),
+                Step::Index(index) => {
+                    let (declared, live) = (declared.as_array()?, live.as_array()?);
+                    let pairs =
+                        self.pairs.entry(path.0[..depth].to_vec()).or_insert_with(|| place.pair(declared, live));
+                    let item = &live[(*pairs.get(*index)?)?];
+                    (place.item(item), item)
+                }
+            };
+            declared = step.find(declared)?;
+        }
+        Some(live)
+    }
 }
 
 #[cfg(test)]
@@ -116,6 +133,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn each_list_has_pairs_of_its_own() {
+        let container = |name, env: [&str; 2]| json!({"name": name, "env": env.map(|name| json!({"name": name}))});
+        let pod = |containers| json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": containers}});
+        let declared = pod([container("a", ["X", "Y"]), container("b", ["X", "Y"])]);
+        let (live, owners) = (pod([container("b", ["Z", "X"]), container("a", ["X", "Y"])]), Ownership::default());
+        let mut counterparts = Counterparts::new(&declared, &live, &owners);
+        let found = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(container, variable)| {
+            let mut path = Path::of(&["spec", "containers"]);
+            path.0.extend([Step::Index(container), Step::Key("env".into()), Step::Index(variable)]);
+            counterparts.find(&path).and_then(|it| it["name"].as_str())
+        });
+        assert_eq!(found, [Some("X"), Some("Y"), Some("X"), None]);
+    }
 
     #[test]
     fn items_pair_by_their_keys() {

@@ -1,5 +1,7 @@
 //! Reading the server's refusal of an apply: which field, whose it is, and both values.
 
+use std::collections::HashMap;
+
 use kube_types::fields::{self, Entry};
 use kube_types::path::Path;
 use serde_json::Value;
@@ -28,8 +30,10 @@ pub(super) fn is_field_conflict(error: &Error) -> bool {
 }
 
 /// The conflicts in a refusal, less those whose owners yield.
-pub(super) fn standing(refusal: &Error, declared: &Value, live: &Value, yields: Chooser<'_>) -> Vec<Conflict> {
-    let read = |cause: &Cause| {
+pub(super) fn standing<'a>(refusal: &'a Error, declared: &Value, live: &Value, yields: Chooser<'_>) -> Vec<Conflict> {
+    // By the server's message, which names the owner, and then by the server's name for the field.
+    let mut owned: HashMap<&str, HashMap<_, _>> = HashMap::new();
+    let read = |cause: &'a Cause| {
         // The message is `conflict with "<manager>"`, then any subresource, then ` using <version>` for an update.
         let mut parts = cause.message.splitn(3, '"').skip(1);
         let (manager, rest) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
@@ -38,14 +42,15 @@ pub(super) fn standing(refusal: &Error, declared: &Value, live: &Value, yields: 
         if !owners.is_empty() && owners.iter().all(|entry| yields(*entry)) {
             return None;
         }
-        let field =
-            owners.iter().flat_map(|entry| entry.fields().leaves()).find(|field| field.to_string() == cause.field);
+        let leaves =
+            || owners.iter().flat_map(|entry| entry.fields().leaves()).map(|it| (it.to_string(), it)).collect();
+        let field = owned.entry(&cause.message).or_insert_with(leaves).get(&cause.field);
         Some(Conflict {
             manager: manager.to_owned(),
             field: cause.field.clone(),
-            path: field.as_ref().and_then(|field| field.locate(declared)),
-            declared: field.as_ref().and_then(|field| field.find(declared)).cloned(),
-            live: field.as_ref().and_then(|field| field.find(live)).cloned(),
+            path: field.and_then(|field| field.locate(declared)),
+            declared: field.and_then(|field| field.find(declared)).cloned(),
+            live: field.and_then(|field| field.find(live)).cloned(),
         })
     };
     causes(refusal).filter_map(read).collect()

@@ -1,6 +1,6 @@
 //! The changes between the inputs last sent and the new ones.
 
-use kube_types::pairing::{Ownership, counterpart};
+use kube_types::pairing::{Counterparts, Ownership};
 use kube_types::path::{Path, Step};
 use kube_types::table::Slot;
 use pulumi_provider::DiffKind;
@@ -19,13 +19,13 @@ pub(super) struct Change {
 pub(super) fn between(old: &Json, new: &Json, live: &Json, owners: &Ownership) -> Vec<Change> {
     let mut changes = Vec::new();
     compare(Some(old), Some(new), &mut Path::default(), &mut changes);
-    let root = Slot::of(new);
+    let (root, mut counterparts) = (Slot::of(new), Counterparts::new(old, live, owners));
     changes.retain(|Change { path, kind }| {
         let is_item = matches!(path.0.last(), Some(Step::Index(_)));
         let declares_nothing =
             |side| !is_item && path.find(side).is_none_or(|value| root.at(path).same_as_absent(value));
         let is_in_list = path.0.iter().any(|step| matches!(step, Step::Index(_)));
-        let answering = || counterpart(path, old, live, owners);
+        let mut answering = || counterparts.find(path);
         match kind {
             _ if declares_nothing(old) && declares_nothing(new) => false,
             DiffKind::Add => true,
