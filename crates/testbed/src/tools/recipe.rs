@@ -85,6 +85,11 @@ impl Tool {
         let recipe = |name, title, source| Recipe { name, title, source, pins: &[], extra: |_| Ok(()) };
         let conda = |name, title, packages| recipe(name, title, Source::Conda(packages));
         match self {
+            Tool::Kubernetes if kubernetes().0 == 28 => Recipe {
+                pins: pins!("kubernetes-1.28": "go.mod", "go.sum"),
+                extra: build_servers,
+                ..conda("kubernetes", "Kubernetes 1.28 (a Go build of about 6 minutes)", kubernetes().1)
+            },
             Tool::Kubernetes => conda("kubernetes", "Kubernetes", kubernetes().1),
             Tool::OldCli => {
                 conda("pulumi-3.125", "Pulumi 3.125", &["pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0"])
@@ -131,10 +136,9 @@ impl Tool {
 }
 
 /// Each minor release of Kubernetes that tests can run on, with its packages. The default is first.
-const KUBERNETES: [(u32, &[&str]); 4] = [
+const KUBERNETES: [(u32, &[&str]); 3] = [
     (34, &["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"]),
-    (29, &["etcd=3.4.16", "kubernetes-server=1.29.4", "kubernetes-client=1.29.4"]),
-    (25, &["etcd=3.4.16", "kubernetes-server=1.25.3", "kubernetes-client=1.25.3"]),
+    (28, &["etcd=3.4.16", "kubernetes-client=1.29.4"]),
     (21, &["etcd=3.4.16", "kubernetes-server=1.21.2", "kubernetes-client=1.21.2"]),
 ];
 
@@ -218,6 +222,13 @@ fn npm_install(dir: &Path) -> Result<()> {
     // The Kubernetes SDK's install script would download the official plugin.
     let flags = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
     run(Command::new(dir.join("bin/npm")).args(flags).current_dir(dir).env("PATH", path))
+}
+
+/// Builds the servers of Kubernetes 1.28, which report the version that the linker gives them.
+fn build_servers(dir: &Path) -> Result<()> {
+    let version = ["gitVersion=v1.28.15", "gitMajor=1", "gitMinor=28"];
+    let ldflags = version.map(|part| format!(" -X k8s.io/component-base/version.{part}")).concat();
+    run(go(&dir.join("src")).args(["build", "-ldflags", &format!("-s -w{ldflags}"), "-o", "../bin/", "tool"]))
 }
 
 /// The current Python host is not published as a Go module, and the old one serves the current CLI.
