@@ -10,6 +10,7 @@ mod configmaps;
 mod corpus;
 mod extension;
 mod failures;
+mod growth;
 mod startup;
 mod targets;
 mod trial;
@@ -49,6 +50,7 @@ const SCENARIOS: &[Scenario] = &[
     extension::SCENARIO,
     compact::SCENARIO,
     configmaps::SCALE,
+    growth::SCENARIO,
 ];
 
 const ROUNDS: usize = 3;

@@ -48,10 +48,13 @@ impl Trial {
         // The first command creates the stack, which is no part of the measurement.
         stack.pulumi(&["stack", "select", "dev"]).success();
         let earlier_requests = cluster.audit().len();
-        let ((run, wall), usage) = usage::during(&launcher, || {
-            let started = Instant::now();
-            (command(stack), started.elapsed())
-        });
+        let ((run, wall), usage) = usage::during(
+            || launcher.pids(),
+            || {
+                let started = Instant::now();
+                (command(stack), started.elapsed())
+            },
+        );
         stack.use_plugin(self.plugin.clone());
         self.record(&format!("{step}: wall time, s"), wall.as_secs_f64());
         if let Some(usage) = usage {
@@ -87,7 +90,8 @@ pub(super) fn number(value: f64) -> String {
     let decimals = match value {
         _ if value.fract() == 0.0 || value >= 100.0 => 0,
         10.0.. => 1,
-        _ => 2,
+        1.0.. => 2,
+        _ => 3,
     };
     format!("{value:.decimals$}")
 }
