@@ -193,8 +193,11 @@ impl Component {
         }
         let reply: Result<pb::RegisterResourceResponse> = self.client.call(wire::REGISTER, &request).await;
         let reply = reply.map_err(|error: Error| error.context(what))?;
+        let may_hold_secret = reply.object.as_deref().is_some_and(wire::special::may_hold_secret);
         let outputs = wire::decode(reply.object)?;
-        outputs.values().for_each(|value| self.cx.hide_secrets_in(value));
+        if may_hold_secret {
+            outputs.values().for_each(|value| self.cx.hide_secrets_in(value));
+        }
         Ok(Registered { urn: reply.urn.into(), id: custom.then_some(reply.id), outputs })
     }
 

@@ -49,8 +49,11 @@ requests! {
 
 /// Decodes a request, learns its secrets, and gives the context for its resource.
 fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
+    let may_hold_secret = wire::special::may_hold_secret(&bytes);
     let request = R::from_bytes(bytes)?;
-    request.properties().into_iter().flat_map(Map::values).for_each(|value| cx.hide_secrets_in(value));
+    if may_hold_secret {
+        request.properties().into_iter().flat_map(Map::values).for_each(|value| cx.hide_secrets_in(value));
+    }
     Ok((cx.for_urn(request.urn().cloned().unwrap_or_default()), request))
 }
 

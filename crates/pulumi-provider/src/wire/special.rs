@@ -22,6 +22,11 @@ const UNKNOWNS: [&str; 7] = [
     "e48ece36-62e2-4504-bad9-02848725956a",
 ];
 
+/// Whether an encoded message may hold a secret. Searching its bytes is far quicker than walking its values.
+pub(crate) fn may_hold_secret(message: &[u8]) -> bool {
+    memchr::memmem::find(message, SIGNATURE.as_bytes()).is_some()
+}
+
 pub(crate) fn from_string(text: String) -> Value {
     if text.len() == UNKNOWN.len() && UNKNOWNS.contains(&text.as_str()) { Value::Unknown } else { Value::String(text) }
 }

@@ -1,6 +1,7 @@
 //! From objects to children: their namespaces, names and dependencies, and their registration.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
 
 use futures_util::future::join_all;
 use kube_manifests::{Object, Ordered, order};
@@ -10,7 +11,7 @@ use tokio::sync::SetOnce;
 
 use super::inputs::Inputs;
 use super::{Content, Kind};
-use crate::resource::Resources;
+use crate::resource::{Resources, lock};
 
 const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 /// The characters that the API server ends a generated name with.
@@ -22,7 +23,8 @@ pub(super) struct Children(Vec<Child>);
 struct Child {
     token: String,
     name: String,
-    inputs: Map,
+    /// Taken when the child is registered.
+    inputs: Mutex<Map>,
     dependencies: Vec<usize>,
     is_kept: bool,
     /// Whether it is a Namespace or a CRD that waits for nothing, and so comes even before a chart's hooks.
@@ -68,7 +70,7 @@ impl Resources {
                 is_kept: kind == Kind::Chart && is_kept(cx, &object),
                 is_foundation: dependencies.is_empty() && (object.is_crd() || id.kind == "Namespace"),
                 dependencies,
-                inputs: secrecy.mark(object.value, secret_source == Some(&object.origin.source)),
+                inputs: secrecy.mark(object.value, secret_source == Some(&object.origin.source)).into(),
                 outcome: SetOnce::new(),
             }
         };
@@ -170,7 +172,8 @@ impl Children {
 
     async fn register(&self, component: &Component, child: &Child) -> Result<()> {
         let outcome = async {
-            let mut registration = component.child(&child.token, &child.name, child.inputs.clone());
+            let inputs = std::mem::take(&mut *lock(&child.inputs));
+            let mut registration = component.child(&child.token, &child.name, inputs);
             registration.retain_on_delete |= child.is_kept;
             for &at in &child.dependencies {
                 registration.dependencies.push(self.0[at].outcome.wait().await.clone()?.urn);

@@ -18,9 +18,12 @@ impl Resources {
         if let Some(kept) = self.session.check_without_cluster(cx, &request).await {
             return Ok(kept);
         }
-        let CheckRequest { urn, olds, news, random_seed, autonaming } = request;
+        let CheckRequest { urn, mut olds, news, random_seed, autonaming } = request;
         let options = &self.session.options;
-        let old = (!olds.is_empty()).then(|| Document::from(olds).json);
+        let has_olds = !olds.is_empty();
+        // Nothing else of them matters here, and a CRD's may be megabytes.
+        olds.retain(|key, _| key == "metadata");
+        let old = has_olds.then(|| Document::from(olds).json);
         news.values().for_each(|value| reveal_neighbours_of_secrets(cx, value, false));
         let mut new = Document::from(news);
         let object = &mut new.json;

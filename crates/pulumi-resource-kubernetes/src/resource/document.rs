@@ -39,7 +39,8 @@ impl From<Map> for Document {
 
 impl From<Value> for Document {
     fn from(value: Value) -> Self {
-        Self { secrets: Secrets::of(&value), json: plain(value) }
+        let mut secrets = Secrets::None;
+        Self { json: plain(value, &mut secrets), secrets }
     }
 }
 
@@ -86,13 +87,6 @@ pub(super) fn reveal_neighbours_of_secrets(cx: &Context, value: &Value, in_secre
 }
 
 impl Secrets {
-    fn of(value: &Value) -> Self {
-        let Value::Object(map) = value else { return if value.contains_secret() { Self::Whole } else { Self::None } };
-        let parts = map.iter().map(|(key, value)| (key, Self::of(value))).filter(|(_, part)| *part != Self::None);
-        let parts: BTreeMap<_, _> = parts.map(|(key, part)| (with_dashes(key.clone()), part)).collect();
-        if parts.is_empty() { Self::None } else { Self::Under(parts) }
-    }
-
     fn under(&self, key: &str) -> &Self {
         match self {
             Self::Under(parts) => parts.get(key).unwrap_or(&Self::None),
@@ -133,16 +127,41 @@ pub(super) fn with_dashes(key: String) -> String {
     dashed.filter(|dashed| UNDERSCORED_KEYS.contains(&&**dashed) && !key.contains('-')).unwrap_or(key)
 }
 
-fn plain(value: Value) -> Json {
+/// Notes the secret parts in `secrets`, which starts with none. It is one walk, since a CRD may be megabytes.
+fn plain(value: Value, secrets: &mut Secrets) -> Json {
+    let mut whole_if_any = |value| {
+        let mut inside = Secrets::None;
+        let json = plain(value, &mut inside);
+        if inside != Secrets::None {
+            *secrets = Secrets::Whole;
+        }
+        json
+    };
     match value {
         Value::String(text) => Json::String(text),
-        Value::Array(items) => items.into_iter().map(plain).collect(),
+        Value::Array(items) => items.into_iter().map(whole_if_any).collect(),
+        Value::Output(output) => whole_if_any(output.value),
         Value::Object(map) => {
-            let given = map.into_iter().filter(|(_, value)| !value.is_null());
-            given.map(|(key, value)| (with_dashes(key), plain(value))).collect()
+            let (mut members, mut parts) = (serde_json::Map::new(), BTreeMap::new());
+            for (key, value) in map {
+                let (key, is_given, mut part) = (with_dashes(key), !value.is_null(), Secrets::None);
+                let json = plain(value, &mut part);
+                if part != Secrets::None {
+                    parts.insert(key.clone(), part);
+                }
+                if is_given {
+                    members.insert(key, json);
+                }
+            }
+            if !parts.is_empty() {
+                *secrets = Secrets::Under(parts);
+            }
+            Json::Object(members)
         }
-        Value::Secret(inner) => plain(*inner),
-        Value::Output(output) => plain(output.value),
+        Value::Secret(inner) => {
+            *secrets = Secrets::Whole;
+            plain(*inner, &mut Secrets::None)
+        }
         Value::Unknown => UNKNOWN.into(),
         other => other.to_json(),
     }
