@@ -190,7 +190,8 @@ impl Api {
 
     /// Watch events for a collection, starting with one for each object that exists, until the connection ends.
     pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
-        let response = self.open("GET", &format!("{path}?watch=true"), JSON, None)?;
+        // With no version the server waits for its cache to catch up, which under this etcd needs a change to the kind.
+        let response = self.open("GET", &format!("{path}?watch=true&resourceVersion=0"), JSON, None)?;
         ensure!(response.status().is_success(), "watch {path}: {}", response.status());
         let lines = BufReader::new(response.into_body().into_reader()).lines();
         Ok(lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()))
@@ -220,4 +221,16 @@ fn read(response: http::Response<ureq::Body>) -> Result<Response> {
     let mut parser = serde_json::Deserializer::from_str(&text);
     parser.disable_recursion_limit();
     Ok(Response { code, body: Value::deserialize(&mut parser)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ControlPlane;
+
+    #[test]
+    fn a_watch_starts_although_only_other_kinds_have_changed() {
+        let cluster = ControlPlane::start().unwrap();
+        cluster.namespace("later");
+        assert_eq!(cluster.watch("/api/v1/nodes").unwrap().next().unwrap()["type"], "ADDED");
+    }
 }
