@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
+use crate::items::{ItemIndex, item_keys, selector};
 use crate::path::{Path, Step};
 
 /// One entry of `managedFields`.
@@ -36,11 +38,19 @@ impl<'a> Entry<'a> {
 
 /// A set of fields, as a tree. A child's key is `f:<name>`, `k:<the keys of a list item>`, `v:<a set's member>`
 /// or `i:<index>`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct FieldSet {
     /// Whether the field at this node is in the set, apart from those below it.
     member: bool,
     children: BTreeMap<String, FieldSet>,
+    /// Made when an item is first looked up, and forgotten when the children change.
+    items: OnceLock<Box<ItemIndex>>,
+}
+
+impl PartialEq for FieldSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.member == other.member && self.children == other.children
+    }
 }
 
 /// A member of a [`FieldSet`]. Prints as the API server names it in a conflict.
@@ -48,6 +58,10 @@ pub struct FieldSet {
 pub struct Field(Vec<String>);
 
 impl FieldSet {
+    fn new(member: bool, children: impl IntoIterator<Item = (String, FieldSet)>) -> Self {
+        Self { member, children: children.into_iter().collect(), items: OnceLock::new() }
+    }
+
     fn parse(fields_v1: &Value) -> Self {
         let nodes = fields_v1.as_object().into_iter().flatten().filter(|(key, _)| *key != ".");
         let child = |node: &Value| {
@@ -55,7 +69,7 @@ impl FieldSet {
             child.member = child.children.is_empty() || node.get(".").is_some();
             child
         };
-        Self { member: false, children: nodes.map(|(key, node)| (key.clone(), child(node))).collect() }
+        Self::new(false, nodes.map(|(key, node)| (key.clone(), child(node))))
     }
 
     /// Everything that the chosen entries of an object own.
@@ -68,15 +82,10 @@ impl FieldSet {
     /// The set that holds the struct at a path of keys, and all the fields in it.
     pub fn subtree(path: &[&str], value: &Value) -> Self {
         match path.split_first() {
-            Some((key, rest)) => {
-                Self { member: false, children: [(format!("f:{key}"), Self::subtree(rest, value))].into() }
-            }
+            Some((key, rest)) => Self::new(false, [(format!("f:{key}"), Self::subtree(rest, value))]),
             None => {
                 let fields = value.as_object().into_iter().flatten();
-                Self {
-                    member: true,
-                    children: fields.map(|(key, value)| (format!("f:{key}"), Self::subtree(&[], value))).collect(),
-                }
+                Self::new(true, fields.map(|(key, value)| (format!("f:{key}"), Self::subtree(&[], value))))
             }
         }
     }
@@ -92,6 +101,7 @@ impl FieldSet {
     }
 
     pub fn add(&mut self, other: FieldSet) {
+        self.items.take();
         self.member |= other.member;
         for (key, child) in other.children {
             self.children.entry(key).or_default().add(child);
@@ -99,6 +109,7 @@ impl FieldSet {
     }
 
     pub fn remove(&mut self, other: &FieldSet) {
+        self.items.take();
         self.member &= !other.member;
         self.children.retain(|key, child| {
             if let Some(other) = other.children.get(key) {
@@ -114,7 +125,7 @@ impl FieldSet {
             let child = child.present_in(locate(key, object)?.find(object)?);
             (!child.is_empty()).then(|| (key.clone(), child))
         });
-        FieldSet { member: self.member, children: present.collect() }
+        Self::new(self.member, present)
     }
 
     /// The members that have no others below them.
@@ -137,22 +148,8 @@ impl FieldSet {
         if self.is_whole() {
             return Some(self);
         }
-        match self.key_for(item) {
-            Some(key) => self.children.get(&key),
-            None => self.children.iter().find(|(key, _)| selector(key)(item)).map(|(_, child)| child),
-        }
-    }
-
-    /// The key that the server would write for an item, where its spelling is certain. It spares a search of the list.
-    fn key_for(&self, item: &Value) -> Option<String> {
-        let is_plain = |text: &&str| text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\<>&".contains(&byte));
-        match &self.list_keys()?[..] {
-            [] => Some(format!("v:\"{}\"", item.as_str().filter(is_plain)?)),
-            [name] if is_plain(&name.as_str()) => {
-                Some(format!("k:{{\"{name}\":\"{}\"}}", item[name].as_str().filter(is_plain)?))
-            }
-            _ => None,
-        }
+        let key = self.items.get_or_init(|| Box::new(ItemIndex::of(self.children.keys()))).find(item)?;
+        self.children.get(key)
     }
 
     /// Whether the value here is owned as a whole.
@@ -225,20 +222,6 @@ impl fmt::Display for Field {
     }
 }
 
-fn item_keys(text: &str) -> Map<String, Value> {
-    serde_json::from_str(text).unwrap_or_default()
-}
-
-/// Whether a child's key names this list item. A key field that the item leaves to its default counts as equal.
-fn selector(key: &str) -> impl Fn(&Value) -> bool {
-    let keys = key.strip_prefix("k:").map(item_keys).unwrap_or_default();
-    let member = key.strip_prefix("v:").and_then(|text| serde_json::from_str::<Value>(text).ok());
-    move |item| {
-        let mut given = keys.iter().filter_map(|(name, value)| Some(item.get(name)? == value)).peekable();
-        member.as_ref() == Some(item) || given.peek().is_some() && given.all(|equal| equal)
-    }
-}
-
 fn locate(key: &str, parent: &Value) -> Option<Step> {
     match key.split_once(':')? {
         ("f", name) => Some(Step::Key(name.to_owned())),
@@ -286,6 +269,10 @@ mod tests {
         ] {
             let set = FieldSet::parse(&json!({key: {}}));
             assert_eq!((set.item(&item).is_some(), set.item(&stranger).is_some()), (true, false), "{key}");
+            let mut grown = FieldSet::parse(&json!({r#"k:{"id":1}"#: {}}));
+            assert!(grown.item(&item).is_none());
+            grown.add(set);
+            assert!(grown.item(&item).is_some(), "{key}");
         }
     }
 

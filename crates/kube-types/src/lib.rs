@@ -6,6 +6,7 @@
 pub mod drift;
 pub mod fields;
 pub mod immutable;
+mod items;
 pub mod kinds;
 pub mod merge;
 pub mod normalise;

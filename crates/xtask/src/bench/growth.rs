@@ -17,7 +17,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
 type Work = fn(&Plugin, usize) -> Result<()>;
 
 /// What grows, its smaller size, and the work.
-const INPUTS: [(&str, usize, Work); 8] = [
+const INPUTS: [(&str, usize, Work); 9] = [
     ("Documents in a file", 500, documents),
     ("KiB in a ConfigMap's value", 100, |plugin, kib| {
         live(plugin, |it| config_map(json!({"a": it.repeat(kib << 10)})))
@@ -26,7 +26,13 @@ const INPUTS: [(&str, usize, Work); 8] = [
     ("Secret values in a ConfigMap", 300, |plugin, count| {
         live(plugin, |it| config_map(members(count, |number| secret(format!("password-{it}-{number}")))))
     }),
-    ("Variables in a container", 300, |plugin, count| live(plugin, |it| pod_template(count, it))),
+    ("Variables in a container", 300, |plugin, count| {
+        live(plugin, |it| pod_template("env", count, |number| json!({"name": format!("V{number}"), "value": it})))
+    }),
+    ("Ports in a container", 300, |plugin, count| {
+        let port = |it: &str, number| json!({"containerPort": number, "name": format!("{it}{number}")});
+        live(plugin, |it| pod_template("ports", count, |number| port(it, number)))
+    }),
     ("Levels in a CRD", 10, |plugin, depth| live(plugin, |it| crd(nested(depth, it)))),
     ("Properties in a CRD", 300, |plugin, count| live(plugin, |it| crd(wide(count, it)))),
     ("Properties in an extension", 1000, extension),
@@ -89,9 +95,9 @@ fn config_map(data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data})
 }
 
-fn pod_template(variables: usize, value: &str) -> Value {
-    let env: Value = (0..variables).map(|number| json!({"name": format!("V{number}"), "value": value})).collect();
-    let spec = json!({"containers": [{"name": "app", "image": "nginx", "env": env}]});
+fn pod_template(list: &str, count: usize, item: impl Fn(usize) -> Value) -> Value {
+    let spec =
+        json!({"containers": [{"name": "app", "image": "nginx", list: (1..=count).map(item).collect::<Value>()}]});
     json!({"apiVersion": "v1", "kind": "PodTemplate", "template": {"spec": spec}})
 }
 
