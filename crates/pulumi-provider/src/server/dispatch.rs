@@ -43,7 +43,7 @@ requests! {
     UpdateRequest { [urn] old_outputs, old_inputs, news }
     DeleteRequest { [urn] outputs, inputs }
     InvokeRequest { args }
-    ConstructRequest { inputs, config }
+    ConstructRequest { inputs }
     ListRequest { query }
 }
 
@@ -117,7 +117,9 @@ impl<P: Provider> Server<P> {
 
     async fn construct(&self, cx: &Context, bytes: Bytes) -> Result<Bytes> {
         let monitor = Monitor::new(cx, &Message::decode(bytes.clone())?)?;
-        let (cx, request) = open(cx, bytes)?;
+        let (cx, request) = open::<ConstructRequest>(cx, bytes)?;
+        // Secret settings are named in a list, so the message's bytes do not give them away.
+        request.config.values().for_each(|value| cx.hide_secrets_in(value));
         Ok(self.provider.construct(&cx, request, monitor).await?.into_bytes())
     }
 

@@ -147,7 +147,7 @@ fn five_thousand_documents_become_children() {
 }
 
 #[test]
-fn an_alias_bomb_is_refused_under_a_memory_cap() {
+fn input_past_each_limit_is_refused_under_a_memory_cap() {
     let folder = tempfile::tempdir().unwrap();
     let capped = script(
         &folder.path().join("capped"),
@@ -158,6 +158,28 @@ fn an_alias_bomb_is_refused_under_a_memory_cap() {
     let bomb = format!("l0: &l0 [ha]\n{}", (1..12).map(level).collect::<String>());
     let error = refusal(plugin.invoke("kubernetes:yaml:decode", &json!({"text": bomb})));
     assert_says(error, &["text:", "aliases expand past the limit"]);
+
+    for deep in ["[".repeat(1 << 20), "{a: ".repeat(1 << 20), "- ".repeat(1 << 20)] {
+        let error = refusal(plugin.invoke("kubernetes:yaml:decode", &json!({"text": deep})));
+        assert_says(error, &["text:", "nest deeper"]);
+    }
+    // It is sparse, and larger than the cap.
+    std::fs::File::create(plugin.dir().join("huge.yaml")).unwrap().set_len(1 << 30).unwrap();
+    let inputs = to_map(&json!({"file": "huge.yaml"}));
+    let request = ConstructRequest { type_token: FILE.into(), name: "app".into(), inputs, ..Default::default() };
+    assert_says(refusal(block_on(plugin.client().construct(request))), &["huge.yaml", "limit of 128 MiB"]);
+}
+
+#[test]
+fn a_secret_of_the_stack_s_configuration_is_masked_in_a_component_s_error() {
+    let request = ConstructRequest {
+        type_token: FILE.into(),
+        name: "app".into(),
+        inputs: to_map(&json!({"file": "hunter2hunter2.yaml"})),
+        config: to_map(&json!({"test:token": secret("hunter2hunter2")})),
+        ..Default::default()
+    };
+    assert_says(refusal(block_on(Site::new().plugin.client().construct(request))), &["[secret].yaml"]);
 }
 
 #[test]
