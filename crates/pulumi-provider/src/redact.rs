@@ -53,7 +53,7 @@ impl Redactor {
 
     fn learn_into(&self, kept: &Patterns, secret: &str) {
         let trimmed = secret.trim();
-        if trimmed.len() < SHORTEST || matches!(trimmed, "true" | "false") || self.is_public(trimmed) {
+        if !is_telling(trimmed) || self.is_public(trimmed) {
             return;
         }
         let quoted = serde_json::Value::from(trimmed).to_string();
@@ -62,7 +62,7 @@ impl Redactor {
         insert(kept, [trimmed, escaped, &escaped_by_go, &STANDARD.encode(secret), &STANDARD_NO_PAD.encode(secret)]);
         if trimmed.contains('\n') {
             // Output is often logged a line at a time.
-            insert(&self.call, trimmed.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE));
+            insert(&self.call, trimmed.lines().map(str::trim).filter(|line| is_telling(line)));
         }
     }
 
@@ -113,6 +113,10 @@ impl Redactor {
     }
 }
 
+fn is_telling(text: &str) -> bool {
+    text.len() >= SHORTEST && !matches!(text, "true" | "false")
+}
+
 fn insert<'a>(patterns: &Patterns, texts: impl IntoIterator<Item = &'a str>) {
     patterns.write().unwrap_or_else(PoisonError::into_inner).extend(texts.into_iter().map(Arc::from));
 }
@@ -136,6 +140,7 @@ mod tests {
             (&["s3cr3t-value!"], "is czNjcjN0LXZhbHVlIQ==.", "is [secret]."),
             (&["a\"b<c>\tdefg"], r#""a\"b<c>\tdefg" "a\"b\u003cc\u003e\tdefg""#, r#""[secret]" "[secret]""#),
             (&["first line\nsecond line\n"], "got: second line", "got: [secret]"),
+            (&["user\npw12345\n}\n"], "pw12345 } users", "[secret] } users"),
             (&["abcdefgh", "efghijkl"], "-abcdefghijkl-", "-[secret]-"),
             (&["pod"], "3 pods, 1 pod", "3 pods, 1 [secret]"),
             (&["1", "", "true"], "1 of 1 is true", "1 of 1 is true"),

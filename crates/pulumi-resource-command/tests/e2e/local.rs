@@ -64,6 +64,8 @@ fn secrets_are_found_however_they_reach_the_command() {
         assert_eq!((&outputs["stdout"], &outputs["stderr"]), (&secret(CANARY), &stderr));
         assert_eq!(plugin.statuses(), ["[secret]"]);
     }
+    let short = json!({"create": "tail -n 1", "stdin": secret("user\npw12345\n")});
+    assert_eq!(create(&plugin, "local:Command", short).unwrap()["stdout"], secret("pw12345"));
     let quiet = json!({"create": "echo done", "environment": {"A": secret(CANARY)}});
     assert_eq!(create(&plugin, "local:Command", quiet).unwrap()["stdout"], "done");
 }
