@@ -86,11 +86,14 @@ impl<R: Resource> Lifecycle for Typed<R> {
     fn read(&self, cx: Context, request: ReadRequest) -> Reply<'_, ReadResponse> {
         Box::pin(async move {
             let (has_inputs, has_outputs) = (!request.inputs.is_empty(), !request.outputs.is_empty());
-            let old = Stored::<R>::open(inputs_or_echo(request.inputs, &request.outputs), request.outputs)?;
+            // The state that a program gives to `.get()` arrives as both, and may be only a part of the whole.
+            let is_given = has_inputs && request.inputs == request.outputs;
+            let old = Stored::<R>::open(request.inputs, request.outputs)?;
             let found = match old.state(request.id.clone()) {
                 Ok(state) if has_inputs || has_outputs || !can_import::<R>() => {
                     limited(&cx, request.timeout, R::read(&cx, state)).await
                 }
+                Err(_) if is_given => limited(&cx, request.timeout, old.completed(&cx, request.id)).await,
                 Err(error) if has_inputs && has_outputs => Err(error),
                 _ => limited(&cx, request.timeout, R::import(&cx, request.id)).await,
             };
@@ -125,16 +128,12 @@ impl<R: Resource> Lifecycle for Typed<R> {
 
     fn delete(&self, cx: Context, request: DeleteRequest) -> Reply<'_, ()> {
         Box::pin(async move {
-            let inputs = inputs_or_echo(request.inputs, &request.outputs);
+            // Old engines send no inputs, but the outputs repeat them.
+            let inputs = if request.inputs.is_empty() { request.outputs.clone() } else { request.inputs };
             let state = Stored::<R>::open(inputs, request.outputs)?.state(request.id)?;
             limited(&cx, request.timeout, R::delete(&cx, state)).await
         })
     }
-}
-
-/// Old engines send no inputs, nor does any for a resource from `.get()`, but the outputs repeat them.
-fn inputs_or_echo(inputs: Map, outputs: &Map) -> Map {
-    if inputs.is_empty() { outputs.clone() } else { inputs }
 }
 
 /// An input that has become secret is an update, so that its plain text leaves the stored outputs.
@@ -190,6 +189,14 @@ impl<R: Resource> Stored<R> {
             (version..R::STATE_VERSION).try_for_each(|from| R::upgrade(from, &mut stored))?;
         }
         Ok(stored)
+    }
+
+    /// Reads a resource of which this is a part. An import supplies the rest.
+    async fn completed(&self, cx: &Context, id: String) -> Result<Option<State<R>>> {
+        let Some(found) = R::import(cx, id).await? else { return Ok(None) };
+        let [inputs, outputs] = [found.inputs.to_map(), found.outputs.to_map()]
+            .map(|rest| rest.into_iter().chain(self.outputs.clone()).collect());
+        R::read(cx, Self { inputs, outputs, of: PhantomData }.state(found.id)?).await
     }
 
     fn state(&self, id: String) -> Result<State<R>> {
