@@ -25,7 +25,7 @@ pub struct Connection {
 }
 
 /// How to reach a jump host.
-#[derive(Default, Properties)]
+#[derive(Properties)]
 #[pulumi(module = "remote", name = "ProxyConnection")]
 pub struct Host {
     /// The machine's name or address.
@@ -52,6 +52,23 @@ pub struct Host {
     per_dial_timeout: u32,
     /// The machine's public key, as a line of `authorized_keys`. Without it, any machine is trusted.
     host_key: Option<String>,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            host: String::new(),
+            port: 22,
+            user: "root".into(),
+            password: None,
+            private_key: None,
+            private_key_password: None,
+            agent_socket_path: None,
+            dial_error_limit: 10,
+            per_dial_timeout: 15,
+            host_key: None,
+        }
+    }
 }
 
 /// A connection that has logged in.

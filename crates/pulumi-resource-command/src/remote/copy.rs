@@ -88,8 +88,7 @@ impl Resource for CopyToRemote {
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
         // The Python SDK cannot read an empty asset back.
-        let source =
-            AssetOrArchive::Archive(Archive { hash: String::new(), source: ArchiveSource::Assets(Map::new()) });
+        let source = AssetOrArchive::Asset(Asset { hash: String::new(), source: AssetSource::Text("unknown".into()) });
         Ok(Some(blank(id, Self { connection: Secret::default(), source, remote_path: String::new(), triggers: None })))
     }
 

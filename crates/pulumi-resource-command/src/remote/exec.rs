@@ -22,19 +22,19 @@ pub async fn run(cx: &Context, inputs: &Command, command: &Text, previous: &Prin
         writer.eof().await.ok();
         std::future::pending().await
     };
-    let outcome = tokio::select! {
-        ended = read(&mut reader, &mut transcript) => ended,
+    let ending = tokio::select! {
+        ending = read(&mut reader, &mut transcript) => ending,
         never = write => never,
-        () = cx.cancelled() => {
-            for (signal, patience) in [(Sig::TERM, GRACE), (Sig::KILL, GRACE / 4)] {
-                let stop = async { tokio::join!(writer.signal(signal), read(&mut reader, &mut transcript)) };
-                if tokio::time::timeout(patience, stop).await.is_ok() {
-                    break;
-                }
-            }
-            Err(Error::new("interrupted"))
-        }
+        () = cx.cancelled() => Err(Error::new("interrupted")),
     };
+    if ending.is_err() {
+        // There is no SIGTERM first: once that has ended the shell, OpenSSH passes no signal to the rest of its group.
+        let closed = async { while !matches!(reader.wait().await, None | Some(ChannelMsg::Close)) {} };
+        if tokio::time::timeout(GRACE, async { tokio::join!(writer.signal(Sig::KILL), closed) }).await.is_err() {
+            cx.warning("the host did not confirm that it ended the command, which may still be running there");
+        }
+    }
+    let outcome = ending.flatten();
     transcript.finish(outcome)
 }
 
@@ -74,7 +74,8 @@ pub async fn accepted(channel: &mut Channel<Msg>) -> Result<bool> {
     }
 }
 
-async fn read(reader: &mut ChannelReadHalf, transcript: &mut Transcript<'_>) -> Result<()> {
+/// How the command ended. The outer error means that it has not.
+async fn read(reader: &mut ChannelReadHalf, transcript: &mut Transcript<'_>) -> Result<Result<()>> {
     let mut outcome = Err(Error::new("the connection closed before the command ended"));
     while let Some(message) = reader.wait().await {
         match message {
@@ -83,10 +84,10 @@ async fn read(reader: &mut ChannelReadHalf, transcript: &mut Transcript<'_>) -> 
             ChannelMsg::ExitStatus { exit_status: 0 } => outcome = Ok(()),
             ChannelMsg::ExitStatus { exit_status } => outcome = Err(Error::new(format!("exit status {exit_status}"))),
             ChannelMsg::ExitSignal { signal_name, .. } => outcome = Err(Error::new(format!("signal {signal_name:?}"))),
-            ChannelMsg::Failure => return Err(Error::new("the host refused to run a command")),
+            ChannelMsg::Failure => return Ok(Err(Error::new("the host refused to run a command"))),
             ChannelMsg::Close => break,
             _ => {}
         }
     }
-    outcome
+    Ok(outcome)
 }

@@ -7,7 +7,7 @@ use pulumi_provider::{Asset, Value};
 use serde_json::json;
 
 use crate::sshd::Sshd;
-use crate::{GO_ON, create, plugin, stack};
+use crate::{GO_ON, assert_random_id, create, plugin, stack};
 
 const PRELUDE: &str = r#"
         import json, pulumi
@@ -17,8 +17,8 @@ const PRELUDE: &str = r#"
         connection = json.load(open("connection.json"))
         def copy(name, source, path, **more):
             return remote.CopyToRemote(name, connection=connection, source=source, remote_path=path, **more)
-        def copy_file(name, path, to):
-            return remote.CopyFile(name, connection=connection, local_path=path, remote_path=to)
+        def copy_file(name, path, to, **more):
+            return remote.CopyFile(name, connection=connection, local_path=path, remote_path=to, **more)
 "#;
 
 fn project(program: &str) -> (Sshd, testbed::Stack) {
@@ -48,6 +48,7 @@ fn each_source_lands_where_it_should_and_is_copied_again_only_if_it_changed() {
         copy("contents", FileArchive("d/"), "contents")
         copy("packed", FileArchive("p.tar"), "folder", triggers=[1])
         copy_file("old", "f", "old")
+        pulumi.export("fileId", copy_file("renewed", "f", "renewed", triggers=[1]).id)
         "#,
     );
     assert!(stack.command("tar").args(["cf", "p.tar", "f"]).status().unwrap().success());
@@ -59,20 +60,23 @@ fn each_source_lands_where_it_should_and_is_copied_again_only_if_it_changed() {
     assert_eq!(["folder/d/sub dir/b é", "made/here/d/sub dir/b é", "contents/sub dir/b é"].map(read), ["b"; 3]);
     assert_eq!(read("folder/p.tar"), stack.read("p.tar"));
     assert_eq!(fs::metadata(sshd.home().join("new/deep/f2")).unwrap().permissions().mode() & 0o111, 0);
-    assert_eq!(stack.outputs()["id"].as_str().unwrap().len(), 8);
+    let outputs = stack.outputs();
+    ["id", "fileId"].into_iter().for_each(|key| assert_random_id(&outputs[key], ""));
     assert_eq!(stack.refresh().changes(), [""; 0]);
 
     stack.write("f", "changed");
     stack.edit("__main__.py", "triggers=[1]", "triggers=[2]");
-    assert_eq!(stack.up().changes(), ["replace packed", "update into", "update new", "update over"]);
-    assert_eq!(["file1", "old"].map(read), ["changed", "file"]);
+    stack.edit("__main__.py", "new/deep/t", "moved");
+    let changes = ["replace packed", "replace renewed", "update into", "update new", "update over", "update text"];
+    assert_eq!(stack.up().changes(), changes);
+    assert_eq!(["file1", "old", "renewed", "moved"].map(read), ["changed", "file", "changed", "text"]);
 
     let before = sshd.connections();
     stack.edit("connection.json", "\"dialErrorLimit\":0", "\"dialErrorLimit\":1");
     let changes = stack.up().changes();
-    assert_eq!((changes.len(), &*changes[0], &*changes[1]), (10, "replace old", "update contents"));
+    assert_eq!((changes.len(), &*changes[0], &*changes[2]), (11, "replace old", "update contents"));
     stack.destroy();
-    assert_eq!((sshd.connections() - before, read("old"), read("file1")), (1, "changed".into(), "changed".into()));
+    assert_eq!((sshd.connections() - before, read("old"), read("file1")), (2, "changed".into(), "changed".into()));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testbed::tools::Cli;
 
-use crate::{CANARY, assert_flooded, flood, stack, stubborn, wait_for_end, wait_for_start};
+use crate::{CANARY, assert_flooded, assert_random_id, flood, stack, stubborn, wait_for_end, wait_for_start};
 
 const LIFE: &str = r#"
     import pulumi
@@ -78,8 +78,8 @@ fn a_command_is_created_updated_replaced_and_deleted() {
     assert_eq!(ran(), expected);
     let outputs = stack.outputs();
     assert_eq!([&outputs["idle"], &outputs["kept"], &outputs["chained"]], ["", "first", "o2"]);
-    let suffix = outputs["id"].as_str().unwrap().strip_prefix("full").unwrap();
-    assert!(suffix.len() == 8 && u32::from_str_radix(suffix, 16).is_ok() && outputs["id"] == stored["id"]);
+    assert_random_id(&outputs["id"], "full");
+    assert_eq!(outputs["id"], stored["id"]);
 
     stack.destroy();
     assert_eq!(ran(), ["full delete 2 [o2] [e2]", "trigger delete 2 [o2] [e2]"]);
@@ -110,9 +110,12 @@ fn each_input_has_its_effect() {
         local.Command("user", triggers=[files.archive, files.assets])
         ran = local.run(command="cat; echo $A >&2", stdin="in", environment={"A": "a"}, asset_paths=["*.py"])
         pulumi.export("run", [ran.stdout, ran.stderr, ran.command, ran.stdin, list(ran.assets), ran.archive is None])
+        ran = local.run(command="ls", interpreter=["env"], dir="fixed", archive_paths=["*"], logging="none")
+        pulumi.export("listed", [ran.stdout, list(ran.archive.assets)])
     "#;
     let stack = stack(program).with_cli(Cli::V3_125).with_env("KEPT", "kept");
     stack.write("site/.keep", "");
+    stack.write("fixed/one", "1");
     let up = stack.up();
     let mut logged: Vec<_> = up.statuses().into_iter().filter(|line| line.contains('-')).collect();
     logged.sort();
@@ -122,6 +125,7 @@ fn each_input_has_its_effect() {
     let printed = ["newline", "argv", "shell", "dir", "cwd", "env", "none"].map(|name| &outputs[name]);
     assert_eq!(printed, ["a\n", "x y|a 'b' $c", "/bin/sh", "site", "project", "other kept", "out-none"]);
     assert_eq!(outputs["run"], json!(["in", "a", "cat; echo $A >&2", "in", ["__main__.py"], true]));
+    assert_eq!(outputs["listed"], json!(["one", ["one"]]));
 
     let files = &stack.resource("files")["outputs"];
     let names = |map: &Value| map.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
@@ -134,22 +138,27 @@ fn each_input_has_its_effect() {
 }
 
 #[test]
-fn a_missing_folder_fails_and_bookkeeping_keys_are_no_change() {
+fn a_folder_must_exist_bookkeeping_keys_are_no_change_and_outputs_suffice_to_delete() {
     let stack = stack(
         r#"
         from pulumi_command import local
-        local.Command("placed", create="true", dir="site")
+        local.Command("placed", create="true", delete="touch deleted", dir="site")
         "#,
     );
     stack.up_fails().assert_mentions("dir: there is no folder site; create it first");
     stack.write("site/.keep", "");
     stack.up();
-    let mut state = stack.export();
-    let inputs = &mut state["deployment"]["resources"].as_array_mut().unwrap().last_mut().unwrap()["inputs"];
-    (inputs["version"], inputs["__defaults"]) = (json!("0.9.0"), json!([]));
-    stack.write("edited.json", state.to_string());
-    stack.pulumi(&["stack", "import", "--file", "edited.json"]).success();
+    let store = |inputs: Value| {
+        let mut state = stack.export();
+        state["deployment"]["resources"].as_array_mut().unwrap().last_mut().unwrap()["inputs"] = inputs;
+        stack.write("edited.json", state.to_string());
+        stack.pulumi(&["stack", "import", "--file", "edited.json"]).success();
+    };
+    store(json!({"create": "true", "delete": "touch deleted", "dir": "site", "version": "0.9.0", "__defaults": []}));
     stack.expect_no_changes();
+    store(json!({}));
+    stack.destroy();
+    assert!(stack.dir().join("site/deleted").exists());
 }
 
 #[test]

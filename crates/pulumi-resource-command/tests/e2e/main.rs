@@ -42,9 +42,15 @@ fn create(plugin: &Plugin, kind: &str, inputs: Value) -> Result<Value, String> {
     created.map(|change| change.outputs).map_err(|error| error.to_string())
 }
 
+#[track_caller]
+fn assert_random_id(id: &Value, prefix: &str) {
+    let digits = id.as_str().and_then(|id| id.strip_prefix(prefix)).unwrap_or_default();
+    assert!(digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok(), "{id}");
+}
+
 /// Starts a child that ignores SIGTERM, writes its id to `file`, and waits for it.
 fn stubborn(file: &Path) -> String {
-    format!("trap '' TERM; sleep 900 & echo $! > {0}.new; mv {0}.new {0}; wait", file.display())
+    format!("(trap '' TERM; exec sleep 900) & echo $! > {0}.new; mv {0}.new {0}; wait", file.display())
 }
 
 fn wait_for_start(file: &Path) -> String {

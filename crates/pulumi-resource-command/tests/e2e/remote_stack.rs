@@ -4,25 +4,35 @@ use serde_json::json;
 use testbed::Stack;
 
 use crate::sshd::Sshd;
-use crate::{CANARY, GO_ON, assert_flooded, flood, installed, stack, stubborn, wait_for_end, wait_for_start};
+use crate::{
+    CANARY, GO_ON, assert_flooded, assert_random_id, flood, installed, stack, stubborn, wait_for_end, wait_for_start,
+};
 
 #[test]
-fn ctrl_c_ends_the_remote_process_group() {
+fn a_timeout_and_ctrl_c_end_the_remote_process_group() {
     let stack = stack(
         r#"
-        import json
+        import json, pulumi
         from pulumi_command import remote
-        remote.Command("slow", **json.load(open("inputs.json")))
+        options = pulumi.ResourceOptions(custom_timeouts=pulumi.CustomTimeouts(create="10s"))
+        remote.Command("slow", opts=options, **json.load(open("inputs.json")))
         "#,
     );
     let sshd = Sshd::start("");
-    let file = sshd.home().join("pid");
-    stack.write("inputs.json", json!({"connection": sshd.by_key(), "create": stubborn(&file)}).to_string());
+    let [first, second] = ["first", "second"].map(|name| sshd.home().join(name));
+    let run =
+        |file| stack.write("inputs.json", json!({"connection": sshd.by_key(), "create": stubborn(file)}).to_string());
+    run(&first);
+    stack.up_fails().assert_mentions("timed out after 10s");
+    wait_for_end(&first);
+
+    run(&second);
+    stack.edit("__main__.py", "10s", "1h");
     let running = stack.start_up();
-    wait_for_start(&file);
+    wait_for_start(&second);
     running.interrupt();
     running.wait().failure();
-    wait_for_end(&file);
+    wait_for_end(&second);
 }
 
 #[test]
@@ -42,6 +52,9 @@ fn a_remote_command_lives_with_its_environment() {
         remote.Command("warned", connection=strict, create=f"echo w{V}", logging="stderr")
         remote.Command("quiet", connection=strict, create="echo q1; echo q2 >&2", logging="none")
         remote.Command("half", connection=strict, create="echo h1; echo h2 >&2", logging="stdout")
+        quietly = {"connection": lenient, "logging": "none", "create": 'echo "x[$PULUMI_COMMAND_STDOUT]"'}
+        remote.Command("fresh", environment={"V": V}, add_previous_output_in_env=False, **quietly)
+        pulumi.export("id", remote.Command("trigger", triggers=[V], update="false", **quietly).id)
         if V == "2":
             remote.Command("refused", connection=strict, create="touch ran", environment={"V": V})
             remote.Command("failing", connection=strict, create="echo oh; exit 4")
@@ -58,6 +71,7 @@ fn a_remote_command_lives_with_its_environment() {
     assert_eq!(logged, ["[secret]", "h1", "o1"]);
     assert_eq!(stack.outputs()["printed"], json!(["o1", CANARY]));
     assert!(!stack.export().to_string().contains(CANARY));
+    assert_random_id(&stack.outputs()["id"], "trigger");
 
     stack.edit("__main__.py", "V = \"1\"", "V = \"2\"");
     let up = stack.pulumi(&GO_ON).failure();
@@ -68,6 +82,8 @@ fn a_remote_command_lives_with_its_environment() {
         (&up.step("warned").new["outputs"]["stdout"], strict.home().join("ran").exists()),
         (&json!("w2"), false)
     );
+    assert_eq!((&*up.step("fresh").op, &up.step("fresh").new["outputs"]["stdout"]), ("update", &json!("x[]")));
+    assert!(up.changes().contains(&"replace trigger".to_owned()), "{up}");
     stack.destroy();
     assert_eq!(lenient.read("home/log"), "create 1 []\nupdate 2 [o1]\ndelete 2 [o2]\n");
 }
@@ -101,6 +117,7 @@ fn any_id_is_found_and_an_import_is_filled_in_by_an_update() {
         pulumi.export("ids", [kind.get(f"found{number}", f"id{number}").id for number, kind in enumerate(kinds)])
         connection, adopt = json.load(open("connection.json")), pulumi.ResourceOptions(import_="old")
         remote.Command("command", connection=connection, update="echo ran > ran", delete="rm ran", opts=adopt)
+        local.Command("local", create="echo made", opts=adopt)
         remote.CopyToRemote("copy", connection=connection, source=pulumi.StringAsset("a"), remote_path="a", opts=adopt)
         "#,
     );
@@ -109,10 +126,17 @@ fn any_id_is_found_and_an_import_is_filled_in_by_an_update() {
     stack.up();
     assert_eq!(stack.outputs()["ids"], json!(["id0", "id1", "id2", "id3"]));
     assert_eq!(["home/ran", "home/a"].map(|path| sshd.read(path)), ["ran\n", "a"]);
+    assert_eq!(stack.resource("local")["outputs"]["stdout"], "made");
     assert_eq!(stack.refresh().changes(), [""; 0]);
     stack.expect_no_changes();
     stack.destroy();
     assert!(!sshd.home().join("ran").exists());
+
+    for kind in ["remote:CopyFile", "remote:CopyToRemote"] {
+        let imported =
+            stack.pulumi(&["import", "--yes", "--skip-preview", &format!("command:{kind}"), "it", "old"]).success();
+        assert!(imported.mentions("port=22") && !imported.mentions("warning"), "{imported}");
+    }
 }
 
 #[test]
@@ -130,6 +154,9 @@ fn the_schema_serves_pulumi_yaml() {
           remote:
             type: command:remote:Command
             properties: { connection: CONNECTION, create: "cat; echo ' three'", stdin: "${local.stdout}" }
+          given:
+            type: command:local:Command
+            get: { id: x, state: { create: echo hi } }
           copy:
             type: command:remote:CopyToRemote
             properties: { connection: CONNECTION, remotePath: copy, source: { "fn::stringAsset": "${remote.stdout}" } }
@@ -138,4 +165,6 @@ fn the_schema_serves_pulumi_yaml() {
     let stack = installed(Stack::yaml("/dev/null", &program.replace("CONNECTION", &sshd.by_key().to_string())));
     stack.up();
     assert_eq!(sshd.read("home/copy"), "one two three");
+    let given = stack.resource("given");
+    assert_eq!([&given["id"], &given["outputs"]["create"]], ["x", "echo hi"]);
 }
