@@ -21,4 +21,5 @@ pub use error::{Error, Result};
 pub use manifest::Manifest;
 pub use object::{Id, Object, Origin};
 pub use order::{Ordered, order};
+pub use platform::create_private_directory;
 pub use programs::{Program, Programs};

@@ -1,9 +1,9 @@
 //! The names of rendered files, and writing them so that only their owner can read them.
 
-use std::fs::DirBuilder;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use kube_manifests::create_private_directory;
 use kube_types::Object;
 use serde_json::Value as Json;
 
@@ -25,10 +25,7 @@ fn in_file_name(c: char) -> String {
 
 /// The file appears whole or not at all, and takes the place of a link instead of following it.
 pub(super) fn write(directory: &Path, path: &Path, text: &str) -> io::Result<()> {
-    let mut folders = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    FOLDERS.iter().try_for_each(|folder| folders.recursive(true).create(directory.join(folder)))?;
+    FOLDERS.iter().try_for_each(|folder| create_private_directory(&directory.join(folder)))?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(directory))?;
     file.write_all(text.as_bytes())?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
