@@ -112,7 +112,7 @@ fn one_more_up_finishes_what_ctrl_c_stopped() {
 #[test]
 fn a_deployment_outlasts_a_restart_of_the_api_server() {
     let cluster = ControlPlane::start().unwrap();
-    for seed in 0..cases(1) {
+    for seed in 0..cases(3) {
         let site = Site::new(&cluster, seed);
         std::thread::scope(|scope| {
             let outage = |_: &mut Running| {
@@ -137,7 +137,7 @@ fn the_documented_steps_recover_from_a_killed_plugin() {
 
 #[test]
 fn the_documented_steps_recover_from_a_killed_job() {
-    for seed in 0..cases(1) {
+    for seed in 0..cases(3) {
         let mut site = Site::new(ControlPlane::shared(), seed);
         site.up_with(|running| {
             running.kill();
