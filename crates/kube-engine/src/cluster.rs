@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::credentials::Credentials;
 use crate::discovery::Discovery;
 use crate::error::{Error, Result};
-use crate::kubeconfig::{Connection, Environment, Overrides};
+use crate::kubeconfig::Connection;
 use crate::limits::Limits;
 use crate::transport::Transport;
 use crate::watch::Watches;
@@ -74,12 +74,6 @@ impl Cluster {
             connection,
             settings,
         }))
-    }
-
-    /// The current context of a kubeconfig, given as text or as a path, with default settings.
-    pub fn from_kubeconfig(kubeconfig: &str) -> Result<Self> {
-        let connection = Connection::load(Some(kubeconfig), &Overrides::default(), &Environment::of_process())?;
-        Ok(Self::new(connection, Settings::default()))
     }
 
     /// What this cluster was built from.

@@ -104,6 +104,8 @@ pub struct Status {
     pub causes: Vec<Cause>,
     /// False when something in front of the API server answered in its place.
     pub from_api_server: bool,
+    /// Whether it is Go's plain page for an unknown path, which the API server and many gateways both send.
+    pub(crate) is_unrouted: bool,
     /// How many seconds the server asked us to wait.
     pub retry_after: Option<u64>,
 }
@@ -137,6 +139,7 @@ impl Status {
             name: text(&details["name"]),
             causes: causes.collect(),
             from_api_server: true,
+            is_unrouted: false,
             retry_after: details["retryAfterSeconds"].as_u64(),
         }
     }

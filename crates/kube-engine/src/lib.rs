@@ -21,3 +21,4 @@ pub use discovery::{Resource, Served};
 pub use error::{Cause, Error, Failure, FailureKind, Result, Status};
 pub use request::{PatchKind, Request};
 pub use response::{Lines, Reply};
+pub use watch::Selector;

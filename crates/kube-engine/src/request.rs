@@ -33,12 +33,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 pub enum PatchKind {
     /// Server-side apply.
     Apply,
-    /// A list of operations (RFC 6902).
-    Json,
     /// A JSON merge patch (RFC 7386).
     Merge,
-    /// A strategic merge patch.
-    Strategic,
 }
 
 /// Requests. A cluster-scoped kind ignores `namespace`. For a namespaced kind, `None` or `""` means every namespace
@@ -80,9 +76,7 @@ impl Cluster {
     ) -> Request {
         let content_type = match kind {
             PatchKind::Apply => "application/apply-patch+yaml",
-            PatchKind::Json => "application/json-patch+json",
             PatchKind::Merge => "application/merge-patch+json",
-            PatchKind::Strategic => "application/strategic-merge-patch+json",
         };
         Request::new(self, Method::PATCH, object_path(resource, namespace, name)).body(content_type, patch)
     }
@@ -200,7 +194,7 @@ impl Request {
         let mut renewed = false;
         loop {
             let credential = shared.credentials.current().await?;
-            let setback = match self.attempt(&target, &credential, deadline, lane, read).await {
+            let mut setback = match self.attempt(&target, &credential, deadline, lane, read).await {
                 Ok(done) => return Ok(done),
                 Err(setback) => setback,
             };
@@ -208,11 +202,27 @@ impl Request {
                 renewed = true;
                 continue;
             }
+            if let Error::Api(status) = &mut setback.error
+                && status.is_unrouted
+                && self.reaches_api_server(&credential, deadline).await
+            {
+                (status.from_api_server, status.reason) = (true, "NotFound".to_owned());
+                status.message = "the server could not find the requested resource".to_owned();
+            }
             let pause = retry.pause_after(&setback)?;
             if let Some(observer) = &self.on_retry {
                 observer(&setback.error);
             }
             sleep(pause).await;
+        }
+    }
+
+    /// Whether requests get through just now. A gateway that has lost its route must not make objects seem gone.
+    async fn reaches_api_server(&self, credential: &Credential, deadline: Instant) -> bool {
+        let probe = self.cluster.get_path("/api");
+        match Box::pin(probe.attempt("/api", credential, deadline, Lane::Requests, response::read_reply)).await {
+            Ok(reply) => reply.object["versions"].is_array(),
+            Err(setback) => setback.error.status().is_some_and(|status| status.from_api_server),
         }
     }
 

@@ -32,14 +32,11 @@ pub(crate) async fn read_refusal(mut response: Response) -> Error {
     let code = response.head.status;
     let mut status = match parse(&body) {
         Ok(object) if object["kind"] == "Status" => Status::from_object(&object),
-        // The API server's answer for a path that nothing serves.
-        _ if body.trim_ascii() == b"404 page not found" => Status {
-            reason: "NotFound".to_owned(),
-            message: "the server could not find the requested resource".to_owned(),
-            from_api_server: true,
+        _ => Status {
+            message: format!("the server, or a gateway before it, answered {code}"),
+            is_unrouted: body.trim_ascii() == b"404 page not found",
             ..Status::default()
         },
-        _ => Status { message: format!("the server, or a gateway before it, answered {code}"), ..Status::default() },
     };
     status.code = code.as_u16();
     let header = response.head.headers.get("retry-after").and_then(|value| value.to_str().ok());

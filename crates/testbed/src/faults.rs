@@ -22,6 +22,8 @@ use crate::listener::{Listener, Stream};
 pub enum Fault {
     /// It is answered with this status, as a load balancer would, and never reaches the server.
     Refuse(u16),
+    /// It gets the 404 of a gateway in Go that has lost its route, which is also the API server's for an unknown path.
+    Unrouted,
     /// Its connection closes before it reaches the server.
     Reset,
     /// It gets no answer, and never reaches the server.
@@ -149,6 +151,7 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
         // Reading ends when the client gives up.
         Some(Fault::Stall) => return Ok(io::copy(client, &mut io::sink()).map(drop)?),
         Some(Fault::Refuse(status)) => head(status, "Content-Length: 0\r\n"),
+        Some(Fault::Unrouted) => head(404, "Content-Length: 19\r\n") + "404 page not found\n",
         Some(Fault::CutWatch) => head(200, "Transfer-Encoding: chunked\r\n") + "400\r\n{\"type\":\"MODIFIED\",\"obj",
         Some(Fault::ExpireWatch) => {
             let status = json!({"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"});

@@ -16,7 +16,7 @@ use tokio::sync::watch::{Receiver, Ref};
 
 use feed::{Access, Feed, State};
 pub(crate) use query::{Filter, Query};
-pub(crate) use selector::Selector;
+pub use selector::Selector;
 pub(crate) use tracked::{Presence, Tracked};
 
 use crate::{Cluster, Error};

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 /// Requirements that must all hold. With none, it selects everything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Selector(Vec<Requirement>);
+pub struct Selector(Vec<Requirement>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Requirement {

@@ -168,7 +168,6 @@ impl Waiter<'_> {
     /// Why objects that something else waited for, such as Helm, are not ready: one text for each that is not.
     ///
     /// Only `apiVersion`, `kind`, name and namespace are read from `objects`. The logs of crashed containers are shown.
-    #[allow(dead_code, reason = "Release is its caller")]
     pub async fn explain(self, objects: &[Value], default_namespace: &str) -> Vec<String> {
         let look = async |object: &Value| {
             let rule = Rule::built_in(object)?;

@@ -96,6 +96,19 @@ fn a_lost_reply_does_not_adopt_a_foreign_object() {
 }
 
 #[test]
+fn a_gateway_that_loses_its_route_makes_nothing_seem_gone() {
+    let site = Site::with(json!({}));
+    let settings = config_map(json!({"name": "settings"}), "1");
+    let mut resource = site.plugin.object("settings", &settings);
+    resource.up(&settings).unwrap();
+    site.proxy.follow(|_| Some(Fault::Unrouted));
+    for error in [resource.refresh().unwrap_err(), resource.destroy().unwrap_err()] {
+        assert!(error.message().contains("a gateway before it"), "{error}");
+    }
+    site.assert_holds(&resource.outputs, "1");
+}
+
+#[test]
 fn a_repeated_delete_spares_the_next_object_of_that_name() {
     let site = Site::with(json!({}));
     let annotations = json!({"pulumi.com/deletionPropagationPolicy": "background"});
