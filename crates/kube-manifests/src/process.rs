@@ -1,12 +1,16 @@
 //! Runs a program to its end, or stops it politely when the caller cancels.
 
 use std::ffi::{OsStr, OsString};
-use std::process::Stdio;
+use std::io;
+use std::pin::pin;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::FusedFuture;
 use kube_yaml::MAX_BYTES;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
@@ -15,6 +19,8 @@ use crate::{Error, Result, url};
 
 /// How long a program has to tidy up after it is asked to stop. Helm marks its release failed in that time.
 const GRACE: Duration = Duration::from_secs(20);
+/// How long stderr is still read once a program has ended.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// What a program printed, and whether it succeeded.
 pub(crate) struct Finished {
@@ -73,32 +79,52 @@ pub(crate) async fn run(command: &mut Command, input: &str, cancel: &Cancellatio
         }
         Ok(())
     };
-    let mut talk = std::pin::pin!(async { tokio::try_join!(feed, drain(stdout), drain(stderr)) });
-    let Some(printed) = cancel.run_until_cancelled(talk.as_mut()).await else {
-        ask_to_stop(&mut child);
-        // The pipes must still be read, or the program could block or die on a write.
-        let _ = tokio::time::timeout(GRACE, async {
-            tokio::select! { _ = child.wait() => {}, _ = talk => drop(child.wait().await) }
-        })
-        .await;
-        return Err(Error::cancelled());
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let status = {
+        let mut talk = pin!(async { tokio::try_join!(feed, drain(stdout, &mut out)) }.fuse());
+        let mut listen = pin!(drain(stderr, &mut err).fuse());
+        let mut ended = pin!(end(&mut child, cancel).fuse());
+        let status = loop {
+            let reading = tokio::select! {
+                status = &mut ended => break status?,
+                outcome = &mut talk => outcome.map(drop),
+                outcome = &mut listen => outcome,
+            };
+            reading.context(format!("reading the output of {program}"))?;
+        };
+        if !talk.is_terminated() {
+            let rest = cancel.run_until_cancelled(talk).await.ok_or_else(Error::cancelled)?;
+            rest.context(format!("reading the output of {program}"))?;
+        }
+        if !listen.is_terminated() {
+            // A browser that a credential plugin started can hold stderr open for ever.
+            let _ = tokio::time::timeout(LAST_WORDS, listen).await;
+        }
+        status
     };
-    let ((), stdout, stderr) = printed.context(format!("reading the output of {program}"))?;
-    let status = cancel.run_until_cancelled(child.wait()).await.ok_or_else(Error::cancelled)?;
-    let stdout = String::from_utf8(stdout).context(format!("the output of {program} is not text"))?;
+    let stdout = String::from_utf8(out).context(format!("the output of {program} is not text"))?;
     let succeeded = status.context(format!("waiting for {program}"))?.success();
-    Ok(Finished { succeeded, stdout, stderr: url::without_logins(&String::from_utf8_lossy(&stderr)) })
+    Ok(Finished { succeeded, stdout, stderr: url::without_logins(&String::from_utf8_lossy(&err)) })
 }
 
-async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+/// Waits for a program to end, and asks it to if the user interrupts.
+async fn end(child: &mut Child, cancel: &CancellationToken) -> Result<io::Result<ExitStatus>> {
+    if let Some(status) = cancel.run_until_cancelled(child.wait()).await {
+        return Ok(status);
+    }
+    ask_to_stop(child);
+    let _ = tokio::time::timeout(GRACE, child.wait()).await;
+    Err(Error::cancelled())
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> Result<()> {
     if let Some(pipe) = pipe {
-        pipe.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).await.map_err(Error::new)?;
+        pipe.take(MAX_BYTES as u64 + 1).read_to_end(bytes).await.map_err(Error::new)?;
     }
     if bytes.len() > MAX_BYTES {
         fail!("it is longer than the limit of {} MiB", MAX_BYTES >> 20);
     }
-    Ok(bytes)
+    Ok(())
 }
 
 #[cfg(all(test, unix))]
@@ -110,6 +136,16 @@ mod tests {
         let input = "x".repeat(1 << 20);
         let finished = run(&mut Command::new("cat"), &input, &CancellationToken::new()).await.unwrap();
         assert_eq!(finished.output().unwrap(), input);
+    }
+
+    #[tokio::test]
+    async fn a_helper_that_keeps_stderr_open_is_not_waited_for() {
+        let dir = tempfile::tempdir().unwrap();
+        // The helper ends when the folder goes.
+        let script = r#"while [ -d "$0" ]; do sleep 0.1; done >/dev/null & echo out; echo err >&2"#;
+        let finished =
+            run(Command::new("sh").args(["-c", script]).arg(dir.path()), "", &CancellationToken::new()).await;
+        assert_eq!(finished.map(|it| it.stdout + &it.stderr).unwrap(), "out\nerr\n");
     }
 
     #[tokio::test]

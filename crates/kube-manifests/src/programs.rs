@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fmt};
 
 use tokio::process::Command;
@@ -10,6 +11,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
 use crate::{Error, Result, process};
+
+const PROBE_LIMIT: Duration = Duration::from_secs(60);
 
 const OLDEST_HELM: Version = (3, 14, 0);
 const INSTALL_HELM: &str = "install Helm 3.14 or later (https://helm.sh/docs/intro/install/) on PATH or beside the \
@@ -124,8 +127,10 @@ fn candidates(given: Option<&Path>, names: &[&str]) -> Vec<PathBuf> {
 async fn probe_all(paths: Vec<PathBuf>, named: bool, args: &[&str], marker: &str) -> Result<Vec<Program>> {
     let mut found = Vec::new();
     for path in paths {
-        let answer = process::run(Command::new(&path).args(args), "", &CancellationToken::new()).await;
-        let version = answer
+        let ask = async { process::run(Command::new(&path).args(args), "", &CancellationToken::new()).await };
+        let version = tokio::time::timeout(PROBE_LIMIT, ask)
+            .await
+            .unwrap_or_else(|_| Err(Error::new(format!("it gave no version in {} s", PROBE_LIMIT.as_secs()))))
             .and_then(process::Finished::output)
             .and_then(|text| version_in(&text, marker).ok_or_else(|| Error::new("it printed no version number")));
         match version.context(format!("cannot use {}", path.display())) {
