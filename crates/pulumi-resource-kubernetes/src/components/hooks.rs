@@ -102,7 +102,16 @@ impl Runner<'_> {
             }
             self.cx.info(format!("Running {title}."));
             let mut writer = self.writer(hook).await.map_err(|error| error.context(&title))?;
-            outcome = self.run(hook, &mut writer).await.map_err(|error| error.context(format!("{title} failed")));
+            let failed = |error: Error| error.context(format!("{title} failed"));
+            // If it cannot be created, an object of its name is somebody else's, and no policy deletes that.
+            let live = match self.start(hook, &mut writer).await {
+                Ok(live) => live,
+                Err(error) => {
+                    outcome = Err(failed(error));
+                    break;
+                }
+            };
+            outcome = self.follow(&writer, live).await.map_err(failed);
             ran.push((hook, writer, if outcome.is_ok() { "hook-succeeded" } else { "hook-failed" }));
             if outcome.is_err() {
                 break;
@@ -128,12 +137,16 @@ impl Runner<'_> {
         })
     }
 
-    async fn run(&self, hook: &Hook, writer: &mut Writer) -> Result<()> {
+    async fn start(&self, hook: &Hook, writer: &mut Writer) -> Result<Json> {
         if hook.is_deleted_by("before-hook-creation") {
             self.delete(writer).await?;
         }
-        let mut live = writer.create(&hook.0.value, "pulumi-kubernetes").await?.object;
+        let live = writer.create(&hook.0.value, "pulumi-kubernetes").await?.object;
         writer.name = live.name().to_owned();
+        Ok(live)
+    }
+
+    async fn follow(&self, writer: &Writer, mut live: Json) -> Result<()> {
         loop {
             match has_succeeded(&live) {
                 Some(true) => return Ok(()),

@@ -190,6 +190,18 @@ fn a_post_hook_runs_after_the_children_and_its_failure_leaves_no_record() {
 }
 
 #[test]
+fn a_hook_whose_name_is_taken_deletes_nothing() {
+    let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
+    let mut hook = kube_yaml::document(&config_map("taken")).unwrap();
+    let theirs = site.namespace.create(hook.clone());
+    hook["metadata"]["annotations"] =
+        json!({"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-failed"});
+    site.write("shop/templates/hooks.yaml", hook.to_string());
+    assert_says(refusal(site.construct(CHART, json!({"chart": "./shop"}))), &["already exists"]);
+    assert_eq!(site.namespace.get("v1", "ConfigMap", "taken"), Some(theirs));
+}
+
+#[test]
 fn dependencies_are_fetched_only_when_asked_for_or_locked() {
     for site in Site::under_each_helm() {
         site.write("parent/Chart.yaml", "{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [{name: shop, version: 1.0.0, repository: 'file://../shop'}]}");
