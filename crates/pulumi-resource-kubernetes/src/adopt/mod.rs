@@ -43,7 +43,7 @@ impl Imports {
     /// Picks the paths at which a program only spells out what an imported object already has. Import leaves defaults
     /// out of the inputs, and until Pulumi first writes to the object, declaring them is no change.
     ///
-    /// The test also takes whether the path would force a replacement, which is not risked where owners are unknown.
+    /// The test also takes whether the path would force a replacement. No object is replaced for a value that it has.
     pub fn already_so<'a>(
         &self,
         urn: &Urn,
@@ -52,14 +52,13 @@ impl Imports {
         live: &Json,
         owners: &Ownership,
     ) -> impl Fn(&Path, bool) -> bool + use<'a> {
-        let may_be_as_found = owners.ours.is_empty();
-        let is_as_found = (may_be_as_found && !owners.others.is_empty()) || self.seen().contains_key(urn);
+        let is_as_found = (owners.ours.is_empty() && !owners.others.is_empty()) || self.seen().contains_key(urn);
         // Ownership says nothing if another stack once wrote the object. But the engine stores the program's inputs at
         // an import, while our own state keeps those that Read gave.
         let (stored, seen) = (Document::from(stored).json, drift::project(new, live, owners));
         move |path, replaces| {
             let value = path.find(new).filter(|value| !contains_unknown(value));
-            let is_excused = is_as_found || (may_be_as_found && replaces) || path.find(&stored) == value;
+            let is_excused = is_as_found || replaces || path.find(&stored) == value;
             value.is_some() && path.find(&seen) == value && is_excused
         }
     }

@@ -59,7 +59,10 @@ impl Resources {
         if old.as_ref().map_or(!options.server_side_apply, was_labelled) {
             object.put(&["metadata", "labels", MANAGED_BY], &*options.managed_by);
         }
-        if let Some(namespace) = self.session.default_namespace()
+        // With no usable kubeconfig there is no default, and a guess would replace the object.
+        let earlier =
+            old.as_ref().map(Object::namespace).filter(|it| !it.is_empty() && self.session.renderer.is_none());
+        if let Some(namespace) = self.session.default_namespace().or(earlier)
             && object.namespace().is_empty()
             && self.is_namespaced(object.api_version(), object.kind()).await != Some(false)
         {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use kube_types::immutable::Fixed;
-use kube_types::normalise::normalise;
+use kube_types::normalise::{Misfit, normalise};
 use kube_types::object::LAST_APPLIED;
 use kube_types::path::Path;
 use kube_types::{Object, kinds};
-use pulumi_provider::{Changes, Context, DiffKind, DiffRequest, DiffResponse, PropertyDiff, Result};
+use pulumi_provider::{Changes, Context, DiffKind, DiffRequest, DiffResponse, Error, PropertyDiff, Result};
 use serde_json::Value as Json;
 
 use super::changes::{self, Change};
@@ -25,7 +25,7 @@ impl Resources {
         let declared = (old_inputs != news).then(|| Document::from(old_inputs.clone()).json);
         let mut new = Document::from(news).json;
         let namespaced = self.holds_namespaced(&new, &live).await;
-        align(&mut old, &mut new, &live, namespaced);
+        let misfit = align(&mut old, &mut new, &live, namespaced);
 
         let is_patch = is_patch(&urn, &new);
         let owners = managers::ownership(&live, &field_manager.unwrap_or_default(), is_patch);
@@ -61,6 +61,12 @@ impl Resources {
         let gets_new_name = naming::is_autonamed(&new) && proposed_name != Some(live.name());
         let keeps_name = !gets_new_name && new.name() == live.name() && new.namespace() == old.namespace();
         let delete_before_replace = !replaces.is_empty() && !new.name().is_empty() && keeps_name;
+        if let Some(Misfit { path, expected }) =
+            misfit.filter(|_| delete_before_replace && self.session.renderer.is_none())
+        {
+            // The object is not normalised then, so the change may be false, and the server would refuse the new one.
+            return Err(Error::new(format!("`{path}` must be {expected}. Correct it, or the object could be lost")));
+        }
         if planned.is_some() && !replaces.is_empty() && !is_patch {
             warn_of_replacement(cx, &live, &replaces, delete_before_replace);
         }
@@ -97,8 +103,8 @@ impl Resources {
     }
 }
 
-/// Brings both sides to the same form, so that only a difference in meaning is left.
-pub(super) fn align(old: &mut Json, new: &mut Json, live: &Json, namespaced: bool) {
+/// Brings both sides to the same form, so that only a difference in meaning is left. Gives what kept `new` from it.
+fn align(old: &mut Json, new: &mut Json, live: &Json, namespaced: bool) -> Option<Misfit> {
     if old.api_version().is_empty() && old.kind().is_empty() {
         old.put(&["apiVersion"], new.api_version());
         old.put(&["kind"], new.kind());
@@ -110,8 +116,9 @@ pub(super) fn align(old: &mut Json, new: &mut Json, live: &Json, namespaced: boo
     if !live.namespace().is_empty() {
         old.put(&["metadata", "namespace"], live.namespace());
     }
+    normalise(old);
+    let misfit = normalise(new).misfit;
     for side in [old, new] {
-        normalise(side);
         side.take_at(&["metadata", "annotations", LAST_APPLIED]);
         if !namespaced {
             side.take_at(&["metadata", "namespace"]);
@@ -119,6 +126,7 @@ pub(super) fn align(old: &mut Json, new: &mut Json, live: &Json, namespaced: boo
             side.put(&["metadata", "namespace"], "default");
         }
     }
+    misfit
 }
 
 fn warn_of_replacement(cx: &Context, live: &Json, replaces: &[String], deletes_first: bool) {

@@ -2,10 +2,10 @@
 
 use kube_types::Object;
 use pulumi_provider::{Autonaming, CheckRequest};
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::plugin::{to_json, to_map};
 use testbed::tools::Cli;
-use testbed::{ControlPlane, Op, Stack, block_on, unknown};
+use testbed::{ControlPlane, Op, Plugin, Stack, Which, block_on, unknown};
 
 use super::{Site, assert_says, config_map, container, deployment, things};
 
@@ -165,4 +165,41 @@ fn the_server_names_an_object_only_under_client_side_apply() {
     settings["metadata"]["name"] = resource.name().into();
     assert_eq!(resource.preview(&settings).unwrap().op, Op::Same);
     assert_eq!(client_side.live(&settings)["metadata"]["labels"]["round"], "2");
+}
+
+fn stateful_set() -> Value {
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1024Mi"}}});
+    let mut set = deployment();
+    (set["kind"], set["spec"]["replicas"], set["spec"]["serviceName"]) = ("StatefulSet".into(), 0.into(), "web".into());
+    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim}]);
+    set
+}
+
+#[test]
+fn spelling_out_a_fixed_value_that_the_object_has_replaces_nothing() {
+    for site in Site::in_both_modes() {
+        let mut set = stateful_set();
+        let resource = site.up("web", &set);
+        for (policy, op) in [("OrderedReady", Op::Same), ("Parallel", Op::Replace)] {
+            set["spec"]["podManagementPolicy"] = policy.into();
+            assert_eq!(resource.preview(&set).unwrap().op, op);
+        }
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_type_does_not_get_an_object_deleted() {
+    let site = Site::with(json!({"enableServerSideApply": false}));
+    let mut set = stateful_set();
+    let mut resource = site.up("web", &set);
+    set["spec"]["replicas"] = "0".into();
+    assert_says(resource.up(&set).unwrap_err(), &["`spec.replicas` must be"]);
+    assert_eq!(site.live(&set).uid(), resource.outputs.uid());
+}
+
+#[test]
+fn an_unusable_kubeconfig_moves_nothing_to_the_default_namespace() {
+    let (site, settings) = (Site::new(), config_map("settings", json!({"a": "1"})));
+    let adrift = Plugin::start(Which::Ours, "absent", json!({}));
+    assert_eq!(site.up("settings", &settings).under(&adrift).preview(&settings).unwrap().op, Op::Same);
 }
