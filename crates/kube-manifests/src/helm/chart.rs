@@ -71,9 +71,9 @@ impl Chart {
         self.files.keys().any(|name| is_lock_file(name))
     }
 
-    /// Whether any file could call the template function `lookup`.
-    pub(super) fn mentions_lookup(&self) -> bool {
-        self.files.values().any(|content| String::from_utf8_lossy(content).contains("lookup"))
+    /// Whether any of its files holds this text.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.files.values().any(|content| String::from_utf8_lossy(content).contains(text))
     }
 
     /// The declared dependencies that are not in `charts/`.

@@ -124,7 +124,7 @@ impl Helm {
     async fn render(&self, chart: &Chart, template: &Template) -> Result<String> {
         // Helm 4 has `lookup` only in a trial install, which reads every object and needs every kind to be served.
         // So it is kept for charts that could need it.
-        let could_look_up = || chart.mentions_lookup() || template.values.to_string().contains("lookup");
+        let could_look_up = || chart.mentions("lookup") || template.values.to_string().contains("lookup");
         let connected = self.settings.kubeconfig.is_some() && (!self.is_v4() || could_look_up());
         let command = || {
             let mut command = self.command(&["template", "--values=-"]);

@@ -29,7 +29,7 @@ impl Resources {
             namespace: self.release_namespace(inputs.text("namespace")?),
             skip_crds: inputs.flag("skipCrds")?,
             post_renderer: post_renderer(inputs)?,
-            ..capabilities(cx, cluster).await?
+            ..capabilities(cx, cluster, &chart).await?
         };
         let mut rendered = render(&helm, &chart, template.clone(), &values).await?;
 

@@ -117,7 +117,7 @@ impl Resources {
     }
 
     /// Whether a kind is namespaced. A failed discovery is an error, as taking it for "unknown" would rename children.
-    async fn scope(&self, api_version: &str, kind: &str) -> Result<Option<bool>> {
+    pub(super) async fn scope(&self, api_version: &str, kind: &str) -> Result<Option<bool>> {
         let known = self.is_namespaced(api_version, kind).await;
         let Some(cluster) = self.session.target().await.cluster().filter(|_| known.is_none()) else { return Ok(known) };
         let served = cluster.resource(api_version, kind).await;

@@ -29,17 +29,17 @@ impl Resources {
 
     async fn decode(&self, args: &Inputs<'_>) -> Result<Manifest> {
         let text = args.get("text").map_or_else(|| args.required("text"), |text| text.text())?;
-        Ok(self.in_namespace(Manifest::parse(text, "text")?, args.text("defaultNamespace")?).await)
+        self.in_namespace(Manifest::parse(text, "text")?, args.text("defaultNamespace")?).await
     }
 
     /// Unlike in a component, a kind of unknown scope gets the namespace too.
-    async fn in_namespace(&self, mut manifest: Manifest, namespace: &str) -> Manifest {
+    async fn in_namespace(&self, mut manifest: Manifest, namespace: &str) -> Result<Manifest> {
         for object in manifest.objects.iter_mut().filter(|it| it.is_typed() && it.namespace().is_empty()) {
-            if !namespace.is_empty() && self.is_namespaced(object.api_version(), object.kind()).await != Some(false) {
+            if !namespace.is_empty() && self.scope(object.api_version(), object.kind()).await? != Some(false) {
                 object.set_namespace(namespace);
             }
         }
-        manifest
+        Ok(manifest)
     }
 
     async fn kustomize(&self, cx: &Context, directory: &str) -> Result<Manifest> {
@@ -57,16 +57,16 @@ impl Resources {
         let options = options(json)?;
         let options = Inputs::new(&options);
         let source = source(cx, &options).await?;
+        let mut settings = self.helm_settings(Caller::Invoke, None)?;
+        if let Some(path) = Some(options.text("helm_registry_config")?).filter(|path| !path.is_empty()) {
+            settings.environment.push(("HELM_REGISTRY_CONFIG", Some(path.into())));
+        }
+        let helm = self.helm_with(settings, cx.cancellation_token()).await?;
+        let chart = helm.fetch(&source).await?;
         let (kube_version, api_versions) = (options.text("kube_version")?, options.texts("api_versions")?);
         let is_told = !kube_version.is_empty() && !api_versions.is_empty();
         let cluster = if is_told { None } else { self.session.target().await.cluster() };
-        let served = match capabilities(cx, cluster).await {
-            Ok(served) => served,
-            Err(error) => {
-                cx.warning(format!("The chart is not told what the cluster serves: {error}"));
-                capabilities(cx, None).await?
-            }
-        };
+        let served = capabilities(cx, cluster, &chart).await?;
         let namespace = options.text("namespace")?;
         let template = Template {
             name: options.required("release_name")?.into(),
@@ -77,16 +77,11 @@ impl Resources {
             skip_crds: options.flag("skip_crd_rendering")?,
             post_renderer: None,
         };
-        let mut settings = self.helm_settings(Caller::Invoke, None)?;
-        if let Some(path) = Some(options.text("helm_registry_config")?).filter(|path| !path.is_empty()) {
-            settings.environment.push(("HELM_REGISTRY_CONFIG", Some(path.into())));
-        }
-        let helm = self.helm_with(settings, cx.cancellation_token()).await?;
-        let mut rendered = helm.template(&helm.fetch(&source).await?, &template).await?;
+        let mut rendered = helm.template(&chart, &template).await?;
         let keeps_tests = options.flag("include_test_hook_resources")?;
         let hooks = rendered.hooks.into_iter().filter(|hook| keeps_tests || !hook.is_test());
         rendered.manifest.objects.extend(hooks.map(|hook| hook.0));
-        Ok(self.in_namespace(rendered.manifest, namespace).await)
+        self.in_namespace(rendered.manifest, namespace).await
     }
 }
 

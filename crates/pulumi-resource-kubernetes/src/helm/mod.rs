@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use kube_engine::Cluster;
 use kube_manifests::Programs;
-use kube_manifests::helm::{Helm, Settings, Template};
-use pulumi_provider::{Context, Result};
+use kube_manifests::helm::{Chart, Helm, Settings, Template};
+use pulumi_provider::{Context, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Source;
@@ -80,12 +80,18 @@ fn pulumi_home() -> Option<PathBuf> {
 }
 
 /// A template with `.Capabilities` filled in from the cluster as it is now, and nothing else.
-pub(crate) async fn capabilities(cx: &Context, cluster: Option<&Cluster>) -> Result<Template> {
+pub(crate) async fn capabilities(cx: &Context, cluster: Option<&Cluster>, chart: &Chart) -> Result<Template> {
     let Some(cluster) = cluster else {
         return Ok(Template { kube_version: OFFLINE_VERSION.into(), ..Template::default() });
     };
     let served = cluster.served().await?;
     for (api_version, error) in &served.broken {
+        if chart.mentions(&format!("{api_version}/")) {
+            return Err(Error::new(format!(
+                "the chart asks which kinds {api_version} has, which does not answer: {error}. Without them it could \
+                 leave out objects, which would be deleted. Mend or remove that API, and try again"
+            )));
+        }
         cx.warning(format!("The chart is not told of the kinds in {api_version}, which does not answer: {error}"));
     }
     let kinds = served.resources.iter().map(|resource| format!("{}/{}", resource.api_version, resource.kind));

@@ -1,7 +1,8 @@
 //! The CRDs in a chart's `crds/`, which Helm creates on install and never upgrades.
 
 use kube_engine::{Cluster, PatchKind, Resource};
-use kube_manifests::helm::{Action, Chart};
+use kube_manifests::Object;
+use kube_manifests::helm::Action;
 use kube_types::drift;
 use kube_types::normalise::normalise;
 use kube_types::pairing::Ownership;
@@ -16,11 +17,11 @@ pub(super) struct Terms {
 }
 
 /// Warns of the CRDs that lag the chart, or brings them up to date.
-pub(super) async fn reconcile(cx: &Context, cluster: &Cluster, chart: &Chart, terms: Terms) -> Result<()> {
+pub(super) async fn reconcile(cx: &Context, cluster: &Cluster, crds: &[Object], terms: Terms) -> Result<()> {
     let resource =
         Resource::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false);
     let mut lagging = Vec::new();
-    for crd in chart.crds().unwrap_or_default().objects.iter().filter(|it| it.api_version() == resource.api_version) {
+    for crd in crds.iter().filter(|it| it.api_version() == resource.api_version) {
         let live = match cluster.get(&resource, None, crd.name()).optional().await {
             // A user who may only work in a namespace can still deploy the chart.
             Err(_) if !terms.upgrades => continue,
@@ -28,7 +29,7 @@ pub(super) async fn reconcile(cx: &Context, cluster: &Cluster, chart: &Chart, te
         };
         let request = match live {
             // Helm is about to create it, or it belongs to a subchart that may be switched off.
-            None if terms.action == Action::Install || crd.origin.source.starts_with("charts/") => continue,
+            None if terms.action == Action::Install || (is_of_subchart(crd) && !terms.upgrades) => continue,
             None => cluster.post(&resource, None, &crd.value),
             Some(live) if differs(&crd.value, &live) => {
                 cluster.patch(&resource, None, crd.name(), PatchKind::Merge, &upgrade(&crd.value, &live))
@@ -50,6 +51,10 @@ pub(super) async fn reconcile(cx: &Context, cluster: &Cluster, chart: &Chart, te
         )),
     }
     Ok(())
+}
+
+pub(super) fn is_of_subchart(crd: &Object) -> bool {
+    crd.origin.source.starts_with("charts/")
 }
 
 fn differs(declared: &Json, live: &Json) -> bool {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use kube_engine::Cluster;
+use kube_manifests::Manifest;
 use kube_manifests::helm::{Action, Chart, Deployment, Helm, Revision, Template};
 use pulumi_provider::{
     Context, CreateRequest, CreateResponse, Error, Map, Partial, Result, UpdateRequest, UpdateResponse, Value,
@@ -39,6 +40,7 @@ struct Attempt<'a> {
 
 impl Releases<'_> {
     pub async fn create(self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
+        self.refuse_in_render_mode()?;
         let (record, old) = (&request.inputs, &Map::new());
         if request.preview {
             self.preview(cx, Action::Install, record, old).await;
@@ -51,6 +53,7 @@ impl Releases<'_> {
     pub async fn update(self, cx: &Context, request: UpdateRequest) -> Result<UpdateResponse> {
         let UpdateRequest { old_outputs: old, news: mut record, ignore_changes, preview, .. } = request;
         super::reveal_plain(cx, &old);
+        self.refuse_in_render_mode()?;
         if ignore_changes.iter().any(|path| path == "version") {
             record.extend(old.get("version").map(|deployed| ("version".to_owned(), deployed.clone())));
         }
@@ -118,20 +121,25 @@ impl<'a> Attempt<'a> {
                     ));
                 }
                 // A trial install would refuse a kind whose CRD is yet to come.
-                let template = Template {
-                    name: deployment.name.clone(),
-                    namespace: deployment.namespace.clone(),
-                    values: deployment.values.clone(),
-                    skip_crds: true,
-                    ..capabilities(cx, Some(self.cluster)).await?
-                };
-                (Default::default(), helm.template(chart, &template).await?.manifest)
+                (Default::default(), self.render(true).await?)
             }
         };
         after.objects.iter().filter(|object| object.is_crd()).for_each(|crd| self.resources.remember_crd(&crd.value));
         let secrecy = Secrecy::of([self.record, self.old].into_iter().filter_map(|it| it.get("values")));
         report::changes(cx, before, after, &deployment.namespace, &secrecy);
         Ok(())
+    }
+
+    async fn render(&self, skip_crds: bool) -> Result<Manifest> {
+        let Self { cx, chart, deployment, .. } = self;
+        let template = Template {
+            name: deployment.name.clone(),
+            namespace: deployment.namespace.clone(),
+            values: deployment.values.clone(),
+            skip_crds,
+            ..capabilities(cx, Some(self.cluster), chart).await?
+        };
+        Ok(self.helm.template(chart, &template).await?.manifest)
     }
 
     fn gone(&self) -> Error {
@@ -146,8 +154,13 @@ impl<'a> Attempt<'a> {
             return Ok(());
         }
         let upgrades = self.resources.session.options.own.flag("upgradeCrds");
-        crds::reconcile(self.cx, self.cluster, &self.chart, crds::Terms { action: self.action, upgrades, preview })
-            .await
+        let mut crds = self.chart.crds().unwrap_or_default().objects;
+        if upgrades && crds.iter().any(crds::is_of_subchart) {
+            // A subchart is often switched off because something else installs it. Only a rendering tells.
+            let rendered = self.render(false).await?.objects;
+            crds.retain(|crd| !crds::is_of_subchart(crd) || rendered.iter().any(|it| it.value == crd.value));
+        }
+        crds::reconcile(self.cx, self.cluster, &crds, crds::Terms { action: self.action, upgrades, preview }).await
     }
 
     async fn run(mut self) -> Result<Map> {

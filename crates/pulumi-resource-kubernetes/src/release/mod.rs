@@ -11,7 +11,7 @@ mod record;
 mod report;
 mod state;
 
-use pulumi_provider::{Context, DeleteRequest, Map, Result, Urn, Value};
+use pulumi_provider::{Context, DeleteRequest, Error, Map, Result, Urn, Value};
 
 use crate::helm::Caller;
 use crate::resource::Resources;
@@ -27,6 +27,7 @@ pub(crate) fn is_release(urn: &Urn) -> bool {
 impl Releases<'_> {
     pub async fn delete(self, cx: &Context, request: DeleteRequest) -> Result<()> {
         reveal_plain(cx, &request.outputs);
+        self.refuse_in_render_mode()?;
         if self.0.session.delete_without_cluster(cx).await? {
             return Ok(());
         }
@@ -37,6 +38,17 @@ impl Releases<'_> {
             cx.warning(note);
         }
         Ok(())
+    }
+
+    /// Helm would write to whichever cluster the ambient kubeconfig names.
+    fn refuse_in_render_mode(self) -> Result<()> {
+        if self.0.session.renderer.is_none() {
+            return Ok(());
+        }
+        Err(Error::new(
+            "a Release cannot be rendered, and a provider with `renderYamlToDirectory` writes to no cluster. Use a \
+             `helm.sh/v4` Chart, or another provider; `pulumi state delete` forgets a Release that exists",
+        ))
     }
 }
 

@@ -3,6 +3,7 @@
 mod charts;
 mod components;
 mod differential;
+mod discovery;
 mod releases;
 mod remotes;
 mod stacks;

@@ -295,6 +295,34 @@ fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
 }
 
 #[test]
+fn a_subchart_s_crds_are_upgraded_only_while_it_is_switched_on() {
+    let site = Site::with(tools::helm3(), json!({"upgradeCrds": true}));
+    let (group, crd) = coupons();
+    site.namespace.create(kube_yaml::document(&crd).unwrap());
+    let dependency = "{name: extra, version: 1.0.0, condition: extra.enabled}";
+    site.write(
+        "top/Chart.yaml",
+        format!("{{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{dependency}]}}"),
+    );
+    site.write("top/charts/extra/Chart.yaml", "{apiVersion: v2, name: extra, version: 1.0.0}");
+    site.write("top/charts/extra/crds/coupons.yaml", crd.replace("first", "second"));
+    let mut release = site.release();
+    for (enabled, description) in [(false, "first"), (true, "second")] {
+        release.up(&json!({"chart": "./top", "name": "top", "values": {"extra": {"enabled": enabled}}})).unwrap();
+        let live =
+            site.namespace.get("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("coupons.{group}"));
+        assert_eq!(live.unwrap()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"], description);
+    }
+}
+
+#[test]
+fn render_mode_installs_no_release() {
+    let site = Site::with(tools::helm3(), json!({"renderYamlToDirectory": "out"}));
+    assert_says(refusal(site.release().up(&shop(json!({})))), &["cannot be rendered", "Chart"]);
+    assert_eq!(site.namespace.list("v1", "Secret"), [] as [Value; 0]);
+}
+
+#[test]
 fn a_release_waits_for_a_crd_that_something_else_is_creating() {
     for site in Site::under_each_helm() {
         let (group, crd) = coupons();
