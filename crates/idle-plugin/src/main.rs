@@ -2,7 +2,9 @@
 
 use std::process::ExitCode;
 
-use pulumi_provider::{Context, CreateRequest, CreateResponse, DeleteRequest, Map, Provider, Result};
+use pulumi_provider::{
+    CheckRequest, CheckResponse, Context, CreateRequest, CreateResponse, DeleteRequest, Map, Provider, Result,
+};
 
 struct Idle;
 
@@ -13,6 +15,12 @@ impl Provider for Idle {
 
     fn version(&self) -> &str {
         "4.34.2"
+    }
+
+    /// Keeps stored inputs, so that a state from a real provider previews as unchanged too.
+    async fn check(&self, _: &Context, request: CheckRequest) -> Result<CheckResponse> {
+        let inputs = if request.olds.is_empty() { request.news } else { request.olds };
+        Ok(CheckResponse { inputs, failures: Vec::new() })
     }
 
     async fn create(&self, _: &Context, request: CreateRequest) -> Result<CreateResponse> {

@@ -9,6 +9,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
     name: "apps",
     about: "20 apps: a ConfigMap, a two-replica Deployment and a Service",
     rivals: Rivals::Both,
+    rounds: 3,
     run,
 };
 

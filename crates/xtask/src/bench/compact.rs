@@ -7,8 +7,13 @@ use testbed::Stack;
 
 use super::{Rivals, Scenario, Trial, configmaps, corpus};
 
-pub(super) const SCENARIO: Scenario =
-    Scenario { name: "compact", about: "full and compact state, with checkpoints", rivals: Rivals::None, run };
+pub(super) const SCENARIO: Scenario = Scenario {
+    name: "compact",
+    about: "full and compact state, with checkpoints",
+    rivals: Rivals::None,
+    rounds: 3,
+    run,
+};
 
 fn run(trial: &mut Trial) -> Result<()> {
     for (form, is_compact) in [("full", "false"), ("compact", "true")] {

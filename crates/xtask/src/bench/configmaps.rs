@@ -1,17 +1,27 @@
 //! Many small objects, so that the plugin's own cost shows.
 
 use anyhow::Result;
-use testbed::Stack;
+use testbed::{Stack, Which};
 
 use super::{Rivals, Scenario, Trial};
 
-pub(super) const SCENARIO: Scenario =
-    Scenario { name: "configmaps", about: "100 ConfigMaps from a Python program", rivals: Rivals::Both, run };
+pub(super) const SCENARIO: Scenario = Scenario {
+    name: "configmaps",
+    about: "100 ConfigMaps from a Python program",
+    rivals: Rivals::Both,
+    rounds: 3,
+    run,
+};
+
+/// Its target is within 5% of the floor, and a machine's speed drifts by more in a minute. So the plugins take short turns.
+pub(super) const PREVIEW: Scenario =
+    Scenario { name: "preview", about: "100 unchanged ConfigMaps", rivals: Rivals::Both, rounds: 15, run: preview };
 
 pub(super) const SCALE: Scenario = Scenario {
     name: "scale",
     about: "100 and 1,000 ConfigMaps, without checkpoints",
     rivals: Rivals::None,
+    rounds: 3,
     run: scale,
 };
 
@@ -23,9 +33,6 @@ const PROGRAM: &str = r#"
         k8s.core.v1.ConfigMap(f"settings-{number}", data={"number": str(number), "text": "x" * 200})
 "#;
 
-/// Its target is within 5% of the floor, and one run differs from the next by more.
-const PREVIEWS: usize = 5;
-
 pub(super) fn stack(count: usize) -> Stack {
     super::stack(PROGRAM).0.with_env("COUNT", count.to_string())
 }
@@ -33,11 +40,22 @@ pub(super) fn stack(count: usize) -> Stack {
 fn run(trial: &mut Trial) -> Result<()> {
     let mut stack = stack(100);
     trial.measure("up", &mut stack, Stack::up)?;
-    for _ in 0..PREVIEWS {
-        trial.measure("preview", &mut stack, Stack::expect_no_changes)?;
-    }
     trial.measure("refresh", &mut stack, Stack::refresh)?;
     trial.measure("destroy", &mut stack, Stack::destroy)?;
+    Ok(())
+}
+
+/// The idle plugin's own state holds only inputs. On the official one's, the engine does the same work for all three.
+fn preview(trial: &mut Trial) -> Result<()> {
+    let mut stacks = std::mem::take(&mut trial.kept);
+    if stacks.is_empty() {
+        stacks.extend([trial.plugin.clone(), Which::Oracle].map(|author| stack(100).with_plugin(author)));
+        stacks.iter().for_each(|stack| drop(stack.up()));
+    }
+    for (step, stack) in ["preview", "preview of the official state"].into_iter().zip(&mut stacks) {
+        trial.measure(step, stack, Stack::expect_no_changes)?;
+    }
+    trial.kept = stacks;
     Ok(())
 }
 

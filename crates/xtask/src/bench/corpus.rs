@@ -6,12 +6,13 @@ use testbed::{ControlPlane, Stack};
 use super::{Rivals, Scenario, Trial};
 
 pub(super) const ARGO_CD: Scenario =
-    Scenario { name: "argo-cd", about: "Argo CD's manifests", rivals: Rivals::Official, run: argo_cd };
+    Scenario { name: "argo-cd", about: "Argo CD's manifests", rivals: Rivals::Official, rounds: 3, run: argo_cd };
 
 pub(super) const PROMETHEUS: Scenario = Scenario {
     name: "prometheus",
     about: "the Prometheus operator's CRDs, without checkpoints",
     rivals: Rivals::Official,
+    rounds: 3,
     run: prometheus,
 };
 

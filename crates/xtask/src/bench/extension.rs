@@ -12,6 +12,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
     name: "extension",
     about: "the schema of an extension for the Prometheus operator's CRDs",
     rivals: Rivals::None,
+    rounds: 21,
     run,
 };
 

@@ -9,8 +9,13 @@ use testbed::{ControlPlane, Plugin, eventually};
 
 use super::{Rivals, Scenario, Trial};
 
-pub(super) const SCENARIO: Scenario =
-    Scenario { name: "failures", about: "from a final failure to the end of the wait", rivals: Rivals::None, run };
+pub(super) const SCENARIO: Scenario = Scenario {
+    name: "failures",
+    about: "from a final failure to the end of the wait",
+    rivals: Rivals::None,
+    rounds: 3,
+    run,
+};
 
 fn run(trial: &mut Trial) -> Result<()> {
     let labels = json!({"app": "web"});

@@ -11,6 +11,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
     name: "growth",
     about: "the plugin's CPU time for an input, and for ten times it",
     rivals: Rivals::None,
+    rounds: 3,
     run,
 };
 

@@ -27,6 +27,8 @@ struct Scenario {
     name: &'static str,
     about: &'static str,
     rivals: Rivals,
+    /// How many times it runs for each plugin.
+    rounds: usize,
     run: fn(&mut Trial) -> Result<()>,
 }
 
@@ -42,6 +44,7 @@ enum Rivals {
 const SCENARIOS: &[Scenario] = &[
     startup::SCENARIO,
     configmaps::SCENARIO,
+    configmaps::PREVIEW,
     apps::SCENARIO,
     failures::SCENARIO,
     yaml::SCENARIO,
@@ -52,8 +55,6 @@ const SCENARIOS: &[Scenario] = &[
     configmaps::SCALE,
     growth::SCENARIO,
 ];
-
-const ROUNDS: usize = 3;
 
 pub fn list() {
     for scenario in SCENARIOS {
@@ -70,12 +71,13 @@ pub fn run(names: &[&str], quick: bool) -> Result<()> {
     testbed::tools::require(&["micromamba", "go"])?;
     let [ours, idle] = ["pulumi-resource-kubernetes", "idle-plugin"];
     let built = shell::build(if quick { "dev" } else { "release" }, &[ours, idle])?;
-    let (rounds, all) = (if quick { 1 } else { ROUNDS }, names.contains(&"all"));
+    let all = names.contains(&"all");
     let mut results = Vec::new();
     for scenario in SCENARIOS.iter().filter(|scenario| all || names.contains(&scenario.name)) {
         let mut trials = vec![Trial::new(Role::Ours, Which::At(built.join(ours)))];
         trials.extend((scenario.rivals != Rivals::None).then(|| Trial::new(Role::Official, Which::Oracle)));
         trials.extend((scenario.rivals == Rivals::Both).then(|| Trial::new(Role::Floor, Which::At(built.join(idle)))));
+        let rounds = if quick { 1 } else { scenario.rounds };
         // Taking turns spreads any drift in the machine's load over all plugins.
         for round in 1..=rounds {
             eprintln!("{}: round {round} of {rounds}", scenario.name);

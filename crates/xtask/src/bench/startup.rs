@@ -12,6 +12,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
     name: "startup",
     about: "from a plugin's start to its first previewed Create",
     rivals: Rivals::Both,
+    rounds: 3,
     run,
 };
 

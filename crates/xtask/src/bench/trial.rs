@@ -21,13 +21,15 @@ pub struct Trial {
     pub role: Role,
     /// The plugin under measurement.
     pub plugin: Which,
+    /// The stacks that a scenario keeps from one round to the next.
+    pub kept: Vec<Stack>,
     /// Each figure's samples, in the order first recorded.
     figures: Vec<(String, Vec<f64>)>,
 }
 
 impl Trial {
     pub(super) fn new(role: Role, plugin: Which) -> Self {
-        Self { role, plugin, figures: Vec::new() }
+        Self { role, plugin, kept: Vec::new(), figures: Vec::new() }
     }
 
     /// Records one sample. The name should end with the unit, as in `schema, ms`.

@@ -8,8 +8,13 @@ use testbed::Plugin;
 
 use super::{Rivals, Scenario, Trial};
 
-pub(super) const SCENARIO: Scenario =
-    Scenario { name: "yaml", about: "reading the 4.5 MB of Prometheus Operator CRDs", rivals: Rivals::Official, run };
+pub(super) const SCENARIO: Scenario = Scenario {
+    name: "yaml",
+    about: "reading the 4.5 MB of Prometheus Operator CRDs",
+    rivals: Rivals::Official,
+    rounds: 3,
+    run,
+};
 
 /// The figure is a difference of two timings, so it needs more samples than most.
 const PARSES: usize = 7;
