@@ -42,14 +42,12 @@ impl Comparisons {
         let mut replaces = Vec::new();
         let (old, new) = (Source::new(&olds), Source::new(&news));
         let is_identified = given(&olds, IDENTIFIER).is_some() && given(&news, IDENTIFIER).is_some();
-        let keeps_directory = directory(&old).is_some() && directory(&old) == directory(&new);
+        let (old_directory, new_directory) = (directory(&old), directory(&new));
+        let keeps_directory = old_directory.is_some() && old_directory == new_directory;
         if !keeps_directory && (!is_identified || changed(IDENTIFIER)) {
             let choosers: Vec<_> = CHOOSERS.into_iter().filter(|key| changed(key)).collect();
             replaces.extend(is_identified.then_some(IDENTIFIER).into_iter().chain(unknown));
-            if unknown.is_none()
-                && changed(RENDER)
-                && (directory(&old) != directory(&new) || has_unknown(&news, RENDER))
-            {
+            if unknown.is_none() && changed(RENDER) && (old_directory != new_directory || has_unknown(&news, RENDER)) {
                 replaces.push(RENDER);
             }
             if replaces.is_empty() && !choosers.is_empty() && self.moves(cx, &old, &new).await? {
