@@ -78,6 +78,8 @@ impl Running {
     }
 
     fn snapshot(&self, status: Option<ExitStatus>) -> Run {
+        // Before the event log is parsed, which takes the longer the larger the state is.
+        let elapsed = self.started.elapsed();
         let read =
             |name| String::from_utf8_lossy(&fs::read(self.files.path().join(name)).unwrap_or_default()).into_owned();
         let event_log = read("events");
@@ -86,6 +88,7 @@ impl Running {
         Run {
             title: self.title.clone(),
             succeeded,
+            elapsed,
             stdout: read("stdout"),
             stderr: read("stderr"),
             event_log,
@@ -114,6 +117,8 @@ impl Drop for Running {
 pub struct Run {
     title: String,
     pub succeeded: bool,
+    /// From the command's start to its end, to within 10 ms.
+    pub elapsed: Duration,
     pub stdout: String,
     pub stderr: String,
     /// The engine's events, a line of JSON each.

@@ -1,7 +1,5 @@
 //! The figures of one plugin in one scenario.
 
-use std::time::Instant;
-
 use anyhow::Result;
 use testbed::{ControlPlane, Launcher, Run, Stack, Which};
 
@@ -50,15 +48,9 @@ impl Trial {
         // The first command creates the stack, which is no part of the measurement.
         stack.pulumi(&["stack", "select", "dev"]).success();
         let earlier_requests = cluster.audit().len();
-        let ((run, wall), usage) = usage::during(
-            || launcher.pids(),
-            || {
-                let started = Instant::now();
-                (command(stack), started.elapsed())
-            },
-        );
+        let (run, usage) = usage::during(|| launcher.pids(), || command(stack));
         stack.use_plugin(self.plugin.clone());
-        self.record(&format!("{step}: wall time, s"), wall.as_secs_f64());
+        self.record(&format!("{step}: wall time, s"), run.elapsed.as_secs_f64());
         if let Some(usage) = usage {
             self.record(&format!("{step}: plugin CPU, s"), usage.cpu_seconds);
             self.record(&format!("{step}: plugin peak memory, MiB"), usage.peak_mib);
