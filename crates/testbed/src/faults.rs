@@ -30,6 +30,8 @@ pub enum Fault {
     Stall,
     /// The server carries it out, and the connection closes in place of the reply.
     LoseReply,
+    /// Its reply never ends, and has no line break.
+    Flood,
     /// A watch opens, and breaks in the middle of an event.
     CutWatch,
     /// A watch opens, and is told that its version is too old.
@@ -150,6 +152,10 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
         Some(Fault::Reset) => return Ok(()),
         // Reading ends when the client gives up.
         Some(Fault::Stall) => return Ok(io::copy(client, &mut io::sink()).map(drop)?),
+        Some(Fault::Flood) => {
+            client.write_all(head(200, "").as_bytes())?;
+            return Ok(io::copy(&mut io::repeat(b' '), client).map(drop)?);
+        }
         Some(Fault::Refuse(status)) => head(status, "Content-Length: 0\r\n"),
         Some(Fault::Unrouted) => head(404, "Content-Length: 19\r\n") + "404 page not found\n",
         Some(Fault::CutWatch) => head(200, "Transfer-Encoding: chunked\r\n") + "400\r\n{\"type\":\"MODIFIED\",\"obj",

@@ -148,12 +148,7 @@ fn five_thousand_documents_become_children() {
 
 #[test]
 fn input_past_each_limit_is_refused_under_a_memory_cap() {
-    let folder = tempfile::tempdir().unwrap();
-    let capped = script(
-        &folder.path().join("capped"),
-        &format!("ulimit -d 400000\nexec '{}' \"$@\"", Which::Ours.path().display()),
-    );
-    let plugin = Plugin::start(Which::At(capped), ControlPlane::shared().kubeconfig(), json!({}));
+    let plugin = capped(ControlPlane::shared().kubeconfig(), 400);
     let level = |at: usize| format!("l{at}: &l{at} [{}]\n", vec![format!("*l{}", at - 1); 10].join(", "));
     let bomb = format!("l0: &l0 [ha]\n{}", (1..12).map(level).collect::<String>());
     let error = refusal(plugin.invoke("kubernetes:yaml:decode", &json!({"text": bomb})));

@@ -147,6 +147,13 @@ fn script(path: &Path, body: &str) -> PathBuf {
     path.to_owned()
 }
 
+/// Our plugin, which cannot have more memory than this.
+pub(crate) fn capped(kubeconfig: impl AsRef<Path>, mib: u32) -> Plugin {
+    let folder = tempfile::tempdir().unwrap();
+    let body = format!("ulimit -d {}\nexec '{}' \"$@\"", mib << 10, Which::Ours.path().display());
+    Plugin::start(Which::At(script(&folder.path().join("capped"), &body)), kubeconfig, json!({}))
+}
+
 /// A stand-in for a program that notes its arguments in `arguments`, in the same folder, and then runs it.
 fn recorded(folder: &Path, program: &Path) -> PathBuf {
     let body = format!("echo \"$@\" >> '{}/arguments'\nexec '{}' \"$@\"", folder.display(), program.display());

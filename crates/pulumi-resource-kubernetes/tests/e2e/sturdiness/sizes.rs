@@ -1,9 +1,10 @@
 //! Objects at the edge of what Kubernetes takes, and past what we do.
 
 use serde_json::{Value, json};
-use testbed::{ControlPlane, Op, Plugin, Stack, Which};
+use testbed::{ControlPlane, Fault, FaultProxy, Op, Plugin, Stack, Which};
 
 use super::config_map;
+use crate::manifests::capped;
 
 #[test]
 fn a_config_map_of_a_mebibyte_lives_its_whole_life() {
@@ -46,4 +47,27 @@ fn a_crd_nested_a_hundred_deep_deploys() {
     stack.refresh();
     stack.expect_no_changes();
     stack.destroy();
+}
+
+#[test]
+fn a_request_past_the_limit_is_refused_under_a_memory_cap() {
+    let plugin = capped(ControlPlane::shared().kubeconfig(), 300);
+    let decode = |text: String| plugin.invoke("kubernetes:yaml:decode", &json!({"text": text}));
+    let error = decode(" ".repeat(400 << 20)).unwrap_err().to_string();
+    assert!(error.contains(&format!("the limit is: {} bytes", 400 << 20)), "{error}");
+    decode(config_map(json!({"name": "small"}), "a").to_string()).unwrap();
+}
+
+#[test]
+fn an_endless_reply_is_refused_under_a_memory_cap() {
+    let cluster = ControlPlane::shared();
+    let (ns, proxy) = (cluster.namespace("flood"), FaultProxy::start(cluster));
+    let plugin = capped(proxy.kubeconfig(), 1500);
+    let settings = config_map(json!({"name": "settings", "namespace": ns.name}), "a");
+    let mut resource = plugin.object("settings", &settings);
+    resource.up(&settings).unwrap();
+    proxy.once(Fault::Flood, |asked| asked.target.contains("/configmaps"));
+    let error = resource.refresh().unwrap_err().to_string();
+    assert!(error.contains("larger than 512 MiB"), "{error}");
+    assert!(resource.refresh().unwrap());
 }
