@@ -1,6 +1,9 @@
 //! Building a request to the API server, and sending it.
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -25,6 +28,8 @@ const ATTEMPT_LIMIT: Duration = Duration::from_secs(75);
 /// How long a cluster that was there may be away, as when its control plane restarts.
 const OUTAGE_LIMIT: Duration = Duration::from_secs(60);
 
+/// A path that every API server has.
+const PROBE: &str = "/api";
 const JSON: &str = "application/json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -191,8 +196,9 @@ impl Request {
         let deadline = self.deadline.unwrap_or_else(|| Instant::now() + DEFAULT_LIMIT);
         let repeatable = self.method != Method::POST || self.dry_run;
         let mut retry = Retry::new(deadline, self.patience, repeatable, self.dry_run);
-        let mut renewed = false;
+        let (mut renewed, mut is_routed) = (false, false);
         loop {
+            let was_routed = std::mem::take(&mut is_routed);
             let credential = shared.credentials.current().await?;
             let mut setback = match self.attempt(&target, &credential, deadline, lane, read).await {
                 Ok(done) => return Ok(done),
@@ -204,8 +210,14 @@ impl Request {
             }
             if let Error::Api(status) = &mut setback.error
                 && status.is_unrouted
-                && self.reaches_api_server(&credential, deadline).await
+                && target != PROBE
+                && let Some(is_at_once) = self.reaches_api_server(deadline).await
             {
+                // A route can come and go, so a 404 is believed only if it was there just before and just after.
+                is_routed = true;
+                if !(was_routed && is_at_once) {
+                    continue;
+                }
                 (status.from_api_server, status.reason) = (true, "NotFound".to_owned());
                 status.message = "the server could not find the requested resource".to_owned();
             }
@@ -217,13 +229,19 @@ impl Request {
         }
     }
 
-    /// Whether requests get through just now. A gateway that has lost its route must not make objects seem gone.
-    async fn reaches_api_server(&self, credential: &Credential, deadline: Instant) -> bool {
-        let probe = self.cluster.get_path("/api");
-        match Box::pin(probe.attempt("/api", credential, deadline, Lane::Requests, response::read_reply)).await {
-            Ok(reply) => reply.object["versions"].is_array(),
-            Err(setback) => setback.error.status().is_some_and(|status| status.from_api_server),
-        }
+    /// `Some` if requests get through, with whether the first try did. A gateway that has lost its route must not make
+    /// objects seem gone.
+    fn reaches_api_server(&self, deadline: Instant) -> Pin<Box<dyn Future<Output = Option<bool>> + Send>> {
+        let probe = self.cluster.get_path(PROBE).deadline(deadline).patience(self.patience);
+        Box::pin(async {
+            let is_at_once = Arc::new(AtomicBool::new(true));
+            let observed = is_at_once.clone();
+            let is_reached = match probe.on_retry(move |_| observed.store(false, Relaxed)).send().await {
+                Ok(reply) => reply.object["versions"].is_array(),
+                Err(error) => error.status().is_some_and(|status| status.from_api_server),
+            };
+            is_reached.then(|| is_at_once.load(Relaxed))
+        })
     }
 
     async fn attempt<T, F: Future<Output = Result<T>>>(

@@ -109,6 +109,42 @@ fn a_gateway_that_loses_its_route_makes_nothing_seem_gone() {
 }
 
 #[test]
+fn a_route_that_is_lost_for_one_request_makes_nothing_seem_gone() {
+    Site::with(json!({})).live_a_life(Fault::Unrouted, json!({"name": "settings"}));
+}
+
+#[test]
+fn a_route_that_comes_and_goes_makes_nothing_seem_gone() {
+    let site = Site::with(json!({}));
+    let settings = config_map(json!({"name": "settings"}), "1");
+    let mut resource = site.plugin.object("settings", &settings);
+    resource.up(&settings).unwrap();
+    let (lost, refused) = (Some(Fault::Unrouted), Some(Fault::Refuse(503)));
+    // Each 404 is followed by a probe of the route.
+    for script in [[lost, None, refused, lost], [lost, None, lost, refused]] {
+        let mut script = script.into_iter();
+        site.proxy.follow(move |_| script.next().flatten());
+        assert!(resource.refresh().unwrap());
+        assert_eq!(site.proxy.spoilt(), 3);
+    }
+}
+
+#[test]
+fn a_kind_that_is_not_served_is_told_from_a_lost_route_through_a_reset() {
+    let site = Site::with(json!({}));
+    let coupon = json!({"apiVersion": "unserved.test/v1", "kind": "Coupon", "metadata": {"name": "spring"}});
+    let mut resource = site.plugin.object("spring", &coupon);
+    let mut has_asked = false;
+    let mut reset = Some(Fault::Reset);
+    site.proxy.follow(move |asked| {
+        has_asked |= asked.target.contains("unserved.test");
+        reset.take_if(|_| has_asked && asked.target == "/api")
+    });
+    assert!(!resource.import("default/spring").unwrap());
+    assert_eq!(site.proxy.spoilt(), 1);
+}
+
+#[test]
 fn a_repeated_delete_spares_the_next_object_of_that_name() {
     let site = Site::with(json!({}));
     let annotations = json!({"pulumi.com/deletionPropagationPolicy": "background"});
