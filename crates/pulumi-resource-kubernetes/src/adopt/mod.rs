@@ -21,6 +21,17 @@ pub(crate) use takeover::Takeover;
 
 use crate::resource::document::Document;
 
+/// What it means that a program adds a value.
+pub(crate) enum Novelty {
+    /// The object does not have it.
+    New,
+    /// The object has it, so nothing is replaced. It is written, or it would go when its present owner lets it go.
+    Claim,
+    /// An imported object has it. Import leaves defaults out of the inputs, and until Pulumi first writes to the
+    /// object, declaring them is no change.
+    None,
+}
+
 /// The resources that this run has read by their id alone, each with a warning that is still to be given.
 ///
 /// An import and a `.get()` ask the same thing. Only an import goes on to Check, so that is where it is warned.
@@ -40,26 +51,23 @@ impl Imports {
         }
     }
 
-    /// Picks the paths at which a program only spells out what an imported object already has. Import leaves defaults
-    /// out of the inputs, and until Pulumi first writes to the object, declaring them is no change.
-    ///
-    /// The test also takes whether the path would force a replacement. No object is replaced for a value that it has.
-    pub fn already_so<'a>(
+    /// Judges each path that a program adds.
+    pub fn novelty<'a>(
         &self,
         urn: &Urn,
         stored: Map,
         new: &'a Json,
         live: &Json,
         owners: &Ownership,
-    ) -> impl Fn(&Path, bool) -> bool + use<'a> {
+    ) -> impl Fn(&Path) -> Novelty + use<'a> {
         let is_as_found = (owners.ours.is_empty() && !owners.others.is_empty()) || self.seen().contains_key(urn);
         // Ownership says nothing if another stack once wrote the object. But the engine stores the program's inputs at
         // an import, while our own state keeps those that Read gave.
         let (stored, seen) = (Document::from(stored).json, drift::project(new, live, owners));
-        move |path, replaces| {
-            let value = path.find(new).filter(|value| !contains_unknown(value));
-            let is_excused = is_as_found || replaces || path.find(&stored) == value;
-            value.is_some() && path.find(&seen) == value && is_excused
+        move |path| match path.find(new).filter(|value| !contains_unknown(value)) {
+            value if value.is_none() || path.find(&seen) != value => Novelty::New,
+            value if is_as_found || path.find(&stored) == value => Novelty::None,
+            _ => Novelty::Claim,
         }
     }
 

@@ -16,6 +16,7 @@ use super::ignore::Ignored;
 use super::state::State;
 use super::token::is_patch;
 use super::{Resources, managers, naming};
+use crate::adopt::Novelty;
 use crate::wait;
 
 impl Resources {
@@ -33,23 +34,24 @@ impl Resources {
         let options = &self.session.options;
         let data_is_mutable = if new.is_secret() { options.secret_mutable } else { options.config_map_mutable };
         let fixed = if is_patch { Fixed::identity() } else { Fixed::of(&old, &new, data_is_mutable) };
-        let describe = |Change { path, kind }| {
-            let loses_name = kind == DiffKind::Delete && path == Path::of(&["metadata"]);
-            let replace = loses_name || fixed.forbids(&path, path.find(&new));
-            (path.to_string(), PropertyDiff { kind, replace, input_diff: kind == DiffKind::Delete })
-        };
         let mut changes = changes::between(&old, &new, &live, &owners);
         if let Some(declared) = declared {
             changes.extend(changes::returns(&old, &declared, &new, &live, &owners));
         }
-        if !is_patch && !live.uid().is_empty() && changes.iter().any(|change| change.kind == DiffKind::Add) {
-            let is_so = self.imports.already_so(&urn, old_inputs, &new, &live, &owners);
-            changes.retain(|Change { path, kind }| {
-                *kind != DiffKind::Add || !is_so(path, fixed.forbids(path, path.find(&new)))
-            });
-        }
+        let may_spell_out = !is_patch && !live.uid().is_empty() && changes.iter().any(|it| it.kind == DiffKind::Add);
+        let novelty = may_spell_out.then(|| self.imports.novelty(&urn, old_inputs, &new, &live, &owners));
+        let describe = |Change { path, kind }| {
+            let loses_name = kind == DiffKind::Delete && path == Path::of(&["metadata"]);
+            let replace = match novelty.as_ref().filter(|_| kind == DiffKind::Add).map_or(Novelty::New, |of| of(&path))
+            {
+                Novelty::New => loses_name || fixed.forbids(&path, path.find(&new)),
+                Novelty::Claim => false,
+                Novelty::None => return None,
+            };
+            Some((path.to_string(), PropertyDiff { kind, replace, input_diff: kind == DiffKind::Delete }))
+        };
         let detailed: BTreeMap<_, _> =
-            changes.into_iter().filter(|change| !ignored.covers(&change.path)).map(describe).collect();
+            changes.into_iter().filter(|change| !ignored.covers(&change.path)).filter_map(describe).collect();
         let mut replaces: Vec<_> =
             detailed.iter().filter(|(_, diff)| diff.replace).map(|(path, _)| path.clone()).collect();
 
@@ -62,9 +64,10 @@ impl Resources {
         let keeps_name = !gets_new_name && new.name() == live.name() && new.namespace() == old.namespace();
         let delete_before_replace = !replaces.is_empty() && !new.name().is_empty() && keeps_name;
         if let Some(Misfit { path, expected }) =
-            misfit.filter(|_| delete_before_replace && self.session.renderer.is_none())
+            misfit.filter(|_| !replaces.is_empty() && self.session.renderer.is_none())
         {
             // The object is not normalised then, so the change may be false, and the server would refuse the new one.
+            // With the option `deleteBeforeReplace`, which we are not told of, the old one would be gone by then.
             return Err(Error::new(format!("`{path}` must be {expected}. Correct it, or the object could be lost")));
         }
         if planned.is_some() && !replaces.is_empty() && !is_patch {

@@ -67,8 +67,14 @@ impl Pair {
         if self.check(&resource, new).is_none() {
             return;
         }
-        let diff = |plugin| resource.under(plugin).diff(new).unwrap_or_else(|error| panic!("{error}: {old} to {new}"));
-        let [ours, oracle] = [&self.ours, &self.oracle].map(diff);
+        let (ours, oracle) = match [&self.ours, &self.oracle].map(|plugin| resource.under(plugin).diff(new)) {
+            [Ok(ours), Ok(oracle)] => (ours, oracle),
+            // We plan no replacement that the server is sure to refuse.
+            [Err(error), Ok(oracle)] if new["spec"]["priority"].is_string() && oracle.is_replacement() => {
+                return assert!(error.message().contains("`spec.priority` must be"), "{error}");
+            }
+            outcomes => panic!("{outcomes:?}: {old} to {new}"),
+        };
         self.verdicts[usize::from(oracle.changes == Changes::Some) + usize::from(oracle.is_replacement())] += 1;
         let verdict = |diff: &DiffResponse| (diff.changes, diff.is_replacement(), diff.delete_before_replace);
         if verdict(&ours) != verdict(&oracle) && !is_deliberate(&exposed(old), &exposed(new), &ours, &oracle) {

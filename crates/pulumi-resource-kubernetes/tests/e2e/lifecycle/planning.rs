@@ -179,22 +179,38 @@ fn stateful_set() -> Value {
 fn spelling_out_a_fixed_value_that_the_object_has_replaces_nothing() {
     for site in Site::in_both_modes() {
         let mut set = stateful_set();
-        let resource = site.up("web", &set);
-        for (policy, op) in [("OrderedReady", Op::Same), ("Parallel", Op::Replace)] {
+        let mut resource = site.up("web", &set);
+        for (policy, op) in [("OrderedReady", Op::Update), ("OrderedReady", Op::Same), ("Parallel", Op::Replace)] {
             set["spec"]["podManagementPolicy"] = policy.into();
-            assert_eq!(resource.preview(&set).unwrap().op, op);
+            assert_eq!(resource.up(&set).unwrap().op, op);
         }
     }
 }
 
 #[test]
+fn a_key_that_moves_from_a_patch_to_its_object_outlives_the_patch() {
+    let site = Site::new();
+    let mut resource = site.up("settings", &config_map("settings", json!({"a": "1"})));
+    let addition = config_map("settings", json!({"b": "2"}));
+    let mut patch = site.plugin.patch("addition", &addition);
+    patch.up(&addition).unwrap();
+    resource.refresh().unwrap();
+    let whole = config_map("settings", json!({"a": "1", "b": "2"}));
+    assert_eq!(resource.up(&whole).unwrap().op, Op::Update);
+    patch.destroy().unwrap();
+    assert_eq!(site.live(&whole)["data"], whole["data"]);
+}
+
+#[test]
 fn a_value_of_the_wrong_type_does_not_get_an_object_deleted() {
     let site = Site::with(json!({"enableServerSideApply": false}));
-    let mut set = stateful_set();
-    let mut resource = site.up("web", &set);
-    set["spec"]["replicas"] = "0".into();
-    assert_says(resource.up(&set).unwrap_err(), &["`spec.replicas` must be"]);
-    assert_eq!(site.live(&set).uid(), resource.outputs.uid());
+    for metadata in [json!({"name": "web"}), json!({})] {
+        let mut set = stateful_set();
+        set["metadata"] = metadata;
+        let resource = site.up("web", &set);
+        set["spec"]["replicas"] = "0".into();
+        assert_says(resource.diff(&resource.check(&set).unwrap()).unwrap_err(), &["`spec.replicas` must be"]);
+    }
 }
 
 #[test]
