@@ -34,8 +34,8 @@ impl Secrecy {
                 let escaped = &quoted[1..quoted.len() - 1];
                 let by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
                 self.0.extend([text.trim().to_owned(), escaped.to_owned(), by_go, text.trim().replace('\'', "''")]);
-                let parts = text.lines().map(|line| line.trim().to_owned()).chain(decode(text.trim_end_matches('=')));
-                self.0.extend(parts.filter(|part| part.len() >= DISTINCTIVE));
+                self.0.extend(text.lines().map(str::trim).filter(|line| line.len() >= WORD).map(str::to_owned));
+                self.0.extend(decode(text.trim_end_matches('=')).filter(|decoded| decoded.len() >= DISTINCTIVE));
             }
             _ => {}
         }
@@ -125,13 +125,14 @@ mod tests {
     fn a_secret_is_found_in_each_form_that_a_template_gives_it() {
         let secrets =
             json!(["hunter2-long", "pin", 4711, "7", "first line\nsecond line\n", "a\"b<c>defg", "#it's-mine"]);
-        let secrecy = Secrecy::of([&Value::secret(secrets), &"in the clear".into()]);
+        let secrecy = Secrecy::of([&Value::secret(secrets), &Value::secret("admin\npw12345"), &"in the clear".into()]);
         for (json, expected) in [
             (json!("db://me:xhunter2-longx@host"), true),
             (json!("aHVudGVyMi1sb25n"), true),
             (json!("auth=bWU6aHVudGVyMi1sb25nIQ== # me"), true),
             (json!("https://example.test/aHVudGVyMi1sb25n"), true),
             (json!("key: |\n    first line\n    second line"), true),
+            (json!("users:\n  admin\n  pw12345"), true),
             (json!(r#"{"k":"a\"b\u003cc\u003edefg"}"#), true),
             (json!({"hunter2-long": true}), true),
             (json!("password: '#it''s-mine'"), true),
