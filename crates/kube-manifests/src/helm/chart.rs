@@ -76,6 +76,12 @@ impl Chart {
         self.files.values().any(|content| String::from_utf8_lossy(content).contains(text))
     }
 
+    /// Whether any of its files holds this text, with no lower-case letter after it.
+    pub fn mentions_whole(&self, text: &str) -> bool {
+        let holds = |file: &str| file.split(text).skip(1).any(|rest| !rest.starts_with(char::is_lowercase));
+        self.files.values().any(|content| holds(&String::from_utf8_lossy(content)))
+    }
+
     /// The declared dependencies that are not in `charts/`.
     pub(super) fn missing_dependencies(&self) -> Result<Vec<String>> {
         let mut present = Vec::new();

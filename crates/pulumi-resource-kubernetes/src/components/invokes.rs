@@ -6,7 +6,7 @@ use pulumi_provider::{Context, Error, InvokeRequest, InvokeResponse, Map, Result
 use serde_json::Value as Json;
 
 use super::inputs::Inputs;
-use crate::helm::{Caller, capabilities};
+use crate::helm::{self, Caller, capabilities};
 use crate::resource::Resources;
 
 impl Resources {
@@ -66,14 +66,21 @@ impl Resources {
         let (kube_version, api_versions) = (options.text("kube_version")?, options.texts("api_versions")?);
         let is_told = !kube_version.is_empty() && !api_versions.is_empty();
         let cluster = if is_told { None } else { self.session.target().await.cluster() };
-        let served = capabilities(cx, cluster, &chart).await?;
         let namespace = options.text("namespace")?;
         let template = Template {
             name: options.required("release_name")?.into(),
             namespace: if namespace.is_empty() { "default" } else { namespace }.into(),
             values: options.get("values").map_or_else(|| Json::Object(Default::default()), |it| it.value.to_json()),
-            kube_version: if kube_version.is_empty() { served.kube_version } else { kube_version.into() },
-            api_versions: if api_versions.is_empty() { served.api_versions } else { api_versions },
+            kube_version: if kube_version.is_empty() {
+                helm::kube_version(cluster).await?
+            } else {
+                kube_version.into()
+            },
+            api_versions: if api_versions.is_empty() {
+                capabilities(cx, cluster, &chart).await?.api_versions
+            } else {
+                api_versions
+            },
             skip_crds: options.flag("skip_crd_rendering")?,
             post_renderer: None,
         };

@@ -81,12 +81,12 @@ fn pulumi_home() -> Option<PathBuf> {
 
 /// A template with `.Capabilities` filled in from the cluster as it is now, and nothing else.
 pub(crate) async fn capabilities(cx: &Context, cluster: Option<&Cluster>, chart: &Chart) -> Result<Template> {
-    let Some(cluster) = cluster else {
-        return Ok(Template { kube_version: OFFLINE_VERSION.into(), ..Template::default() });
-    };
+    let template = Template { kube_version: kube_version(cluster).await?, ..Template::default() };
+    let Some(cluster) = cluster else { return Ok(template) };
     let served = cluster.served().await?;
     for (api_version, error) in &served.broken {
-        if chart.mentions(&format!("{api_version}/")) {
+        // A kind follows, or a template fills one in. A URL in a chart's notes goes on in lower case.
+        if chart.mentions_whole(&format!("{api_version}/")) {
             return Err(Error::new(format!(
                 "the chart asks which kinds {api_version} has, which does not answer: {error}. Without them it could \
                  leave out objects, which would be deleted. Mend or remove that API, and try again"
@@ -95,9 +95,10 @@ pub(crate) async fn capabilities(cx: &Context, cluster: Option<&Cluster>, chart:
         cx.warning(format!("The chart is not told of the kinds in {api_version}, which does not answer: {error}"));
     }
     let kinds = served.resources.iter().map(|resource| format!("{}/{}", resource.api_version, resource.kind));
-    Ok(Template {
-        kube_version: cluster.version().await?.git_version.clone(),
-        api_versions: served.api_versions.iter().cloned().chain(kinds).collect(),
-        ..Template::default()
-    })
+    Ok(Template { api_versions: served.api_versions.iter().cloned().chain(kinds).collect(), ..template })
+}
+
+pub(crate) async fn kube_version(cluster: Option<&Cluster>) -> Result<String> {
+    let Some(cluster) = cluster else { return Ok(OFFLINE_VERSION.into()) };
+    Ok(cluster.version().await?.git_version.clone())
 }
