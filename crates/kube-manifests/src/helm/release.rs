@@ -174,7 +174,27 @@ impl Helm {
 
     /// The values that the user gave a revision: a map.
     pub async fn values(&self, revision: &Revision) -> Result<Value> {
-        let output = self.get(&["get", "values", "--output=json"], revision).await?;
+        self.get_values("--all=false", revision).await
+    }
+
+    /// The values that an upgrade from this latest revision takes over, beneath those that it is given: a map.
+    pub async fn inherited_values(&self, latest: &Revision, upgrade: &Deployment) -> Result<Value> {
+        let is_given_none = upgrade.values.as_object().is_none_or(serde_json::Map::is_empty);
+        if upgrade.reset_values || !(upgrade.reuse_values || is_given_none) {
+            return Ok(json!({}));
+        }
+        // Helm starts from the last revision that succeeded, if any did.
+        let mut command = self.command(&["history", "--output=json", "--max=1000000"]);
+        let history =
+            json_in(&self.run(command.option("namespace", &latest.namespace).arg("--").arg(&latest.name)).await?)?;
+        let deployed = history.as_array().into_iter().flatten().filter(|it| it["status"] == "deployed");
+        let number = deployed.filter_map(|it| it["revision"].as_u64()).max().unwrap_or(latest.number);
+        // `--reuse-values` keeps the old chart's defaults too.
+        self.get_values(&format!("--all={}", upgrade.reuse_values), &Revision { number, ..latest.clone() }).await
+    }
+
+    async fn get_values(&self, scope: &str, revision: &Revision) -> Result<Value> {
+        let output = self.get(&["get", "values", scope, "--output=json"], revision).await?;
         if output.trim() == "null" { Ok(json!({})) } else { json_in(&output) }
     }
 
@@ -208,8 +228,10 @@ impl Helm {
     }
 }
 
-/// The JSON object that Helm printed on a line of its own.
+/// The JSON object, or list of objects, that Helm printed on a line of its own.
 fn json_in(output: &str) -> Result<Value> {
-    let Some(line) = output.lines().find(|line| line.starts_with('{')) else { fail!("Helm printed no JSON") };
+    let Some(line) = output.lines().find(|line| line.starts_with('{') || line.starts_with("[{")) else {
+        fail!("Helm printed no JSON")
+    };
     kube_yaml::document(line).context("cannot read Helm's answer")
 }

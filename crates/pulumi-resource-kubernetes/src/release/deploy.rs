@@ -16,6 +16,7 @@ use super::record::{self, is_on};
 use super::state::{self, Observed};
 use super::{Releases, crds, pending, pods, report};
 use crate::components::secrecy::Secrecy;
+use crate::helm::values::merge;
 use crate::helm::{Caller, capabilities};
 use crate::resource::Resources;
 
@@ -131,15 +132,21 @@ impl<'a> Attempt<'a> {
     }
 
     async fn render(&self, skip_crds: bool) -> Result<Manifest> {
-        let Self { cx, chart, deployment, .. } = self;
+        let Self { cx, helm, chart, deployment, .. } = self;
+        let mut values = deployment.values.clone();
+        if self.action == Action::Upgrade
+            && let Some(latest) = helm.latest(&deployment.namespace, &deployment.name).await?
+        {
+            values = merge(helm.inherited_values(&latest, deployment).await?.into(), values.into()).to_json();
+        }
         let template = Template {
             name: deployment.name.clone(),
             namespace: deployment.namespace.clone(),
-            values: deployment.values.clone(),
+            values,
             skip_crds,
             ..capabilities(cx, Some(self.cluster), chart).await?
         };
-        Ok(self.helm.template(chart, &template).await?.manifest)
+        Ok(helm.template(chart, &template).await?.manifest)
     }
 
     fn gone(&self) -> Error {

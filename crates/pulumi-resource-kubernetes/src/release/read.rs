@@ -14,6 +14,10 @@ use crate::helm::values::keep_secrecy;
 impl Releases<'_> {
     pub async fn read(self, cx: &Context, request: ReadRequest) -> Result<ReadResponse> {
         super::reveal_plain(cx, &request.outputs);
+        // The ambient kubeconfig may name any cluster, so a release that is absent there need not be gone.
+        if self.0.session.renderer.is_some() && !request.outputs.is_empty() {
+            return Ok(ReadResponse { id: request.id, outputs: request.outputs, inputs: Some(request.inputs) });
+        }
         if let Some(response) = self.0.session.read_without_cluster(cx, &request).await? {
             return Ok(response);
         }

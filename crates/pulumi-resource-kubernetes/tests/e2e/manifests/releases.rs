@@ -296,7 +296,11 @@ fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
 
 #[test]
 fn a_subchart_s_crds_are_upgraded_only_while_it_is_switched_on() {
-    let site = Site::with(tools::helm3(), json!({"upgradeCrds": true}));
+    [tools::helm3(), tools::helm4()].into_iter().for_each(switch_a_subchart);
+}
+
+fn switch_a_subchart(helm: PathBuf) {
+    let site = Site::with(helm, json!({"upgradeCrds": true}));
     let (group, crd) = coupons();
     site.namespace.create(kube_yaml::document(&crd).unwrap());
     let dependency = "{name: extra, version: 1.0.0, condition: extra.enabled}";
@@ -306,9 +310,20 @@ fn a_subchart_s_crds_are_upgraded_only_while_it_is_switched_on() {
     );
     site.write("top/charts/extra/Chart.yaml", "{apiVersion: v2, name: extra, version: 1.0.0}");
     site.write("top/charts/extra/crds/coupons.yaml", crd.replace("first", "second"));
+    site.write("top/templates/settings.yaml", config_map("{{ .Values.name | default `settings` }}"));
     let mut release = site.release();
-    for (enabled, description) in [(false, "first"), (true, "second")] {
-        release.up(&json!({"chart": "./top", "name": "top", "values": {"extra": {"enabled": enabled}}})).unwrap();
+    let off = json!({"values": {"extra": {"enabled": false}}});
+    release.up(&with(json!({"chart": "./top", "name": "top"}), off)).unwrap();
+    // A revision that failed hands nothing down.
+    let mut upgrade = site.helm_command();
+    assert!(!upgrade.args(["upgrade", "top", "./top", "--set=name=NOT_A_NAME"]).output().unwrap().status.success());
+    assert_says(site.helm(&["status", "top"]), &["failed"]);
+    for (inputs, description) in [
+        (json!({"values": {"tag": 2}, "reuseValues": true}), "first"),
+        (json!({}), "first"),
+        (json!({"resetValues": true}), "second"),
+    ] {
+        release.up(&with(json!({"chart": "./top", "name": "top"}), inputs)).unwrap();
         let live =
             site.namespace.get("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("coupons.{group}"));
         assert_eq!(live.unwrap()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"], description);
@@ -320,6 +335,22 @@ fn render_mode_installs_no_release() {
     let site = Site::with(tools::helm3(), json!({"renderYamlToDirectory": "out"}));
     assert_says(refusal(site.release().up(&shop(json!({})))), &["cannot be rendered", "Chart"]);
     assert_eq!(site.namespace.list("v1", "Secret"), [] as [Value; 0]);
+
+    // The official provider installs it in whichever cluster the ambient kubeconfig names.
+    let rendering = json!({"renderYamlToDirectory": "out"});
+    let oracle = Site::start(Which::Oracle, site.namespace.clone(), tools::helm3(), rendering);
+    oracle.release().up(&shop(json!({}))).unwrap();
+    assert_eq!(site.history(), ["deployed"]);
+}
+
+#[test]
+fn a_refresh_in_render_mode_drops_no_release() {
+    let (site, rendering) = (Site::new(), Site::with(tools::helm3(), json!({"renderYamlToDirectory": "out"})));
+    let mut release = site.release();
+    release.up(&shop(json!({}))).unwrap();
+    let mut stored = release.under(&rendering.plugin);
+    release.destroy().unwrap();
+    assert!(stored.refresh().unwrap());
 }
 
 #[test]
