@@ -17,9 +17,9 @@ pub(super) const SCENARIO: Scenario = Scenario {
 
 type Work = fn(&Plugin, usize) -> Result<()>;
 
-/// What grows, its smaller size, and the work.
+/// What grows, its smaller size, and the work. The smaller size has to outlast a few samples of the CPU time.
 const INPUTS: [(&str, usize, Work); 9] = [
-    ("Documents in a file", 500, documents),
+    ("Documents in a file", 5000, documents),
     ("KiB in a ConfigMap's value", 100, |plugin, kib| {
         live(plugin, |it| config_map(json!({"a": it.repeat(kib << 10)})))
     }),
@@ -36,7 +36,7 @@ const INPUTS: [(&str, usize, Work); 9] = [
     }),
     ("Levels in a CRD", 10, |plugin, depth| live(plugin, |it| crd(nested(depth, it)))),
     ("Properties in a CRD", 300, |plugin, count| live(plugin, |it| crd(wide(count, it)))),
-    ("Properties in an extension", 1000, extension),
+    ("Properties in an extension", 3000, extension),
 ];
 
 fn run(trial: &mut Trial) -> Result<()> {
