@@ -15,7 +15,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
 
 /// Its target is within 5% of the floor, and a machine's speed drifts by more in a minute. So the plugins take short turns.
 pub(super) const PREVIEW: Scenario =
-    Scenario { name: "preview", about: "100 unchanged ConfigMaps", rivals: Rivals::Both, rounds: 15, run: preview };
+    Scenario { name: "preview", about: "100 unchanged ConfigMaps", rivals: Rivals::Both, rounds: 31, run: preview };
 
 pub(super) const SCALE: Scenario = Scenario {
     name: "scale",

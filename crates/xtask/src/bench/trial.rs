@@ -1,5 +1,8 @@
 //! The figures of one plugin in one scenario.
 
+use std::sync::OnceLock;
+use std::time::Instant;
+
 use anyhow::Result;
 use testbed::{ControlPlane, Launcher, Run, Stack, Which};
 
@@ -48,9 +51,20 @@ impl Trial {
         // The first command creates the stack, which is no part of the measurement.
         stack.pulumi(&["stack", "select", "dev"]).success();
         let earlier_requests = cluster.audit().len();
-        let (run, usage) = usage::during(|| launcher.pids(), || command(stack));
+        let (started, lead_in) = (Instant::now(), OnceLock::new());
+        let pids = || {
+            let pids = launcher.pids();
+            if !pids.is_empty() {
+                lead_in.get_or_init(|| started.elapsed());
+            }
+            pids
+        };
+        let (run, usage) = usage::during(pids, || command(stack));
         stack.use_plugin(self.plugin.clone());
         self.record(&format!("{step}: wall time, s"), run.elapsed.as_secs_f64());
+        // No plugin has a part in what comes before, which is most of a short command, and most of its noise.
+        let rest = run.elapsed.saturating_sub(lead_in.get().copied().unwrap_or(run.elapsed));
+        self.record(&format!("{step}: wall time from the plugin's start, s"), rest.as_secs_f64());
         if let Some(usage) = usage {
             self.record(&format!("{step}: plugin CPU, s"), usage.cpu_seconds);
             self.record(&format!("{step}: plugin peak memory, MiB"), usage.peak_mib);
