@@ -180,3 +180,22 @@ fn a_wait_outlasts_cut_and_expired_watches() {
         assert_eq!(waiting.join().unwrap().unwrap().outputs["status"]["availableReplicas"], 1);
     }
 }
+
+/// A proxy would take the connection, and the plugin would see a reset in place of a refusal.
+#[test]
+fn a_write_waits_for_an_api_server_that_refuses_connections() {
+    let cluster = ControlPlane::start().unwrap();
+    let plugin = Plugin::start(Which::Ours, cluster.kubeconfig(), json!({"enableConfigMapMutable": true}));
+    let [first, second] = ["1", "2"].map(|value| config_map(json!({"name": "settings"}), value));
+    let mut resource = plugin.object("settings", &first);
+    resource.up(&first).unwrap();
+    cluster.stop_apiserver();
+    thread::scope(|scope| {
+        let update = scope.spawn(|| resource.up(&second).map(drop));
+        // Long enough for the first attempts to be refused.
+        thread::sleep(std::time::Duration::from_secs(2));
+        cluster.restart_apiserver().unwrap();
+        update.join().unwrap().unwrap();
+    });
+    assert_eq!(resource.outputs["data"]["key"], "2");
+}
