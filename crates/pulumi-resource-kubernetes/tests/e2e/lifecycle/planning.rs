@@ -207,9 +207,11 @@ fn a_value_of_the_wrong_type_does_not_get_an_object_deleted() {
     for metadata in [json!({"name": "web"}), json!({})] {
         let mut set = stateful_set();
         set["metadata"] = metadata;
-        let resource = site.up("web", &set);
+        let mut resource = site.up("web", &set);
         set["spec"]["replicas"] = "0".into();
         assert_says(resource.diff(&resource.check(&set).unwrap()).unwrap_err(), &["`spec.replicas` must be"]);
+        assert_says(resource.up(&set).unwrap_err(), &["`spec.replicas` must be"]);
+        assert_eq!(site.live(&resource.outputs).uid(), resource.outputs.uid());
     }
 }
 

@@ -148,7 +148,7 @@ fn five_thousand_documents_become_children() {
 
 #[test]
 fn input_past_each_limit_is_refused_under_a_memory_cap() {
-    let plugin = capped(ControlPlane::shared().kubeconfig(), 400);
+    let plugin = capped(ControlPlane::shared().kubeconfig(), 390);
     let level = |at: usize| format!("l{at}: &l{at} [{}]\n", vec![format!("*l{}", at - 1); 10].join(", "));
     let bomb = format!("l0: &l0 [ha]\n{}", (1..12).map(level).collect::<String>());
     let error = refusal(plugin.invoke("kubernetes:yaml:decode", &json!({"text": bomb})));

@@ -296,10 +296,11 @@ fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
 
 #[test]
 fn a_subchart_s_crds_are_upgraded_only_while_it_is_switched_on() {
-    [tools::helm3(), tools::helm4()].into_iter().for_each(switch_a_subchart);
+    switch_a_subchart(tools::helm3(), json!({"values": {"extra": {"enabled": true}}}));
+    switch_a_subchart(tools::helm4(), json!({"resetValues": true}));
 }
 
-fn switch_a_subchart(helm: PathBuf) {
+fn switch_a_subchart(helm: PathBuf, on: Value) {
     let site = Site::with(helm, json!({"upgradeCrds": true}));
     let (group, crd) = coupons();
     site.namespace.create(kube_yaml::document(&crd).unwrap());
@@ -318,11 +319,9 @@ fn switch_a_subchart(helm: PathBuf) {
     let mut upgrade = site.helm_command();
     assert!(!upgrade.args(["upgrade", "top", "./top", "--set=name=NOT_A_NAME"]).output().unwrap().status.success());
     assert_says(site.helm(&["status", "top"]), &["failed"]);
-    for (inputs, description) in [
-        (json!({"values": {"tag": 2}, "reuseValues": true}), "first"),
-        (json!({}), "first"),
-        (json!({"resetValues": true}), "second"),
-    ] {
+    for (inputs, description) in
+        [(json!({"values": {"tag": 2}, "reuseValues": true}), "first"), (json!({}), "first"), (on, "second")]
+    {
         release.up(&with(json!({"chart": "./top", "name": "top"}), inputs)).unwrap();
         let live =
             site.namespace.get("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("coupons.{group}"));
