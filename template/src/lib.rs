@@ -30,14 +30,22 @@ impl Resource for File {
     type Outputs = Written;
 
     async fn create(&self, _: &Context) -> Result<(String, Written)> {
-        let mut file = fs::File::create_new(&self.path).map_err(|error| Error::from(error).context(&self.path))?;
+        let mut file = fs::File::create_new(&self.path)
+            .map_err(|error| Error::from(error).context(&self.path))?;
         file.write_all(self.content.as_bytes())?;
-        Ok((self.path.clone(), Written { size: self.content.len() }))
+        Ok((
+            self.path.clone(),
+            Written {
+                size: self.content.len(),
+            },
+        ))
     }
 
     async fn update(&self, _: &Context, _: State<Self>) -> Result<Written> {
         fs::write(&self.path, &self.content)?;
-        Ok(Written { size: self.content.len() })
+        Ok(Written {
+            size: self.content.len(),
+        })
     }
 
     async fn delete(_: &Context, old: State<Self>) -> Result<()> {
@@ -56,10 +64,21 @@ impl Resource for File {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             content => content?,
         };
-        Ok(Some(State { outputs: Written { size: content.len() }, inputs: File { path: id.clone(), content }, id }))
+        Ok(Some(State {
+            outputs: Written {
+                size: content.len(),
+            },
+            inputs: File {
+                path: id.clone(),
+                content,
+            },
+            id,
+        }))
     }
 
     fn preview(_: &Context, plan: &FilePlan) -> WrittenPlan {
-        WrittenPlan { size: plan.content.if_known(|content| content.len()) }
+        WrittenPlan {
+            size: plan.content.if_known(|content| content.len()),
+        }
     }
 }

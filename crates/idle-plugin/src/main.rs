@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use pulumi_provider::{
-    CheckRequest, CheckResponse, Context, CreateRequest, CreateResponse, DeleteRequest, Map, Provider, Result,
+    CheckRequest, CheckResponse, Context, CreateRequest, CreateResponse, DeleteRequest, Map,
+    Provider, Result,
 };
 
 struct Idle;
@@ -19,14 +20,23 @@ impl Provider for Idle {
 
     /// Keeps stored inputs, so that a state from a real provider previews as unchanged too.
     async fn check(&self, _: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        let inputs = if request.olds.is_empty() { request.news } else { request.olds };
-        Ok(CheckResponse { inputs, failures: Vec::new() })
+        let inputs = if request.olds.is_empty() {
+            request.news
+        } else {
+            request.olds
+        };
+        Ok(CheckResponse {
+            inputs,
+            failures: Vec::new(),
+        })
     }
 
     async fn create(&self, _: &Context, request: CreateRequest) -> Result<CreateResponse> {
         let (id, mut outputs) = (request.urn.name().to_owned(), request.inputs);
         // Programs read the names that a provider chooses.
-        outputs.entry("metadata".into()).or_insert_with(|| Map::from([("name".into(), id.as_str().into())]).into());
+        outputs
+            .entry("metadata".into())
+            .or_insert_with(|| Map::from([("name".into(), id.as_str().into())]).into());
         Ok(CreateResponse { id, outputs })
     }
 

@@ -88,7 +88,12 @@ impl Cluster {
 
     /// The server's version, or why it cannot be reached. The first answer stands for the life of the cluster.
     pub async fn version(&self) -> Result<&Version> {
-        self.0.version.get_or_init(|| Box::pin(self.first_contact())).await.as_ref().map_err(Clone::clone)
+        self.0
+            .version
+            .get_or_init(|| Box::pin(self.first_contact()))
+            .await
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// Fetches credentials ahead of a request. A login can wait for a person, which a short deadline should not count.
@@ -100,10 +105,17 @@ impl Cluster {
     async fn first_contact(&self) -> Result<Version> {
         self.log_in().await?;
         let deadline = Instant::now() + REACH_LIMIT;
-        let ask = |path| self.get_path(path).deadline(deadline).patience(self.0.settings.patience).send();
+        let ask = |path| {
+            self.get_path(path)
+                .deadline(deadline)
+                .patience(self.0.settings.patience)
+                .send()
+        };
         let not_kubernetes = || {
             let server = self.0.connection.server();
-            Error::InvalidReply(format!("{server} is not a Kubernetes API server. Check the `server` address"))
+            Error::InvalidReply(format!(
+                "{server} is not a Kubernetes API server. Check the `server` address"
+            ))
         };
         match ask("/version").await {
             Ok(reply) => Version::from_info(&reply.object).ok_or_else(not_kubernetes),
@@ -119,7 +131,9 @@ impl Cluster {
 
 impl fmt::Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cluster").field(&self.0.connection.server()).finish()
+        f.debug_tuple("Cluster")
+            .field(&self.0.connection.server())
+            .finish()
     }
 }
 
@@ -137,17 +151,37 @@ pub struct Version {
 impl Version {
     /// A server that hides its version is taken to be old, so that nothing is called removed on a guess.
     fn undisclosed() -> Self {
-        Self { major: 1, minor: 14, git_version: "v1.14.0".to_owned() }
+        Self {
+            major: 1,
+            minor: 14,
+            git_version: "v1.14.0".to_owned(),
+        }
     }
 
     fn from_info(info: &Value) -> Option<Self> {
         let git_version = info["gitVersion"].as_str()?;
         let field = |key: &str| info[key].as_str()?.trim_end_matches('+').parse().ok();
-        let part = |index| git_version.trim_start_matches('v').split(['.', '-', '+']).nth(index)?.parse().ok();
-        Some(match field("major").zip(field("minor")).or_else(|| part(0).zip(part(1))) {
-            Some((major, minor)) => Self { major, minor, git_version: git_version.to_owned() },
-            None => Self::undisclosed(),
-        })
+        let part = |index| {
+            git_version
+                .trim_start_matches('v')
+                .split(['.', '-', '+'])
+                .nth(index)?
+                .parse()
+                .ok()
+        };
+        Some(
+            match field("major")
+                .zip(field("minor"))
+                .or_else(|| part(0).zip(part(1)))
+            {
+                Some((major, minor)) => Self {
+                    major,
+                    minor,
+                    git_version: git_version.to_owned(),
+                },
+                None => Self::undisclosed(),
+            },
+        )
     }
 }
 
@@ -160,8 +194,14 @@ mod tests {
     #[test]
     fn versions_are_read_as_vendors_write_them() {
         let read = |info| Version::from_info(&info).map(|version| (version.major, version.minor));
-        assert_eq!(read(json!({"major": "1", "minor": "30+", "gitVersion": "v1.30.4-eks-a7"})), Some((1, 30)));
-        assert_eq!(read(json!({"major": "", "minor": "", "gitVersion": "v1.27.3+k3s1"})), Some((1, 27)));
+        assert_eq!(
+            read(json!({"major": "1", "minor": "30+", "gitVersion": "v1.30.4-eks-a7"})),
+            Some((1, 30))
+        );
+        assert_eq!(
+            read(json!({"major": "", "minor": "", "gitVersion": "v1.27.3+k3s1"})),
+            Some((1, 27))
+        );
         assert_eq!(read(json!({"gitVersion": "custom"})), Some((1, 14)));
         assert_eq!(read(json!({"version": "7"})), None);
     }

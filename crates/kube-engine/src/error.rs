@@ -51,12 +51,14 @@ impl Error {
 
     /// The API server says that there is no such thing. A gateway's own 404 page does not count.
     pub fn is_not_found(&self) -> bool {
-        self.status().is_some_and(|status| status.code == 404 && status.from_api_server)
+        self.status()
+            .is_some_and(|status| status.code == 404 && status.from_api_server)
     }
 
     /// The name is taken.
     pub fn is_already_exists(&self) -> bool {
-        self.status().is_some_and(|status| status.reason == "AlreadyExists")
+        self.status()
+            .is_some_and(|status| status.reason == "AlreadyExists")
     }
 
     /// A precondition or a resource version did not hold, or another manager owns a field.
@@ -74,7 +76,9 @@ impl Error {
         use FailureKind::{Dns, NoRoute, Refused, Reset, Timeout};
         match self {
             Self::Api(status) => status.code == 429 || status.code >= 500,
-            Self::Connection(failure) => matches!(failure.kind, Dns | NoRoute | Refused | Reset | Timeout),
+            Self::Connection(failure) => {
+                matches!(failure.kind, Dns | NoRoute | Refused | Reset | Timeout)
+            }
             Self::ReplyLost(_) => true,
             Self::InvalidRequest(_) | Self::InvalidReply(_) => false,
         }
@@ -126,13 +130,20 @@ impl Status {
     pub fn from_object(status: &Value) -> Self {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let details = &status["details"];
-        let causes = details["causes"].as_array().into_iter().flatten().map(|cause| Cause {
-            reason: text(&cause["reason"]),
-            message: text(&cause["message"]),
-            field: text(&cause["field"]),
-        });
+        let causes = details["causes"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|cause| Cause {
+                reason: text(&cause["reason"]),
+                message: text(&cause["message"]),
+                field: text(&cause["field"]),
+            });
         Self {
-            code: status["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(500),
+            code: status["code"]
+                .as_u64()
+                .and_then(|code| code.try_into().ok())
+                .unwrap_or(500),
             reason: text(&status["reason"]),
             message: text(&status["message"]),
             kind: text(&details["kind"]),
@@ -146,7 +157,8 @@ impl Status {
 
     /// An admission or conversion webhook could not be called, so nothing was written.
     pub fn is_unready_webhook(&self) -> bool {
-        let conversion = self.message.contains("conversion webhook for") && self.message.contains("failed: Post");
+        let conversion = self.message.contains("conversion webhook for")
+            && self.message.contains("failed: Post");
         self.code >= 500 && (conversion || self.message.contains("failed calling webhook"))
     }
 }
@@ -161,10 +173,16 @@ impl fmt::Display for Status {
                  client certificate in the kubeconfig"
             ),
             403 if message.contains("\"system:anonymous\"") => {
-                write!(f, "{message} (403 Forbidden). The cluster saw no credentials: check the kubeconfig's user")
+                write!(
+                    f,
+                    "{message} (403 Forbidden). The cluster saw no credentials: check the kubeconfig's user"
+                )
             }
             403 if message.contains("User \"") && message.contains(" cannot ") => {
-                write!(f, "{message} (403 Forbidden). Grant that user a role that allows it, or use other credentials")
+                write!(
+                    f,
+                    "{message} (403 Forbidden). Grant that user a role that allows it, or use other credentials"
+                )
             }
             code if message.is_empty() => write!(f, "the server answered {code} {}", self.reason),
             _ => f.write_str(message),
@@ -187,11 +205,18 @@ pub struct Failure {
 impl Failure {
     /// A failure with the usual remedy for its kind.
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), remedy: kind.remedy().to_owned() }
+        Self {
+            kind,
+            message: message.into(),
+            remedy: kind.remedy().to_owned(),
+        }
     }
 
     pub(crate) fn with_remedy(self, remedy: impl Into<String>) -> Self {
-        Self { remedy: remedy.into(), ..self }
+        Self {
+            remedy: remedy.into(),
+            ..self
+        }
     }
 }
 
@@ -230,17 +255,27 @@ pub enum FailureKind {
 impl FailureKind {
     fn remedy(self) -> &'static str {
         match self {
-            Self::NoConfig | Self::MissingFile => "Set `kubeconfig` or KUBECONFIG to the path of a kubeconfig file",
+            Self::NoConfig | Self::MissingFile => {
+                "Set `kubeconfig` or KUBECONFIG to the path of a kubeconfig file"
+            }
             Self::BadConfig => "Correct the kubeconfig",
-            Self::BadContext | Self::NoContext => "Set `context` to one that `kubectl config get-contexts` lists",
+            Self::BadContext | Self::NoContext => {
+                "Set `context` to one that `kubectl config get-contexts` lists"
+            }
             Self::Credentials => "Log in again, or correct the user in the kubeconfig",
             Self::Dns => "Check the `server` address, and the VPN if the name is private",
-            Self::Refused => "Check that the cluster is running, and the port in its `server` address",
-            Self::NoRoute => "Check that the cluster is running, and that the VPN and firewall let this machine in",
+            Self::Refused => {
+                "Check that the cluster is running, and the port in its `server` address"
+            }
+            Self::NoRoute => {
+                "Check that the cluster is running, and that the VPN and firewall let this machine in"
+            }
             Self::Proxy => "Check `proxy-url` in the kubeconfig, or HTTPS_PROXY and NO_PROXY",
             Self::Tls => "Check the `server` address, and fetch the cluster's current kubeconfig",
             Self::Timeout => "Check the network and the API server's health, then try again",
-            Self::Reset => "Check the API server's health and any load balancer in front of it, then try again",
+            Self::Reset => {
+                "Check the API server's health and any load balancer in front of it, then try again"
+            }
         }
     }
 }

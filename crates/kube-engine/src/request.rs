@@ -31,7 +31,11 @@ const OUTAGE_LIMIT: Duration = Duration::from_secs(60);
 /// A path that every API server has.
 const PROBE: &str = "/api";
 const JSON: &str = "application/json";
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// How the server is to read the body of a PATCH.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +56,10 @@ impl Cluster {
 
     /// Reads one page of a collection. Its items may lack `apiVersion` and `kind`.
     pub fn list(&self, resource: &Resource, namespace: Option<&str>) -> Request {
-        Request { is_list: true, ..Request::new(self, Method::GET, collection_path(resource, namespace)) }
+        Request {
+            is_list: true,
+            ..Request::new(self, Method::GET, collection_path(resource, namespace))
+        }
     }
 
     /// Watches a collection. Finish with [`Request::stream`].
@@ -62,11 +69,22 @@ impl Cluster {
 
     /// Creates an object. This is never repeated once it may have arrived: see [`Error::ReplyLost`].
     pub fn post(&self, resource: &Resource, namespace: Option<&str>, object: &Value) -> Request {
-        Request::new(self, Method::POST, collection_path(resource, or_default(namespace))).body(JSON, object)
+        Request::new(
+            self,
+            Method::POST,
+            collection_path(resource, or_default(namespace)),
+        )
+        .body(JSON, object)
     }
 
     /// Replaces an object.
-    pub fn put(&self, resource: &Resource, namespace: Option<&str>, name: &str, object: &Value) -> Request {
+    pub fn put(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+        object: &Value,
+    ) -> Request {
         Request::new(self, Method::PUT, object_path(resource, namespace, name)).body(JSON, object)
     }
 
@@ -83,12 +101,20 @@ impl Cluster {
             PatchKind::Apply => "application/apply-patch+yaml",
             PatchKind::Merge => "application/merge-patch+json",
         };
-        Request::new(self, Method::PATCH, object_path(resource, namespace, name)).body(content_type, patch)
+        Request::new(self, Method::PATCH, object_path(resource, namespace, name))
+            .body(content_type, patch)
     }
 
     /// Deletes an object. `options` is a `DeleteOptions`; the server reads `dryRun` from it, not from the query.
-    pub fn delete(&self, resource: &Resource, namespace: Option<&str>, name: &str, options: &Value) -> Request {
-        Request::new(self, Method::DELETE, object_path(resource, namespace, name)).body(JSON, options)
+    pub fn delete(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+        options: &Value,
+    ) -> Request {
+        Request::new(self, Method::DELETE, object_path(resource, namespace, name))
+            .body(JSON, options)
     }
 
     /// Reads a path that belongs to no object, such as `/apis`. The path is sent as given.
@@ -135,30 +161,46 @@ impl Request {
 
     /// The server reads the body of an apply as YAML.
     fn body(self, content_type: &'static str, body: &Value) -> Self {
-        Self { body: Some((content_type, kube_yaml::to_json_string(body).into())), ..self }
+        Self {
+            body: Some((content_type, kube_yaml::to_json_string(body).into())),
+            ..self
+        }
     }
 
     /// Adds a query parameter, such as `fieldManager`, `dryRun` or `labelSelector`.
     pub fn query(mut self, key: &str, value: impl AsRef<str>) -> Self {
         self.dry_run |= key == "dryRun";
-        self.query.push(if self.query.is_empty() { '?' } else { '&' });
-        self.query.push_str(&format!("{}={}", escape(key), escape(value.as_ref())));
+        self.query
+            .push(if self.query.is_empty() { '?' } else { '&' });
+        self.query
+            .push_str(&format!("{}={}", escape(key), escape(value.as_ref())));
         self
     }
 
     /// Addresses a subresource of the object, such as `status` or `log`.
     pub fn subresource(self, name: &str) -> Self {
-        Self { path: self.path.and_then(|path| Ok(format!("{path}/{}", segment("subresource", name)?))), ..self }
+        Self {
+            path: self
+                .path
+                .and_then(|path| Ok(format!("{path}/{}", segment("subresource", name)?))),
+            ..self
+        }
     }
 
     /// Asks for `metadata` alone. Objects then come back with the kind `PartialObjectMetadata`.
     pub fn metadata_only(self) -> Self {
-        Self { metadata_only: true, ..self }
+        Self {
+            metadata_only: true,
+            ..self
+        }
     }
 
     /// When to stop waiting and retrying. The default is two minutes after sending.
     pub fn deadline(self, deadline: impl Into<Instant>) -> Self {
-        Self { deadline: Some(deadline.into()), ..self }
+        Self {
+            deadline: Some(deadline.into()),
+            ..self
+        }
     }
 
     /// How long to keep trying an address that is plainly not there.
@@ -168,7 +210,10 @@ impl Request {
 
     /// Reports each failure that is about to be retried. The error can quote the object that was sent.
     pub fn on_retry(self, observer: impl Fn(&Error) + Send + Sync + 'static) -> Self {
-        Self { on_retry: Some(Arc::new(observer)), ..self }
+        Self {
+            on_retry: Some(Arc::new(observer)),
+            ..self
+        }
     }
 
     /// Sends the request and reads the whole reply.
@@ -187,24 +232,39 @@ impl Request {
 
     /// Opens a watch or a log. The deadline and the retries cover only the opening.
     pub async fn stream(self) -> Result<Lines> {
-        Box::pin(self.run(Lane::Streams, |response| std::future::ready(Ok(Lines::new(response))))).await
+        Box::pin(self.run(Lane::Streams, |response| {
+            std::future::ready(Ok(Lines::new(response)))
+        }))
+        .await
     }
 
-    async fn run<T, F: Future<Output = Result<T>>>(self, lane: Lane, read: fn(Response) -> F) -> Result<T> {
+    async fn run<T, F: Future<Output = Result<T>>>(
+        self,
+        lane: Lane,
+        read: fn(Response) -> F,
+    ) -> Result<T> {
         let shared = &self.cluster.0;
         let target = format!("{}{}", self.path.clone()?, self.query);
-        let deadline = self.deadline.unwrap_or_else(|| Instant::now() + DEFAULT_LIMIT);
+        let deadline = self
+            .deadline
+            .unwrap_or_else(|| Instant::now() + DEFAULT_LIMIT);
         let repeatable = self.method != Method::POST || self.dry_run;
         let mut retry = Retry::new(deadline, self.patience, repeatable, self.dry_run);
         let (mut renewed, mut is_routed) = (false, false);
         loop {
             let was_routed = std::mem::take(&mut is_routed);
             let credential = shared.credentials.current().await?;
-            let mut setback = match self.attempt(&target, &credential, deadline, lane, read).await {
+            let mut setback = match self
+                .attempt(&target, &credential, deadline, lane, read)
+                .await
+            {
                 Ok(done) => return Ok(done),
                 Err(setback) => setback,
             };
-            if setback.error.code() == Some(401) && !renewed && shared.credentials.reject(&credential).await {
+            if setback.error.code() == Some(401)
+                && !renewed
+                && shared.credentials.reject(&credential).await
+            {
                 renewed = true;
                 continue;
             }
@@ -231,12 +291,23 @@ impl Request {
 
     /// `Some` if requests get through, with whether the first try did. A gateway that has lost its route must not make
     /// objects seem gone.
-    fn reaches_api_server(&self, deadline: Instant) -> Pin<Box<dyn Future<Output = Option<bool>> + Send>> {
-        let probe = self.cluster.get_path(PROBE).deadline(deadline).patience(self.patience);
+    fn reaches_api_server(
+        &self,
+        deadline: Instant,
+    ) -> Pin<Box<dyn Future<Output = Option<bool>> + Send>> {
+        let probe = self
+            .cluster
+            .get_path(PROBE)
+            .deadline(deadline)
+            .patience(self.patience);
         Box::pin(async {
             let is_at_once = Arc::new(AtomicBool::new(true));
             let observed = is_at_once.clone();
-            let is_reached = match probe.on_retry(move |_| observed.store(false, Relaxed)).send().await {
+            let is_reached = match probe
+                .on_retry(move |_| observed.store(false, Relaxed))
+                .send()
+                .await
+            {
                 Ok(reply) => reply.object["versions"].is_array(),
                 Err(error) => error.status().is_some_and(|status| status.from_api_server),
             };
@@ -254,14 +325,29 @@ impl Request {
     ) -> Result<T, Setback> {
         let shared = &self.cluster.0;
         let late = |_| {
-            let message = format!("timed out waiting for {} to answer", shared.connection.server());
+            let message = format!(
+                "timed out waiting for {} to answer",
+                shared.connection.server()
+            );
             Error::from(Failure::new(FailureKind::Timeout, message))
         };
-        let request = self.to_http(target, credential, lane).map_err(Setback::unsent)?;
-        let _turn = timeout_at(deadline, shared.limits.turn()).await.map_err(late).map_err(Setback::unsent)?;
+        let request = self
+            .to_http(target, credential, lane)
+            .map_err(Setback::unsent)?;
+        let _turn = timeout_at(deadline, shared.limits.turn())
+            .await
+            .map_err(late)
+            .map_err(Setback::unsent)?;
         let limit = deadline.min(Instant::now() + shared.settings.timeout.unwrap_or(ATTEMPT_LIMIT));
-        let link = timeout_at(limit, shared.transport.link(lane, credential.identity.as_ref())).await;
-        let link = link.map_err(late).and_then(|link| Ok(link?)).map_err(Setback::unsent)?;
+        let link = timeout_at(
+            limit,
+            shared.transport.link(lane, credential.identity.as_ref()),
+        )
+        .await;
+        let link = link
+            .map_err(late)
+            .and_then(|link| Ok(link?))
+            .map_err(Setback::unsent)?;
         let exchange = async {
             let response = link.send(request).await?;
             if !response.head.status.is_success() {
@@ -269,14 +355,26 @@ impl Request {
             }
             read(response).await.map_err(Setback::sent)
         };
-        timeout_at(limit, exchange).await.map_err(late).map_err(Setback::sent)?
+        timeout_at(limit, exchange)
+            .await
+            .map_err(late)
+            .map_err(Setback::sent)?
     }
 
-    fn to_http(&self, target: &str, credential: &Credential, lane: Lane) -> Result<http::Request<Full<Bytes>>> {
+    fn to_http(
+        &self,
+        target: &str,
+        credential: &Credential,
+        lane: Lane,
+    ) -> Result<http::Request<Full<Bytes>>> {
         let shared = &self.cluster.0;
         let accept = match (self.metadata_only, self.is_list) {
-            (true, true) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
-            (true, false) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+            (true, true) => {
+                "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+            }
+            (true, false) => {
+                "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+            }
             (false, _) => "application/json, */*",
         };
         let mut request = http::Request::builder()
@@ -296,8 +394,14 @@ impl Request {
         if let Some((content_type, _)) = &self.body {
             request = request.header("content-type", *content_type);
         }
-        let body = self.body.as_ref().map(|(_, body)| body.clone()).unwrap_or_default();
-        request.body(Full::new(body)).map_err(|error| Error::InvalidRequest(format!("cannot form a request: {error}")))
+        let body = self
+            .body
+            .as_ref()
+            .map(|(_, body)| body.clone())
+            .unwrap_or_default();
+        request
+            .body(Full::new(body))
+            .map_err(|error| Error::InvalidRequest(format!("cannot form a request: {error}")))
     }
 }
 
@@ -309,7 +413,9 @@ pub(crate) fn escape(text: &str) -> String {
 fn segment(what: &str, text: &str) -> Result<String> {
     if matches!(text, "" | "." | "..") || text.contains(['/', '%']) {
         let rule = "it may not be empty, `.` or `..`, or contain `/` or `%`";
-        return Err(Error::InvalidRequest(format!("{text:?} is not a valid {what}: {rule}")));
+        return Err(Error::InvalidRequest(format!(
+            "{text:?} is not a valid {what}: {rule}"
+        )));
     }
     Ok(escape(text))
 }
@@ -318,25 +424,43 @@ pub(crate) fn api_root(api_version: &str) -> Result<String> {
     Ok(match api_version.split_once('/') {
         None => format!("/api/{}", segment("API version", api_version)?),
         Some((group, version)) => {
-            format!("/apis/{}/{}", segment("API group", group)?, segment("API version", version)?)
+            format!(
+                "/apis/{}/{}",
+                segment("API group", group)?,
+                segment("API version", version)?
+            )
         }
     })
 }
 
 fn or_default(namespace: Option<&str>) -> Option<&str> {
-    namespace.filter(|namespace| !namespace.is_empty()).or(Some("default"))
+    namespace
+        .filter(|namespace| !namespace.is_empty())
+        .or(Some("default"))
 }
 
 fn collection_path(resource: &Resource, namespace: Option<&str>) -> Result<String> {
-    let (root, plural) = (api_root(&resource.api_version)?, segment("resource", &resource.plural)?);
-    Ok(match namespace.filter(|namespace| resource.namespaced && !namespace.is_empty()) {
-        Some(namespace) => format!("{root}/namespaces/{}/{plural}", segment("namespace", namespace)?),
-        None => format!("{root}/{plural}"),
-    })
+    let (root, plural) = (
+        api_root(&resource.api_version)?,
+        segment("resource", &resource.plural)?,
+    );
+    Ok(
+        match namespace.filter(|namespace| resource.namespaced && !namespace.is_empty()) {
+            Some(namespace) => format!(
+                "{root}/namespaces/{}/{plural}",
+                segment("namespace", namespace)?
+            ),
+            None => format!("{root}/{plural}"),
+        },
+    )
 }
 
 fn object_path(resource: &Resource, namespace: Option<&str>, name: &str) -> Result<String> {
-    Ok(format!("{}/{}", collection_path(resource, or_default(namespace))?, segment("name", name)?))
+    Ok(format!(
+        "{}/{}",
+        collection_path(resource, or_default(namespace))?,
+        segment("name", name)?
+    ))
 }
 
 #[cfg(test)]
@@ -359,9 +483,14 @@ mod tests {
 
     #[test]
     fn namespaces_apply_only_to_namespaced_kinds() {
-        let path = |namespaced, namespace| collection_path(&Resource::new("v1", "K", "ks", namespaced), namespace);
+        let path = |namespaced, namespace| {
+            collection_path(&Resource::new("v1", "K", "ks", namespaced), namespace)
+        };
         assert_eq!(path(false, Some("web")).unwrap(), "/api/v1/ks");
         assert_eq!(path(true, Some("")).unwrap(), "/api/v1/ks");
-        assert_eq!(path(true, Some("web")).unwrap(), "/api/v1/namespaces/web/ks");
+        assert_eq!(
+            path(true, Some("web")).unwrap(),
+            "/api/v1/namespaces/web/ks"
+        );
     }
 }

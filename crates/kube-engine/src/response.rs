@@ -24,7 +24,11 @@ pub struct Reply {
 
 pub(crate) async fn read_reply(mut response: Response) -> Result<Reply> {
     let object = parse(&read_body(&mut response).await?)?;
-    Ok(Reply { code: response.head.status.as_u16(), object, warnings: warnings(&response.head.headers) })
+    Ok(Reply {
+        code: response.head.status.as_u16(),
+        object,
+        warnings: warnings(&response.head.headers),
+    })
 }
 
 pub(crate) async fn read_refusal(mut response: Response) -> Error {
@@ -39,15 +43,23 @@ pub(crate) async fn read_refusal(mut response: Response) -> Error {
         },
     };
     status.code = code.as_u16();
-    let header = response.head.headers.get("retry-after").and_then(|value| value.to_str().ok());
+    let header = response
+        .head
+        .headers
+        .get("retry-after")
+        .and_then(|value| value.to_str().ok());
     status.retry_after = header.and_then(seconds_to_wait).or(status.retry_after);
     Error::Api(Box::new(status))
 }
 
 fn seconds_to_wait(retry_after: &str) -> Option<u64> {
     retry_after.parse().ok().or_else(|| {
-        let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(retry_after).ok()?;
-        (until.as_second() - jiff::Timestamp::now().as_second()).try_into().ok()
+        let until = jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(retry_after)
+            .ok()?;
+        (until.as_second() - jiff::Timestamp::now().as_second())
+            .try_into()
+            .ok()
     })
 }
 
@@ -57,32 +69,47 @@ async fn read_body(response: &mut Response) -> Result<Vec<u8>> {
         body.extend_from_slice(&chunk);
         within_limit(&body)?;
     }
-    if response.head.headers.get("content-encoding").is_none_or(|encoding| encoding != "gzip") {
+    if response
+        .head
+        .headers
+        .get("content-encoding")
+        .is_none_or(|encoding| encoding != "gzip")
+    {
         return Ok(body);
     }
     let mut plain = Vec::new();
     flate2::read::MultiGzDecoder::new(body.as_slice())
         .take(MAX_BYTES as u64 + 1)
         .read_to_end(&mut plain)
-        .map_err(|error| Error::InvalidReply(format!("the server's reply cannot be decompressed: {error}")))?;
+        .map_err(|error| {
+            Error::InvalidReply(format!(
+                "the server's reply cannot be decompressed: {error}"
+            ))
+        })?;
     within_limit(&plain).map(|()| plain)
 }
 
 fn within_limit(bytes: &[u8]) -> Result<()> {
     if bytes.len() > MAX_BYTES {
-        return Err(Error::InvalidReply(format!("the server's reply is larger than {} MiB", MAX_BYTES >> 20)));
+        return Err(Error::InvalidReply(format!(
+            "the server's reply is larger than {} MiB",
+            MAX_BYTES >> 20
+        )));
     }
     Ok(())
 }
 
 fn parse(body: &[u8]) -> Result<Value> {
-    let unusable = |why: &str| Error::InvalidReply(format!("the server's reply is not usable: {why}"));
+    let unusable =
+        |why: &str| Error::InvalidReply(format!("the server's reply is not usable: {why}"));
     if !body.trim_ascii_start().starts_with(b"{") {
         return Err(unusable("it is not JSON. Check the `server` address"));
     }
     // The quick reader stops at a depth that a CRD can pass; the other goes deeper and words the error.
-    serde_json::from_slice(body)
-        .or_else(|_| kube_yaml::document(&String::from_utf8_lossy(body)).map_err(|error| unusable(&error.to_string())))
+    serde_json::from_slice(body).or_else(|_| {
+        kube_yaml::document(&String::from_utf8_lossy(body))
+            .map_err(|error| unusable(&error.to_string()))
+    })
 }
 
 /// The texts of headers such as `Warning: 299 - "text", 299 - "more"`.
@@ -117,12 +144,20 @@ pub struct Lines {
 
 impl Lines {
     pub(crate) fn new(response: Response) -> Self {
-        Self { response, buffer: Vec::new(), searched: 0 }
+        Self {
+            response,
+            buffer: Vec::new(),
+            searched: 0,
+        }
     }
 
     /// The next line of a log, or `None` at the end.
     pub async fn next_line(&mut self) -> Result<Option<String>> {
-        Ok(self.next_bytes().await?.map(|line| String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).into()))
+        Ok(self.next_bytes().await?.map(|line| {
+            String::from_utf8_lossy(&line)
+                .trim_end_matches(['\r', '\n'])
+                .into()
+        }))
     }
 
     /// The next event of a watch, as `{"type": …, "object": …}`, or `None` at the end.
@@ -140,7 +175,10 @@ impl Lines {
 
     async fn next_bytes(&mut self) -> Result<Option<Vec<u8>>> {
         let end = loop {
-            if let Some(offset) = self.buffer[self.searched..].iter().position(|&byte| byte == b'\n') {
+            if let Some(offset) = self.buffer[self.searched..]
+                .iter()
+                .position(|&byte| byte == b'\n')
+            {
                 break self.searched + offset + 1;
             }
             self.searched = self.buffer.len();
@@ -163,8 +201,16 @@ mod tests {
     #[test]
     fn warnings_are_unquoted_and_split() {
         let mut headers = HeaderMap::new();
-        headers.append("warning", r#"299 - "unknown field \"a, b\"", 299 - "two""#.parse().unwrap());
-        headers.append("warning", r#"110 cache "stale" "Sat, 25 Aug 2012 23:34:45 GMT""#.parse().unwrap());
+        headers.append(
+            "warning",
+            r#"299 - "unknown field \"a, b\"", 299 - "two""#.parse().unwrap(),
+        );
+        headers.append(
+            "warning",
+            r#"110 cache "stale" "Sat, 25 Aug 2012 23:34:45 GMT""#
+                .parse()
+                .unwrap(),
+        );
         assert_eq!(warnings(&headers), [r#"unknown field "a, b""#, "two"]);
     }
 

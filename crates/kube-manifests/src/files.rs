@@ -27,7 +27,10 @@ pub async fn text(location: &str, cancel: &CancellationToken) -> Result<String> 
     String::from_utf8(bytes(location, cancel).await?).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        Error::new(format!("{}:{line}: the text is not UTF-8; save the file as UTF-8", url::display(location)))
+        Error::new(format!(
+            "{}:{line}: the text is not UTF-8; save the file as UTF-8",
+            url::display(location)
+        ))
     })
 }
 
@@ -40,8 +43,14 @@ pub async fn bytes(location: &str, cancel: &CancellationToken) -> Result<Vec<u8>
         Some(url) if url.scheme == "file" => read(Path::new(&url::decode(url.path()))),
         Some(_) => fail!("only http, https and file URLs can be read"),
     });
-    let outcome = cancel.run_until_cancelled(reading).await.ok_or_else(Error::cancelled)?;
-    outcome.map_err(Error::new).flatten().context(format!("cannot read {}", url::display(location)))
+    let outcome = cancel
+        .run_until_cancelled(reading)
+        .await
+        .ok_or_else(Error::cancelled)?;
+    outcome
+        .map_err(Error::new)
+        .flatten()
+        .context(format!("cannot read {}", url::display(location)))
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
@@ -50,17 +59,25 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
 
 pub(crate) fn read_bounded(reader: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::new)?;
+    reader
+        .take(MAX_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(Error::new)?;
     if bytes.len() > MAX_BYTES {
         fail!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
     }
     Ok(bytes)
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is small and quick to build")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it is small and quick to build"
+)]
 fn download(url: Url<'_>) -> Result<Vec<u8>> {
     let roots = rustls_native_certs::load_native_certs().certs;
-    let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned());
+    let roots = roots
+        .iter()
+        .map(|root| Certificate::from_der(root).to_owned());
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
         .root_certs(RootCerts::from(roots));
@@ -68,14 +85,20 @@ fn download(url: Url<'_>) -> Result<Vec<u8>> {
         .tls_config(tls.build())
         .timeout_global(Some(TIMEOUT))
         .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost);
-    let mut request = config.build().new_agent().get(url.without_login().replace(' ', "%20"));
+    let mut request = config
+        .build()
+        .new_agent()
+        .get(url.without_login().replace(' ', "%20"));
     if let Some(login) = url.login() {
         request = request.header("Authorization", format!("Basic {}", login.basic()));
     }
     match request.call() {
         Ok(response) => read_bounded(response.into_body().into_reader()),
         Err(ureq::Error::StatusCode(code)) => fail!("the server answered with HTTP status {code}"),
-        Err(ureq::Error::Timeout(_)) => fail!("the server did not answer within {} seconds", TIMEOUT.as_secs()),
+        Err(ureq::Error::Timeout(_)) => fail!(
+            "the server did not answer within {} seconds",
+            TIMEOUT.as_secs()
+        ),
         Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => fail!("the URL is malformed"),
         Err(error) => Err(Error::new(error)),
     }
@@ -90,7 +113,10 @@ pub fn expand(entry: &str) -> Result<Vec<String>> {
         return Ok(vec![entry.to_owned()]);
     }
     let mut files = Vec::new();
-    for path in glob::glob(&pattern).map_err(|error| error.msg).context(format!("the pattern {entry} is malformed"))? {
+    for path in glob::glob(&pattern)
+        .map_err(|error| error.msg)
+        .context(format!("the pattern {entry} is malformed"))?
+    {
         let path = path.context(format!("cannot expand {entry}"))?;
         if !path.is_dir() {
             files.push(path.to_string_lossy().into_owned());
@@ -107,7 +133,11 @@ pub(crate) fn translate_glob(pattern: &str) -> (String, bool) {
         match character {
             '\\' if cfg!(not(windows)) => {
                 let literal = characters.next().unwrap_or('\\').to_string();
-                translated += &if in_class { literal } else { glob::Pattern::escape(&literal) };
+                translated += &if in_class {
+                    literal
+                } else {
+                    glob::Pattern::escape(&literal)
+                };
                 continue;
             }
             ']' => in_class = false,
@@ -133,7 +163,14 @@ mod tests {
     fn globs_follow_go() {
         let dir = tempfile::tempdir().unwrap();
         std::fs::create_dir_all(dir.path().join("sub/deep")).unwrap();
-        for name in ["b.yaml", "a.yaml", ".hidden.yaml", "*.json", "sub/c.yaml", "sub/deep/d.yaml"] {
+        for name in [
+            "b.yaml",
+            "a.yaml",
+            ".hidden.yaml",
+            "*.json",
+            "sub/c.yaml",
+            "sub/deep/d.yaml",
+        ] {
             std::fs::write(dir.path().join(name), "").unwrap();
         }
         let cases: [(&str, &[&str]); 7] = [
@@ -148,9 +185,19 @@ mod tests {
         let root = format!("{}/", dir.path().display());
         for (pattern, expected) in cases {
             let found = expand(&format!("{root}{pattern}")).unwrap();
-            assert_eq!(found.iter().map(|path| &path[root.len()..]).collect::<Vec<_>>(), expected, "{pattern}");
+            assert_eq!(
+                found
+                    .iter()
+                    .map(|path| &path[root.len()..])
+                    .collect::<Vec<_>>(),
+                expected,
+                "{pattern}"
+            );
         }
-        assert_eq!(expand("https://example.test/a?b").unwrap(), ["https://example.test/a?b"]);
+        assert_eq!(
+            expand("https://example.test/a?b").unwrap(),
+            ["https://example.test/a?b"]
+        );
         assert!(expand("[a").unwrap_err().message().contains("malformed"));
     }
 }

@@ -19,8 +19,12 @@ pub struct Manifest {
 impl Manifest {
     /// Reads YAML or JSON. `source` names the text in messages.
     pub fn parse(text: &str, source: &str) -> Result<Self> {
-        let documents = kube_yaml::documents(text)
-            .map_err(|error| Error::new(format!("{source}:{}:{}: {}", error.line, error.column, error.reason)))?;
+        let documents = kube_yaml::documents(text).map_err(|error| {
+            Error::new(format!(
+                "{source}:{}:{}: {}",
+                error.line, error.column, error.reason
+            ))
+        })?;
         let mut manifest = Self::default();
         for document in documents {
             let inexact = document.inexact_numbers.iter().map(|line| {
@@ -29,7 +33,13 @@ impl Manifest {
                 )
             });
             manifest.warnings.extend(inexact);
-            manifest.push(document.value, Origin { source: source.to_owned(), line: Some(document.line) })?;
+            manifest.push(
+                document.value,
+                Origin {
+                    source: source.to_owned(),
+                    line: Some(document.line),
+                },
+            )?;
         }
         Ok(manifest)
     }
@@ -39,7 +49,9 @@ impl Manifest {
         match &value {
             Value::Object(map) if map.is_empty() => {}
             Value::Object(_) => self.objects.push(Object { value, origin }),
-            _ => fail!("{origin}: this is not a Kubernetes object, which is a map with apiVersion, kind and metadata"),
+            _ => fail!(
+                "{origin}: this is not a Kubernetes object, which is a map with apiVersion, kind and metadata"
+            ),
         }
         Ok(())
     }
@@ -55,8 +67,15 @@ impl Manifest {
         let mut pending: Vec<Object> = self.objects.drain(..).rev().collect();
         while let Some(mut object) = pending.pop() {
             if is_list(&object) {
-                let items = if let Value::Array(items) = object.value["items"].take() { items } else { Vec::new() };
-                pending.extend(items.into_iter().rev().map(|value| Object { value, origin: object.origin.clone() }));
+                let items = if let Value::Array(items) = object.value["items"].take() {
+                    items
+                } else {
+                    Vec::new()
+                };
+                pending.extend(items.into_iter().rev().map(|value| Object {
+                    value,
+                    origin: object.origin.clone(),
+                }));
                 continue;
             }
             check_identity(&object)?;
@@ -74,12 +93,17 @@ impl Manifest {
         for object in std::mem::take(&mut self.objects) {
             let id = object.id();
             let next = self.objects.len();
-            let place = if id.name.is_empty() { next } else { *places.entry(id.clone()).or_insert(next) };
+            let place = if id.name.is_empty() {
+                next
+            } else {
+                *places.entry(id.clone()).or_insert(next)
+            };
             match self.objects.get_mut(place) {
                 Some(earlier) => {
                     let (first, second) = (&earlier.origin, &object.origin);
-                    self.warnings
-                        .push(format!("{id} is defined twice, at {first} and at {second}; the second is used"));
+                    self.warnings.push(format!(
+                        "{id} is defined twice, at {first} and at {second}; the second is used"
+                    ));
                     *earlier = object;
                 }
                 None => self.objects.push(object),
@@ -93,7 +117,9 @@ fn is_list(object: &Object) -> bool {
     let nameless = object.name().is_empty() && object.text("/metadata/generateName").is_empty();
     let is_object = |item: &Value| item["kind"].is_string() && item["apiVersion"].is_string();
     match object.value.get("items") {
-        Some(Value::Array(items)) if items.is_empty() => nameless || object.kind().ends_with("List"),
+        Some(Value::Array(items)) if items.is_empty() => {
+            nameless || object.kind().ends_with("List")
+        }
         Some(Value::Array(items)) => nameless || items.iter().all(is_object),
         Some(Value::Null) => nameless && object.kind().ends_with("List"),
         _ => false,
@@ -113,7 +139,10 @@ fn check_identity(object: &Object) -> Result<()> {
         }
     }
     if object.name().is_empty() && object.text("/metadata/generateName").is_empty() {
-        fail!("{origin}: Kubernetes resources require a .metadata.name, and this {} has none", object.kind());
+        fail!(
+            "{origin}: Kubernetes resources require a .metadata.name, and this {} has none",
+            object.kind()
+        );
     }
     Ok(())
 }
@@ -125,7 +154,11 @@ mod tests {
     fn flattened(text: &str) -> Result<Vec<String>> {
         let mut manifest = Manifest::parse(text, "app.yaml")?;
         manifest.flatten()?;
-        Ok(manifest.objects.iter().map(|it| format!("{} {}", it.api_version(), it.id())).collect())
+        Ok(manifest
+            .objects
+            .iter()
+            .map(|it| format!("{} {}", it.api_version(), it.id()))
+            .collect())
     }
 
     #[test]
@@ -136,7 +169,10 @@ mod tests {
         );
         let named = "apiVersion: x.test/v1\nkind: Menu\nmetadata: {name: m}\nitems:";
         let cases: [(String, &[&str]); 5] = [
-            (format!("kind: List\nitems: [{{items: [{a}]}}, {b}]"), &["v1 Pod a", "v1 Pod b"]),
+            (
+                format!("kind: List\nitems: [{{items: [{a}]}}, {b}]"),
+                &["v1 Pod a", "v1 Pod b"],
+            ),
             ("apiVersion: v1\nkind: List\nitems:\n---\n{}".into(), &[]),
             (format!("{named} [soup]"), &["x.test/v1 Menu m"]),
             (format!("{named} []"), &["x.test/v1 Menu m"]),
@@ -150,10 +186,22 @@ mod tests {
     #[test]
     fn errors_name_the_file_and_line() {
         let cases = [
-            ("# one\n---\nkind: Pod", "app.yaml:3: Kubernetes resources require a kind and apiVersion"),
-            ("kind: List\nitems: [1]", "app.yaml:1: Kubernetes resources require a kind and apiVersion"),
-            ("apiVersion: v1\nkind: Pod\nmetadata: 1", "app.yaml:1: Kubernetes resources require a .metadata.name"),
-            ("apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: no}", "app.yaml:1: .metadata.namespace is not"),
+            (
+                "# one\n---\nkind: Pod",
+                "app.yaml:3: Kubernetes resources require a kind and apiVersion",
+            ),
+            (
+                "kind: List\nitems: [1]",
+                "app.yaml:1: Kubernetes resources require a kind and apiVersion",
+            ),
+            (
+                "apiVersion: v1\nkind: Pod\nmetadata: 1",
+                "app.yaml:1: Kubernetes resources require a .metadata.name",
+            ),
+            (
+                "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: no}",
+                "app.yaml:1: .metadata.namespace is not",
+            ),
             ("\n- a", "app.yaml:2: this is not a Kubernetes object"),
             ("a: 1\nb: .inf", "app.yaml:2:4: JSON has no infinity"),
         ];
@@ -171,8 +219,18 @@ mod tests {
                     {apiVersion: a/v1, kind: K, metadata: {generateName: x}}";
         let mut manifest = Manifest::parse(text, "f").unwrap();
         manifest.drop_duplicates();
-        assert_eq!(manifest.objects.iter().map(Object::api_version).collect::<Vec<_>>(), ["a/v2", "a/v1", "a/v1"]);
+        assert_eq!(
+            manifest
+                .objects
+                .iter()
+                .map(Object::api_version)
+                .collect::<Vec<_>>(),
+            ["a/v2", "a/v1", "a/v1"]
+        );
         assert!(manifest.warnings[0].starts_with("f:3: this integer is too large"));
-        assert_eq!(manifest.warnings[1..], ["K x is defined twice, at f:1 and at f:3; the second is used"]);
+        assert_eq!(
+            manifest.warnings[1..],
+            ["K x is defined twice, at f:1 and at f:3; the second is used"]
+        );
     }
 }

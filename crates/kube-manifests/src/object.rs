@@ -38,7 +38,10 @@ pub struct Id {
 impl Object {
     /// The string at a JSON pointer, or `""`.
     pub fn text(&self, pointer: &str) -> &str {
-        self.value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        self.value
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
     }
 
     /// `apiVersion`, or `""`.
@@ -48,7 +51,9 @@ impl Object {
 
     /// The API group, which is empty for the core group.
     pub fn group(&self) -> &str {
-        self.api_version().split_once('/').map_or("", |(group, _)| group)
+        self.api_version()
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     /// `kind`, or `""`.
@@ -83,7 +88,8 @@ impl Object {
 
     /// The group and kind that it defines, if it is a CustomResourceDefinition.
     pub fn defines(&self) -> Option<(&str, &str)> {
-        self.is_crd().then(|| (self.text("/spec/group"), self.text("/spec/names/kind")))
+        self.is_crd()
+            .then(|| (self.text("/spec/group"), self.text("/spec/names/kind")))
     }
 
     /// Its identity.
@@ -111,12 +117,21 @@ fn as_map(value: &mut Value) -> &mut Value {
 
 impl Id {
     pub(crate) fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+        Self {
+            group: group.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     /// `namespace/name`, or the name alone.
     pub fn qualified_name(&self) -> String {
-        if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+        if self.namespace.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}/{}", self.namespace, self.name)
+        }
     }
 }
 

@@ -8,7 +8,10 @@ use tokio::process::Child;
 /// A signal can fail only because the program has already ended.
 pub(crate) fn ask_to_stop(child: &mut Child) {
     #[cfg(unix)]
-    if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
+    if let Some(pid) = child
+        .id()
+        .and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()))
+    {
         let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
         return;
     }

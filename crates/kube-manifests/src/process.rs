@@ -32,15 +32,28 @@ pub(crate) struct Finished {
 impl Finished {
     /// The standard output of a success, or the program's complaint.
     pub(crate) fn output(self) -> Result<String> {
-        if self.succeeded { Ok(self.stdout) } else { Err(Error::new(self.complaint())) }
+        if self.succeeded {
+            Ok(self.stdout)
+        } else {
+            Err(Error::new(self.complaint()))
+        }
     }
 
     /// The program's last word, without the log lines before it.
     pub(crate) fn complaint(&self) -> &str {
         let stderr = self.stderr.trim();
-        let error = stderr.strip_prefix("Error: ").or_else(|| Some(stderr.split_once("\nError: ")?.1));
-        let error = error.unwrap_or(stderr).trim_end_matches("Use --debug flag to render out invalid YAML").trim();
-        if error.is_empty() { "the program failed without a message" } else { error }
+        let error = stderr
+            .strip_prefix("Error: ")
+            .or_else(|| Some(stderr.split_once("\nError: ")?.1));
+        let error = error
+            .unwrap_or(stderr)
+            .trim_end_matches("Use --debug flag to render out invalid YAML")
+            .trim();
+        if error.is_empty() {
+            "the program failed without a message"
+        } else {
+            error
+        }
     }
 }
 
@@ -64,12 +77,20 @@ impl Flags for Command {
     }
 }
 
-pub(crate) async fn run(command: &mut Command, input: &str, cancel: &CancellationToken) -> Result<Finished> {
+pub(crate) async fn run(
+    command: &mut Command,
+    input: &str,
+    cancel: &CancellationToken,
+) -> Result<Finished> {
     if cancel.is_cancelled() {
         return Err(Error::cancelled());
     }
     let program = command.as_std().get_program().display().to_string();
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     let mut child = command.spawn().context(format!("cannot run {program}"))?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let feed = async move {
@@ -93,7 +114,10 @@ pub(crate) async fn run(command: &mut Command, input: &str, cancel: &Cancellatio
             reading.context(format!("reading the output of {program}"))?;
         };
         if !talk.is_terminated() {
-            let rest = cancel.run_until_cancelled(talk).await.ok_or_else(Error::cancelled)?;
+            let rest = cancel
+                .run_until_cancelled(talk)
+                .await
+                .ok_or_else(Error::cancelled)?;
             rest.context(format!("reading the output of {program}"))?;
         }
         if !listen.is_terminated() {
@@ -104,7 +128,11 @@ pub(crate) async fn run(command: &mut Command, input: &str, cancel: &Cancellatio
     };
     let stdout = String::from_utf8(out).context(format!("the output of {program} is not text"))?;
     let succeeded = status.context(format!("waiting for {program}"))?.success();
-    Ok(Finished { succeeded, stdout, stderr: url::without_logins(&String::from_utf8_lossy(&err)) })
+    Ok(Finished {
+        succeeded,
+        stdout,
+        stderr: url::without_logins(&String::from_utf8_lossy(&err)),
+    })
 }
 
 /// Waits for a program to end, and asks it to if the user interrupts.
@@ -119,7 +147,10 @@ async fn end(child: &mut Child, cancel: &CancellationToken) -> Result<io::Result
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> Result<()> {
     if let Some(pipe) = pipe {
-        pipe.take(MAX_BYTES as u64 + 1).read_to_end(bytes).await.map_err(Error::new)?;
+        pipe.take(MAX_BYTES as u64 + 1)
+            .read_to_end(bytes)
+            .await
+            .map_err(Error::new)?;
     }
     if bytes.len() > MAX_BYTES {
         fail!("it is longer than the limit of {} MiB", MAX_BYTES >> 20);
@@ -134,7 +165,9 @@ mod tests {
     #[tokio::test]
     async fn input_larger_than_a_pipe_passes_through() {
         let input = "x".repeat(1 << 20);
-        let finished = run(&mut Command::new("cat"), &input, &CancellationToken::new()).await.unwrap();
+        let finished = run(&mut Command::new("cat"), &input, &CancellationToken::new())
+            .await
+            .unwrap();
         assert_eq!(finished.output().unwrap(), input);
     }
 
@@ -143,9 +176,16 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         // The helper ends when the folder goes.
         let script = r#"while [ -d "$0" ]; do sleep 0.1; done >/dev/null & echo out; echo err >&2"#;
-        let finished =
-            run(Command::new("sh").args(["-c", script]).arg(dir.path()), "", &CancellationToken::new()).await;
-        assert_eq!(finished.map(|it| it.stdout + &it.stderr).unwrap(), "out\nerr\n");
+        let finished = run(
+            Command::new("sh").args(["-c", script]).arg(dir.path()),
+            "",
+            &CancellationToken::new(),
+        )
+        .await;
+        assert_eq!(
+            finished.map(|it| it.stdout + &it.stderr).unwrap(),
+            "out\nerr\n"
+        );
     }
 
     #[tokio::test]

@@ -30,9 +30,15 @@ impl Scratch {
         // The file gets its name only once it is locked, or a sweep could take the directory for abandoned.
         let lock = tempfile::NamedTempFile::new_in(&dir)?;
         if lock.as_file().lock().is_err() {
-            return Ok(Self { _lock: lock.into_file(), dir });
+            return Ok(Self {
+                _lock: lock.into_file(),
+                dir,
+            });
         }
-        Ok(Self { _lock: lock.persist(dir.path().join(IN_USE))?, dir })
+        Ok(Self {
+            _lock: lock.persist(dir.path().join(IN_USE))?,
+            dir,
+        })
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -60,7 +66,9 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> std::io::Result<(
 fn sweep(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
-        if is_ours && File::open(entry.path().join(IN_USE)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+        if is_ours
+            && File::open(entry.path().join(IN_USE)).is_ok_and(|lock| lock.try_lock().is_ok())
+        {
             // Another process may be sweeping too.
             let _ = fs::remove_dir_all(entry.path());
         }

@@ -13,7 +13,8 @@ pub(crate) struct Login {
 impl Login {
     /// The token of HTTP basic authentication.
     pub(crate) fn basic(&self) -> String {
-        base64::engine::general_purpose::STANDARD.encode(format!("{}:{}", self.username, self.password))
+        base64::engine::general_purpose::STANDARD
+            .encode(format!("{}:{}", self.username, self.password))
     }
 }
 
@@ -32,20 +33,34 @@ impl<'a> Url<'a> {
     pub(crate) fn parse(text: &'a str) -> Option<Self> {
         let (scheme, after) = text.split_once("://")?;
         let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+            && scheme
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
         let (authority, rest) = after.split_at(after.find(['/', '?', '#']).unwrap_or(after.len()));
-        let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
-        is_scheme.then_some(Self { scheme, user, host, rest })
+        let (user, host) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(user, host)| (Some(user), host));
+        is_scheme.then_some(Self {
+            scheme,
+            user,
+            host,
+            rest,
+        })
     }
 
     pub(crate) fn is_http(&self) -> bool {
-        ["http", "https"].iter().any(|scheme| self.scheme.eq_ignore_ascii_case(scheme))
+        ["http", "https"]
+            .iter()
+            .any(|scheme| self.scheme.eq_ignore_ascii_case(scheme))
     }
 
     pub(crate) fn login(&self) -> Option<Login> {
         let user = self.user?;
         let (username, password) = user.split_once(':').unwrap_or((user, ""));
-        Some(Login { username: decode(username), password: decode(password) })
+        Some(Login {
+            username: decode(username),
+            password: decode(password),
+        })
     }
 
     pub(crate) fn origin(&self) -> String {
@@ -75,8 +90,14 @@ pub(crate) fn without_logins(message: &str) -> String {
     let mut parts = message.split("://");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |text, part| {
-        let authority = part.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default();
-        format!("{text}://{}", &part[authority.rfind('@').map_or(0, |at| at + 1)..])
+        let authority = part
+            .split(|c: char| c == '/' || c.is_whitespace())
+            .next()
+            .unwrap_or_default();
+        format!(
+            "{text}://{}",
+            &part[authority.rfind('@').map_or(0, |at| at + 1)..]
+        )
     })
 }
 
@@ -89,9 +110,15 @@ mod tests {
         let text = "https://me:p%40ss@example.test:8443/a@b.yaml?token=t";
         let url = Url::parse(text).unwrap();
         assert_eq!(url.login().unwrap().password, "p@ss");
-        assert_eq!(url.without_login(), "https://example.test:8443/a@b.yaml?token=t");
+        assert_eq!(
+            url.without_login(),
+            "https://example.test:8443/a@b.yaml?token=t"
+        );
         assert_eq!(display(text), "https://example.test:8443/a@b.yaml");
-        assert_eq!(without_logins("no 'http://a:b@c/d@e', nor ssh://f g@h"), "no 'http://c/d@e', nor ssh://f g@h");
+        assert_eq!(
+            without_logins("no 'http://a:b@c/d@e', nor ssh://f g@h"),
+            "no 'http://c/d@e', nor ssh://f g@h"
+        );
         assert!(Url::parse("./odd://name").is_none());
     }
 }

@@ -35,11 +35,14 @@ impl Facts {
             definitions: HashMap<&'a str, &'a RawValue>,
         }
         let (text, mut found) = (Self::text(), Object::new());
-        let Unparsed { mut definitions } = serde_json::from_str(&text).expect("the generator wrote it");
+        let Unparsed { mut definitions } =
+            serde_json::from_str(&text).expect("the generator wrote it");
         while let Some(name) = names.pop() {
             if let Some(raw) = definitions.remove(&*name) {
                 let node: Value = serde_json::from_str(raw.get()).expect("it is JSON");
-                let targets = node.properties().filter_map(|(_, node)| node.element().unwrap_or(node).target());
+                let targets = node
+                    .properties()
+                    .filter_map(|(_, node)| node.element().unwrap_or(node).target());
                 names.extend(targets.map(str::to_owned));
                 found.insert(name, node);
             }
@@ -58,7 +61,8 @@ pub fn base_schema(version: &str) -> Value {
     let mut facts = Facts::open();
     let definitions = std::mem::take(&mut facts.definitions);
     // The published SDKs implement these members themselves, so a schema for new SDKs does not have them.
-    let [types, resources]: [Object; 2] = serde_json::from_str(include_str!("overlays.json")).expect("it is JSON");
+    let [types, resources]: [Object; 2] =
+        serde_json::from_str(include_str!("overlays.json")).expect("it is JSON");
     facts.types.extend(types);
     facts.resources.extend(resources);
     schema(&definitions, facts, version)
@@ -68,46 +72,84 @@ pub fn base_schema(version: &str) -> Value {
 pub fn schema_from_openapi(mut document: Value, version: &str) -> Result<Value> {
     check_version(version)?;
     if document.get("openapi").is_some() {
-        return Err(Error("this is OpenAPI v3; give the v2 document, from `kubectl get --raw /openapi/v2`".into()));
+        return Err(Error(
+            "this is OpenAPI v3; give the v2 document, from `kubectl get --raw /openapi/v2`".into(),
+        ));
     }
     let definitions = match document.get_mut("definitions").map(Value::take) {
-        Some(Value::Object(definitions)) if definitions.values().any(|node| node.gvk().is_some()) => definitions,
+        Some(Value::Object(definitions))
+            if definitions.values().any(|node| node.gvk().is_some()) =>
+        {
+            definitions
+        }
         _ => {
             return Err(Error(
                 "this defines no Kubernetes kind; `kubectl get --raw /openapi/v2` prints a document that does".into(),
             ));
         }
     };
-    let definitions =
-        definitions.into_iter().filter(|(_, node)| node.is_object()).map(crate::extension::complete_custom_kind);
-    Ok(schema(&flatten(definitions.collect()), Facts::open(), version))
+    let definitions = definitions
+        .into_iter()
+        .filter(|(_, node)| node.is_object())
+        .map(crate::extension::complete_custom_kind);
+    Ok(schema(
+        &flatten(definitions.collect()),
+        Facts::open(),
+        version,
+    ))
 }
 
 fn schema(definitions: &Object, mut own: Facts, version: &str) -> Value {
-    let package =
-        Package { name: BASE, base_version: None, cluster_scoped: &[], index: Index::new(definitions, false) };
-    let (mut types, mut resources): (Object, Object) =
-        (package.types(false).chain(package.types(true)).collect(), package.resources());
-    for (_, repository) in own.types.iter_mut().filter(|(token, _)| token.ends_with(":RepositoryOpts")) {
+    let package = Package {
+        name: BASE,
+        base_version: None,
+        cluster_scoped: &[],
+        index: Index::new(definitions, false),
+    };
+    let (mut types, mut resources): (Object, Object) = (
+        package.types(false).chain(package.types(true)).collect(),
+        package.resources(),
+    );
+    for (_, repository) in own
+        .types
+        .iter_mut()
+        .filter(|(token, _)| token.ends_with(":RepositoryOpts"))
+    {
         repository["properties"]["password"]["secret"] = true.into();
     }
     own.config["kubeconfig"]["language"] = json!({"csharp": {"name": "KubeConfig"}});
-    let service_types = ["ExternalName", "ClusterIP", "NodePort", "LoadBalancer"].map(|value| json!({"value": value}));
-    types.insert("kubernetes:core/v1:ServiceSpecType".into(), json!({"type": "string", "enum": service_types}));
+    let service_types = ["ExternalName", "ClusterIP", "NodePort", "LoadBalancer"]
+        .map(|value| json!({"value": value}));
+    types.insert(
+        "kubernetes:core/v1:ServiceSpecType".into(),
+        json!({"type": "string", "enum": service_types}),
+    );
     types.extend(own.types);
     resources.extend(own.resources);
 
     let mut variables = own.config.clone();
     // The stack's configuration has no defaults from the environment: the provider applies those itself.
-    variables.values_mut().filter_map(Value::as_object_mut).for_each(|variable| drop(variable.remove("defaultInfo")));
+    variables
+        .values_mut()
+        .filter_map(Value::as_object_mut)
+        .for_each(|variable| drop(variable.remove("defaultInfo")));
     object([
         ("name", BASE.into()),
         ("displayName", "Kubernetes".into()),
         ("version", version.into()),
-        ("description", "Creates and manages Kubernetes resources.".into()),
+        (
+            "description",
+            "Creates and manages Kubernetes resources.".into(),
+        ),
         ("license", "Apache-2.0".into()),
         ("config", object([("variables", variables.into())])),
-        ("provider", object([("type", "object".into()), ("inputProperties", own.config.into())])),
+        (
+            "provider",
+            object([
+                ("type", "object".into()),
+                ("inputProperties", own.config.into()),
+            ]),
+        ),
         ("types", types.into()),
         ("resources", resources.into()),
         ("language", languages(&package)),

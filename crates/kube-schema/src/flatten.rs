@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use crate::names::capitalised;
-use crate::openapi::{EMBEDDED, GVK, INT_OR_STRING, Node, OBJECT_META, Object, PRESERVE, object, reference, split};
+use crate::openapi::{
+    EMBEDDED, GVK, INT_OR_STRING, Node, OBJECT_META, Object, PRESERVE, object, reference, split,
+};
 
 /// The members of a node that schemas and offline checks use, besides those that give its shape.
 const KEPT: [&str; 3] = ["description", "enum", "default"];
@@ -33,7 +35,14 @@ struct Flattener {
 pub(crate) fn flatten(definitions: Object) -> Object {
     let mut flattener = Flattener::default();
     for name in definitions.keys() {
-        flattener.taken.extend(derived_names(name, Use { in_list: true, in_map: true, depth: 0 }));
+        flattener.taken.extend(derived_names(
+            name,
+            Use {
+                in_list: true,
+                in_map: true,
+                depth: 0,
+            },
+        ));
     }
     for (name, node) in definitions {
         flattener.define(name, node);
@@ -46,14 +55,26 @@ impl Flattener {
         if node.flag(EMBEDDED) {
             embed(&mut node);
         }
-        let has_value = |key: &&str| node["properties"].get(key).is_some_and(|property| !property.flag("nullable"));
-        let mut required: Vec<String> = node.required().filter(has_value).map(str::to_owned).collect();
+        let has_value = |key: &&str| {
+            node["properties"]
+                .get(key)
+                .is_some_and(|property| !property.flag("nullable"))
+        };
+        let mut required: Vec<String> = node
+            .required()
+            .filter(has_value)
+            .map(str::to_owned)
+            .collect();
         required.sort();
         required.dedup();
         let mut flat = carry(&node, &["type", "description", GVK, PRESERVE]);
         if let Some(Value::Object(properties)) = take(&mut node, "properties") {
             let members = properties.into_iter().map(|(key, property)| {
-                let flat = self.node(&format!("{name}{}", capitalised(&key)), property, Use::default());
+                let flat = self.node(
+                    &format!("{name}{}", capitalised(&key)),
+                    property,
+                    Use::default(),
+                );
                 (key, flat)
             });
             flat["properties"] = Value::Object(members.collect());
@@ -68,7 +89,10 @@ impl Flattener {
     /// The node with any object in it defined under `name`, or a name like it.
     fn node(&mut self, name: &str, mut node: Value, used: Use) -> Value {
         let is_typed = node.properties().next().is_some() || node.flag(EMBEDDED);
-        let inside = Use { depth: used.depth + 1, ..used };
+        let inside = Use {
+            depth: used.depth + 1,
+            ..used
+        };
         let shape = match node.type_name() {
             _ if used.depth > MAX_COLLECTIONS => json!({PRESERVE: true}),
             _ if node["$ref"].is_string() => carry(&node, &["$ref"]),
@@ -76,11 +100,26 @@ impl Flattener {
             "string" | "integer" | "number" | "boolean" => return keep(node, |key| key == "type"),
             "array" => {
                 let keeps = node.flag(PRESERVE);
-                let mut items = take(&mut node, "items").filter(Value::is_object).unwrap_or_else(|| json!({}));
+                let mut items = take(&mut node, "items")
+                    .filter(Value::is_object)
+                    .unwrap_or_else(|| json!({}));
                 if keeps {
                     items[PRESERVE] = true.into();
                 }
-                object([("type", "array".into()), ("items", self.node(name, items, Use { in_list: true, ..inside }))])
+                object([
+                    ("type", "array".into()),
+                    (
+                        "items",
+                        self.node(
+                            name,
+                            items,
+                            Use {
+                                in_list: true,
+                                ..inside
+                            },
+                        ),
+                    ),
+                ])
             }
             "object" if node.flag(PRESERVE) || node.flag("additionalProperties") => {
                 json!({"type": "object", PRESERVE: true})
@@ -93,7 +132,14 @@ impl Flattener {
             }
             "object" => match take(&mut node, "additionalProperties").filter(Value::is_object) {
                 Some(values) => {
-                    let values = self.node(name, values, Use { in_map: true, ..inside });
+                    let values = self.node(
+                        name,
+                        values,
+                        Use {
+                            in_map: true,
+                            ..inside
+                        },
+                    );
                     object([("type", "object".into()), ("additionalProperties", values)])
                 }
                 None => json!({"type": "object"}),
@@ -126,10 +172,18 @@ impl Flattener {
 fn derived_names(definition: &str, used: Use) -> Vec<String> {
     let name = match split(definition) {
         // Underscores are lost in some languages.
-        Some((prefix, version, name)) => format!("{prefix}.{version}.{}", name.replace('_', "")).to_lowercase(),
+        Some((prefix, version, name)) => {
+            format!("{prefix}.{version}.{}", name.replace('_', "")).to_lowercase()
+        }
         None => definition.to_lowercase(),
     };
-    let suffixes = [Some(""), Some("args"), Some("ptr"), used.in_list.then_some("array"), used.in_map.then_some("map")];
+    let suffixes = [
+        Some(""),
+        Some("args"),
+        Some("ptr"),
+        used.in_list.then_some("array"),
+        used.in_map.then_some("map"),
+    ];
     suffixes
         .into_iter()
         .flatten()
@@ -161,12 +215,18 @@ fn take(node: &mut Value, key: &str) -> Option<Value> {
 
 /// The node with only the [`KEPT`] members, and those that are also wanted.
 fn keep(node: Value, also: fn(&str) -> bool) -> Value {
-    let mut members = if let Value::Object(members) = node { members } else { Object::new() };
+    let mut members = if let Value::Object(members) = node {
+        members
+    } else {
+        Object::new()
+    };
     members.retain(|key, _| KEPT.contains(&key.as_str()) || also(key));
     members.into()
 }
 
 /// A new node with copies of these members.
 fn carry(node: &Value, keys: &[&str]) -> Value {
-    keys.iter().filter_map(|&key| Some((key, node.get(key)?.clone()))).collect()
+    keys.iter()
+        .filter_map(|&key| Some((key, node.get(key)?.clone())))
+        .collect()
 }

@@ -36,6 +36,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Checks that a package's version is strict semver, as the CLI demands.
 fn check_version(version: &str) -> Result<()> {
-    let refusal = || Error(format!("the version {version:?} must have three numbers and no `v`, as in 1.0.0"));
-    semver::Version::parse(version).map(drop).map_err(|_| refusal())
+    let refusal = || {
+        Error(format!(
+            "the version {version:?} must have three numbers and no `v`, as in 1.0.0"
+        ))
+    };
+    semver::Version::parse(version)
+        .map(drop)
+        .map_err(|_| refusal())
 }

@@ -15,14 +15,14 @@ pub const UNDERSCORED_KEYS: [&str; 7] = [
 
 /// Identifiers that generated code already uses in every type, and in every resource.
 const RESERVED: &str = "apply_t apply_t_with_context elem output_state pulumi";
-const RESERVED_IN_RESOURCES: &str =
-    "com constructor custom_resource_state get_provider id pulumi_resource_name pulumi_resource_type urn";
+const RESERVED_IN_RESOURCES: &str = "com constructor custom_resource_state get_provider id pulumi_resource_name pulumi_resource_type urn";
 
 /// Kinds whose class, module or file would be illegal or taken in TypeScript, Python or Go.
 const RESERVED_KINDS: &str = "False Init None Object PulumiEnums PulumiTypes True";
 
 /// What Python's SDKs import from `typing`, into the module that has a class for each type.
-const RESERVED_TYPES: &str = "Any Callable Literal Mapping NotRequired Optional Sequence TypeAlias TypedDict Union";
+const RESERVED_TYPES: &str =
+    "Any Callable Literal Mapping NotRequired Optional Sequence TypeAlias TypedDict Union";
 
 /// The last part of a resource's token.
 pub(crate) fn resource_name(name: &str) -> String {
@@ -35,16 +35,25 @@ pub(crate) fn type_name(name: &str) -> String {
 }
 
 fn avoiding(reserved: &str, name: &str) -> String {
-    if is_among(reserved, name) { format!("{name}_") } else { name.to_owned() }
+    if is_among(reserved, name) {
+        format!("{name}_")
+    } else {
+        name.to_owned()
+    }
 }
 
 pub(crate) fn is_among(words: &str, name: &str) -> bool {
-    words.as_bytes().split(|&byte| byte == b' ').any(|word| word == name.as_bytes())
+    words
+        .as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|word| word == name.as_bytes())
 }
 
 /// `foo-bar.baz` as `FooBarBaz`.
 pub(crate) fn capitalised(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let words = name
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty());
     words.fold(String::with_capacity(name.len()), |mut joined, word| {
         joined.push(word.as_bytes()[0].to_ascii_uppercase().into());
         joined + &word[1..]
@@ -55,7 +64,11 @@ pub(crate) fn capitalised(name: &str) -> String {
 pub(crate) fn snake_case(name: &str) -> String {
     let bytes = name.as_bytes();
     let mut snake = String::with_capacity(name.len() + 4);
-    for (at, byte) in bytes.iter().enumerate().filter(|(_, byte)| byte.is_ascii_alphanumeric()) {
+    for (at, byte) in bytes
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| byte.is_ascii_alphanumeric())
+    {
         let before = if at == 0 { b'_' } else { bytes[at - 1] };
         let lower = |offset: usize| bytes.get(at + offset).is_some_and(u8::is_ascii_lowercase);
         // The `s` of `IPs` is a plural, not the start of a word.
@@ -76,17 +89,24 @@ pub(crate) fn snake_case(name: &str) -> String {
 /// Text with an underscore for everything but letters and digits, and a letter first.
 pub(crate) fn identifier(text: &str) -> String {
     let plain = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { plain } else { format!("x{plain}") }
+    if plain.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        plain
+    } else {
+        format!("x{plain}")
+    }
 }
 
 /// `snake` is the name in [`snake_case`].
 fn is_usable(name: &str, snake: &str, in_resource: bool) -> bool {
     let rest = name.strip_prefix('$').unwrap_or(name);
     // Go's types have the methods `To<Type>Output` and `To<Type>OutputWithContext`.
-    let converts =
-        snake.strip_prefix("to_").is_some_and(|it| it.trim_end_matches("_with_context").ends_with("_output"));
+    let converts = snake
+        .strip_prefix("to_")
+        .is_some_and(|it| it.trim_end_matches("_with_context").ends_with("_output"));
     rest.starts_with(|c: char| c.is_ascii_alphabetic())
-        && rest.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+        && rest
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
         && !is_among(RESERVED, snake)
         && !(in_resource && is_among(RESERVED_IN_RESOURCES, snake))
         && !converts
@@ -107,7 +127,11 @@ pub(crate) struct Property<'a> {
 ///
 /// SDKs and stored state rely on the result, so these rules cannot change for a given version of the parameter.
 /// A resource cannot be a map: without `may_rename` it loses the properties that have no usable name.
-pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: bool) -> Option<Vec<Property<'a>>> {
+pub(crate) fn properties<'a>(
+    wires: &[&'a str],
+    in_resource: bool,
+    may_rename: bool,
+) -> Option<Vec<Property<'a>>> {
     let mut taken = HashSet::with_capacity(wires.len());
     let (mut named, mut awkward) = (Vec::new(), Vec::new());
     // The three fields of every resource go first, so that no rival takes their names.
@@ -117,8 +141,16 @@ pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: b
         let snake = snake_case(wire);
         let usable = is_usable(wire, &snake, in_resource);
         if usable && taken.insert(snake) {
-            let name = if UNDERSCORED_KEYS.contains(&wire) { wire.replace('-', "_") } else { wire.to_owned() };
-            named.push(Property { wire, name, renamed: false });
+            let name = if UNDERSCORED_KEYS.contains(&wire) {
+                wire.replace('-', "_")
+            } else {
+                wire.to_owned()
+            };
+            named.push(Property {
+                wire,
+                name,
+                renamed: false,
+            });
         } else if !in_resource && (usable || !may_rename) {
             return None;
         } else {
@@ -127,11 +159,21 @@ pub(crate) fn properties<'a>(wires: &[&'a str], in_resource: bool, may_rename: b
     }
     for &wire in awkward.iter().filter(|_| may_rename) {
         let plain = identifier(wire);
-        let first =
-            if is_usable(&plain, &snake_case(&plain), in_resource) { plain.clone() } else { format!("{plain}_") };
-        let mut candidates = [first].into_iter().chain((2..).map(|number| format!("{plain}{number}")));
-        let name = candidates.find(|name| !awkward.contains(&name.as_str()) && taken.insert(snake_case(name)))?;
-        named.push(Property { wire, name, renamed: true });
+        let first = if is_usable(&plain, &snake_case(&plain), in_resource) {
+            plain.clone()
+        } else {
+            format!("{plain}_")
+        };
+        let mut candidates = [first]
+            .into_iter()
+            .chain((2..).map(|number| format!("{plain}{number}")));
+        let name = candidates
+            .find(|name| !awkward.contains(&name.as_str()) && taken.insert(snake_case(name)))?;
+        named.push(Property {
+            wire,
+            name,
+            renamed: true,
+        });
     }
     Some(named)
 }
@@ -190,15 +232,36 @@ mod tests {
     fn awkward_names_are_renamed_or_make_a_map() {
         let names = |wires: &[&str], in_resource, may_rename| {
             let properties = properties(wires, in_resource, may_rename)?;
-            Some(properties.into_iter().map(|property| property.name).collect::<Vec<_>>().join(" "))
+            Some(
+                properties
+                    .into_iter()
+                    .map(|property| property.name)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
         };
-        assert_eq!(names(&["max-age", "$ref", "id"], false, true).unwrap(), "max-age $ref id");
-        assert_eq!(names(&["a.b/c", "3d", "pulumi", ""], false, true).unwrap(), "a_b_c x3d pulumi_ x");
-        assert_eq!(names(&["a.b", "a/b", "aB"], false, true).unwrap(), "aB a_b2 a_b3");
-        assert_eq!(names(&["pulumi", "pulumi_"], false, true).unwrap(), "pulumi2 pulumi__");
+        assert_eq!(
+            names(&["max-age", "$ref", "id"], false, true).unwrap(),
+            "max-age $ref id"
+        );
+        assert_eq!(
+            names(&["a.b/c", "3d", "pulumi", ""], false, true).unwrap(),
+            "a_b_c x3d pulumi_ x"
+        );
+        assert_eq!(
+            names(&["a.b", "a/b", "aB"], false, true).unwrap(),
+            "aB a_b2 a_b3"
+        );
+        assert_eq!(
+            names(&["pulumi", "pulumi_"], false, true).unwrap(),
+            "pulumi2 pulumi__"
+        );
         assert_eq!(names(&["fooBar", "foo_bar"], false, true), None);
         assert_eq!(names(&["a.b"], false, false), None);
-        assert_eq!(names(&["Kind", "id", "kind"], true, true).unwrap(), "kind Kind2 id_");
+        assert_eq!(
+            names(&["Kind", "id", "kind"], true, true).unwrap(),
+            "kind Kind2 id_"
+        );
         assert_eq!(names(&["com"], true, true).unwrap(), "com_");
         assert_eq!(names(&["id", "spec"], true, false).unwrap(), "spec");
     }

@@ -24,7 +24,11 @@ pub(crate) struct Gvk<'a> {
 
 impl Gvk<'_> {
     pub fn api_version(&self) -> String {
-        if self.group.is_empty() { self.version.to_owned() } else { format!("{}/{}", self.group, self.version) }
+        if self.group.is_empty() {
+            self.version.to_owned()
+        } else {
+            format!("{}/{}", self.group, self.version)
+        }
     }
 }
 
@@ -59,17 +63,29 @@ impl Node for Value {
     }
 
     fn required(&self) -> impl Iterator<Item = &str> {
-        self["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+        self["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
     }
 
     fn element(&self) -> Option<&Value> {
-        self.get(if self.type_name() == "array" { "items" } else { "additionalProperties" })
-            .filter(|node| node.is_object())
+        self.get(if self.type_name() == "array" {
+            "items"
+        } else {
+            "additionalProperties"
+        })
+        .filter(|node| node.is_object())
     }
 
     fn gvk(&self) -> Option<Gvk<'_>> {
         let gvk = self[GVK].get(0)?;
-        Some(Gvk { group: gvk["group"].as_str()?, version: gvk["version"].as_str()?, kind: gvk["kind"].as_str()? })
+        Some(Gvk {
+            group: gvk["group"].as_str()?,
+            version: gvk["version"].as_str()?,
+            kind: gvk["kind"].as_str()?,
+        })
     }
 }
 

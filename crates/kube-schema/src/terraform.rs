@@ -12,7 +12,10 @@ pub const PROVIDERS: [&str; 2] = ["kubernetes", "helm"];
 
 /// The kinds that Terraform names both bare and with `_v1`, by module.
 const STABLE: [(&str, &str); 10] = [
-    ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration"),
+    (
+        "admissionregistration.k8s.io/v1",
+        "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+    ),
     ("apps/v1", "Deployment StatefulSet"),
     ("batch/v1", "Job"),
     ("certificates.k8s.io/v1", "CertificateSigningRequest"),
@@ -23,7 +26,10 @@ const STABLE: [(&str, &str); 10] = [
     ),
     ("networking.k8s.io/v1", "Ingress IngressClass NetworkPolicy"),
     ("policy/v1", "PodDisruptionBudget"),
-    ("rbac.authorization.k8s.io/v1", "ClusterRole ClusterRoleBinding Role RoleBinding"),
+    (
+        "rbac.authorization.k8s.io/v1",
+        "ClusterRole ClusterRoleBinding Role RoleBinding",
+    ),
     ("scheduling.k8s.io/v1", "PriorityClass"),
     ("storage.k8s.io/v1", "StorageClass"),
 ];
@@ -58,10 +64,16 @@ pub fn mapping(provider: &str) -> Option<Value> {
 fn kubernetes() -> Value {
     let definitions = Facts::open().definitions;
     let index = Index::new(&definitions, false);
-    let stable = STABLE.into_iter().flat_map(|(module, kinds)| kinds.split(' ').map(move |kind| (module, kind)));
-    let all = stable.flat_map(|(module, kind)| [(module, kind, ""), (module, kind, "_v1")]).chain(OTHERS);
+    let stable = STABLE
+        .into_iter()
+        .flat_map(|(module, kinds)| kinds.split(' ').map(move |kind| (module, kind)));
+    let all = stable
+        .flat_map(|(module, kind)| [(module, kind, ""), (module, kind, "_v1")])
+        .chain(OTHERS);
     all.filter_map(|(module, kind, suffix)| {
-        let entry = index.entries().find(|entry| entry.member == kind && entry.module() == module)?;
+        let entry = index
+            .entries()
+            .find(|entry| entry.member == kind && entry.module() == module)?;
         let resource = json!({"tok": entry.token(BASE, false), "fields": fields(&index, entry)});
         Some((format!("kubernetes_{}{suffix}", snake_case(kind)), resource))
     })
@@ -72,16 +84,25 @@ fn kubernetes() -> Value {
 fn fields(index: &Index, entry: &Entry) -> Object {
     let mut hints = Object::new();
     let mut singulars = Vec::new();
-    for (name, node) in
-        entry.node.properties().filter(|(name, _)| !["status", "managedFields"].contains(&name.as_str()))
+    for (name, node) in entry
+        .node
+        .properties()
+        .filter(|(name, _)| !["status", "managedFields"].contains(&name.as_str()))
     {
         let block = |node: &Value| index.get(node.target()?).map(|entry| fields(index, entry));
-        let item = node.element().filter(|_| node.type_name() == "array").and_then(block);
+        let item = node
+            .element()
+            .filter(|_| node.type_name() == "array")
+            .and_then(block);
         let snake = snake_case(name);
         let mut hint = match (block(node), item) {
             (Some(fields), _) => json!({"maxItemsOne": true, "fields": fields}),
             (_, Some(fields)) => {
-                let hint = if fields.is_empty() { json!({}) } else { json!({"element": {"fields": fields}}) };
+                let hint = if fields.is_empty() {
+                    json!({})
+                } else {
+                    json!({"element": {"fields": fields}})
+                };
                 // Terraform names most repeated blocks in the singular, but not all, so both forms are mapped.
                 singulars.extend(singular(&snake).map(|block| (block, name, hint.clone())));
                 hint
@@ -96,7 +117,11 @@ fn fields(index: &Index, entry: &Entry) -> Object {
     }
     for (block, name, mut hint) in singulars {
         hint["name"] = name.as_str().into();
-        if entry.node.properties().all(|(other, _)| snake_case(other) != block) {
+        if entry
+            .node
+            .properties()
+            .all(|(other, _)| snake_case(other) != block)
+        {
             hints.insert(block, hint);
         }
     }
@@ -104,7 +129,16 @@ fn fields(index: &Index, entry: &Entry) -> Object {
 }
 
 fn singular(plural: &str) -> Option<String> {
-    let endings = [("ies", "y"), ("sses", "ss"), ("aliases", "alias"), ("tls", "tls"), ("ss", "ss"), ("s", "")];
-    let singular = endings.into_iter().find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
+    let endings = [
+        ("ies", "y"),
+        ("sses", "ss"),
+        ("aliases", "alias"),
+        ("tls", "tls"),
+        ("ss", "ss"),
+        ("s", ""),
+    ];
+    let singular = endings
+        .into_iter()
+        .find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
     singular.filter(|singular| singular != plural)
 }

@@ -22,8 +22,18 @@ pub fn against(schema: &Value, object: &Value, is_patch: bool) -> Vec<Finding> {
     with_definitions(&Object::new(), schema, object, is_patch)
 }
 
-pub(crate) fn with_definitions(definitions: &Object, schema: &Value, object: &Value, is_patch: bool) -> Vec<Finding> {
-    let mut checker = Checker { definitions, is_patch, path: Path::default(), findings: Vec::new() };
+pub(crate) fn with_definitions(
+    definitions: &Object,
+    schema: &Value,
+    object: &Value,
+    is_patch: bool,
+) -> Vec<Finding> {
+    let mut checker = Checker {
+        definitions,
+        is_patch,
+        path: Path::default(),
+        findings: Vec::new(),
+    };
     if let Value::Object(members) = object {
         checker.object(schema, members, schema.flag(PRESERVE));
     }
@@ -57,13 +67,21 @@ impl Checker<'_> {
             (Value::Object(members), _) => self.object(schema, members, open),
             (Value::Array(items), _) => {
                 for (at, item) in items.iter().enumerate() {
-                    self.at(Step::Index(at), |checker| checker.value(&schema["items"], item, open));
+                    self.at(Step::Index(at), |checker| {
+                        checker.value(&schema["items"], item, open)
+                    });
                 }
             }
-            (_, Some(allowed)) if !allowed.is_empty() && !allowed.iter().any(|one| is_same(one, value)) => {
+            (_, Some(allowed))
+                if !allowed.is_empty() && !allowed.iter().any(|one| is_same(one, value)) =>
+            {
                 self.report(format!(
                     "should be one of {}",
-                    allowed.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")
+                    allowed
+                        .iter()
+                        .map(Value::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 ));
             }
             _ => {}
@@ -74,8 +92,14 @@ impl Checker<'_> {
         let is_root = self.path.0.is_empty();
         let is_resource = is_root || schema.flag(EMBEDDED);
         let is_given = |key: &str| is_resource && ["apiVersion", "kind", "metadata"].contains(&key);
-        for (key, value) in members.iter().filter(|(key, value)| !is_given(key) && !value.is_null()) {
-            self.at(Step::Key(key.clone()), |checker| match schema["properties"].get(key).or(schema.element()) {
+        for (key, value) in members
+            .iter()
+            .filter(|(key, value)| !is_given(key) && !value.is_null())
+        {
+            self.at(Step::Key(key.clone()), |checker| match schema["properties"]
+                .get(key)
+                .or(schema.element())
+            {
                 Some(property) => checker.value(property, value, false),
                 None if open || schema.flag("additionalProperties") => {}
                 None => checker.report(unknown_field(schema, key)),
@@ -83,13 +107,22 @@ impl Checker<'_> {
         }
         let is_missing = |key: &&str| {
             let property = &schema["properties"][key];
-            members.get(*key).is_none_or(Value::is_null) && property["default"].is_null() && !property.flag("nullable")
+            members.get(*key).is_none_or(Value::is_null)
+                && property["default"].is_null()
+                && !property.flag("nullable")
         };
         // A controller writes `status`.
         let is_ours = |key: &&str| !(is_given(key) || is_root && *key == "status");
         let is_whole = !self.is_patch;
-        for key in schema.required().filter(|_| is_whole).filter(is_missing).filter(is_ours) {
-            self.at(Step::Key(key.to_owned()), |checker| checker.report("is required".into()));
+        for key in schema
+            .required()
+            .filter(|_| is_whole)
+            .filter(is_missing)
+            .filter(is_ours)
+        {
+            self.at(Step::Key(key.to_owned()), |checker| {
+                checker.report("is required".into())
+            });
         }
     }
 
@@ -100,7 +133,10 @@ impl Checker<'_> {
     }
 
     fn report(&mut self, problem: String) {
-        self.findings.push(Finding { path: self.path.clone(), problem });
+        self.findings.push(Finding {
+            path: self.path.clone(),
+            problem,
+        });
     }
 }
 
@@ -108,7 +144,9 @@ impl Checker<'_> {
 fn misfit(schema: &Value, value: &Value) -> Option<&'static str> {
     let is_whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
     let (fits, expected) = match schema.type_name() {
-        _ if schema.flag(INT_OR_STRING) => (is_whole || value.is_string(), "a whole number or a string"),
+        _ if schema.flag(INT_OR_STRING) => {
+            (is_whole || value.is_string(), "a whole number or a string")
+        }
         "string" => (value.is_string(), "a string"),
         "integer" => (is_whole, "a whole number"),
         "number" => (value.is_number(), "a number"),
@@ -125,9 +163,17 @@ fn is_same(a: &Value, b: &Value) -> bool {
 }
 
 fn unknown_field(schema: &Value, key: &str) -> String {
-    let distances =
-        schema.properties().map(|(name, _)| (strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()), name));
-    let nearest = distances.min().filter(|(distance, _)| *distance <= key.len().div_ceil(4));
-    let advice = nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default();
+    let distances = schema.properties().map(|(name, _)| {
+        (
+            strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()),
+            name,
+        )
+    });
+    let nearest = distances
+        .min()
+        .filter(|(distance, _)| *distance <= key.len().div_ceil(4));
+    let advice = nearest
+        .map(|(_, name)| format!("; did you mean `{name}`?"))
+        .unwrap_or_default();
     format!("is not in the CRD, so it would be pruned{advice}")
 }

@@ -14,7 +14,11 @@ use crate::path::{Path, Step};
 pub struct Entry<'a>(pub &'a Value);
 
 pub fn entries(object: &Value) -> impl Iterator<Item = Entry<'_>> {
-    object["metadata"]["managedFields"].as_array().into_iter().flatten().map(Entry)
+    object["metadata"]["managedFields"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(Entry)
 }
 
 impl<'a> Entry<'a> {
@@ -28,7 +32,9 @@ impl<'a> Entry<'a> {
     }
 
     pub fn is_subresource(self) -> bool {
-        self.0["subresource"].as_str().is_some_and(|name| !name.is_empty())
+        self.0["subresource"]
+            .as_str()
+            .is_some_and(|name| !name.is_empty())
     }
 
     pub fn fields(self) -> FieldSet {
@@ -59,11 +65,19 @@ pub struct Field(Vec<String>);
 
 impl FieldSet {
     fn new(member: bool, children: impl IntoIterator<Item = (String, FieldSet)>) -> Self {
-        Self { member, children: children.into_iter().collect(), items: OnceLock::new() }
+        Self {
+            member,
+            children: children.into_iter().collect(),
+            items: OnceLock::new(),
+        }
     }
 
     fn parse(fields_v1: &Value) -> Self {
-        let nodes = fields_v1.as_object().into_iter().flatten().filter(|(key, _)| *key != ".");
+        let nodes = fields_v1
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != ".");
         let child = |node: &Value| {
             let mut child = Self::parse(node);
             child.member = child.children.is_empty() || node.get(".").is_some();
@@ -75,25 +89,37 @@ impl FieldSet {
     /// Everything that the chosen entries of an object own.
     pub fn owned(object: &Value, chosen: impl Fn(Entry<'_>) -> bool) -> Self {
         let mut all = Self::default();
-        entries(object).filter(|entry| chosen(*entry)).for_each(|entry| all.add(entry.fields()));
+        entries(object)
+            .filter(|entry| chosen(*entry))
+            .for_each(|entry| all.add(entry.fields()));
         all
     }
 
     /// The set that holds the struct at a path of keys, and all the fields in it.
     pub fn subtree(path: &[&str], value: &Value) -> Self {
         match path.split_first() {
-            Some((key, rest)) => Self::new(false, [(format!("f:{key}"), Self::subtree(rest, value))]),
+            Some((key, rest)) => {
+                Self::new(false, [(format!("f:{key}"), Self::subtree(rest, value))])
+            }
             None => {
                 let fields = value.as_object().into_iter().flatten();
-                Self::new(true, fields.map(|(key, value)| (format!("f:{key}"), Self::subtree(&[], value))))
+                Self::new(
+                    true,
+                    fields.map(|(key, value)| (format!("f:{key}"), Self::subtree(&[], value))),
+                )
             }
         }
     }
 
     /// The `fieldsV1` form.
     pub fn to_json(&self) -> Value {
-        let own = (self.member && !self.children.is_empty()).then(|| (".", Value::Object(Map::new())));
-        self.children.iter().map(|(key, child)| (key.as_str(), child.to_json())).chain(own).collect()
+        let own =
+            (self.member && !self.children.is_empty()).then(|| (".", Value::Object(Map::new())));
+        self.children
+            .iter()
+            .map(|(key, child)| (key.as_str(), child.to_json()))
+            .chain(own)
+            .collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -132,15 +158,27 @@ impl FieldSet {
     pub fn leaves(&self) -> Vec<Field> {
         let mut leaves = Vec::new();
         for (key, child) in &self.children {
-            let below = if child.children.is_empty() { vec![Field(Vec::new())] } else { child.leaves() };
-            leaves.extend(below.into_iter().map(|Field(rest)| Field([vec![key.clone()], rest].concat())));
+            let below = if child.children.is_empty() {
+                vec![Field(Vec::new())]
+            } else {
+                child.leaves()
+            };
+            leaves.extend(
+                below
+                    .into_iter()
+                    .map(|Field(rest)| Field([vec![key.clone()], rest].concat())),
+            );
         }
         leaves
     }
 
     /// The part of the set under a key. A value that is owned as a whole covers all that is in it.
     pub fn field(&self, key: &str) -> Option<&FieldSet> {
-        if self.is_whole() { Some(self) } else { self.children.get(&format!("f:{key}")) }
+        if self.is_whole() {
+            Some(self)
+        } else {
+            self.children.get(&format!("f:{key}"))
+        }
     }
 
     /// The part of the set under an item of this list, as the API server stores it.
@@ -148,7 +186,10 @@ impl FieldSet {
         if self.is_whole() {
             return Some(self);
         }
-        let key = self.items.get_or_init(|| Box::new(ItemIndex::of(self.children.keys()))).find(item)?;
+        let key = self
+            .items
+            .get_or_init(|| Box::new(ItemIndex::of(self.children.keys())))
+            .find(item)?;
         self.children.get(key)
     }
 
@@ -186,7 +227,9 @@ impl Field {
     /// Copies this field from one object into another, along with the keys of the list items on the way.
     pub fn copy(&self, mut from: &Value, mut into: &mut Value) {
         for key in &self.0 {
-            let Some(next) = locate(key, from).and_then(|step| step.find(from)) else { return };
+            let Some(next) = locate(key, from).and_then(|step| step.find(from)) else {
+                return;
+            };
             into = match key.strip_prefix("f:") {
                 Some(name) if into.is_object() || into.is_null() => &mut into[name],
                 Some(_) => return,
@@ -196,7 +239,12 @@ impl Field {
                     }
                     let Value::Array(items) = into else { return };
                     let position = items.iter().position(selector(key)).unwrap_or_else(|| {
-                        items.push(key.strip_prefix("k:").map(item_keys).unwrap_or_default().into());
+                        items.push(
+                            key.strip_prefix("k:")
+                                .map(item_keys)
+                                .unwrap_or_default()
+                                .into(),
+                        );
                         items.len() - 1
                     });
                     &mut items[position]
@@ -213,7 +261,10 @@ impl fmt::Display for Field {
         self.0.iter().try_for_each(|key| match key.split_once(':') {
             Some(("f", name)) => write!(f, ".{name}"),
             Some(("k", keys)) => {
-                let keys: Vec<_> = item_keys(keys).iter().map(|(name, value)| format!("{name}={value}")).collect();
+                let keys: Vec<_> = item_keys(keys)
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .collect();
                 write!(f, "[{}]", keys.join(","))
             }
             Some(("v", value)) => write!(f, "[={value}]"),
@@ -226,7 +277,11 @@ fn locate(key: &str, parent: &Value) -> Option<Step> {
     match key.split_once(':')? {
         ("f", name) => Some(Step::Key(name.to_owned())),
         ("i", index) => index.parse().ok().map(Step::Index),
-        _ => parent.as_array()?.iter().position(selector(key)).map(Step::Index),
+        _ => parent
+            .as_array()?
+            .iter()
+            .position(selector(key))
+            .map(Step::Index),
     }
 }
 
@@ -248,27 +303,56 @@ mod tests {
     #[test]
     fn a_field_prints_as_in_a_conflict_and_is_found_despite_a_defaulted_key() {
         let field = &FieldSet::parse(&ports()).leaves()[0];
-        assert_eq!(field.to_string(), r#".spec.ports[port=80,protocol="TCP"].name"#);
+        assert_eq!(
+            field.to_string(),
+            r#".spec.ports[port=80,protocol="TCP"].name"#
+        );
         let service = json!({"spec": {"ports": [{"port": 81}, {"port": 80, "name": "http", "targetPort": 1}]}});
-        assert_eq!(field.locate(&service).unwrap().to_string(), "spec.ports[1].name");
+        assert_eq!(
+            field.locate(&service).unwrap().to_string(),
+            "spec.ports[1].name"
+        );
 
         let mut copy = Value::Null;
         field.copy(&service, &mut copy);
-        assert_eq!(copy, json!({"spec": {"ports": [{"port": 80, "protocol": "TCP", "name": "http"}]}}));
+        assert_eq!(
+            copy,
+            json!({"spec": {"ports": [{"port": 80, "protocol": "TCP", "name": "http"}]}})
+        );
     }
 
     #[test]
     fn an_item_is_found_however_its_key_is_spelt() {
         for (key, item, stranger) in [
-            (r#"k:{"name":"a"}"#, json!({"name": "a", "value": "1"}), json!({"name": "b"})),
-            (r#"k:{"name":"\u003cé\u003e"}"#, json!({"name": "<é>"}), json!({"name": "<e>"})),
-            (r#"k:{"port":80}"#, json!({"port": 80}), json!({"port": "80"})),
-            (r#"k:{"group":"g","name":"a"}"#, json!({"name": "a"}), json!({"group": "h", "name": "a"})),
+            (
+                r#"k:{"name":"a"}"#,
+                json!({"name": "a", "value": "1"}),
+                json!({"name": "b"}),
+            ),
+            (
+                r#"k:{"name":"\u003cé\u003e"}"#,
+                json!({"name": "<é>"}),
+                json!({"name": "<e>"}),
+            ),
+            (
+                r#"k:{"port":80}"#,
+                json!({"port": 80}),
+                json!({"port": "80"}),
+            ),
+            (
+                r#"k:{"group":"g","name":"a"}"#,
+                json!({"name": "a"}),
+                json!({"group": "h", "name": "a"}),
+            ),
             (r#"v:"a/b""#, json!("a/b"), json!("a")),
             (r#"v:"a\u0026b""#, json!("a&b"), json!("a")),
         ] {
             let set = FieldSet::parse(&json!({key: {}}));
-            assert_eq!((set.item(&item).is_some(), set.item(&stranger).is_some()), (true, false), "{key}");
+            assert_eq!(
+                (set.item(&item).is_some(), set.item(&stranger).is_some()),
+                (true, false),
+                "{key}"
+            );
             let mut grown = FieldSet::parse(&json!({r#"k:{"id":1}"#: {}}));
             assert!(grown.item(&item).is_none());
             grown.add(set);

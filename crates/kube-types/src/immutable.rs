@@ -43,8 +43,8 @@ impl Fixed {
     pub fn of(old: &Value, object: &Value, data_is_mutable: bool) -> Self {
         // A Job's `completions` cannot change, and has a default only while `parallelism` is absent too.
         let lacks = |object: &Value, field: &str| object["spec"][field].is_null();
-        let moves_completions =
-            lacks(object, "completions") && lacks(old, "parallelism") != lacks(object, "parallelism");
+        let moves_completions = lacks(object, "completions")
+            && lacks(old, "parallelism") != lacks(object, "parallelism");
         let data_is_fixed = !data_is_mutable || object["immutable"] == true;
         let api_version = object.api_version();
         let rules: &[Rule] = match (group_of(api_version), object.kind()) {
@@ -53,21 +53,33 @@ impl Fixed {
             ("", "Secret") => &[(&[], "type")],
             ("", "Service") => &[(&["spec"], "clusterIP")],
             ("", "ResourceQuota") => &[(&["spec"], "scopes")],
-            ("", "PersistentVolumeClaim") => &[(&["spec"], "accessModes selector storageClassName volumeName")],
+            ("", "PersistentVolumeClaim") => &[(
+                &["spec"],
+                "accessModes selector storageClassName volumeName",
+            )],
             ("", "PersistentVolume") => &[(&["spec"], VOLUME_SOURCES)],
             ("", "Pod") => &[
                 (&["spec"], POD),
                 (&["spec", "containers", "*"], CONTAINER),
                 (&["spec", "initContainers", "*"], CONTAINER),
             ],
-            ("apps", "Deployment" | "DaemonSet") if api_version != "apps/v1beta1" => &[(&["spec"], "selector")],
-            ("apps", "StatefulSet") => {
-                &[(&["spec"], "podManagementPolicy revisionHistoryLimit selector serviceName volumeClaimTemplates")]
+            ("apps", "Deployment" | "DaemonSet") if api_version != "apps/v1beta1" => {
+                &[(&["spec"], "selector")]
             }
-            ("batch", "Job") if moves_completions => &[(&["spec"], "completions parallelism selector template")],
+            ("apps", "StatefulSet") => &[(
+                &["spec"],
+                "podManagementPolicy revisionHistoryLimit selector serviceName volumeClaimTemplates",
+            )],
+            ("batch", "Job") if moves_completions => {
+                &[(&["spec"], "completions parallelism selector template")]
+            }
             ("batch", "Job") => &[(&["spec"], "completions selector template")],
-            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => &[(&[], "roleRef")],
-            (_, "StorageClass") if api_version == "storage.k8s.io/v1" => &[(&[], "parameters provisioner")],
+            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => {
+                &[(&[], "roleRef")]
+            }
+            (_, "StorageClass") if api_version == "storage.k8s.io/v1" => {
+                &[(&[], "parameters provisioner")]
+            }
             _ => &[],
         };
         Self([&[IDENTITY], rules].concat())
@@ -93,7 +105,9 @@ impl Fixed {
 fn holds(value: &Value, field: &[&str]) -> bool {
     match field {
         [] => true,
-        ["*", rest @ ..] => value.as_array().is_some_and(|items| items.iter().any(|item| holds(item, rest))),
+        ["*", rest @ ..] => value
+            .as_array()
+            .is_some_and(|items| items.iter().any(|item| holds(item, rest))),
         [key, rest @ ..] => value.get(key).is_some_and(|value| holds(value, rest)),
     }
 }
@@ -107,8 +121,13 @@ pub fn displaced_defaults(new: &Value, live: &Value) -> Option<[&'static str; 3]
         _ => return None,
     };
     let has_rolling_update = |object: &Value| object["spec"][strategy]["rollingUpdate"].is_object();
-    let displaced = new["spec"][strategy]["type"] == choice && live["spec"][strategy]["type"] != choice;
-    (displaced && has_rolling_update(live) && !has_rolling_update(new)).then_some(["spec", strategy, "rollingUpdate"])
+    let displaced =
+        new["spec"][strategy]["type"] == choice && live["spec"][strategy]["type"] != choice;
+    (displaced && has_rolling_update(live) && !has_rolling_update(new)).then_some([
+        "spec",
+        strategy,
+        "rollingUpdate",
+    ])
 }
 
 #[cfg(test)]
@@ -119,14 +138,22 @@ mod tests {
 
     #[test]
     fn a_change_replaces_at_below_or_around_a_fixed_field() {
-        let job = Fixed::of(&Value::Null, &json!({"apiVersion": "batch/v1", "kind": "Job"}), false);
+        let job = Fixed::of(
+            &Value::Null,
+            &json!({"apiVersion": "batch/v1", "kind": "Job"}),
+            false,
+        );
         assert!(job.forbids(&Path::of(&["spec", "template", "spec"]), None));
         assert!(job.forbids(&Path::of(&["spec"]), Some(&json!({"completions": 1}))));
         assert!(job.forbids(&Path::of(&["metadata", "name"]), None));
         assert!(!job.forbids(&Path::of(&["spec"]), None));
         assert!(!job.forbids(&Path::of(&["spec", "parallelism"]), Some(&json!(2))));
 
-        let pod = Fixed::of(&Value::Null, &json!({"apiVersion": "v1", "kind": "Pod"}), false);
+        let pod = Fixed::of(
+            &Value::Null,
+            &json!({"apiVersion": "v1", "kind": "Pod"}),
+            false,
+        );
         let containers = Path::of(&["spec", "initContainers"]);
         assert!(pod.forbids(&containers, Some(&json!([{"name": "a"}, {"image": "b"}]))));
         assert!(pod.forbids(&containers, None));
@@ -141,8 +168,12 @@ mod tests {
             ("v1", true, true, true),
             ("example.test/v1", false, true, false),
         ] {
-            let object = json!({"apiVersion": api_version, "kind": "ConfigMap", "immutable": immutable});
-            assert_eq!(Fixed::of(&object, &object, mutable).forbids(&Path::of(&["data", "a"]), None), fixed);
+            let object =
+                json!({"apiVersion": api_version, "kind": "ConfigMap", "immutable": immutable});
+            assert_eq!(
+                Fixed::of(&object, &object, mutable).forbids(&Path::of(&["data", "a"]), None),
+                fixed
+            );
         }
     }
 }

@@ -25,7 +25,12 @@ resource.k8s.io/v1alpha2 ResourceClassParameters custom namespaced 1.30 - - -
 scheduling.k8s.io/v1alpha1 PriorityClass custom cluster 1.8 1.14 1.17 scheduling.k8s.io/v1/PriorityClass
 settings.k8s.io/v1alpha1 PodPreset custom namespaced 1.6 - - -";
 
-static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| kind_lines().chain(UNTYPED.lines()).filter_map(parse).collect());
+static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    kind_lines()
+        .chain(UNTYPED.lines())
+        .filter_map(parse)
+        .collect()
+});
 
 /// A Kubernetes release, as major and minor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,14 +57,25 @@ pub struct Kind {
 
 fn parse(line: &'static str) -> Option<Kind> {
     let words: [&str; 8] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
-    let [api_version, kind, shape, scope, introduced, _deprecated, removed, successor] = words;
+    let [
+        api_version,
+        kind,
+        shape,
+        scope,
+        introduced,
+        _deprecated,
+        removed,
+        successor,
+    ] = words;
     let release = |text: &str| {
         let (major, minor) = text.split_once('.')?;
         Some(Release(major.parse().ok()?, minor.parse().ok()?))
     };
     let (removed, successor) = match api_version {
         // Its Go types carry no dates.
-        "rbac.authorization.k8s.io/v1alpha1" => ("1.20", Some(format!("rbac.authorization.k8s.io/v1/{kind}"))),
+        "rbac.authorization.k8s.io/v1alpha1" => {
+            ("1.20", Some(format!("rbac.authorization.k8s.io/v1/{kind}")))
+        }
         _ => (removed, (successor != "-").then(|| successor.to_owned())),
     };
     Some(Kind {
@@ -78,18 +94,24 @@ pub fn all() -> &'static [Kind] {
 }
 
 pub fn find(api_version: &str, kind: &str) -> Option<&'static Kind> {
-    KINDS.iter().find(|known| known.kind == kind && known.api_version == api_version)
+    KINDS
+        .iter()
+        .find(|known| known.kind == kind && known.api_version == api_version)
 }
 
 /// Whether a built-in kind is namespaced, in any version of its group. `None` for any other kind.
 pub fn is_namespaced(api_version: &str, kind: &str) -> Option<bool> {
     let group = group_of(api_version);
-    KINDS.iter().find(|known| known.kind == kind && group_of(known.api_version) == group).map(|known| known.namespaced)
+    KINDS
+        .iter()
+        .find(|known| known.kind == kind && group_of(known.api_version) == group)
+        .map(|known| known.namespaced)
 }
 
 /// Whether this is the list form of a built-in kind, such as `PodList`.
 pub fn is_list(api_version: &str, kind: &str) -> bool {
-    kind.strip_suffix("List").is_some_and(|item| is_namespaced(api_version, item).is_some())
+    kind.strip_suffix("List")
+        .is_some_and(|item| is_namespaced(api_version, item).is_some())
 }
 
 /// Why a version of a kind should no longer be used. Each holds the message for the user.
@@ -113,18 +135,30 @@ impl Kind {
     pub fn obsolete_at(&self, server: Release) -> Option<Obsolete> {
         let name = format!("{}/{}", self.api_version, self.kind);
         if let Some(removed) = self.removed.filter(|removed| server >= *removed) {
-            let advice = self.successor.as_ref().map(|next| format!(" Use \"{next}\" instead.")).unwrap_or_default();
+            let advice = self
+                .successor
+                .as_ref()
+                .map(|next| format!(" Use \"{next}\" instead."))
+                .unwrap_or_default();
             return Some(Obsolete::Removed(format!(
                 "apiVersion \"{name}\" was removed in Kubernetes {removed}.{advice}"
             )));
         }
         let next = self.successor.as_ref()?;
         let (api_version, kind) = next.rsplit_once('/')?;
-        if find(api_version, kind).and_then(|next| next.introduced).is_some_and(|introduced| server < introduced) {
+        if find(api_version, kind)
+            .and_then(|next| next.introduced)
+            .is_some_and(|introduced| server < introduced)
+        {
             return None;
         }
-        let until = self.removed.map(|removed| format!(" and not supported by Kubernetes v{removed}+ clusters"));
-        Some(Obsolete::Deprecated(format!("{name} is deprecated by {next}{}.", until.unwrap_or_default())))
+        let until = self
+            .removed
+            .map(|removed| format!(" and not supported by Kubernetes v{removed}+ clusters"));
+        Some(Obsolete::Deprecated(format!(
+            "{name} is deprecated by {next}{}.",
+            until.unwrap_or_default()
+        )))
     }
 }
 
@@ -140,7 +174,11 @@ mod tests {
     #[test]
     fn versions_of_a_kind_agree_on_its_scope() {
         for kind in all() {
-            assert_eq!(is_namespaced(kind.api_version, kind.kind), Some(kind.namespaced), "{kind:?}");
+            assert_eq!(
+                is_namespaced(kind.api_version, kind.kind),
+                Some(kind.namespaced),
+                "{kind:?}"
+            );
         }
     }
 
@@ -148,7 +186,10 @@ mod tests {
     fn scope_and_lists_are_known_for_built_in_kinds_only() {
         assert_eq!(is_namespaced("v1", "Pod"), Some(true));
         assert_eq!(is_namespaced("v1", "Namespace"), Some(false));
-        assert_eq!(is_namespaced("apiextensions.k8s.io/v1", "CustomResourceDefinition"), Some(false));
+        assert_eq!(
+            is_namespaced("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+            Some(false)
+        );
         assert_eq!(is_namespaced("example.test/v1", "Namespace"), None);
         assert!(is_list("v1", "PodList"));
         assert!(!is_list("example.test/v1", "PodList"));
@@ -156,14 +197,22 @@ mod tests {
 
     #[test]
     fn an_old_version_is_deprecated_once_its_successor_exists_and_then_removed() {
-        let at = |minor| find("batch/v1beta1", "CronJob").unwrap().obsolete_at(Release(1, minor));
+        let at = |minor| {
+            find("batch/v1beta1", "CronJob")
+                .unwrap()
+                .obsolete_at(Release(1, minor))
+        };
         assert_eq!(at(20), None);
         let deprecated = "batch/v1beta1/CronJob is deprecated by batch/v1/CronJob and not supported by Kubernetes \
                           v1.25+ clusters.";
         assert_eq!(at(21), Some(Obsolete::Deprecated(deprecated.into())));
-        let removed =
-            r#"apiVersion "batch/v1beta1/CronJob" was removed in Kubernetes 1.25. Use "batch/v1/CronJob" instead."#;
+        let removed = r#"apiVersion "batch/v1beta1/CronJob" was removed in Kubernetes 1.25. Use "batch/v1/CronJob" instead."#;
         assert_eq!(at(25), Some(Obsolete::Removed(removed.into())));
-        assert_eq!(find("batch/v1", "CronJob").unwrap().obsolete_at(Release(1, 34)), None);
+        assert_eq!(
+            find("batch/v1", "CronJob")
+                .unwrap()
+                .obsolete_at(Release(1, 34)),
+            None
+        );
     }
 }

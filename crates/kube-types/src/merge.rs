@@ -17,30 +17,58 @@ fn merge(old: &Value, new: &Value, live: &Value, slot: Slot) -> Value {
     match (new, live) {
         (Value::Object(new), Value::Object(live)) => Value::Object(merge_map(old, new, live, slot)),
         (Value::Array(new), Value::Array(live)) => match merge_keys(slot) {
-            Some(keys) => Value::Array(merge_list(old.as_array().map_or(&[], Vec::as_slice), new, live, &keys, slot)),
+            Some(keys) => Value::Array(merge_list(
+                old.as_array().map_or(&[], Vec::as_slice),
+                new,
+                live,
+                &keys,
+                slot,
+            )),
             // An unchanged list keeps the defaults in its items, and the items that admission appended.
-            None if old.as_array() == Some(new) && is_prefix(new, live) => Value::Array(live.clone()),
+            None if old.as_array() == Some(new) && is_prefix(new, live) => {
+                Value::Array(live.clone())
+            }
             None => Value::Array(new.clone()),
         },
         _ => new.clone(),
     }
 }
 
-fn merge_map(old: &Value, new: &Map<String, Value>, live: &Map<String, Value>, slot: Slot) -> Map<String, Value> {
+fn merge_map(
+    old: &Value,
+    new: &Map<String, Value>,
+    live: &Map<String, Value>,
+    slot: Slot,
+) -> Map<String, Value> {
     let mut merged = live.clone();
     if slot.retains_keys() && old.as_object() != Some(new) {
         merged.retain(|key, _| new.contains_key(key));
     }
-    for (key, old) in old.as_object().into_iter().flatten().filter(|(key, _)| !new.contains_key(*key)) {
-        if let Some(rest) = merged.remove(key).and_then(|live| withdraw(old, &live, slot.child(key))) {
+    for (key, old) in old
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !new.contains_key(*key))
+    {
+        if let Some(rest) = merged
+            .remove(key)
+            .and_then(|live| withdraw(old, &live, slot.child(key)))
+        {
             merged.insert(key.clone(), rest);
         }
     }
     for (key, new) in new {
         match new {
             Value::Null => merged.remove(key),
-            _ => merged
-                .insert(key.clone(), merge(&old[key], new, live.get(key).unwrap_or(&Value::Null), slot.child(key))),
+            _ => merged.insert(
+                key.clone(),
+                merge(
+                    &old[key],
+                    new,
+                    live.get(key).unwrap_or(&Value::Null),
+                    slot.child(key),
+                ),
+            ),
         };
     }
     merged
@@ -58,40 +86,80 @@ fn withdraw(old: &Value, live: &Value, slot: Slot) -> Option<Value> {
 }
 
 /// Declared items take the places of the live ones, in declared order. Others' items stay where they are.
-fn merge_list(old: &[Value], new: &[Value], live: &[Value], keys: &[String], slot: Slot) -> Vec<Value> {
+fn merge_list(
+    old: &[Value],
+    new: &[Value],
+    live: &[Value],
+    keys: &[String],
+    slot: Slot,
+) -> Vec<Value> {
     let (in_old, in_live) = (pair_by(keys, new, old), pair_by(keys, new, live));
     let mut declared = new.iter().enumerate().map(|(index, item)| {
         let old = in_old[index].map_or(&Value::Null, |at| &old[at]);
-        merge(old, item, in_live[index].map_or(&Value::Null, |at| &live[at]), slot.item())
+        merge(
+            old,
+            item,
+            in_live[index].map_or(&Value::Null, |at| &live[at]),
+            slot.item(),
+        )
     });
     let mut ours = vec![false; live.len()];
-    pair_by(keys, old, live).iter().chain(&in_live).flatten().for_each(|at| ours[*at] = true);
-    let places =
-        live.iter().zip(ours).filter_map(|(item, ours)| if ours { declared.next() } else { Some(item.clone()) });
+    pair_by(keys, old, live)
+        .iter()
+        .chain(&in_live)
+        .flatten()
+        .for_each(|at| ours[*at] = true);
+    let places = live.iter().zip(ours).filter_map(|(item, ours)| {
+        if ours {
+            declared.next()
+        } else {
+            Some(item.clone())
+        }
+    });
     let mut merged: Vec<Value> = places.collect();
     merged.extend(declared);
     merged
 }
 
 fn is_prefix(declared: &[Value], live: &[Value]) -> bool {
-    declared.len() <= live.len() && declared.iter().zip(live).all(|(declared, live)| is_part_of(declared, live))
+    declared.len() <= live.len()
+        && declared
+            .iter()
+            .zip(live)
+            .all(|(declared, live)| is_part_of(declared, live))
 }
 
 fn is_part_of(declared: &Value, live: &Value) -> bool {
     match (declared, live) {
-        (Value::Object(map), Value::Object(_)) => map.iter().all(|(key, value)| is_part_of(value, &live[key])),
-        (Value::Array(declared), Value::Array(live)) => declared.len() == live.len() && is_prefix(declared, live),
+        (Value::Object(map), Value::Object(_)) => {
+            map.iter().all(|(key, value)| is_part_of(value, &live[key]))
+        }
+        (Value::Array(declared), Value::Array(live)) => {
+            declared.len() == live.len() && is_prefix(declared, live)
+        }
         _ => declared == live,
     }
 }
 
 /// The JSON merge patch (RFC 7386) that turns one object into another.
 pub fn patch_between(from: &Value, to: &Value) -> Value {
-    let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };
-    let removed = from.keys().filter(|key| !to.contains_key(*key)).map(|key| (key, Value::Null));
-    let changed = to.iter().filter(|(key, value)| from.get(*key) != Some(value));
+    let (Value::Object(from), Value::Object(to)) = (from, to) else {
+        return to.clone();
+    };
+    let removed = from
+        .keys()
+        .filter(|key| !to.contains_key(*key))
+        .map(|key| (key, Value::Null));
+    let changed = to
+        .iter()
+        .filter(|(key, value)| from.get(*key) != Some(value));
     removed
-        .chain(changed.map(|(key, value)| (key, patch_between(from.get(key).unwrap_or(&Value::Null), value))))
+        .chain(changed.map(|(key, value)| {
+            (
+                key,
+                patch_between(from.get(key).unwrap_or(&Value::Null), value),
+            )
+        }))
         .collect()
 }
 
@@ -133,7 +201,9 @@ mod tests {
             (
                 ports(json!([{"containerPort": 53}, {"containerPort": 53, "protocol": "UDP"}])),
                 ports(json!([{"containerPort": 53, "protocol": "UDP"}])),
-                ports(json!([{"containerPort": 53, "protocol": "TCP"}, {"containerPort": 53, "protocol": "UDP"}])),
+                ports(
+                    json!([{"containerPort": 53, "protocol": "TCP"}, {"containerPort": 53, "protocol": "UDP"}]),
+                ),
                 ports(json!([{"containerPort": 53, "protocol": "UDP"}])),
             ),
             (
@@ -155,8 +225,10 @@ mod tests {
 
     #[test]
     fn a_patch_holds_only_the_differences() {
-        let patch =
-            patch_between(&json!({"a": {"b": 1, "c": 2}, "d": [1], "e": 1}), &json!({"a": {"b": 1}, "d": [2], "e": 1}));
+        let patch = patch_between(
+            &json!({"a": {"b": 1, "c": 2}, "d": [1], "e": 1}),
+            &json!({"a": {"b": 1}, "d": [2], "e": 1}),
+        );
         assert_eq!(patch, json!({"a": {"c": null}, "d": [2]}));
     }
 }

@@ -61,15 +61,30 @@ pub fn normalise(object: &mut Value) -> Findings {
         if object["spec"]["preserveUnknownFields"] == false {
             object.take_at(&["spec", "preserveUnknownFields"]);
         }
-    } else if let Some(kind) = kinds::find(object.api_version(), object.kind()).filter(|kind| kind.is_typed()) {
-        match round_trip(object, kind.slot, &mut Path::default(), &mut findings.unknown_fields) {
+    } else if let Some(kind) =
+        kinds::find(object.api_version(), object.kind()).filter(|kind| kind.is_typed())
+    {
+        match round_trip(
+            object,
+            kind.slot,
+            &mut Path::default(),
+            &mut findings.unknown_fields,
+        ) {
             Ok(mut normal) => {
                 if object.annotation(SEND_UNKNOWN_FIELDS) == Some("true") {
-                    findings.unknown_fields.drain(..).for_each(|field| copy(&field.path.0, object, &mut normal));
+                    findings
+                        .unknown_fields
+                        .drain(..)
+                        .for_each(|field| copy(&field.path.0, object, &mut normal));
                 }
                 *object = normal;
             }
-            Err(misfit) => findings = Findings { unknown_fields: Vec::new(), misfit: Some(misfit) },
+            Err(misfit) => {
+                findings = Findings {
+                    unknown_fields: Vec::new(),
+                    misfit: Some(misfit),
+                }
+            }
         }
     }
     for key in SERVER_METADATA {
@@ -99,26 +114,49 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
 /// Moves `stringData` into `data`, where the API server keeps it.
 fn normalise_secret(secret: &mut Value) -> Result<(), Misfit> {
     let entries = |field: &str| secret[field].as_object().into_iter().flatten();
-    if let Some((key, _)) = entries("stringData").find(|(_, value)| !value.is_string() && !value.is_null()) {
-        return Err(Misfit { path: Path::of(&["stringData", key]), expected: "a string" });
-    }
-    let is_base64 = |value: &Value| is_unknown(value) || value.as_str().and_then(decode_base64).is_some();
-    if let Some((key, _)) = entries("data")
-        .find(|(key, value)| !value.is_null() && !is_base64(value) && !secret["stringData"][key].is_string())
+    if let Some((key, _)) =
+        entries("stringData").find(|(_, value)| !value.is_string() && !value.is_null())
     {
+        return Err(Misfit {
+            path: Path::of(&["stringData", key]),
+            expected: "a string",
+        });
+    }
+    let is_base64 =
+        |value: &Value| is_unknown(value) || value.as_str().and_then(decode_base64).is_some();
+    if let Some((key, _)) = entries("data").find(|(key, value)| {
+        !value.is_null() && !is_base64(value) && !secret["stringData"][key].is_string()
+    }) {
         let expected = "base64 text (plain text belongs in stringData)";
-        return Err(Misfit { path: Path::of(&["data", key]), expected });
+        return Err(Misfit {
+            path: Path::of(&["data", key]),
+            expected,
+        });
     }
 
-    let texts: Option<Vec<_>> = entries("stringData").map(|(key, text)| Some((key.clone(), text.as_str()?))).collect();
-    let encode = |text: &str| if text == UNKNOWN { text.to_owned() } else { BASE64_STANDARD.encode(text) };
-    let encoded: Vec<_> = texts.into_iter().flatten().map(|(key, text)| (key, encode(text))).collect();
+    let texts: Option<Vec<_>> = entries("stringData")
+        .map(|(key, text)| Some((key.clone(), text.as_str()?)))
+        .collect();
+    let encode = |text: &str| {
+        if text == UNKNOWN {
+            text.to_owned()
+        } else {
+            BASE64_STANDARD.encode(text)
+        }
+    };
+    let encoded: Vec<_> = texts
+        .into_iter()
+        .flatten()
+        .map(|(key, text)| (key, encode(text)))
+        .collect();
     if is_unknown(&secret["stringData"]) {
         secret.take_at(&["stringData"]);
         secret.put(&["data"], UNKNOWN);
     } else if !encoded.is_empty() {
         secret.take_at(&["stringData"]);
-        encoded.into_iter().for_each(|(key, text)| secret.put(&["data", &key], text));
+        encoded
+            .into_iter()
+            .for_each(|(key, text)| secret.put(&["data", &key], text));
     } else if let Some(Value::Object(data)) = secret.get_mut("data") {
         for value in data.values_mut() {
             if let Some(bytes) = value.as_str().and_then(decode_base64) {
@@ -129,21 +167,35 @@ fn normalise_secret(secret: &mut Value) -> Result<(), Misfit> {
     Ok(())
 }
 
-fn round_trip(value: &Value, slot: Slot, path: &mut Path, unknown: &mut Vec<UnknownField>) -> Result<Value, Misfit> {
+fn round_trip(
+    value: &Value,
+    slot: Slot,
+    path: &mut Path,
+    unknown: &mut Vec<UnknownField>,
+) -> Result<Value, Misfit> {
     if value.is_null() {
         return Ok(zero(slot));
     }
-    let mut descend = |step, value, slot| path.within(step, |path| round_trip(value, slot, path, unknown));
+    let mut descend =
+        |step, value, slot| path.within(step, |path| round_trip(value, slot, path, unknown));
     match (slot.shape(), value) {
-        (Shape::List(item), Value::Array(items)) => {
-            items.iter().enumerate().map(|(index, value)| descend(Step::Index(index), value, item)).collect()
+        (Shape::List(item), Value::Array(items)) => items
+            .iter()
+            .enumerate()
+            .map(|(index, value)| descend(Step::Index(index), value, item))
+            .collect(),
+        (Shape::Map(entry), Value::Object(map)) => map
+            .iter()
+            .map(|(key, value)| Ok((key, descend(Step::Key(key.clone()), value, entry)?)))
+            .collect(),
+        (Shape::Struct(fields), Value::Object(map)) => {
+            round_trip_struct(map, fields, path, unknown).map(Value::Object)
         }
-        (Shape::Map(entry), Value::Object(map)) => {
-            map.iter().map(|(key, value)| Ok((key, descend(Step::Key(key.clone()), value, entry)?))).collect()
-        }
-        (Shape::Struct(fields), Value::Object(map)) => round_trip_struct(map, fields, path, unknown).map(Value::Object),
         (_, value) if is_unknown(value) => Ok(value.clone()),
-        (shape, value) => scalar(value, shape).ok_or_else(|| Misfit { path: path.clone(), expected: describe(shape) }),
+        (shape, value) => scalar(value, shape).ok_or_else(|| Misfit {
+            path: path.clone(),
+            expected: describe(shape),
+        }),
     }
 }
 
@@ -163,7 +215,10 @@ fn round_trip_struct(
                         normal.insert(key.clone(), value);
                     }
                 }
-                None => unknown.push(UnknownField { path: path.clone(), nearest: nearest(key, fields) }),
+                None => unknown.push(UnknownField {
+                    path: path.clone(),
+                    nearest: nearest(key, fields),
+                }),
             }
             Ok(())
         })?;
@@ -184,7 +239,9 @@ pub(crate) fn scalar(value: &Value, shape: Shape) -> Option<Value> {
         | (Shape::Bool, Value::Bool(_))
         | (Shape::Float, Value::Number(_)) => Some(value.clone()),
         (Shape::Int | Shape::IntOrString, _) if is_whole => Some(value.clone()),
-        (Shape::Bytes, Value::String(text)) => Some(BASE64_STANDARD.encode(decode_base64(text)?).into()),
+        (Shape::Bytes, Value::String(text)) => {
+            Some(BASE64_STANDARD.encode(decode_base64(text)?).into())
+        }
         (Shape::Quantity, _) => Some(Quantity::parse(&quantity_text(value)?)?.canonical().into()),
         (Shape::Time, _) => time("%Y-%m-%dT%H:%M:%SZ"),
         (Shape::MicroTime, _) => time("%Y-%m-%dT%H:%M:%S%.6fZ"),
@@ -195,7 +252,9 @@ pub(crate) fn scalar(value: &Value, shape: Shape) -> Option<Value> {
 /// A quantity may be given as a number, which then reads as Go prints it in JSON.
 pub(crate) fn quantity_text(value: &Value) -> Option<String> {
     match value.as_f64() {
-        Some(number) if number != 0.0 && !(1e-6..1e21).contains(&number.abs()) => Some(format!("{number:e}")),
+        Some(number) if number != 0.0 && !(1e-6..1e21).contains(&number.abs()) => {
+            Some(format!("{number:e}"))
+        }
         Some(number) => Some(number.to_string()),
         None => value.as_str().map(str::to_owned),
     }
@@ -211,7 +270,9 @@ fn zero(slot: Slot) -> Value {
         Shape::Quantity => "0".into(),
         Shape::Struct(fields) => fields
             .fields()
-            .filter_map(|(name, slot)| Some((name, zero(slot))).filter(|(_, value)| !slot.omits(value)))
+            .filter_map(|(name, slot)| {
+                Some((name, zero(slot))).filter(|(_, value)| !slot.omits(value))
+            })
             .collect(),
         _ => Value::Null,
     }
@@ -236,9 +297,16 @@ fn describe(shape: Shape) -> &'static str {
 fn nearest(misspelt: &str, fields: Struct) -> Option<&'static str> {
     let fold = |name: &str| name.replace(['_', '-'], "").to_lowercase();
     let misspelt = fold(misspelt);
-    let scored =
-        fields.fields().map(|(name, _)| (strsim::normalized_damerau_levenshtein(&misspelt, &fold(name)), name));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(similarity, _)| *similarity >= 0.5).map(|(_, name)| name)
+    let scored = fields.fields().map(|(name, _)| {
+        (
+            strsim::normalized_damerau_levenshtein(&misspelt, &fold(name)),
+            name,
+        )
+    });
+    scored
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter(|(similarity, _)| *similarity >= 0.5)
+        .map(|(_, name)| name)
 }
 
 #[cfg(test)]
@@ -259,16 +327,34 @@ mod tests {
     #[test]
     fn a_pod_loses_what_go_omits_and_keeps_the_zeros_that_matter() {
         for (declared, expected) in [
-            (json!({"hostNetwork": false, "nodeSelector": {}, "volumes": [], "hostname": ""}), json!({})),
-            (json!({"automountServiceAccountToken": false}), json!({"automountServiceAccountToken": false})),
-            (json!({"affinity": {}, "priority": 0, "os": null}), json!({"affinity": {}, "priority": 0})),
+            (
+                json!({"hostNetwork": false, "nodeSelector": {}, "volumes": [], "hostname": ""}),
+                json!({}),
+            ),
+            (
+                json!({"automountServiceAccountToken": false}),
+                json!({"automountServiceAccountToken": false}),
+            ),
+            (
+                json!({"affinity": {}, "priority": 0, "os": null}),
+                json!({"affinity": {}, "priority": 0}),
+            ),
             (
                 json!({"overhead": {"cpu": 0.5, "memory": "1024Mi"}}),
                 json!({"overhead": {"cpu": "500m", "memory": "1Gi"}}),
             ),
-            (json!({"containers": [{"resources": null}]}), json!({"containers": [{"resources": {}}]})),
-            (json!({"nodeSelector": {"a": ""}}), json!({"nodeSelector": {"a": ""}})),
-            (json!({"hostPID": false, "volumes": UNKNOWN}), json!({"volumes": UNKNOWN})),
+            (
+                json!({"containers": [{"resources": null}]}),
+                json!({"containers": [{"resources": {}}]}),
+            ),
+            (
+                json!({"nodeSelector": {"a": ""}}),
+                json!({"nodeSelector": {"a": ""}}),
+            ),
+            (
+                json!({"hostPID": false, "volumes": UNKNOWN}),
+                json!({"volumes": UNKNOWN}),
+            ),
         ] {
             assert_eq!(
                 normal("v1", "Pod", json!({"spec": declared})),
@@ -279,15 +365,24 @@ mod tests {
 
     #[test]
     fn a_misspelt_field_is_dropped_and_reported_with_the_nearest_name() {
-        let (pod, findings) =
-            normal("v1", "Pod", json!({"spec": {"containers": [{"image_pull_polcy": "Never", "zzz": 1}]}}));
+        let (pod, findings) = normal(
+            "v1",
+            "Pod",
+            json!({"spec": {"containers": [{"image_pull_polcy": "Never", "zzz": 1}]}}),
+        );
         assert_eq!(pod, json!({"spec": {"containers": [{}]}}));
-        let found: Vec<_> =
-            findings.unknown_fields.iter().map(|field| (field.path.to_string(), field.nearest)).collect();
+        let found: Vec<_> = findings
+            .unknown_fields
+            .iter()
+            .map(|field| (field.path.to_string(), field.nearest))
+            .collect();
         assert_eq!(
             found,
             [
-                ("spec.containers[0].image_pull_polcy".into(), Some("imagePullPolicy")),
+                (
+                    "spec.containers[0].image_pull_polcy".into(),
+                    Some("imagePullPolicy")
+                ),
                 ("spec.containers[0].zzz".into(), None)
             ]
         );
@@ -298,7 +393,13 @@ mod tests {
         let declared = json!({"data": {"port": 80}, "binaryData": {}});
         let (object, findings) = normal("v1", "ConfigMap", declared.clone());
         assert_eq!(object, declared);
-        assert_eq!(findings.misfit, Some(Misfit { path: Path::of(&["data", "port"]), expected: "a string" }));
+        assert_eq!(
+            findings.misfit,
+            Some(Misfit {
+                path: Path::of(&["data", "port"]),
+                expected: "a string"
+            })
+        );
     }
 
     #[test]
@@ -308,11 +409,23 @@ mod tests {
                 json!({"stringData": {"a": "x"}, "data": {"a": "b2xk", "b": "eQ=="}}),
                 json!({"data": {"a": "eA==", "b": "eQ=="}}),
             ),
-            (json!({"stringData": {"a": "x", "b": UNKNOWN}}), json!({"data": {"a": "eA==", "b": UNKNOWN}})),
-            (json!({"stringData": UNKNOWN, "data": {"a": "eA=="}}), json!({"data": UNKNOWN})),
-            (json!({"stringData": {}, "data": {"a": "eA\n==\n"}}), json!({"stringData": {}, "data": {"a": "eA=="}})),
+            (
+                json!({"stringData": {"a": "x", "b": UNKNOWN}}),
+                json!({"data": {"a": "eA==", "b": UNKNOWN}}),
+            ),
+            (
+                json!({"stringData": UNKNOWN, "data": {"a": "eA=="}}),
+                json!({"data": UNKNOWN}),
+            ),
+            (
+                json!({"stringData": {}, "data": {"a": "eA\n==\n"}}),
+                json!({"stringData": {}, "data": {"a": "eA=="}}),
+            ),
         ] {
-            assert_eq!(normal("v1", "Secret", declared), (expected, Findings::default()));
+            assert_eq!(
+                normal("v1", "Secret", declared),
+                (expected, Findings::default())
+            );
         }
         let (_, findings) = normal("v1", "Secret", json!({"data": {"key": "not base64"}}));
         assert_eq!(findings.misfit.unwrap().path, Path::of(&["data", "key"]));
@@ -320,8 +433,11 @@ mod tests {
 
     #[test]
     fn custom_kinds_lose_only_the_server_s_metadata() {
-        let (object, _) =
-            normal("example.test/v1", "Pod", json!({"metadata": {"uid": "1", "labels": {}}, "on": false}));
+        let (object, _) = normal(
+            "example.test/v1",
+            "Pod",
+            json!({"metadata": {"uid": "1", "labels": {}}, "on": false}),
+        );
         assert_eq!(object, json!({"metadata": {"labels": {}}, "on": false}));
     }
 

@@ -17,7 +17,11 @@ pub struct Path(pub Vec<Step>);
 impl Path {
     /// A path of keys alone.
     pub fn of(keys: &[&str]) -> Self {
-        Self(keys.iter().map(|key| Step::Key((*key).to_owned())).collect())
+        Self(
+            keys.iter()
+                .map(|key| Step::Key((*key).to_owned()))
+                .collect(),
+        )
     }
 
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
@@ -44,7 +48,9 @@ impl Path {
                 Step::Key(key) => key.clone(),
                 Step::Index(index) => index.to_string(),
             };
-            let bracketed = rest.strip_prefix('[').and_then(|rest| rest.strip_prefix(&text)?.strip_prefix(']'));
+            let bracketed = rest
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_prefix(&text)?.strip_prefix(']'));
             match bracketed.or_else(|| rest.strip_prefix('.').unwrap_or(rest).strip_prefix(&text)) {
                 Some("") => return true,
                 Some(after) if after.starts_with(['.', '[']) => rest = after,
@@ -86,14 +92,24 @@ mod tests {
 
     fn sample() -> Path {
         let mut path = Path::of(&["spec", "containers"]);
-        path.0.extend([Step::Index(1), Step::Key("limits".into()), Step::Key("example.test/gpu".into())]);
+        path.0.extend([
+            Step::Index(1),
+            Step::Key("limits".into()),
+            Step::Key("example.test/gpu".into()),
+        ]);
         path
     }
 
     #[test]
     fn keys_with_punctuation_are_quoted() {
-        assert_eq!(sample().to_string(), r#"spec.containers[1].limits["example.test/gpu"]"#);
-        assert_eq!(Path::of(&["a-b", "say \"hi\""]).to_string(), r#"a-b["say \"hi\""]"#);
+        assert_eq!(
+            sample().to_string(),
+            r#"spec.containers[1].limits["example.test/gpu"]"#
+        );
+        assert_eq!(
+            Path::of(&["a-b", "say \"hi\""]).to_string(),
+            r#"a-b["say \"hi\""]"#
+        );
     }
 
     #[test]

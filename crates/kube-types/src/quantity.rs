@@ -39,7 +39,9 @@ impl<'a> Quantity<'a> {
             Suffix::Binary(power) => (mantissa.checked_mul(1024_i128.pow(power))?, 0),
         };
         let shift = i64::from(exponent) + 9 - i64::try_from(fraction.len()).ok()?;
-        let factor = u32::try_from(shift.unsigned_abs()).ok().and_then(|shift| 10_i128.checked_pow(shift));
+        let factor = u32::try_from(shift.unsigned_abs())
+            .ok()
+            .and_then(|shift| 10_i128.checked_pow(shift));
         let mut nanos = match factor {
             Some(factor) if shift < 0 => mantissa / factor + i128::from(mantissa % factor != 0),
             None if shift < 0 => mantissa.signum(),
@@ -48,14 +50,21 @@ impl<'a> Quantity<'a> {
         if matches!(suffix, Suffix::Binary(_)) {
             nanos = nanos.min(i128::from(i64::MAX) * NANO);
         }
-        Some(Self { text, whole, fraction, suffix, nanos: if text.starts_with('-') { -nanos } else { nanos } })
+        Some(Self {
+            text,
+            whole,
+            fraction,
+            suffix,
+            nanos: if text.starts_with('-') { -nanos } else { nanos },
+        })
     }
 
     /// Whether `stored` is this amount, as given or rounded up to thousandths as the API server stores resources.
     pub fn is_stored_as(&self, stored: &Quantity<'_>) -> bool {
         let rounded = self.nanos.unsigned_abs().next_multiple_of(1_000_000);
         stored.nanos == self.nanos
-            || (stored.nanos.signum() == self.nanos.signum() && stored.nanos.unsigned_abs() == rounded)
+            || (stored.nanos.signum() == self.nanos.signum()
+                && stored.nanos.unsigned_abs() == rounded)
     }
 
     /// The text that Kubernetes writes back for this quantity.
@@ -66,7 +75,10 @@ impl<'a> Quantity<'a> {
         if self.is_echoed() {
             return self.text.to_owned();
         }
-        if matches!(self.suffix, Suffix::Binary(_)) && self.nanos % NANO == 0 && self.nanos.abs() >= 1024 * NANO {
+        if matches!(self.suffix, Suffix::Binary(_))
+            && self.nanos % NANO == 0
+            && self.nanos.abs() >= 1024 * NANO
+        {
             let (amount, power) = reduce(self.nanos / NANO, 1024, BINARY.len());
             return format!("{amount}{}", BINARY[power]);
         }
@@ -91,7 +103,8 @@ impl<'a> Quantity<'a> {
             }
             Suffix::Decimal(exponent) | Suffix::Exponent(exponent) => {
                 let scale = i64::from(exponent) - self.fraction.len() as i64;
-                let plain = !self.whole.is_empty() && digits.len() <= 18 && !digits.ends_with("000");
+                let plain =
+                    !self.whole.is_empty() && digits.len() <= 18 && !digits.ends_with("000");
                 plain && scale >= -9 && scale % 3 == 0
             }
         }
@@ -99,7 +112,10 @@ impl<'a> Quantity<'a> {
 }
 
 fn digits(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()))
+    text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }
 
 fn parse_suffix(text: &str) -> Option<Suffix> {
@@ -109,7 +125,10 @@ fn parse_suffix(text: &str) -> Option<Suffix> {
     if let Some(position) = BINARY.iter().position(|suffix| *suffix == text) {
         return Some(Suffix::Binary(position as u32));
     }
-    text.strip_prefix(['e', 'E'])?.parse().ok().map(Suffix::Exponent)
+    text.strip_prefix(['e', 'E'])?
+        .parse()
+        .ok()
+        .map(Suffix::Exponent)
 }
 
 /// Divides a non-zero amount by `base` as often as it goes, and fewer than `limit` times.
@@ -149,20 +168,39 @@ mod tests {
             (" 2 ", "2"),
             ("100Ei", "9223372036854775807"),
         ] {
-            assert_eq!(Quantity::parse(text).unwrap().canonical(), canonical, "{text}");
+            assert_eq!(
+                Quantity::parse(text).unwrap().canonical(),
+                canonical,
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn other_text_is_no_quantity() {
-        for text in ["", "1GB", "1 Gi", "1K", "one", "1.2.3", "1e", "1e99999999999", "1e400", "½"] {
+        for text in [
+            "",
+            "1GB",
+            "1 Gi",
+            "1K",
+            "one",
+            "1.2.3",
+            "1e",
+            "1e99999999999",
+            "1e400",
+            "½",
+        ] {
             assert!(Quantity::parse(text).is_none(), "{text}");
         }
     }
 
     #[test]
     fn amounts_compare_across_notations_and_the_server_s_rounding() {
-        let same = |a, b| Quantity::parse(a).unwrap().is_stored_as(&Quantity::parse(b).unwrap());
+        let same = |a, b| {
+            Quantity::parse(a)
+                .unwrap()
+                .is_stored_as(&Quantity::parse(b).unwrap())
+        };
         assert!(same("1Gi", "1073741824") && same("100u", "1m") && same("1e3", "1k"));
         assert!(!same("1Gi", "1G") && !same("1m", "100u") && !same("1", "-1"));
     }
@@ -170,12 +208,35 @@ mod tests {
     #[test]
     fn the_canonical_form_keeps_the_amount_and_no_text_panics() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let pieces = ["0", "1", "5", "24", "000", "999999999", ".", "-", "e", "E", "m", "n", "k", "Ki", "Ei", "é"];
+        let pieces = [
+            "0",
+            "1",
+            "5",
+            "24",
+            "000",
+            "999999999",
+            ".",
+            "-",
+            "e",
+            "E",
+            "m",
+            "n",
+            "k",
+            "Ki",
+            "Ei",
+            "é",
+        ];
         let mut parsed = 0;
         for _ in 0..20_000 {
-            let text: String = (0..rng.usize(1..7)).map(|_| rng.choice(pieces).unwrap()).collect();
+            let text: String = (0..rng.usize(1..7))
+                .map(|_| rng.choice(pieces).unwrap())
+                .collect();
             if let Some(quantity) = Quantity::parse(&text) {
-                assert_eq!(Quantity::parse(&quantity.canonical()).unwrap().nanos, quantity.nanos, "{text}");
+                assert_eq!(
+                    Quantity::parse(&quantity.canonical()).unwrap().nanos,
+                    quantity.nanos,
+                    "{text}"
+                );
                 parsed += 1;
             }
         }

@@ -22,16 +22,23 @@ use crate::path::{Path, Step};
 const TABLE: &str = include_str!("generated/types.txt");
 
 /// What the table knows of a custom kind: that it has ordinary metadata.
-const CUSTOM_KIND: Struct = Struct { fields: "metadata,meta.v1.ObjectMeta,omitempty" };
+const CUSTOM_KIND: Struct = Struct {
+    fields: "metadata,meta.v1.ObjectMeta,omitempty",
+};
 
 static STRUCTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     let types = TABLE.lines().filter_map(|line| line.strip_prefix("type "));
-    types.map(|line| line.split_once(' ').unwrap_or((line, ""))).collect()
+    types
+        .map(|line| line.split_once(' ').unwrap_or((line, "")))
+        .collect()
 });
 
 /// The `kind` lines, less their first word.
 pub(crate) fn kind_lines() -> impl Iterator<Item = &'static str> {
-    TABLE.lines().skip(1).map_while(|line| line.strip_prefix("kind "))
+    TABLE
+        .lines()
+        .skip(1)
+        .map_while(|line| line.strip_prefix("kind "))
 }
 
 /// The type of a value.
@@ -76,13 +83,18 @@ impl Struct {
     }
 
     pub fn field(self, name: &str) -> Option<Slot> {
-        self.fields().find(|(field, _)| *field == name).map(|(_, slot)| slot)
+        self.fields()
+            .find(|(field, _)| *field == name)
+            .map(|(_, slot)| slot)
     }
 }
 
 impl Slot {
     /// A slot of which nothing is known.
-    pub const ANY: Slot = Slot { shape: "any", flags: "" };
+    pub const ANY: Slot = Slot {
+        shape: "any",
+        flags: "",
+    };
 
     pub(crate) fn named(shape: &'static str) -> Self {
         Slot { shape, flags: "" }
@@ -90,14 +102,19 @@ impl Slot {
 
     /// The slot of a whole object, by its `apiVersion` and `kind`. A custom kind has only its metadata typed.
     pub fn of(object: &Value) -> Self {
-        crate::kinds::find(object.api_version(), object.kind()).map_or(Slot::named("custom"), |kind| kind.slot)
+        crate::kinds::find(object.api_version(), object.kind())
+            .map_or(Slot::named("custom"), |kind| kind.slot)
     }
 
     pub fn shape(self) -> Shape {
         let text = self.shape.trim_start_matches('*');
         if let Some(item) = text.strip_prefix("[]") {
             // `retainKeys` on a list is about its items.
-            let flags = if self.has("retainKeys") { "retainKeys" } else { "" };
+            let flags = if self.has("retainKeys") {
+                "retainKeys"
+            } else {
+                ""
+            };
             return Shape::List(Slot { shape: item, flags });
         }
         if let Some(entry) = text.strip_prefix("{}") {
@@ -115,7 +132,9 @@ impl Slot {
             "int-or-string" => Shape::IntOrString,
             "time" => Shape::Time,
             "micro-time" => Shape::MicroTime,
-            name => STRUCTS.get(name).map_or(Shape::Any, |fields| Shape::Struct(Struct { fields })),
+            name => STRUCTS
+                .get(name)
+                .map_or(Shape::Any, |fields| Shape::Struct(Struct { fields })),
         }
     }
 
@@ -153,7 +172,9 @@ impl Slot {
     }
 
     pub fn merge_key(self) -> Option<&'static str> {
-        self.flags.split(',').find_map(|flag| flag.strip_prefix("key="))
+        self.flags
+            .split(',')
+            .find_map(|flag| flag.strip_prefix("key="))
     }
 
     /// Whether the keys of this struct exclude each other, so that a patch clears those it does not name.
@@ -179,7 +200,8 @@ impl Slot {
 
     /// Whether declaring this value is the same as declaring nothing.
     pub fn same_as_absent(self, value: &Value) -> bool {
-        let empty_list = matches!(self.shape(), Shape::List(_)) && !self.is_pointer() && is_zero(value);
+        let empty_list =
+            matches!(self.shape(), Shape::List(_)) && !self.is_pointer() && is_zero(value);
         value.is_null() || empty_list || self.omits(value)
     }
 
@@ -209,7 +231,10 @@ mod tests {
         for fields in STRUCTS.values() {
             for (name, slot) in (Struct { fields }).fields() {
                 let innermost = slot.shape.trim_start_matches(['*', '[', ']', '{', '}']);
-                assert!(innermost == "any" || Slot::named(innermost).shape() != Shape::Any, "{name}: {innermost}");
+                assert!(
+                    innermost == "any" || Slot::named(innermost).shape() != Shape::Any,
+                    "{name}: {innermost}"
+                );
             }
         }
     }

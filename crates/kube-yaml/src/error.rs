@@ -19,7 +19,11 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(line: usize, column: usize, reason: impl Into<String>) -> Self {
-        Self { line, column, reason: reason.into() }
+        Self {
+            line,
+            column,
+            reason: reason.into(),
+        }
     }
 
     /// An error at `mark` in a part of the text that has `lines_before` lines ahead of it.
@@ -29,13 +33,23 @@ impl Error {
 
     /// Adds the likely cause, if the line or the one before it has a fault that is hard to see or that pasting leaves.
     pub(crate) fn with_hint(mut self, text: &str) -> Self {
-        let nearby: Vec<&str> = text.lines().take(self.line).skip(self.line.saturating_sub(2)).collect();
+        let nearby: Vec<&str> = text
+            .lines()
+            .take(self.line)
+            .skip(self.line.saturating_sub(2))
+            .collect();
         let any = |test: fn(&str) -> bool| nearby.iter().copied().any(test);
         self.reason += match () {
-            () if text.contains('\r') && !text.contains('\n') => " (lines end in a bare CR: save with LF or CRLF)",
+            () if text.contains('\r') && !text.contains('\n') => {
+                " (lines end in a bare CR: save with LF or CRLF)"
+            }
             () if any(|line| line.starts_with("```")) => " (remove the Markdown code fence)",
-            () if any(|line| line.contains('\u{a0}')) => " (replace the no-break space on or just above this line)",
-            () if any(|line| line.trim_start_matches(' ').starts_with('\t')) => " (indent with spaces, not tabs)",
+            () if any(|line| line.contains('\u{a0}')) => {
+                " (replace the no-break space on or just above this line)"
+            }
+            () if any(|line| line.trim_start_matches(' ').starts_with('\t')) => {
+                " (indent with spaces, not tabs)"
+            }
             () => "",
         };
         self
@@ -43,7 +57,9 @@ impl Error {
 
     pub(crate) fn syntax(error: &ScanError, lines_before: usize) -> Self {
         let reason = match error.kind() {
-            ErrorKind::UnexpectedCharacter { .. } => "unexpected character; quote the value".to_owned(),
+            ErrorKind::UnexpectedCharacter { .. } => {
+                "unexpected character; quote the value".to_owned()
+            }
             ErrorKind::UnknownAnchor => "the alias names no anchor of this document".to_owned(),
             ErrorKind::RecursionLimitExceeded => too_deep(),
             kind => kind.to_string(),
@@ -58,7 +74,11 @@ pub(crate) fn too_deep() -> String {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}, column {}: {}", self.line, self.column, self.reason)
+        write!(
+            f,
+            "line {}, column {}: {}",
+            self.line, self.column, self.reason
+        )
     }
 }
 

@@ -8,13 +8,23 @@ use crate::{Document, Error, MAX_DEPTH};
 
 /// JSON that means the same when read as YAML, which refuses some raw characters and takes others for line breaks.
 pub fn to_json_string(value: &Value) -> String {
-    let unsafe_in_yaml =
-        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let unsafe_in_yaml = |c: char| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
     let json = value.to_string();
     if !json.contains(unsafe_in_yaml) {
         return json;
     }
-    let escaped = |c: char| if unsafe_in_yaml(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let escaped = |c: char| {
+        if unsafe_in_yaml(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
+    };
     json.chars().map(escaped).collect()
 }
 
@@ -22,9 +32,16 @@ pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Error> {
     let outlines = outline(text)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.disable_recursion_limit();
-    let values = reader.into_iter::<Value>().collect::<Result<Vec<_>, _>>().map_err(|error| syntax(&error))?;
+    let values = reader
+        .into_iter::<Value>()
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|error| syntax(&error))?;
     if values.len() != outlines.len() {
-        return Err(Error::new(1, 1, "only objects may follow one another in a JSON stream"));
+        return Err(Error::new(
+            1,
+            1,
+            "only objects may follow one another in a JSON stream",
+        ));
     }
     let fill = |(mut value, outline): (Value, Document)| {
         make_whole_numbers_integers(&mut value);
@@ -34,9 +51,17 @@ pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Error> {
 }
 
 fn syntax(error: &serde_json::Error) -> Error {
-    let message = if error.is_data() { "unexpected value".to_owned() } else { error.to_string() };
+    let message = if error.is_data() {
+        "unexpected value".to_owned()
+    } else {
+        error.to_string()
+    };
     let reason = message.split(" at line ").next().unwrap_or_default();
-    Error::new(error.line(), error.column().max(1), format!("invalid JSON: {reason}"))
+    Error::new(
+        error.line(),
+        error.column().max(1),
+        format!("invalid JSON: {reason}"),
+    )
 }
 
 /// Bounds the depth, and finds each document's lines. The values are left null.
@@ -48,18 +73,30 @@ fn outline(text: &str) -> Result<Vec<Document>, Error> {
         match byte {
             b'\n' => (line, line_start) = (line + 1, at + 1),
             b'"' => length = string_length(&text.as_bytes()[at..]),
-            b'{' | b'[' if depth == MAX_DEPTH => return Err(Error::new(line, at - line_start + 1, too_deep())),
+            b'{' | b'[' if depth == MAX_DEPTH => {
+                return Err(Error::new(line, at - line_start + 1, too_deep()));
+            }
             b'{' | b'[' => {
                 if depth == 0 {
-                    documents.push(Document { value: Value::Null, line, inexact_numbers: Vec::new() });
+                    documents.push(Document {
+                        value: Value::Null,
+                        line,
+                        inexact_numbers: Vec::new(),
+                    });
                 }
                 depth += 1;
             }
             b'}' | b']' => depth = depth.saturating_sub(1),
             b'0'..=b'9' => {
-                length = text[at..].bytes().take_while(|byte| b"0123456789.eE+-".contains(byte)).count();
+                length = text[at..]
+                    .bytes()
+                    .take_while(|byte| b"0123456789.eE+-".contains(byte))
+                    .count();
                 let number = &text[at..at + length];
-                if let Some(document) = documents.last_mut().filter(|_| Scalar::plain(number).is_inexact(number)) {
+                if let Some(document) = documents
+                    .last_mut()
+                    .filter(|_| Scalar::plain(number).is_inexact(number))
+                {
                     document.inexact_numbers.push(line);
                 }
             }
@@ -81,7 +118,9 @@ fn string_length(bytes: &[u8]) -> usize {
 
 fn make_whole_numbers_integers(value: &mut Value) {
     match value {
-        Value::Number(number) if number.is_f64() => *value = whole_as_integer(number.as_f64().unwrap_or_default()),
+        Value::Number(number) if number.is_f64() => {
+            *value = whole_as_integer(number.as_f64().unwrap_or_default())
+        }
         Value::Array(list) => list.iter_mut().for_each(make_whole_numbers_integers),
         Value::Object(map) => map.values_mut().for_each(make_whole_numbers_integers),
         _ => {}

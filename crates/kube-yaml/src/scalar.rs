@@ -18,8 +18,11 @@ impl Scalar {
     pub(crate) fn plain(text: &str) -> Self {
         match text {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
-            "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Self::Bool(true),
-            "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Self::Bool(false),
+            "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+                Self::Bool(true)
+            }
+            "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False"
+            | "FALSE" => Self::Bool(false),
             ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Self::Float(f64::INFINITY),
             "-.inf" | "-.Inf" | "-.INF" => Self::Float(f64::NEG_INFINITY),
             ".nan" | ".NaN" | ".NAN" => Self::Float(f64::NAN),
@@ -31,7 +34,8 @@ impl Scalar {
     pub(crate) fn tagged(tag: &str, text: &str) -> Result<Self, String> {
         match (tag, Self::plain(text)) {
             ("binary", _) => {
-                let bytes = base64::engine::general_purpose::STANDARD.decode(text.replace(['\r', '\n'], ""));
+                let bytes = base64::engine::general_purpose::STANDARD
+                    .decode(text.replace(['\r', '\n'], ""));
                 let bytes = bytes.map_err(|_| "the !!binary value is not base64".to_owned())?;
                 Ok(Self::Text(String::from_utf8_lossy(&bytes).into_owned()))
             }
@@ -40,7 +44,9 @@ impl Scalar {
             | ("bool", it @ Self::Bool(_))
             | ("int", it @ Self::Int(_))
             | ("float", it @ Self::Float(_)) => Ok(it),
-            ("null" | "bool" | "int" | "float", _) => Err(format!("the value does not fit its tag !!{tag}")),
+            ("null" | "bool" | "int" | "float", _) => {
+                Err(format!("the value does not fit its tag !!{tag}"))
+            }
             _ => Ok(Self::Text(text.to_owned())),
         }
     }
@@ -49,9 +55,13 @@ impl Scalar {
         Ok(match self {
             Self::Null => Value::Null,
             Self::Bool(flag) => flag.into(),
-            Self::Int(int) => serde_json::Number::from_i128(int).map_or(Value::from(int as f64), Value::Number),
+            Self::Int(int) => {
+                serde_json::Number::from_i128(int).map_or(Value::from(int as f64), Value::Number)
+            }
             Self::Float(float) if float.is_finite() => whole_as_integer(float),
-            Self::Float(_) => return Err("JSON has no infinity or NaN; quote the value to make it a string"),
+            Self::Float(_) => {
+                return Err("JSON has no infinity or NaN; quote the value to make it a string");
+            }
             Self::Text(text) => text.into(),
         })
     }
@@ -61,7 +71,9 @@ impl Scalar {
             Self::Null => return Err("a key is null; quote it to make it a string"),
             Self::Bool(flag) => flag.to_string(),
             Self::Int(int) if i64::try_from(int).is_ok() => int.to_string(),
-            Self::Int(_) => return Err("a key is too large a number; quote it to make it a string"),
+            Self::Int(_) => {
+                return Err("a key is too large a number; quote it to make it a string");
+            }
             Self::Float(float) => float_key(float as f32),
             Self::Text(text) => text,
         })
@@ -73,7 +85,8 @@ impl Scalar {
             Self::Int(int) => int as f64 as i128 != int,
             Self::Float(float) => {
                 let digits = text.trim_start_matches(['+', '-', '0']).replace('_', "");
-                let is_integer = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+                let is_integer =
+                    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
                 is_integer && format!("{:.0}", float.abs()) != digits
             }
             _ => false,
@@ -83,7 +96,11 @@ impl Scalar {
 
 /// `1e3` is the integer 1000, as it is once kubectl has turned it into JSON.
 pub(crate) fn whole_as_integer(float: f64) -> Value {
-    if float.fract() == 0.0 && float.abs() < i64::MAX as f64 { (float as i64).into() } else { float.into() }
+    if float.fract() == 0.0 && float.abs() < i64::MAX as f64 {
+        (float as i64).into()
+    } else {
+        float.into()
+    }
 }
 
 fn number(text: &str) -> Option<Scalar> {
@@ -99,12 +116,16 @@ fn number(text: &str) -> Option<Scalar> {
 
 fn underscores_separate_digits(text: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
-    text.match_indices('_').all(|(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit))
+    text.match_indices('_')
+        .all(|(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit))
 }
 
 fn integer(text: &str) -> Option<Scalar> {
     // Go's reader also takes the sign of a binary number after its prefix.
-    if let Some(int) = text.strip_prefix("0b").and_then(|digits| i64::from_str_radix(digits, 2).ok()) {
+    if let Some(int) = text
+        .strip_prefix("0b")
+        .and_then(|digits| i64::from_str_radix(digits, 2).ok())
+    {
         return Some(Scalar::Int(int.into()));
     }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
@@ -119,13 +140,20 @@ fn integer(text: &str) -> Option<Scalar> {
         return None;
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    let int = if text.starts_with('-') { -magnitude } else { magnitude };
+    let int = if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    };
     (unsigned.len() == text.len() || i64::try_from(int).is_ok()).then_some(Scalar::Int(int))
 }
 
 /// A number out of range, such as the short hash `1234e567`, stays a string.
 fn float(text: &str) -> Option<Scalar> {
-    text.parse::<f64>().ok().filter(|float| float.is_finite()).map(Scalar::Float)
+    text.parse::<f64>()
+        .ok()
+        .filter(|float| float.is_finite())
+        .map(Scalar::Float)
 }
 
 /// A float as Go's `%g` prints it.

@@ -24,12 +24,25 @@ pub fn settings(text: &str) -> Result<Vec<Document>, Error> {
 
 /// The first of the [`settings`] documents, which is the one Go programs use. Null if there is none.
 pub fn document(text: &str) -> Result<Value, Error> {
-    Ok(settings(text)?.into_iter().next().map_or(Value::Null, |document| document.value))
+    Ok(settings(text)?
+        .into_iter()
+        .next()
+        .map_or(Value::Null, |document| document.value))
 }
 
-fn json_or(text: &str, yaml: fn(&str) -> Result<Vec<Document>, Error>) -> Result<Vec<Document>, Error> {
+fn json_or(
+    text: &str,
+    yaml: fn(&str) -> Result<Vec<Document>, Error>,
+) -> Result<Vec<Document>, Error> {
     if text.len() > MAX_BYTES {
-        return Err(Error::new(1, 1, format!("the text is longer than the limit of {} MiB", MAX_BYTES >> 20)));
+        return Err(Error::new(
+            1,
+            1,
+            format!(
+                "the text is longer than the limit of {} MiB",
+                MAX_BYTES >> 20
+            ),
+        ));
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     refuse_nul(text)?;
@@ -38,15 +51,23 @@ fn json_or(text: &str, yaml: fn(&str) -> Result<Vec<Document>, Error>) -> Result
     }
     // If it is neither, the reader that got further had the right idea.
     json::documents(text).or_else(|as_json| {
-        yaml(text).map_err(|as_yaml| std::cmp::max_by_key(as_json, as_yaml, |error| (error.line, error.column)))
+        yaml(text).map_err(|as_yaml| {
+            std::cmp::max_by_key(as_json, as_yaml, |error| (error.line, error.column))
+        })
     })
 }
 
 /// The parser would take a NUL for the end of the text.
 fn refuse_nul(text: &str) -> Result<(), Error> {
-    let Some((before, _)) = text.split_once('\0') else { return Ok(()) };
+    let Some((before, _)) = text.split_once('\0') else {
+        return Ok(());
+    };
     let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-    Err(Error::new(before.matches('\n').count() + 1, column, "a NUL character; save the file as UTF-8 text"))
+    Err(Error::new(
+        before.matches('\n').count() + 1,
+        column,
+        "a NUL character; save the file as UTF-8 text",
+    ))
 }
 
 fn manifest(text: &str) -> Result<Vec<Document>, Error> {
@@ -55,7 +76,11 @@ fn manifest(text: &str) -> Result<Vec<Document>, Error> {
     for (part, lines_before) in parts(text)? {
         let found = reader.read(part, lines_before)?;
         if let Some(second) = found.get(1) {
-            return Err(Error::new(second.line, 1, "kubectl would ignore this document; put a `---` line before it"));
+            return Err(Error::new(
+                second.line,
+                1,
+                "kubectl would ignore this document; put a `---` line before it",
+            ));
         }
         documents.extend(found);
     }

@@ -3,7 +3,11 @@ use serde_json::{Value, json};
 use crate::{MAX_DEPTH, document, documents, to_json_string};
 
 fn values(text: &str) -> Vec<Value> {
-    documents(text).unwrap().into_iter().map(|document| document.value).collect()
+    documents(text)
+        .unwrap()
+        .into_iter()
+        .map(|document| document.value)
+        .collect()
 }
 
 #[test]
@@ -18,22 +22,35 @@ fn scalars_mean_what_they_mean_to_kubectl() {
         "18446744073709551615": 18446744073709551615_u64,
     });
     for (text, expected) in cases.as_object().unwrap() {
-        assert_eq!(values(&format!("k: {text}\n")), [json!({"k": expected})], "{text}");
+        assert_eq!(
+            values(&format!("k: {text}\n")),
+            [json!({"k": expected})],
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn json_escapes_what_yaml_would_misread() {
-    assert_eq!(to_json_string(&json!("a\u{85}\u{7f}\u{2028}é")), r#""a\u0085\u007f\u2028é""#);
+    assert_eq!(
+        to_json_string(&json!("a\u{85}\u{7f}\u{2028}é")),
+        r#""a\u0085\u007f\u2028é""#
+    );
 }
 
 #[test]
 fn keys_are_resolved_and_merged_in_order() {
     let cases = [
-        ("on: 1\n010: 2\n1.50: 3\n1e7: 4", json!({"true": 1, "8": 2, "1.5": 3, "1e+07": 4})),
+        (
+            "on: 1\n010: 2\n1.50: 3\n1e7: 4",
+            json!({"true": 1, "8": 2, "1.5": 3, "1e+07": 4}),
+        ),
         ("a: 1\na: 2", json!({"a": 2})),
         ("a: 2\n<<: {a: 1, b: 1}\nb: 2", json!({"a": 1, "b": 2})),
-        ("x: &x {a: 1}\nz: {<<: [*x, {a: 2, b: 2}]}", json!({"x": {"a": 1}, "z": {"a": 1, "b": 2}})),
+        (
+            "x: &x {a: 1}\nz: {<<: [*x, {a: 2, b: 2}]}",
+            json!({"x": {"a": 1}, "z": {"a": 1, "b": 2}}),
+        ),
         ("'<<': 1", json!({"<<": 1})),
         ("a: [\n1,\n2]", json!({"a": [1, 2]})),
     ];
@@ -45,27 +62,42 @@ fn keys_are_resolved_and_merged_in_order() {
 #[test]
 fn documents_know_their_lines_however_the_file_was_saved() {
     let clean = "---\n# nothing\n--- # one\n\na: |\n  x\n...\n---\n---\nb: 9007199254740993\nc: 9007199254740992\n";
-    for text in [clean.to_owned(), format!("\u{feff}{clean}"), clean.replace('\n', "\r\n")] {
+    for text in [
+        clean.to_owned(),
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "\r\n"),
+    ] {
         let found = documents(&text).unwrap();
         assert_eq!(found[0].value, json!({"a": "x\n"}));
-        let lines: Vec<_> = found.into_iter().map(|it| (it.line, it.inexact_numbers)).collect();
+        let lines: Vec<_> = found
+            .into_iter()
+            .map(|it| (it.line, it.inexact_numbers))
+            .collect();
         assert_eq!(lines, [(5, vec![]), (10, vec![10])]);
     }
 }
 
 #[test]
 fn json_streams_and_flow_yaml_both_start_with_a_brace() {
-    let found = documents("{\"a\": \"}\\\"\", \"f\": 1.0}\n\n{\"b\":\n123456789012345678901234567890}").unwrap();
+    let found =
+        documents("{\"a\": \"}\\\"\", \"f\": 1.0}\n\n{\"b\":\n123456789012345678901234567890}")
+            .unwrap();
     assert_eq!(found[0].value, json!({"a": "}\"", "f": 1}));
     assert_eq!((found[1].line, &found[1].inexact_numbers), (3, &vec![4]));
-    assert_eq!(values("{a: on}\n---\n{\"b\": 1}"), [json!({"a": true}), json!({"b": 1})]);
+    assert_eq!(
+        values("{a: on}\n---\n{\"b\": 1}"),
+        [json!({"a": true}), json!({"b": 1})]
+    );
 }
 
 #[test]
 fn only_a_manifest_gains_a_final_line_break() {
     assert_eq!(values("a: |\n  x"), [json!({"a": "x\n"})]);
     assert_eq!(document("a: |\n  x").unwrap(), json!({"a": "x"}));
-    assert_eq!(document("---\n--- {a: 1}\n---\nb: 2").unwrap(), json!({"a": 1}));
+    assert_eq!(
+        document("---\n--- {a: 1}\n---\nb: 2").unwrap(),
+        json!({"a": 1})
+    );
     assert_eq!(document("# nothing").unwrap(), Value::Null);
 }
 
@@ -87,11 +119,18 @@ fn errors_give_the_line_and_never_the_text() {
         ("a:\n\tb: hunter2", 2, "not tabs"),
         ("a: 1\nb: hunter2\0", 2, "NUL"),
         ("a: 1\n...\nb: hunter2", 3, "would ignore"),
-        ("{\"a\": 1}\n{\"b\": 1}\n{\"c\": hunter2}", 3, "invalid JSON"),
+        (
+            "{\"a\": 1}\n{\"b\": 1}\n{\"c\": hunter2}",
+            3,
+            "invalid JSON",
+        ),
     ];
     for (text, line, reason) in cases {
         let error = documents(text).unwrap_err();
-        assert!(error.line == line && error.reason.contains(reason), "{text}: {error}");
+        assert!(
+            error.line == line && error.reason.contains(reason),
+            "{text}: {error}"
+        );
         assert!(!error.to_string().contains("hunter2"), "{error}");
     }
 }
@@ -99,33 +138,67 @@ fn errors_give_the_line_and_never_the_text() {
 #[test]
 fn depth_is_bounded_in_every_notation() {
     let notations: [fn(usize) -> String; 4] = [
-        |depth| (0..depth).map(|level| format!("{}a:\n", " ".repeat(level))).collect(),
+        |depth| {
+            (0..depth)
+                .map(|level| format!("{}a:\n", " ".repeat(level)))
+                .collect()
+        },
         |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth)),
         |depth| format!("{}1{}", "{\"a\":".repeat(depth), "}".repeat(depth)),
-        |depth| format!("a: &a {}{}\nb: [*a]", "[".repeat(depth - 2), "]".repeat(depth - 2)),
+        |depth| {
+            format!(
+                "a: &a {}{}\nb: [*a]",
+                "[".repeat(depth - 2),
+                "]".repeat(depth - 2)
+            )
+        },
     ];
     for nest in notations {
         assert_eq!(values(&nest(MAX_DEPTH)).len(), 1);
-        assert!(documents(&nest(MAX_DEPTH + 1)).unwrap_err().reason.contains("nest deeper"));
+        assert!(
+            documents(&nest(MAX_DEPTH + 1))
+                .unwrap_err()
+                .reason
+                .contains("nest deeper")
+        );
     }
 }
 
 #[test]
 fn an_alias_bomb_is_refused() {
-    let levels = (1..30).map(|n| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(",")));
-    let bomb: String = std::iter::once("l0: &l0 lol\n".to_owned()).chain(levels).collect();
-    assert!(documents(&bomb).unwrap_err().reason.contains("aliases expand past"));
+    let levels = (1..30).map(|n| {
+        format!(
+            "l{n}: &l{n} [{}]\n",
+            vec![format!("*l{}", n - 1); 9].join(",")
+        )
+    });
+    let bomb: String = std::iter::once("l0: &l0 lol\n".to_owned())
+        .chain(levels)
+        .collect();
+    assert!(
+        documents(&bomb)
+            .unwrap_err()
+            .reason
+            .contains("aliases expand past")
+    );
 }
 
 #[test]
 fn no_text_panics() {
-    let pieces =
-        ["a", ": ", "\n", " ", "- ", "{", "}", "[", "]", "\"", "\\", "é", "&a ", "*a", "<<", "---", "|", "1", "?"];
+    let pieces = [
+        "a", ": ", "\n", " ", "- ", "{", "}", "[", "]", "\"", "\\", "é", "&a ", "*a", "<<", "---",
+        "|", "1", "?",
+    ];
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..5000 {
-        let text: String = (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        let text: String = (0..rng.usize(1..12))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect();
         match documents(&text) {
-            Ok(found) => assert!(found.iter().all(|it| it.line >= 1 && !it.value.is_null()), "{text:?}"),
+            Ok(found) => assert!(
+                found.iter().all(|it| it.line >= 1 && !it.value.is_null()),
+                "{text:?}"
+            ),
             Err(error) => assert!(error.line >= 1 && error.column >= 1, "{text:?}"),
         }
     }

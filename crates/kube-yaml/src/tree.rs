@@ -21,7 +21,10 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(keep_ragged_end: bool) -> Self {
-        Self { alias_budget: MAX_ALIAS_BYTES, keep_ragged_end }
+        Self {
+            alias_budget: MAX_ALIAS_BYTES,
+            keep_ragged_end,
+        }
     }
 
     /// The documents of `part` that are not empty.
@@ -32,11 +35,16 @@ impl Reader {
             block_nesting_limit: MAX_DEPTH,
             block_scalar_eof_without_line_feed: self.keep_ragged_end,
         };
-        let mut builder = Builder { alias_budget: self.alias_budget, ..Builder::default() };
+        let mut builder = Builder {
+            alias_budget: self.alias_budget,
+            ..Builder::default()
+        };
         for event in Parser::new_from_str_with_options(part, options) {
             let (event, span) = event.map_err(|error| Error::syntax(&error, lines_before))?;
             let line = lines_before + span.start.line();
-            builder.take(event, line).map_err(|reason| Error::at(&span.start, lines_before, reason))?;
+            builder
+                .take(event, line)
+                .map_err(|reason| Error::at(&span.start, lines_before, reason))?;
         }
         self.alias_budget = builder.alias_budget;
         Ok(builder.documents)
@@ -92,20 +100,40 @@ impl Builder {
             self.first_line = line;
         }
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let content = resolve(&value, style, tag.as_deref())?;
                 if matches!(&content, Content::Scalar(scalar) if scalar.is_inexact(&value)) {
                     self.inexact_numbers.push(line);
                 }
-                self.finish(Node { content, depth: 0, bytes: size_of::<Value>() + value.len() }, anchor_id)
+                self.finish(
+                    Node {
+                        content,
+                        depth: 0,
+                        bytes: size_of::<Value>() + value.len(),
+                    },
+                    anchor_id,
+                )
             }
             Event::Alias { anchor_id, .. } => {
-                let node = self.anchors.get(&anchor_id).ok_or("the alias is inside its own anchor")?;
+                let node = self
+                    .anchors
+                    .get(&anchor_id)
+                    .ok_or("the alias is inside its own anchor")?;
                 let node = copy(node, &mut self.alias_budget)?;
                 self.finish(node, 0)
             }
-            Event::SequenceStart { anchor_id, .. } => self.start(Items::List(Vec::new()), anchor_id),
-            Event::MappingStart { anchor_id, .. } => self.start(Items::Map(Map::new(), None), anchor_id),
+            Event::SequenceStart { anchor_id, .. } => {
+                self.start(Items::List(Vec::new()), anchor_id)
+            }
+            Event::MappingStart { anchor_id, .. } => {
+                self.start(Items::Map(Map::new(), None), anchor_id)
+            }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(),
             _ => Ok(()),
         }
@@ -115,21 +143,51 @@ impl Builder {
         if self.open.len() == MAX_DEPTH {
             return Err(too_deep());
         }
-        if matches!(self.open.last(), Some(Open { items: Items::Map(_, None), .. })) {
+        if matches!(
+            self.open.last(),
+            Some(Open {
+                items: Items::Map(_, None),
+                ..
+            })
+        ) {
             return Err(COMPLEX_KEY.to_owned());
         }
-        let bytes = if matches!(items, Items::Map(..)) { MAP_BYTES } else { size_of::<Value>() };
-        self.open.push(Open { items, anchor, depth: 1, bytes });
+        let bytes = if matches!(items, Items::Map(..)) {
+            MAP_BYTES
+        } else {
+            size_of::<Value>()
+        };
+        self.open.push(Open {
+            items,
+            anchor,
+            depth: 1,
+            bytes,
+        });
         Ok(())
     }
 
     fn end(&mut self) -> Result<(), String> {
-        let Some(Open { items, anchor, depth, bytes }) = self.open.pop() else { return Ok(()) };
+        let Some(Open {
+            items,
+            anchor,
+            depth,
+            bytes,
+        }) = self.open.pop()
+        else {
+            return Ok(());
+        };
         let value = match items {
             Items::List(list) => Value::Array(list),
             Items::Map(map, _) => Value::Object(map),
         };
-        self.finish(Node { content: Content::Collection(value), depth, bytes }, anchor)
+        self.finish(
+            Node {
+                content: Content::Collection(value),
+                depth,
+                bytes,
+            },
+            anchor,
+        )
     }
 
     /// Puts a node into its parent, or makes it a document.
@@ -138,13 +196,18 @@ impl Builder {
             return Err(too_deep());
         }
         if anchor != 0 {
-            self.anchors.insert(anchor, copy(&node, &mut self.alias_budget)?);
+            self.anchors
+                .insert(anchor, copy(&node, &mut self.alias_budget)?);
         }
         let Some(parent) = self.open.last_mut() else {
             let value = node.content.into_value()?;
             let inexact_numbers = std::mem::take(&mut self.inexact_numbers);
             if !value.is_null() {
-                self.documents.push(Document { value, line: self.first_line, inexact_numbers });
+                self.documents.push(Document {
+                    value,
+                    line: self.first_line,
+                    inexact_numbers,
+                });
             }
             return Ok(());
         };
@@ -154,7 +217,8 @@ impl Builder {
     }
 }
 
-const COMPLEX_KEY: &str = "a key is a map or a list; if this is a {{ template }}, render it first or quote it";
+const COMPLEX_KEY: &str =
+    "a key is a map or a list; if this is a {{ template }}, render it first or quote it";
 
 impl Items {
     fn push(&mut self, content: Content) -> Result<(), &'static str> {
@@ -201,14 +265,21 @@ fn merge(map: &mut Map<String, Value>, source: Value) -> Result<(), &'static str
         other => vec![other],
     };
     for source in sources.into_iter().rev() {
-        let Value::Object(entries) = source else { return Err("the merge key << needs a map or a list of maps") };
+        let Value::Object(entries) = source else {
+            return Err("the merge key << needs a map or a list of maps");
+        };
         map.extend(entries);
     }
     Ok(())
 }
 
 fn copy(node: &Node, budget: &mut usize) -> Result<Node, String> {
-    let exceeded = || format!("anchors and aliases expand past the limit of {} MiB", MAX_ALIAS_BYTES >> 20);
+    let exceeded = || {
+        format!(
+            "anchors and aliases expand past the limit of {} MiB",
+            MAX_ALIAS_BYTES >> 20
+        )
+    };
     *budget = budget.checked_sub(node.bytes).ok_or_else(exceeded)?;
     Ok(node.clone())
 }

@@ -112,17 +112,28 @@ impl Writer {
     fn string(&mut self, text: &str, indent: Option<usize>) {
         let needs_escapes = text.contains(|c| c != '\n' && !is_printable(c));
         match indent {
-            Some(indent) if text.contains('\n') && !needs_escapes && !text.contains(" \n") && !text.ends_with(' ') => {
+            Some(indent)
+                if text.contains('\n')
+                    && !needs_escapes
+                    && !text.contains(" \n")
+                    && !text.ends_with(' ') =>
+            {
                 self.block(text, indent);
             }
-            _ if needs_escapes || text.contains('\n') || reads_as_another_type(text) => self.folded(text, "\"", indent),
+            _ if needs_escapes || text.contains('\n') || reads_as_another_type(text) => {
+                self.folded(text, "\"", indent)
+            }
             _ if has_syntax(text) => self.folded(text, "'", indent),
             _ => self.folded(text, "", indent),
         }
     }
 
     fn block(&mut self, text: &str, indent: usize) {
-        self.put(if text.starts_with([' ', '\n']) { "|2" } else { "|" });
+        self.put(if text.starts_with([' ', '\n']) {
+            "|2"
+        } else {
+            "|"
+        });
         self.put(match text.strip_suffix('\n') {
             None => "-",
             Some(rest) if rest.is_empty() || rest.ends_with('\n') => "+",
@@ -141,14 +152,21 @@ impl Writer {
         self.put(quote);
         for (at, c) in text.char_indices() {
             let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-            let may_fold = c == ' ' && !before.is_empty() && !before.ends_with(' ') && !after.is_empty();
+            let may_fold =
+                c == ' ' && !before.is_empty() && !before.ends_with(' ') && !after.is_empty();
             match indent {
-                Some(indent) if may_fold && self.column > WIDTH && (quote == "\"" || !after.starts_with(' ')) => {
+                Some(indent)
+                    if may_fold
+                        && self.column > WIDTH
+                        && (quote == "\"" || !after.starts_with(' ')) =>
+                {
                     self.line(indent);
                     self.put(if after.starts_with(' ') { "\\" } else { "" });
                 }
                 _ if quote == "'" && c == '\'' => self.put("''"),
-                _ if quote == "\"" && (matches!(c, '"' | '\\') || !is_printable(c)) => self.put(&escape(c)),
+                _ if quote == "\"" && (matches!(c, '"' | '\\') || !is_printable(c)) => {
+                    self.put(&escape(c))
+                }
                 _ => self.put(c.encode_utf8(&mut [0; 4])),
             }
         }
@@ -165,7 +183,9 @@ fn is_printable(c: char) -> bool {
 }
 
 fn escape(c: char) -> String {
-    let named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}".chars().zip("0abtnvfre\"\\NLP".chars());
+    let named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}"
+        .chars()
+        .zip("0abtnvfre\"\\NLP".chars());
     match (named.into_iter().find(|(raw, _)| *raw == c), u32::from(c)) {
         (Some((_, name)), _) => format!("\\{name}"),
         (None, code @ ..=0xff) => format!("\\x{code:02X}"),
@@ -177,7 +197,9 @@ fn escape(c: char) -> String {
 /// Whether YAML would take part of this line, unquoted, for its own punctuation.
 fn has_syntax(text: &str) -> bool {
     text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
-        || ["---", "...", "- ", "? "].iter().any(|start| text.starts_with(start))
+        || ["---", "...", "- ", "? "]
+            .iter()
+            .any(|start| text.starts_with(start))
         || matches!(text, "-" | "?")
         || text.ends_with([' ', ':'])
         || text.contains(": ")
@@ -186,14 +208,21 @@ fn has_syntax(text: &str) -> bool {
 
 /// Kubernetes reads dates and `1:30` as text, but other readers of YAML 1.1 do not.
 fn reads_as_another_type(text: &str) -> bool {
-    !matches!(Scalar::plain(text), Scalar::Text(_)) || is_sexagesimal(text) || is_timestamp(text).is_some()
+    !matches!(Scalar::plain(text), Scalar::Text(_))
+        || is_sexagesimal(text)
+        || is_timestamp(text).is_some()
 }
 
 fn is_sexagesimal(text: &str) -> bool {
-    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
+    let digits = |part: &str| {
+        part.bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b'_')
+    };
     let text = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let Some((first, rest)) = whole.split_once(':') else { return false };
+    let Some((first, rest)) = whole.split_once(':') else {
+        return false;
+    };
     first.starts_with(|c: char| c.is_ascii_digit())
         && digits(first)
         && digits(fraction)
@@ -203,7 +232,9 @@ fn is_sexagesimal(text: &str) -> bool {
 /// A number of one or two digits, up to `most`.
 fn field(text: &str, most: u32) -> Option<u32> {
     let is_short = text.len() <= 2 && text.bytes().all(|byte| byte.is_ascii_digit());
-    text.parse().ok().filter(|number| is_short && *number <= most)
+    text.parse()
+        .ok()
+        .filter(|number| is_short && *number <= most)
 }
 
 fn is_timestamp(text: &str) -> Option<()> {
@@ -212,30 +243,54 @@ fn is_timestamp(text: &str) -> Option<()> {
     let year = field(year.get(..2)?, 99)? * 100 + field(year.get(2..)?, 99)?;
     let (month, day) = month_and_day.split_once('-')?;
     let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    let lengths = [0, 31, 28 + u32::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    let lengths = [
+        0,
+        31,
+        28 + u32::from(is_leap),
+        31,
+        30,
+        31,
+        30,
+        31,
+        31,
+        30,
+        31,
+        30,
+        31,
+    ];
     field(day, lengths[field(month, 12)? as usize]).filter(|day| *day > 0)?;
     let clock = match time.split_at_checked(1) {
         None => return Some(()),
         Some((" ", clock)) => clock.trim_start_matches(' '),
         Some((_, zoned)) => zoned.strip_suffix('Z').or_else(|| {
-            let (clock, zone) = zoned.rsplit_once(['+', '-']).filter(|(_, zone)| zone.len() == 5)?;
+            let (clock, zone) = zoned
+                .rsplit_once(['+', '-'])
+                .filter(|(_, zone)| zone.len() == 5)?;
             let (hours, minutes) = zone.split_once(':')?;
             field(hours, 24).and(field(minutes, 60)).map(|_| clock)
         })?,
     };
     let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
-    let [hour, minute, second] = clock.split(':').collect::<Vec<_>>()[..] else { return None };
-    field(hour, 23).and(field(minute, 59)).and(field(second, 59))?;
+    let [hour, minute, second] = clock.split(':').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    field(hour, 23)
+        .and(field(minute, 59))
+        .and(field(second, 59))?;
     (!fraction.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit())).then_some(())
 }
 
 /// Whole numbers in full, and others as Go's `%g` does.
 fn number_text(number: &Number) -> String {
-    let Some(float) = number.as_f64().filter(|_| number.is_f64()) else { return number.to_string() };
+    let Some(float) = number.as_f64().filter(|_| number.is_f64()) else {
+        return number.to_string();
+    };
     let scientific = format!("{float:e}");
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     let exponent: i32 = exponent.parse().unwrap_or_default();
-    if (-4..6).contains(&exponent) || (float.fract() == 0.0 && (-(2_f64.powi(63))..2_f64.powi(64)).contains(&float)) {
+    if (-4..6).contains(&exponent)
+        || (float.fract() == 0.0 && (-(2_f64.powi(63))..2_f64.powi(64)).contains(&float))
+    {
         return float.to_string();
     }
     format!("{mantissa}e{exponent:+03}")
@@ -245,7 +300,10 @@ fn number_text(number: &Number) -> String {
 fn in_natural_order(map: &Map<String, Value>) -> Vec<&String> {
     let mut keys: Vec<&String> = Vec::with_capacity(map.len());
     for key in map.keys() {
-        keys.insert(keys.partition_point(|earlier| natural(earlier, key).is_le()), key);
+        keys.insert(
+            keys.partition_point(|earlier| natural(earlier, key).is_le()),
+            key,
+        );
     }
     keys
 }
@@ -255,11 +313,24 @@ fn natural(a: &str, b: &str) -> Ordering {
     let Some(((at, x), y)) = a.char_indices().zip(b.chars()).find(|((_, x), y)| x != y) else {
         return a.len().cmp(&b.len());
     };
-    let continues_number = a[..at].bytes().rev().take_while(u8::is_ascii_digit).any(|digit| digit != b'0');
+    let continues_number = a[..at]
+        .bytes()
+        .rev()
+        .take_while(u8::is_ascii_digit)
+        .any(|digit| digit != b'0');
     let rank = |text: &str, c: char| {
         let run = text[at..].bytes().take_while(u8::is_ascii_digit);
-        let add = |value: u64, digit: u8| value.saturating_mul(10).saturating_add(u64::from(digit - b'0'));
-        (c.is_alphabetic(), run.clone().fold(u64::from(continues_number), add), run.count(), c)
+        let add = |value: u64, digit: u8| {
+            value
+                .saturating_mul(10)
+                .saturating_add(u64::from(digit - b'0'))
+        };
+        (
+            c.is_alphabetic(),
+            run.clone().fold(u64::from(continues_number), add),
+            run.count(),
+            c,
+        )
     };
     rank(a, x).cmp(&rank(b, y))
 }
@@ -272,10 +343,8 @@ mod tests {
 
     #[test]
     fn the_layout_is_kubectl_s() {
-        let value =
-            json!({"b": [{"x": 1, "y": []}, [true, null]], "a10": "on", "a9": "a: b", "_": "one\ntwo\n", "c": 1e-7});
-        let expected =
-            "_: |\n  one\n  two\na9: 'a: b'\na10: \"on\"\nb:\n- x: 1\n  \"y\": []\n- - true\n  - null\nc: 1e-07\n";
+        let value = json!({"b": [{"x": 1, "y": []}, [true, null]], "a10": "on", "a9": "a: b", "_": "one\ntwo\n", "c": 1e-7});
+        let expected = "_: |\n  one\n  two\na9: 'a: b'\na10: \"on\"\nb:\n- x: 1\n  \"y\": []\n- - true\n  - null\nc: 1e-07\n";
         assert_eq!(to_string(&value), expected);
     }
 
@@ -312,7 +381,9 @@ mod tests {
         ];
         let most = if rng.bool() { 3 } else { 60 };
         let pieces = &pieces[if rng.bool() { 0 } else { 5 }..];
-        (0..rng.usize(0..most)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
+        (0..rng.usize(0..most))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect()
     }
 
     fn value(rng: &mut fastrand::Rng, depth: u32) -> Value {
@@ -320,7 +391,9 @@ mod tests {
             0 => json!(f64::from(rng.i32(..)) + 0.25),
             1 | 2 => text(rng).into(),
             3 => (0..rng.usize(..3)).map(|_| value(rng, depth - 1)).collect(),
-            _ => (0..rng.usize(..3)).map(|_| (text(rng), value(rng, depth - 1))).collect(),
+            _ => (0..rng.usize(..3))
+                .map(|_| (text(rng), value(rng, depth - 1)))
+                .collect(),
         }
     }
 

@@ -21,8 +21,13 @@ Usage: pulumi-gen-kubernetes schema [options]
   --sdk-version <x.y.z>  The SDKs' version, which is the version of the plugin that they ask for";
 
 /// Each language's usual name, and Pulumi's.
-const LANGUAGES: [(&str, &str); 5] =
-    [("typescript", "nodejs"), ("python", "python"), ("go", "go"), ("csharp", "dotnet"), ("java", "java")];
+const LANGUAGES: [(&str, &str); 5] = [
+    ("typescript", "nodejs"),
+    ("python", "python"),
+    ("go", "go"),
+    ("csharp", "dotnet"),
+    ("java", "java"),
+];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Options {
@@ -37,12 +42,19 @@ pub struct Options {
 
 impl Options {
     pub fn parse(command: &str, words: &[String]) -> Result<Self> {
-        ensure!(["schema", "sdk"].contains(&command), "there is no command `{command}`; choose schema or sdk");
+        ensure!(
+            ["schema", "sdk"].contains(&command),
+            "there is no command `{command}`; choose schema or sdk"
+        );
         let (mut options, mut words) = (Self::default(), words.iter().map(String::as_str));
         while let Some(word) = words.next() {
-            let (flag, attached) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
+            let (flag, attached) = word
+                .split_once('=')
+                .map_or((word, None), |(flag, value)| (flag, Some(value)));
             let mut value = || {
-                let value = attached.or_else(|| words.next()).filter(|it| !it.is_empty() && !it.starts_with("--"));
+                let value = attached
+                    .or_else(|| words.next())
+                    .filter(|it| !it.is_empty() && !it.starts_with("--"));
                 value.with_context(|| format!("{flag} needs a value"))
             };
             match (command, flag) {
@@ -55,17 +67,29 @@ impl Options {
                 _ => bail!("`{command}` has no option {flag}; --help lists the options"),
             }
         }
-        ensure!(command == "schema" || !options.languages.is_empty(), "say which SDK to make, with --language");
+        ensure!(
+            command == "schema" || !options.languages.is_empty(),
+            "say which SDK to make, with --language"
+        );
         let names_cluster = options.kubeconfig.is_some() || options.context.is_some();
-        ensure!(!(names_cluster && options.openapi.is_some()), "give either --openapi or a cluster, not both");
+        ensure!(
+            !(names_cluster && options.openapi.is_some()),
+            "give either --openapi or a cluster, not both"
+        );
         Ok(options)
     }
 }
 
 fn languages(name: &str) -> Result<Vec<&'static str>> {
-    let named = LANGUAGES.into_iter().filter(|(usual, pulumi)| [*usual, *pulumi, "all"].contains(&name));
+    let named = LANGUAGES
+        .into_iter()
+        .filter(|(usual, pulumi)| [*usual, *pulumi, "all"].contains(&name));
     let named: Vec<_> = named.map(|(_, pulumi)| pulumi).collect();
-    ensure!(!named.is_empty(), "there is no language `{name}`; choose from {}", LANGUAGES.map(|it| it.0).join(", "));
+    ensure!(
+        !named.is_empty(),
+        "there is no language `{name}`; choose from {}",
+        LANGUAGES.map(|it| it.0).join(", ")
+    );
     Ok(named)
 }
 
@@ -81,7 +105,10 @@ mod tests {
     #[test]
     fn languages_go_by_either_name() {
         let options = parse("sdk --language typescript --language=dotnet --out=a=b").unwrap();
-        assert_eq!((options.languages, options.out), (vec!["nodejs", "dotnet"], Some("a=b".into())));
+        assert_eq!(
+            (options.languages, options.out),
+            (vec!["nodejs", "dotnet"], Some("a=b".into()))
+        );
         assert_eq!(parse("sdk --language all").unwrap().languages.len(), 5);
     }
 
@@ -90,12 +117,18 @@ mod tests {
         for (line, cause) in [
             ("make", "no command `make`"),
             ("sdk", "with --language"),
-            ("sdk --language rust", "no language `rust`; choose from typescript"),
+            (
+                "sdk --language rust",
+                "no language `rust`; choose from typescript",
+            ),
             ("sdk --out --language go", "--out needs a value"),
             ("schema --language go", "`schema` has no option --language"),
             ("schema --openapi a.json --context prod", "not both"),
         ] {
-            assert!(parse(line).unwrap_err().to_string().contains(cause), "{line}");
+            assert!(
+                parse(line).unwrap_err().to_string().contains(cause),
+                "{line}"
+            );
         }
     }
 }

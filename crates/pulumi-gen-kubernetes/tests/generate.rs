@@ -27,7 +27,11 @@ const PROGRAM: &str = r#"
 #[track_caller]
 fn succeed(command: &mut Command) -> Output {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output
 }
 
@@ -35,14 +39,29 @@ fn succeed(command: &mut Command) -> Output {
 fn a_python_sdk_made_from_the_cluster_deploys_a_deployment() {
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("generated");
-    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM).with_config("kubernetes:namespace", &namespace.name);
-    succeed(stack.command(GENERATOR).args(["sdk", "--language", "python"]));
-    assert!(stack.read("sdk/python/pulumi_kubernetes/apps/v1/_inputs.py").contains("Number of desired pods"));
+    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM)
+        .with_config("kubernetes:namespace", &namespace.name);
+    succeed(
+        stack
+            .command(GENERATOR)
+            .args(["sdk", "--language", "python"]),
+    );
+    assert!(
+        stack
+            .read("sdk/python/pulumi_kubernetes/apps/v1/_inputs.py")
+            .contains("Number of desired pods")
+    );
 
     stack.set_env("PYTHONPATH", stack.dir().join("sdk/python"));
     stack.up();
     let outputs = stack.outputs();
-    assert!(outputs["sdk"].as_str().unwrap().ends_with("sdk/python/pulumi_kubernetes/__init__.py"), "{outputs}");
+    assert!(
+        outputs["sdk"]
+            .as_str()
+            .unwrap()
+            .ends_with("sdk/python/pulumi_kubernetes/__init__.py"),
+        "{outputs}"
+    );
     assert_eq!(outputs["ready"], 1);
     assert!(namespace.get("apps/v1", "Deployment", "web").is_some());
 }
@@ -52,9 +71,22 @@ fn a_saved_document_gives_the_same_schema_as_the_cluster() {
     let cluster = ControlPlane::shared();
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("swagger.json");
-    fs::write(&file, format!("\u{feff}{}\r\n", cluster.kubectl(&["get", "--raw", "/openapi/v2"]))).unwrap();
-    let schema =
-        |flag, path| succeed(Command::new(GENERATOR).args(["schema", "--sdk-version=4.35.0", flag]).arg(path)).stdout;
+    fs::write(
+        &file,
+        format!(
+            "\u{feff}{}\r\n",
+            cluster.kubectl(&["get", "--raw", "/openapi/v2"])
+        ),
+    )
+    .unwrap();
+    let schema = |flag, path| {
+        succeed(
+            Command::new(GENERATOR)
+                .args(["schema", "--sdk-version=4.35.0", flag])
+                .arg(path),
+        )
+        .stdout
+    };
     let from_file = schema("--openapi", &*file);
     assert!(from_file == schema("--kubeconfig", cluster.kubeconfig()));
 
@@ -62,7 +94,10 @@ fn a_saved_document_gives_the_same_schema_as_the_cluster() {
     assert_eq!(schema["version"], "4.35.0");
     let ports = &schema["types"]["kubernetes:core/v1:ServicePort"]["properties"];
     assert_eq!(ports["targetPort"]["oneOf"][0]["type"], "integer");
-    assert_eq!(schema["resources"]["kubernetes:helm.sh/v4:Chart"]["isComponent"], true);
+    assert_eq!(
+        schema["resources"]["kubernetes:helm.sh/v4:Chart"]["isComponent"],
+        true
+    );
     assert!(schema["resources"]["kubernetes:autoscaling/v1:Scale"].is_null());
 }
 
@@ -76,10 +111,24 @@ fn a_csharp_sdk_gains_the_base_class_that_its_generator_leaves_out() {
     // The shell takes the first argument, `package`, for the name of its script.
     symlink("/bin/sh", folder.path().join("pulumi")).unwrap();
     fs::write(folder.path().join("package"), r#"/bin/mkdir -p "$6/$4""#).unwrap();
-    let arguments = ["sdk", "--openapi=swagger.json", "--language=csharp", "--out=made"];
-    succeed(Command::new(GENERATOR).current_dir(&folder).env("PATH", folder.path()).args(arguments));
-    let written = fs::read_to_string(folder.path().join("made/dotnet/KubernetesResource.cs")).unwrap();
-    assert!(written.contains("KubernetesResource = Pulumi.CustomResource"), "{written}");
+    let arguments = [
+        "sdk",
+        "--openapi=swagger.json",
+        "--language=csharp",
+        "--out=made",
+    ];
+    succeed(
+        Command::new(GENERATOR)
+            .current_dir(&folder)
+            .env("PATH", folder.path())
+            .args(arguments),
+    );
+    let written =
+        fs::read_to_string(folder.path().join("made/dotnet/KubernetesResource.cs")).unwrap();
+    assert!(
+        written.contains("KubernetesResource = Pulumi.CustomResource"),
+        "{written}"
+    );
 }
 
 #[test]
@@ -87,12 +136,29 @@ fn a_bad_document_is_refused_with_its_name() {
     let folder = tempfile::tempdir().unwrap();
     for (name, text, cause) in [
         ("absent.json", None, "cannot read absent.json"),
-        ("cut.json", Some("{\n\"definitions\": {\"a\""), "cut.json:2:"),
-        ("v3.json", Some(r#"{"openapi": "3.0.0"}"#), "from v3.json: this is OpenAPI v3"),
-        ("empty.json", Some(""), "from empty.json: this defines no Kubernetes kind"),
+        (
+            "cut.json",
+            Some("{\n\"definitions\": {\"a\""),
+            "cut.json:2:",
+        ),
+        (
+            "v3.json",
+            Some(r#"{"openapi": "3.0.0"}"#),
+            "from v3.json: this is OpenAPI v3",
+        ),
+        (
+            "empty.json",
+            Some(""),
+            "from empty.json: this defines no Kubernetes kind",
+        ),
     ] {
-        text.into_iter().for_each(|text| fs::write(folder.path().join(name), text).unwrap());
-        let output = Command::new(GENERATOR).current_dir(&folder).args(["schema", "--openapi", name]).output().unwrap();
+        text.into_iter()
+            .for_each(|text| fs::write(folder.path().join(name), text).unwrap());
+        let output = Command::new(GENERATOR)
+            .current_dir(&folder)
+            .args(["schema", "--openapi", name])
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success() && said.contains(cause), "{said}");
     }

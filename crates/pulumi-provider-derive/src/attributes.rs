@@ -8,10 +8,18 @@ use syn::{Attribute, DeriveInput, Error, Expr, ExprLit, Ident, Lit, LitStr, Meta
 use syn::{GenericArgument, PathArguments};
 
 pub const ON_TYPE: &[&str] = &["name", "module", "deprecated"];
-pub const ON_FIELD: &[&str] = &["name", "default", "replace_on_change", "flatten", "deprecated"];
+pub const ON_FIELD: &[&str] = &[
+    "name",
+    "default",
+    "replace_on_change",
+    "flatten",
+    "deprecated",
+];
 pub const ON_VARIANT: &[&str] = &["name"];
 
-const INTEGERS: &[&str] = &["i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize"];
+const INTEGERS: &[&str] = &[
+    "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize",
+];
 
 #[derive(Default)]
 pub struct Attributes {
@@ -27,19 +35,40 @@ pub struct Attributes {
 impl Attributes {
     pub fn parse(attributes: &[Attribute], allowed: &[&str]) -> Result<Self> {
         let lines: Vec<String> = attributes.iter().filter_map(doc_line).collect();
-        let mut parsed = Self { docs: lines.join("\n").trim().to_owned(), ..Self::default() };
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("pulumi")) {
+        let mut parsed = Self {
+            docs: lines.join("\n").trim().to_owned(),
+            ..Self::default()
+        };
+        for attribute in attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("pulumi"))
+        {
             attribute.parse_nested_meta(|option| parsed.set(&option, allowed))?;
         }
         Ok(parsed)
     }
 
     fn set(&mut self, option: &ParseNestedMeta, allowed: &[&str]) -> Result<()> {
-        match option.path.get_ident().map(Ident::to_string).unwrap_or_default().as_str() {
-            "secret" => return Err(option.error("to make a property secret, give it the type `Secret<T>`")),
-            "optional" => return Err(option.error("to make a property optional, give it the type `Option<T>`")),
+        match option
+            .path
+            .get_ident()
+            .map(Ident::to_string)
+            .unwrap_or_default()
+            .as_str()
+        {
+            "secret" => {
+                return Err(option.error("to make a property secret, give it the type `Secret<T>`"));
+            }
+            "optional" => {
+                return Err(
+                    option.error("to make a property optional, give it the type `Option<T>`")
+                );
+            }
             key if !allowed.contains(&key) => {
-                return Err(option.error(format!("there is no such option here; use one of: {}", allowed.join(", "))));
+                return Err(option.error(format!(
+                    "there is no such option here; use one of: {}",
+                    allowed.join(", ")
+                )));
             }
             "name" => self.name = Some(option.value()?.parse::<LitStr>()?.value()),
             "module" => self.module = Some(option.value()?.parse::<LitStr>()?.value()),
@@ -53,56 +82,98 @@ impl Attributes {
 }
 
 fn doc_line(attribute: &Attribute) -> Option<String> {
-    let Meta::NameValue(pair) = &attribute.meta else { return None };
-    let Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) = &pair.value else { return None };
+    let Meta::NameValue(pair) = &attribute.meta else {
+        return None;
+    };
+    let Expr::Lit(ExprLit {
+        lit: Lit::Str(line),
+        ..
+    }) = &pair.value
+    else {
+        return None;
+    };
     let line = line.value();
-    pair.path.is_ident("doc").then(|| line.strip_prefix(' ').unwrap_or(&line).to_owned())
+    pair.path
+        .is_ident("doc")
+        .then(|| line.strip_prefix(' ').unwrap_or(&line).to_owned())
 }
 
 fn literal(option: &ParseNestedMeta) -> Result<Expr> {
     match option.value().and_then(|value| value.parse()) {
         Ok(literal @ (Expr::Lit(_) | Expr::Unary(_))) => Ok(literal),
-        _ => Err(option.error("give a string, number or boolean, as in `#[pulumi(default = 8080)]`")),
+        _ => {
+            Err(option.error("give a string, number or boolean, as in `#[pulumi(default = 8080)]`"))
+        }
     }
 }
 
 /// Refuses a default that the field's type cannot hold, as far as the type's name tells.
 pub fn check_default(ty: &Type, default: &Expr) -> Result<()> {
     let Type::Path(path) = ty else { return Ok(()) };
-    let Some(last) = path.path.segments.last() else { return Ok(()) };
+    let Some(last) = path.path.segments.last() else {
+        return Ok(());
+    };
     let literal = match default {
         Expr::Unary(negative) => &*negative.expr,
         other => other,
     };
-    let Expr::Lit(ExprLit { lit, .. }) = literal else { return Ok(()) };
+    let Expr::Lit(ExprLit { lit, .. }) = literal else {
+        return Ok(());
+    };
     let wanted = match (last.ident.to_string().as_str(), lit) {
         ("Option" | "Secret" | "Box", _) => {
-            let PathArguments::AngleBracketed(inner) = &last.arguments else { return Ok(()) };
-            let Some(GenericArgument::Type(inner)) = inner.args.first() else { return Ok(()) };
+            let PathArguments::AngleBracketed(inner) = &last.arguments else {
+                return Ok(());
+            };
+            let Some(GenericArgument::Type(inner)) = inner.args.first() else {
+                return Ok(());
+            };
             return check_default(inner, default);
         }
-        ("String" | "PathBuf", Lit::Str(_)) | ("bool", Lit::Bool(_)) | ("f64", Lit::Int(_) | Lit::Float(_)) => None,
+        ("String" | "PathBuf", Lit::Str(_))
+        | ("bool", Lit::Bool(_))
+        | ("f64", Lit::Int(_) | Lit::Float(_)) => None,
         ("String" | "PathBuf", _) => Some("give a string in quotes"),
         ("bool", _) => Some("give `true` or `false`"),
         ("f64", _) => Some("give a number"),
-        ("Vec" | "BTreeMap" | "HashMap" | "Map", _) => Some("a collection takes none, so make it an `Option`"),
+        ("Vec" | "BTreeMap" | "HashMap" | "Map", _) => {
+            Some("a collection takes none, so make it an `Option`")
+        }
         (_, Lit::Int(_)) => None,
         (name, _) => INTEGERS.contains(&name).then_some("give a whole number"),
     };
-    wanted.map_or(Ok(()), |advice| Err(Error::new_spanned(default, format!("this default does not fit; {advice}"))))
+    wanted.map_or(Ok(()), |advice| {
+        Err(Error::new_spanned(
+            default,
+            format!("this default does not fit; {advice}"),
+        ))
+    })
 }
 
 /// The expression for a type's `TypeInfo`.
 pub fn type_info(input: &DeriveInput) -> Result<TokenStream> {
     if !input.generics.params.is_empty() {
-        let advice = "a Pulumi type cannot be generic or borrow; use owned, concrete types such as `String`";
+        let advice =
+            "a Pulumi type cannot be generic or borrow; use owned, concrete types such as `String`";
         return Err(Error::new_spanned(&input.generics, advice));
     }
-    let Attributes { docs, name, module, deprecated, .. } = Attributes::parse(&input.attrs, ON_TYPE)?;
+    let Attributes {
+        docs,
+        name,
+        module,
+        deprecated,
+        ..
+    } = Attributes::parse(&input.attrs, ON_TYPE)?;
     let name = name.unwrap_or_else(|| input.ident.unraw().to_string());
     let module = module.unwrap_or_else(|| "index".into());
-    if [&name, &module].iter().any(|part| part.is_empty() || part.contains(':')) {
-        return Err(Error::new_spanned(&input.ident, "give `name` and `module` as single words, without `:`"));
+    if [&name, &module]
+        .iter()
+        .any(|part| part.is_empty() || part.contains(':'))
+    {
+        return Err(Error::new_spanned(
+            &input.ident,
+            "give `name` and `module` as single words, without `:`",
+        ));
     }
     Ok(quote! {
         ::pulumi_provider::shape::TypeInfo {
@@ -133,7 +204,9 @@ pub fn check_unique<'a>(names: impl Iterator<Item = (&'a Ident, &'a str)>) -> Re
     let mut seen = std::collections::BTreeSet::new();
     for (ident, name) in names {
         if !seen.insert(name) {
-            let advice = format!("two members are called `{name}`; rename one with `#[pulumi(name = \"...\")]`");
+            let advice = format!(
+                "two members are called `{name}`; rename one with `#[pulumi(name = \"...\")]`"
+            );
             return Err(Error::new_spanned(ident, advice));
         }
     }

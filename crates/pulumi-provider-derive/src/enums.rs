@@ -9,10 +9,16 @@ use crate::attributes::{self, Attributes, ON_VARIANT};
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let Data::Enum(data) = &input.data else {
-        return Err(Error::new_spanned(&input.ident, "`Enum` is for enums; for a struct use `#[derive(Properties)]`"));
+        return Err(Error::new_spanned(
+            &input.ident,
+            "`Enum` is for enums; for a struct use `#[derive(Properties)]`",
+        ));
     };
     if data.variants.is_empty() {
-        return Err(Error::new_spanned(&input.ident, "a Pulumi enum needs a value; add a variant"));
+        return Err(Error::new_spanned(
+            &input.ident,
+            "a Pulumi enum needs a value; add a variant",
+        ));
     }
     let (mut idents, mut values, mut docs) = (Vec::new(), Vec::new(), Vec::new());
     for variant in &data.variants {
@@ -22,10 +28,19 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         }
         let attributes = Attributes::parse(&variant.attrs, ON_VARIANT)?;
         idents.push(&variant.ident);
-        values.push(attributes.name.unwrap_or_else(|| attributes::camel_case(&variant.ident)));
+        values.push(
+            attributes
+                .name
+                .unwrap_or_else(|| attributes::camel_case(&variant.ident)),
+        );
         docs.push(attributes.docs);
     }
-    attributes::check_unique(idents.iter().copied().zip(values.iter().map(String::as_str)))?;
+    attributes::check_unique(
+        idents
+            .iter()
+            .copied()
+            .zip(values.iter().map(String::as_str)),
+    )?;
     let (ident, info) = (&input.ident, attributes::type_info(input)?);
     let names = idents.iter().map(|ident| ident.unraw().to_string());
     Ok(quote! {

@@ -11,13 +11,17 @@ use syn::{DeriveInput, Error, parse_macro_input};
 /// Makes a struct with named fields into a set of Pulumi properties.
 #[proc_macro_derive(Properties, attributes(pulumi))]
 pub fn derive_properties(input: TokenStream) -> TokenStream {
-    structs::expand(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()
+    structs::expand(&parse_macro_input!(input as DeriveInput))
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 /// Makes an enum whose variants hold no data into a Pulumi string enum.
 #[proc_macro_derive(Enum, attributes(pulumi))]
 pub fn derive_enum(input: TokenStream) -> TokenStream {
-    enums::expand(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()
+    enums::expand(&parse_macro_input!(input as DeriveInput))
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 #[cfg(test)]
@@ -32,18 +36,44 @@ mod tests {
             ("struct A<T> { b: T }", "use owned, concrete types"),
             ("struct A { #[pulumi(secret)] b: String }", "`Secret<T>`"),
             ("struct A { #[pulumi(optional)] b: String }", "`Option<T>`"),
-            ("struct A { #[pulumi(replace)] b: String }", "replace_on_change"),
-            ("#[pulumi(flatten)] struct A { b: String }", "use one of: name, module, deprecated"),
+            (
+                "struct A { #[pulumi(replace)] b: String }",
+                "replace_on_change",
+            ),
+            (
+                "#[pulumi(flatten)] struct A { b: String }",
+                "use one of: name, module, deprecated",
+            ),
             ("#[pulumi(module = \"a:b\")] struct A;", "without `:`"),
             ("struct A { #[pulumi(default)] b: u8 }", "default = 8080"),
-            ("struct A { #[pulumi(default = f())] b: u8 }", "default = 8080"),
-            ("struct A { #[pulumi(default = \"80\")] b: Option<u8> }", "give a whole number"),
-            ("struct A { #[pulumi(default = -1)] b: Secret<String> }", "give a string"),
-            ("struct A { #[pulumi(default = 1)] b: Vec<u8> }", "make it an `Option`"),
-            ("struct A { #[pulumi(flatten, name = \"c\")] b: B }", "on the inner struct's fields"),
-            ("struct A { a_b: u8, #[pulumi(name = \"aB\")] c: u8 }", "rename one"),
+            (
+                "struct A { #[pulumi(default = f())] b: u8 }",
+                "default = 8080",
+            ),
+            (
+                "struct A { #[pulumi(default = \"80\")] b: Option<u8> }",
+                "give a whole number",
+            ),
+            (
+                "struct A { #[pulumi(default = -1)] b: Secret<String> }",
+                "give a string",
+            ),
+            (
+                "struct A { #[pulumi(default = 1)] b: Vec<u8> }",
+                "make it an `Option`",
+            ),
+            (
+                "struct A { #[pulumi(flatten, name = \"c\")] b: B }",
+                "on the inner struct's fields",
+            ),
+            (
+                "struct A { a_b: u8, #[pulumi(name = \"aB\")] c: u8 }",
+                "rename one",
+            ),
         ] {
-            let error = structs::expand(&syn::parse_str(source).unwrap()).unwrap_err().to_string();
+            let error = structs::expand(&syn::parse_str(source).unwrap())
+                .unwrap_err()
+                .to_string();
             assert!(error.contains(advice), "{source}: {error}");
         }
     }
@@ -56,15 +86,25 @@ mod tests {
             ("enum A {}", "add a variant"),
             ("enum A { B, #[pulumi(name = \"b\")] C }", "rename one"),
         ] {
-            let error = enums::expand(&syn::parse_str(source).unwrap()).unwrap_err().to_string();
+            let error = enums::expand(&syn::parse_str(source).unwrap())
+                .unwrap_err()
+                .to_string();
             assert!(error.contains(advice), "{source}: {error}");
         }
     }
 
     #[test]
     fn names_become_camel_case() {
-        let names = ["private_key_password", "StdoutAndStderr", "r#type", "ipv4_cidr"];
+        let names = [
+            "private_key_password",
+            "StdoutAndStderr",
+            "r#type",
+            "ipv4_cidr",
+        ];
         let camel = names.map(|name| attributes::camel_case(&syn::parse_str(name).unwrap()));
-        assert_eq!(camel, ["privateKeyPassword", "stdoutAndStderr", "type", "ipv4Cidr"]);
+        assert_eq!(
+            camel,
+            ["privateKeyPassword", "stdoutAndStderr", "type", "ipv4Cidr"]
+        );
     }
 }

@@ -18,12 +18,20 @@ struct Member<'a> {
 }
 
 fn member<'a>(field: &'a syn::Field, ident: &'a Ident) -> Result<Member<'a>> {
-    let Attributes { docs, name, deprecated, default, replace_on_change, flatten, .. } =
-        Attributes::parse(&field.attrs, ON_FIELD)?;
+    let Attributes {
+        docs,
+        name,
+        deprecated,
+        default,
+        replace_on_change,
+        flatten,
+        ..
+    } = Attributes::parse(&field.attrs, ON_FIELD)?;
     let ty = &field.ty;
     if flatten {
         if name.is_some() || default.is_some() || replace_on_change || !deprecated.is_empty() {
-            let advice = "`flatten` goes with no other option; put those on the inner struct's fields";
+            let advice =
+                "`flatten` goes with no other option; put those on the inner struct's fields";
             return Err(Error::new_spanned(ident, advice));
         }
         let inner = quote_spanned!(ty.span()=> <#ty as ::pulumi_provider::Properties>);
@@ -51,19 +59,38 @@ fn member<'a>(field: &'a syn::Field, ident: &'a Ident) -> Result<Member<'a>> {
             replace_on_change: #replace_on_change,
         }]
     };
-    Ok(Member { field, ident, name: Some(name), plan_type: quote!(::pulumi_provider::Planned<#ty>), describe })
+    Ok(Member {
+        field,
+        ident,
+        name: Some(name),
+        plan_type: quote!(::pulumi_provider::Planned<#ty>),
+        describe,
+    })
 }
 
 fn members(input: &DeriveInput) -> Result<Vec<Member<'_>>> {
     let Data::Struct(data) = &input.data else {
-        return Err(Error::new_spanned(&input.ident, "`Properties` is for structs; for an enum use `#[derive(Enum)]`"));
+        return Err(Error::new_spanned(
+            &input.ident,
+            "`Properties` is for structs; for an enum use `#[derive(Enum)]`",
+        ));
     };
     if let Fields::Unnamed(fields) = &data.fields {
-        return Err(Error::new_spanned(fields, "properties have names; give each field a name"));
+        return Err(Error::new_spanned(
+            fields,
+            "properties have names; give each field a name",
+        ));
     }
-    let members = data.fields.iter().filter_map(|field| Some(member(field, field.ident.as_ref()?)));
+    let members = data
+        .fields
+        .iter()
+        .filter_map(|field| Some(member(field, field.ident.as_ref()?)));
     let members = members.collect::<Result<Vec<_>>>()?;
-    attributes::check_unique(members.iter().filter_map(|member| Some((member.ident, member.name.as_deref()?))))?;
+    attributes::check_unique(
+        members
+            .iter()
+            .filter_map(|member| Some((member.ident, member.name.as_deref()?))),
+    )?;
     Ok(members)
 }
 
@@ -73,7 +100,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let idents: Vec<_> = members.iter().map(|member| member.ident).collect();
     let describe = members.iter().map(|member| &member.describe);
     let read = members.iter().map(|Member { name, field, .. }| match name {
-        Some(name) => quote_spanned!(field.ty.span()=> ::pulumi_provider::shape::read(value, #name)?),
+        Some(name) => {
+            quote_spanned!(field.ty.span()=> ::pulumi_provider::shape::read(value, #name)?)
+        }
         None => quote!(::pulumi_provider::Property::from_value(value)?),
     });
     let write = members.iter().map(|Member { name, ident, .. }| match name {
@@ -82,7 +111,10 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         }
         None => quote!(::pulumi_provider::Properties::to_map(&self.#ident)),
     });
-    let (plan_struct, plan_methods) = (plan_struct(input, &plan, &members), plan_methods(&plan, &members));
+    let (plan_struct, plan_methods) = (
+        plan_struct(input, &plan, &members),
+        plan_methods(&plan, &members),
+    );
     Ok(quote! {
         #plan_struct
 
@@ -128,11 +160,21 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
 fn plan_struct(input: &DeriveInput, plan: &Ident, members: &[Member]) -> TokenStream {
     let visibility = &input.vis;
-    let docs = format!("`{}` as far as it is known. In the default, nothing is.", input.ident);
-    let fields = members.iter().map(|Member { field, ident, plan_type, .. }| {
-        let (visibility, docs) = (&field.vis, format!("`{ident}`, as far as it is known."));
-        quote!(#[doc = #docs] #visibility #ident: #plan_type)
-    });
+    let docs = format!(
+        "`{}` as far as it is known. In the default, nothing is.",
+        input.ident
+    );
+    let fields = members.iter().map(
+        |Member {
+             field,
+             ident,
+             plan_type,
+             ..
+         }| {
+            let (visibility, docs) = (&field.vis, format!("`{ident}`, as far as it is known."));
+            quote!(#[doc = #docs] #visibility #ident: #plan_type)
+        },
+    );
     quote! {
         #[doc = #docs]
         #[derive(Clone, Debug, Default)]
@@ -147,10 +189,17 @@ fn plan_methods(plan: &Ident, members: &[Member]) -> TokenStream {
         }
         None => quote!(#ident: <#ty as ::pulumi_provider::Properties>::plan_from_map(map)),
     });
-    let write = members.iter().map(|Member { name, ident, field: syn::Field { ty, .. }, .. }| match name {
-        Some(name) => quote!(::pulumi_provider::shape::write(#name, plan.#ident.into())),
-        None => quote!(<#ty as ::pulumi_provider::Properties>::plan_to_map(plan.#ident)),
-    });
+    let write = members.iter().map(
+        |Member {
+             name,
+             ident,
+             field: syn::Field { ty, .. },
+             ..
+         }| match name {
+            Some(name) => quote!(::pulumi_provider::shape::write(#name, plan.#ident.into())),
+            None => quote!(<#ty as ::pulumi_provider::Properties>::plan_to_map(plan.#ident)),
+        },
+    );
     quote! {
         #[allow(unused_variables)]
         fn plan_from_map(map: &::pulumi_provider::Map) -> #plan {

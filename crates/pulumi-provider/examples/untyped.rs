@@ -2,7 +2,9 @@
 
 use std::process::ExitCode;
 
-use pulumi_provider::{Context, CreateRequest, CreateResponse, Error, Partial, Provider, Result, Value};
+use pulumi_provider::{
+    Context, CreateRequest, CreateResponse, Error, Partial, Provider, Result, Value,
+};
 
 struct Probe;
 
@@ -16,7 +18,13 @@ impl Provider for Probe {
     }
 
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
-        let input = |key| request.inputs.get(key).and_then(Value::as_str).unwrap_or_default();
+        let input = |key| {
+            request
+                .inputs
+                .get(key)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
         match input("do") {
             "log" => (0..100).for_each(|line| cx.info(format!("{line} {}", input("text")))),
             "panic" => panic!("{}", input("text")),
@@ -24,13 +32,21 @@ impl Provider for Probe {
                 cx.status("waiting");
                 cx.cancelled().await;
                 let reasons = vec![format!("interrupted before {}", input("text"))];
-                let partial = Partial { id: "half".into(), outputs: request.inputs, reasons, ..Partial::default() };
+                let partial = Partial {
+                    id: "half".into(),
+                    outputs: request.inputs,
+                    reasons,
+                    ..Partial::default()
+                };
                 return Err(Error::partial(partial));
             }
             _ if cx.is_cancelled() => return Err(Error::new("cancelled")),
             _ => {}
         }
-        Ok(CreateResponse { id: request.urn.name().into(), outputs: request.inputs })
+        Ok(CreateResponse {
+            id: request.urn.name().into(),
+            outputs: request.inputs,
+        })
     }
 }
 

@@ -11,7 +11,10 @@ use crate::{Context, Error, GetSchemaRequest, Provider, Result, Severity, instal
 /// `--version`, `install`, `uninstall`, `doctor` and `schema`, or with no argument prints a port for
 /// `PULUMI_DEBUG_PROVIDERS`.
 pub fn serve(provider: impl Provider) -> ExitCode {
-    let args: Vec<String> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let args: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|arg| arg.to_string_lossy().into_owned())
+        .collect();
     match run(provider, &args) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -28,18 +31,26 @@ fn run(provider: impl Provider, args: &[String]) -> Result<()> {
         _ if args.first() == Some(&"help") || args.contains(&"--help") || args.contains(&"-h") => {
             print(&help(&provider))
         }
-        ["--version" | "-V" | "-version" | "version"] => print(&format!("{binary} {}", provider.version())),
+        ["--version" | "-V" | "-version" | "version"] => {
+            print(&format!("{binary} {}", provider.version()))
+        }
         ["install", ref rest @ ..] => install::install(&provider, rest),
         ["uninstall", ref rest @ ..] => install::uninstall(provider.name(), rest),
         ["doctor"] => doctor(&provider),
         ["schema"] => {
             let cx = Context::detached();
-            print(&server::runtime()?.block_on(provider.get_schema(&cx, GetSchemaRequest::default()))?)
+            print(
+                &server::runtime()?
+                    .block_on(provider.get_schema(&cx, GetSchemaRequest::default()))?,
+            )
         }
         // The engine's flags come first, and may be ones that we have never heard of.
         [.., address] if is_address(address) => server::run(provider, Some(address)),
         [] => server::run(provider, None),
-        _ => Err(Error::new(format!("cannot make sense of `{}`; see `{binary} --help`", args.join(" ")))),
+        _ => Err(Error::new(format!(
+            "cannot make sense of `{}`; see `{binary} --help`",
+            args.join(" ")
+        ))),
     }
 }
 
@@ -48,15 +59,30 @@ fn doctor(provider: &impl Provider) -> Result<()> {
     let (plugin, cx) = (install::diagnose(provider), Context::detached());
     let rest = server::runtime()?.block_on(provider.diagnose(&cx));
     for log in cx.logs() {
-        print(&format!("{}: {}", if log.severity == Severity::Info { "ok" } else { "warning" }, log.message))?;
+        print(&format!(
+            "{}: {}",
+            if log.severity == Severity::Info {
+                "ok"
+            } else {
+                "warning"
+            },
+            log.message
+        ))?;
     }
-    let problems: Vec<_> =
-        [plugin, rest].iter().filter_map(|it| Some(cx.redact(it.as_ref().err()?.message()))).collect();
-    if problems.is_empty() { Ok(()) } else { Err(Error::new(problems.join("\nerror: "))) }
+    let problems: Vec<_> = [plugin, rest]
+        .iter()
+        .filter_map(|it| Some(cx.redact(it.as_ref().err()?.message())))
+        .collect();
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::new(problems.join("\nerror: ")))
+    }
 }
 
 fn is_address(arg: &str) -> bool {
-    arg.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
+    arg.rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_ok())
 }
 
 /// Prints a line. A reader that has left, as `head` does, is no error.

@@ -119,7 +119,12 @@ pub struct Registered {
 impl Registered {
     /// A reference to the resource, to return among a component's outputs.
     pub fn reference(&self) -> Value {
-        ResourceRef { urn: self.urn.clone(), id: self.id.clone(), package_version: String::new() }.into()
+        ResourceRef {
+            urn: self.urn.clone(),
+            id: self.id.clone(),
+            package_version: String::new(),
+        }
+        .into()
     }
 }
 
@@ -133,14 +138,25 @@ pub struct Monitor {
 impl Monitor {
     pub(crate) fn new(cx: &Context, request: &pb::ConstructRequest) -> Result<Self> {
         let registration = Box::new(wire::component_registration(request));
-        Ok(Self { client: Client::new(&request.monitor_endpoint)?, cx: cx.clone(), registration })
+        Ok(Self {
+            client: Client::new(&request.monitor_endpoint)?,
+            cx: cx.clone(),
+            registration,
+        })
     }
 
     /// Registers the component itself, with the options that the program gave it.
     pub async fn register_component(self) -> Result<Component> {
-        let reply: pb::RegisterResourceResponse = self.client.call(wire::REGISTER, &*self.registration).await?;
+        let reply: pb::RegisterResourceResponse = self
+            .client
+            .call(wire::REGISTER, &*self.registration)
+            .await?;
         let cx = self.cx.for_urn(reply.urn.into());
-        Ok(Component { client: self.client, cx, registration: self.registration.into() })
+        Ok(Component {
+            client: self.client,
+            cx,
+            registration: self.registration.into(),
+        })
     }
 }
 
@@ -164,11 +180,21 @@ impl Component {
     }
 
     /// Describes a child that has the component's provider for its package, and its `protect` and `retainOnDelete`.
-    pub fn child(&self, type_token: impl Into<String>, name: impl Into<String>, inputs: Map) -> Registration {
+    pub fn child(
+        &self,
+        type_token: impl Into<String>,
+        name: impl Into<String>,
+        inputs: Map,
+    ) -> Registration {
         let type_token = type_token.into();
         let package = type_token.split(':').next().unwrap_or_default();
         Registration {
-            provider: self.registration.providers.get(package).cloned().unwrap_or_default(),
+            provider: self
+                .registration
+                .providers
+                .get(package)
+                .cloned()
+                .unwrap_or_default(),
             type_token,
             name: name.into(),
             parent: self.urn().clone(),
@@ -182,40 +208,73 @@ impl Component {
 
     /// Registers a child and waits until the engine has finished its step. Join several calls to run them at once.
     pub async fn register(&self, mut child: Registration) -> Result<Registered> {
-        child.inputs.values().for_each(|value| self.cx.hide_secrets_in(value));
-        child.property_dependencies = gather_dependencies(&mut child.inputs, child.property_dependencies);
-        let all = child.dependencies.iter().chain(child.property_dependencies.values().flatten());
+        child
+            .inputs
+            .values()
+            .for_each(|value| self.cx.hide_secrets_in(value));
+        child.property_dependencies =
+            gather_dependencies(&mut child.inputs, child.property_dependencies);
+        let all = child
+            .dependencies
+            .iter()
+            .chain(child.property_dependencies.values().flatten());
         child.dependencies = all.cloned().collect::<BTreeSet<_>>().into_iter().collect();
-        let (custom, what) = (child.custom, format!("registering {} `{}`", child.type_token, child.name));
+        let (custom, what) = (
+            child.custom,
+            format!("registering {} `{}`", child.type_token, child.name),
+        );
         let mut request = child.into_wire();
         if request.remote {
             request.providers = self.registration.providers.clone();
         }
-        let reply: Result<pb::RegisterResourceResponse> = self.client.call(wire::REGISTER, &request).await;
+        let reply: Result<pb::RegisterResourceResponse> =
+            self.client.call(wire::REGISTER, &request).await;
         let reply = reply.map_err(|error: Error| error.context(what))?;
-        let may_hold_secret = reply.object.as_deref().is_some_and(wire::special::may_hold_secret);
+        let may_hold_secret = reply
+            .object
+            .as_deref()
+            .is_some_and(wire::special::may_hold_secret);
         let outputs = wire::decode(reply.object)?;
         if may_hold_secret {
-            outputs.values().for_each(|value| self.cx.hide_secrets_in(value));
+            outputs
+                .values()
+                .for_each(|value| self.cx.hide_secrets_in(value));
         }
-        Ok(Registered { urn: reply.urn.into(), id: custom.then_some(reply.id), outputs })
+        Ok(Registered {
+            urn: reply.urn.into(),
+            id: custom.then_some(reply.id),
+            outputs,
+        })
     }
 
     /// Records the component's outputs, after all its children.
     ///
     /// An output depends on the resources that it refers to, and on those of any [`Value::Output`] in it.
     pub async fn finish(self, mut outputs: Map) -> Result<ConstructResponse> {
-        let referred = outputs.iter().map(|(key, value)| (key.clone(), references(value))).collect();
+        let referred = outputs
+            .iter()
+            .map(|(key, value)| (key.clone(), references(value)))
+            .collect();
         let output_dependencies = gather_dependencies(&mut outputs, referred);
         let urn = self.urn().clone();
-        let request = pb::RegisterResourceOutputsRequest { urn: urn.to_string(), outputs: wire::encode(&outputs) };
+        let request = pb::RegisterResourceOutputsRequest {
+            urn: urn.to_string(),
+            outputs: wire::encode(&outputs),
+        };
         let (): () = self.client.call(wire::REGISTER_OUTPUTS, &request).await?;
-        Ok(ConstructResponse { urn, outputs, output_dependencies })
+        Ok(ConstructResponse {
+            urn,
+            outputs,
+            output_dependencies,
+        })
     }
 }
 
 /// Gives every property an entry, since the engine reads an empty table as "everything depends on everything".
-fn gather_dependencies(properties: &mut Map, mut known: BTreeMap<String, Vec<Urn>>) -> BTreeMap<String, Vec<Urn>> {
+fn gather_dependencies(
+    properties: &mut Map,
+    mut known: BTreeMap<String, Vec<Urn>>,
+) -> BTreeMap<String, Vec<Urn>> {
     let entries = properties.iter_mut().map(|(key, value)| {
         let mut urns = known.remove(key).into_iter().flatten().collect();
         value.take_dependencies(&mut urns);

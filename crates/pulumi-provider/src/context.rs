@@ -65,7 +65,11 @@ enum Sink {
 }
 
 impl Context {
-    pub(crate) fn new(queue: LogQueue, redactor: Redactor, cancellation: CancellationToken) -> Self {
+    pub(crate) fn new(
+        queue: LogQueue,
+        redactor: Redactor,
+        cancellation: CancellationToken,
+    ) -> Self {
         Self {
             urn: Urn::default(),
             sink: Sink::Engine(queue),
@@ -90,7 +94,10 @@ impl Context {
     /// The same context, with its messages attached to another resource.
     #[must_use]
     pub fn for_urn(&self, urn: Urn) -> Self {
-        Self { urn, ..self.clone() }
+        Self {
+            urn,
+            ..self.clone()
+        }
     }
 
     /// The resource that this call is about. Empty if there is none.
@@ -122,10 +129,18 @@ impl Context {
         if ephemeral && matches!(&self.sink, Sink::Engine(queue) if queue.is_backed_up()) {
             return;
         }
-        let log = Log { severity, message: self.redact(&message.to_string()), urn: self.urn.clone(), ephemeral };
+        let log = Log {
+            severity,
+            message: self.redact(&message.to_string()),
+            urn: self.urn.clone(),
+            ephemeral,
+        };
         match &self.sink {
             Sink::Engine(queue) => queue.push(log),
-            Sink::Memory(logs) => logs.lock().unwrap_or_else(PoisonError::into_inner).push(log),
+            Sink::Memory(logs) => logs
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(log),
         }
     }
 
@@ -192,6 +207,8 @@ impl Context {
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context").field("urn", &self.urn).finish_non_exhaustive()
+        f.debug_struct("Context")
+            .field("urn", &self.urn)
+            .finish_non_exhaustive()
     }
 }

@@ -53,12 +53,18 @@ pub struct Partial {
 impl Error {
     /// A plain failure.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), kind: ErrorKind::Failed }
+        Self {
+            message: message.to_string(),
+            kind: ErrorKind::Failed,
+        }
     }
 
     /// A wrong request.
     pub fn invalid_argument(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), kind: ErrorKind::InvalidArgument(Vec::new()) }
+        Self {
+            message: message.to_string(),
+            kind: ErrorKind::InvalidArgument(Vec::new()),
+        }
     }
 
     /// Wrong inputs, each with its path.
@@ -68,17 +74,26 @@ impl Error {
             property => format!("{property}: {}", failure.reason),
         };
         let message = failures.iter().map(line).collect::<Vec<_>>().join("\n");
-        Self { message, kind: ErrorKind::InvalidArgument(failures) }
+        Self {
+            message,
+            kind: ErrorKind::InvalidArgument(failures),
+        }
     }
 
     /// Something that the provider does not offer.
     pub fn unimplemented(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), kind: ErrorKind::Unimplemented }
+        Self {
+            message: message.to_string(),
+            kind: ErrorKind::Unimplemented,
+        }
     }
 
     /// A failure that leaves a resource behind.
     pub fn partial(partial: Partial) -> Self {
-        Self { message: partial.reasons.join("; "), kind: ErrorKind::Partial(Box::new(partial)) }
+        Self {
+            message: partial.reasons.join("; "),
+            kind: ErrorKind::Partial(Box::new(partial)),
+        }
     }
 
     /// Puts what was being done in front of the message.
@@ -86,7 +101,10 @@ impl Error {
     pub fn context(mut self, doing: impl fmt::Display) -> Self {
         self.message = format!("{doing}: {}", self.message);
         if let ErrorKind::Partial(partial) = &mut self.kind {
-            partial.reasons.iter_mut().for_each(|reason| *reason = format!("{doing}: {reason}"));
+            partial
+                .reasons
+                .iter_mut()
+                .for_each(|reason| *reason = format!("{doing}: {reason}"));
         }
         self
     }
@@ -103,15 +121,24 @@ impl Error {
 
     /// The resource that was left behind, if any.
     pub fn as_partial(&self) -> Option<&Partial> {
-        if let ErrorKind::Partial(partial) = &self.kind { Some(partial) } else { None }
+        if let ErrorKind::Partial(partial) = &self.kind {
+            Some(partial)
+        } else {
+            None
+        }
     }
 
     /// Rewrites every text that the user would see.
     pub(crate) fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         self.message = rewrite(&self.message);
         match &mut self.kind {
-            ErrorKind::InvalidArgument(failures) => failures.iter_mut().for_each(|it| it.reason = rewrite(&it.reason)),
-            ErrorKind::Partial(partial) => partial.reasons.iter_mut().for_each(|reason| *reason = rewrite(reason)),
+            ErrorKind::InvalidArgument(failures) => failures
+                .iter_mut()
+                .for_each(|it| it.reason = rewrite(&it.reason)),
+            ErrorKind::Partial(partial) => partial
+                .reasons
+                .iter_mut()
+                .for_each(|reason| *reason = rewrite(reason)),
             ErrorKind::Failed | ErrorKind::Unimplemented => {}
         }
         self
@@ -133,6 +160,9 @@ impl<E: std::error::Error> From<E> for Error {
                 message = format!("{message}: {cause}");
             }
         }
-        Self { message, kind: ErrorKind::Failed }
+        Self {
+            message,
+            kind: ErrorKind::Failed,
+        }
     }
 }

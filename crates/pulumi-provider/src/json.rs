@@ -22,9 +22,15 @@ impl Value {
     pub fn from_wire_json(json: Json) -> Result<Value> {
         match json {
             Json::String(text) => Ok(special::from_string(text)),
-            Json::Array(items) => items.into_iter().map(Value::from_wire_json).collect::<Result<_>>().map(Value::Array),
+            Json::Array(items) => items
+                .into_iter()
+                .map(Value::from_wire_json)
+                .collect::<Result<_>>()
+                .map(Value::Array),
             Json::Object(map) => {
-                let members = map.into_iter().map(|(key, value)| Ok((key, Value::from_wire_json(value)?)));
+                let members = map
+                    .into_iter()
+                    .map(|(key, value)| Ok((key, Value::from_wire_json(value)?)));
                 special::from_object(members.collect::<Result<_>>()?)
             }
             scalar => Ok(scalar.into()),
@@ -35,13 +41,21 @@ impl Value {
         match self {
             Value::Null => Json::Null,
             Value::Bool(flag) => Json::Bool(*flag),
-            Value::Number(number) => self.as_i64().map_or_else(|| Json::from(*number), Json::from),
+            Value::Number(number) => self
+                .as_i64()
+                .map_or_else(|| Json::from(*number), Json::from),
             Value::String(text) => Json::from(text.as_str()),
             Value::Array(items) => items.iter().map(|item| item.json(marked)).collect(),
-            Value::Object(map) => map.iter().map(|(key, value)| (key.as_str(), value.json(marked))).collect(),
+            Value::Object(map) => map
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.json(marked)))
+                .collect(),
             Value::Unknown => Json::from(UNKNOWN),
             Value::Secret(_) | Value::Output(_) if !marked => self.exposed().json(marked),
-            signed => special::members(signed).into_iter().map(|(key, value)| (key, value.json(marked))).collect(),
+            signed => special::members(signed)
+                .into_iter()
+                .map(|(key, value)| (key, value.json(marked)))
+                .collect(),
         }
     }
 }
@@ -55,7 +69,10 @@ impl From<Json> for Value {
             Json::Number(number) => number.as_f64().map_or(Value::Null, Value::Number),
             Json::String(text) => Value::String(text),
             Json::Array(items) => Value::Array(items.into_iter().map(Value::from).collect()),
-            Json::Object(map) => map.into_iter().map(|(key, value)| (key, Value::from(value))).collect(),
+            Json::Object(map) => map
+                .into_iter()
+                .map(|(key, value)| (key, Value::from(value)))
+                .collect(),
         }
     }
 }
@@ -65,7 +82,10 @@ impl From<&Json> for Value {
     fn from(json: &Json) -> Value {
         match json {
             Json::Array(items) => Value::Array(items.iter().map(Value::from).collect()),
-            Json::Object(map) => map.iter().map(|(key, value)| (key, Value::from(value))).collect(),
+            Json::Object(map) => map
+                .iter()
+                .map(|(key, value)| (key, Value::from(value)))
+                .collect(),
             scalar => scalar.clone().into(),
         }
     }
@@ -78,8 +98,15 @@ mod tests {
 
     #[test]
     fn whole_numbers_lose_their_point() {
-        let numbers = Value::Array([3.0, -0.0, 0.5, 9007199254740992.0, 1e300].map(Value::from).to_vec());
-        assert_eq!(numbers.to_json().to_string(), "[3,0,0.5,9007199254740992,1e+300]");
+        let numbers = Value::Array(
+            [3.0, -0.0, 0.5, 9007199254740992.0, 1e300]
+                .map(Value::from)
+                .to_vec(),
+        );
+        assert_eq!(
+            numbers.to_json().to_string(),
+            "[3,0,0.5,9007199254740992,1e+300]"
+        );
     }
 
     #[test]

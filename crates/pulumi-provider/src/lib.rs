@@ -60,7 +60,9 @@ mod wire;
 
 pub use asset::{Archive, ArchiveSource, Asset, AssetSource};
 pub use cli::serve;
-pub use component::{Alias, Component, ConstructRequest, ConstructResponse, Monitor, Registered, Registration};
+pub use component::{
+    Alias, Component, ConstructRequest, ConstructResponse, Monitor, Registered, Registration,
+};
 pub use context::{Context, Log, Severity};
 pub use error::{Error, ErrorKind, Partial, Result};
 pub use install::{Fit, Version, installed_version};
@@ -68,7 +70,8 @@ pub use messages::*;
 pub use path::{PropertyPath, Segment};
 pub use provider::{Capabilities, Provider};
 pub use typed::{
-    AssetOrArchive, ComponentResource, Function, Package, Planned, Properties, Property, Resource, Secret, State, shape,
+    AssetOrArchive, ComponentResource, Function, Package, Planned, Properties, Property, Resource,
+    Secret, State, shape,
 };
 pub use urn::Urn;
 pub use value::{MAX_DEPTH, Map, Output, ResourceRef, UNKNOWN, Value};
@@ -128,8 +131,8 @@ pub use pulumi_provider_derive::Enum;
 /// What a typed provider needs.
 pub mod prelude {
     pub use crate::{
-        Archive, ArchiveSource, Asset, AssetOrArchive, AssetSource, CheckFailure, Component, ComponentResource,
-        Context, Enum, Error, Function, Map, Package, Planned, Properties, Property, Resource, Result, Secret, State,
-        Value, properties,
+        Archive, ArchiveSource, Asset, AssetOrArchive, AssetSource, CheckFailure, Component,
+        ComponentResource, Context, Enum, Error, Function, Map, Package, Planned, Properties,
+        Property, Resource, Result, Secret, State, Value, properties,
     };
 }

@@ -95,7 +95,10 @@ pub struct CheckFailure {
 impl CheckFailure {
     /// A failure of the property at a path.
     pub fn new(property: impl ToString, reason: impl Into<String>) -> Self {
-        Self { property: property.to_string(), reason: reason.into() }
+        Self {
+            property: property.to_string(),
+            reason: reason.into(),
+        }
     }
 }
 
@@ -136,7 +139,8 @@ pub struct DiffResponse {
 impl DiffResponse {
     /// The response for exactly these changes. With none, the resource is unchanged.
     pub fn from_detailed(changes: impl IntoIterator<Item = (PropertyPath, PropertyDiff)>) -> Self {
-        let (mut detailed, mut diffs, mut replaces) = (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut detailed, mut diffs, mut replaces) =
+            (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
         for (path, diff) in changes {
             if let Some(Segment::Key(top)) = path.segments().first() {
                 diffs.insert(top.clone());
@@ -145,7 +149,11 @@ impl DiffResponse {
             detailed.insert(path.to_string(), diff);
         }
         Self {
-            changes: if detailed.is_empty() { Changes::None } else { Changes::Some },
+            changes: if detailed.is_empty() {
+                Changes::None
+            } else {
+                Changes::Some
+            },
             detailed_diff: Some(detailed),
             diffs: diffs.into_iter().collect(),
             replaces: replaces.into_iter().collect(),
@@ -155,7 +163,12 @@ impl DiffResponse {
 
     /// Whether the engine will replace the resource.
     pub fn is_replacement(&self) -> bool {
-        !self.replaces.is_empty() || self.detailed_diff.iter().flatten().any(|(_, diff)| diff.replace)
+        !self.replaces.is_empty()
+            || self
+                .detailed_diff
+                .iter()
+                .flatten()
+                .any(|(_, diff)| diff.replace)
     }
 }
 

@@ -38,8 +38,9 @@ impl PropertyPath {
         let mut segments = Vec::new();
         let mut rest = text;
         while !rest.is_empty() {
-            let (segment, after) = next_segment(rest, segments.is_empty())
-                .map_err(|problem| Error::invalid_argument(format!("the property path `{text}` {problem}")))?;
+            let (segment, after) = next_segment(rest, segments.is_empty()).map_err(|problem| {
+                Error::invalid_argument(format!("the property path `{text}` {problem}"))
+            })?;
             segments.push(segment);
             rest = after;
         }
@@ -49,13 +50,21 @@ impl PropertyPath {
     /// This path, continued to a member.
     #[must_use]
     pub fn key(&self, key: impl Into<String>) -> Self {
-        self.0.iter().cloned().chain([Segment::Key(key.into())]).collect()
+        self.0
+            .iter()
+            .cloned()
+            .chain([Segment::Key(key.into())])
+            .collect()
     }
 
     /// This path, continued to an item.
     #[must_use]
     pub fn index(&self, index: usize) -> Self {
-        self.0.iter().cloned().chain([Segment::Index(index)]).collect()
+        self.0
+            .iter()
+            .cloned()
+            .chain([Segment::Index(index)])
+            .collect()
     }
 
     /// Adds a step in place.
@@ -76,39 +85,61 @@ impl PropertyPath {
     /// Whether `other` is this path or lies beneath it, given this path's wildcards.
     pub fn covers(&self, other: &PropertyPath) -> bool {
         self.0.len() <= other.0.len()
-            && self.0.iter().zip(&other.0).all(|(ours, theirs)| *ours == Segment::Wildcard || ours == theirs)
+            && self
+                .0
+                .iter()
+                .zip(&other.0)
+                .all(|(ours, theirs)| *ours == Segment::Wildcard || ours == theirs)
     }
 
     /// The value at this path, looking through secrets on the way. A wildcard finds nothing.
     pub fn get<'a>(&self, properties: &'a Map) -> Option<&'a Value> {
-        let (Segment::Key(first), rest) = self.0.split_first()? else { return None };
-        rest.iter().try_fold(properties.get(first)?, |value, segment| match segment {
-            Segment::Key(key) => value.get(key),
-            Segment::Index(index) => value.as_array()?.get(*index),
-            Segment::Wildcard => None,
-        })
+        let (Segment::Key(first), rest) = self.0.split_first()? else {
+            return None;
+        };
+        rest.iter()
+            .try_fold(properties.get(first)?, |value, segment| match segment {
+                Segment::Key(key) => value.get(key),
+                Segment::Index(index) => value.as_array()?.get(*index),
+                Segment::Wildcard => None,
+            })
     }
 }
 
 fn next_segment(text: &str, first: bool) -> Result<(Segment, &str), &'static str> {
     let text = match text.strip_prefix('.') {
         Some(_) if first => return Err("starts with a dot"),
-        Some(rest) if rest.is_empty() || rest.starts_with('.') => return Err("has a dot with no name after it"),
+        Some(rest) if rest.is_empty() || rest.starts_with('.') => {
+            return Err("has a dot with no name after it");
+        }
         Some(rest) => rest,
         None => text,
     };
-    let key = |name: &str| if name == "*" { Segment::Wildcard } else { Segment::Key(name.to_owned()) };
+    let key = |name: &str| {
+        if name == "*" {
+            Segment::Wildcard
+        } else {
+            Segment::Key(name.to_owned())
+        }
+    };
     if let Some(quoted) = text.strip_prefix("[\"") {
-        let closing = quoted.match_indices('"').map(|(at, _)| at).find(|at| !quoted[..*at].ends_with('\\'));
+        let closing = quoted
+            .match_indices('"')
+            .map(|(at, _)| at)
+            .find(|at| !quoted[..*at].ends_with('\\'));
         let end = closing.ok_or("lacks a closing quote")?;
-        let rest = quoted[end + 1..].strip_prefix(']').ok_or("lacks a `]` after a quoted name")?;
+        let rest = quoted[end + 1..]
+            .strip_prefix(']')
+            .ok_or("lacks a `]` after a quoted name")?;
         return Ok((key(&quoted[..end].replace("\\\"", "\"")), rest));
     }
     if let Some(bracketed) = text.strip_prefix('[') {
         return match bracketed.split_once(']').ok_or("lacks a closing `]`")? {
             ("*", rest) => Ok((Segment::Wildcard, rest)),
             (index, rest) => {
-                let index = index.parse().map_err(|_| "has brackets that hold neither an index nor a quoted name")?;
+                let index = index
+                    .parse()
+                    .map_err(|_| "has brackets that hold neither an index nor a quoted name")?;
                 Ok((Segment::Index(index), rest))
             }
         };
@@ -125,9 +156,12 @@ impl FromIterator<Segment> for PropertyPath {
 
 impl fmt::Display for PropertyPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_word = |key: &str| !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+        let is_word = |key: &str| {
+            !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
+        };
         // In quotes a last backslash would escape the closing one, and the notation has no escape for it.
-        let is_bare = |key: &str| is_word(key) || (key.ends_with('\\') && !key.contains(['.', '[']));
+        let is_bare =
+            |key: &str| is_word(key) || (key.ends_with('\\') && !key.contains(['.', '[']));
         for (position, segment) in self.0.iter().enumerate() {
             match segment {
                 Segment::Key(key) if is_bare(key) && position == 0 => f.write_str(key)?,
@@ -164,16 +198,37 @@ mod tests {
 
     #[test]
     fn a_malformed_path_is_named() {
-        for text in [".a", "a.", "a..b", "a[", "a[b]", "a[-1]", "a[\"b", "a[\"b\"c"] {
-            assert!(PropertyPath::parse(text).unwrap_err().message().contains(text));
+        for text in [
+            ".a", "a.", "a..b", "a[", "a[b]", "a[-1]", "a[\"b", "a[\"b\"c",
+        ] {
+            assert!(
+                PropertyPath::parse(text)
+                    .unwrap_err()
+                    .message()
+                    .contains(text)
+            );
         }
     }
 
     #[test]
     fn a_path_covers_what_is_beneath_it() {
-        let covers = |a, b| PropertyPath::parse(a).unwrap().covers(&PropertyPath::parse(b).unwrap());
-        assert!(covers("a", "a") && covers("a", "a[1].b") && covers("a[*].b", "a[1].b.c") && covers("*", "z"));
-        assert!(!covers("a.b", "a") && !covers("a", "ab") && !covers("a[0]", "a[1]") && !covers("a.b", "a.*"));
+        let covers = |a, b| {
+            PropertyPath::parse(a)
+                .unwrap()
+                .covers(&PropertyPath::parse(b).unwrap())
+        };
+        assert!(
+            covers("a", "a")
+                && covers("a", "a[1].b")
+                && covers("a[*].b", "a[1].b.c")
+                && covers("*", "z")
+        );
+        assert!(
+            !covers("a.b", "a")
+                && !covers("a", "ab")
+                && !covers("a[0]", "a[1]")
+                && !covers("a.b", "a.*")
+        );
     }
 
     #[test]
@@ -182,9 +237,14 @@ mod tests {
         for _ in 0..2000 {
             let mut path = PropertyPath::root();
             for _ in 0..rng.usize(1..5) {
-                let key: String =
-                    (0..rng.usize(..5)).filter_map(|_| rng.choice(['a', '0', '.', '[', ']', '"', 'é'])).collect();
-                path = if rng.bool() { path.key(key) } else { path.index(rng.usize(..20)) };
+                let key: String = (0..rng.usize(..5))
+                    .filter_map(|_| rng.choice(['a', '0', '.', '[', ']', '"', 'é']))
+                    .collect();
+                path = if rng.bool() {
+                    path.key(key)
+                } else {
+                    path.index(rng.usize(..20))
+                };
             }
             assert_eq!(PropertyPath::parse(&path.to_string()).unwrap(), path);
         }

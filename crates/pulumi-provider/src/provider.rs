@@ -52,63 +52,144 @@ pub trait Provider: Send + Sync + 'static {
     }
 
     /// The package schema, as JSON text. Must work without `configure`.
-    fn get_schema(&self, cx: &Context, request: GetSchemaRequest) -> impl Future<Output = Result<String>> + Send {
+    fn get_schema(
+        &self,
+        cx: &Context,
+        request: GetSchemaRequest,
+    ) -> impl Future<Output = Result<String>> + Send {
         async { Err(Error::unimplemented("this provider has no schema")) }
     }
 
     /// Validates the provider's own configuration. The engine unwraps secrets first, and marks them again by key.
-    fn check_config(&self, cx: &Context, request: CheckRequest) -> impl Future<Output = Result<CheckResponse>> + Send {
-        async { Ok(CheckResponse { inputs: request.news, failures: Vec::new() }) }
+    fn check_config(
+        &self,
+        cx: &Context,
+        request: CheckRequest,
+    ) -> impl Future<Output = Result<CheckResponse>> + Send {
+        async {
+            Ok(CheckResponse {
+                inputs: request.news,
+                failures: Vec::new(),
+            })
+        }
     }
 
     /// Compares two configurations. A replacement here replaces every resource of the provider.
-    fn diff_config(&self, cx: &Context, request: DiffRequest) -> impl Future<Output = Result<DiffResponse>> + Send {
+    fn diff_config(
+        &self,
+        cx: &Context,
+        request: DiffRequest,
+    ) -> impl Future<Output = Result<DiffResponse>> + Send {
         async { Ok(DiffResponse::default()) }
     }
 
     /// Takes the configuration, before any call about a resource.
-    fn configure(&self, cx: &Context, request: ConfigureRequest) -> impl Future<Output = Result<()>> + Send {
+    fn configure(
+        &self,
+        cx: &Context,
+        request: ConfigureRequest,
+    ) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
 
     /// Validates a resource's inputs and fills in defaults. What it returns is stored, and feeds the other calls.
-    fn check(&self, cx: &Context, request: CheckRequest) -> impl Future<Output = Result<CheckResponse>> + Send {
-        async { Ok(CheckResponse { inputs: request.news, failures: Vec::new() }) }
+    fn check(
+        &self,
+        cx: &Context,
+        request: CheckRequest,
+    ) -> impl Future<Output = Result<CheckResponse>> + Send {
+        async {
+            Ok(CheckResponse {
+                inputs: request.news,
+                failures: Vec::new(),
+            })
+        }
     }
 
     /// Says what would change. By default the engine compares the inputs itself.
-    fn diff(&self, cx: &Context, request: DiffRequest) -> impl Future<Output = Result<DiffResponse>> + Send {
+    fn diff(
+        &self,
+        cx: &Context,
+        request: DiffRequest,
+    ) -> impl Future<Output = Result<DiffResponse>> + Send {
         async { Ok(DiffResponse::default()) }
     }
 
     /// Creates a resource. Any error but [`Error::partial`] tells the engine that nothing was created.
-    fn create(&self, cx: &Context, request: CreateRequest) -> impl Future<Output = Result<CreateResponse>> + Send {
-        async move { Err(Error::unimplemented(format!("cannot create a {}", request.urn.type_token()))) }
+    fn create(
+        &self,
+        cx: &Context,
+        request: CreateRequest,
+    ) -> impl Future<Output = Result<CreateResponse>> + Send {
+        async move {
+            Err(Error::unimplemented(format!(
+                "cannot create a {}",
+                request.urn.type_token()
+            )))
+        }
     }
 
     /// Reads a resource, for a refresh, an import or `.get()`. By default a refresh finds nothing changed.
-    fn read(&self, cx: &Context, request: ReadRequest) -> impl Future<Output = Result<ReadResponse>> + Send {
+    fn read(
+        &self,
+        cx: &Context,
+        request: ReadRequest,
+    ) -> impl Future<Output = Result<ReadResponse>> + Send {
         async move {
             if request.outputs.is_empty() && request.inputs.is_empty() {
-                return Err(Error::unimplemented(format!("cannot import a {}", request.urn.type_token())));
+                return Err(Error::unimplemented(format!(
+                    "cannot import a {}",
+                    request.urn.type_token()
+                )));
             }
-            Ok(ReadResponse { id: request.id, outputs: request.outputs, inputs: Some(request.inputs) })
+            Ok(ReadResponse {
+                id: request.id,
+                outputs: request.outputs,
+                inputs: Some(request.inputs),
+            })
         }
     }
 
     /// Updates a resource in place, and returns all its outputs.
-    fn update(&self, cx: &Context, request: UpdateRequest) -> impl Future<Output = Result<UpdateResponse>> + Send {
-        async move { Err(Error::unimplemented(format!("cannot update a {}", request.urn.type_token()))) }
+    fn update(
+        &self,
+        cx: &Context,
+        request: UpdateRequest,
+    ) -> impl Future<Output = Result<UpdateResponse>> + Send {
+        async move {
+            Err(Error::unimplemented(format!(
+                "cannot update a {}",
+                request.urn.type_token()
+            )))
+        }
     }
 
     /// Deletes a resource. An error keeps it in the state.
-    fn delete(&self, cx: &Context, request: DeleteRequest) -> impl Future<Output = Result<()>> + Send {
-        async move { Err(Error::unimplemented(format!("cannot delete a {}", request.urn.type_token()))) }
+    fn delete(
+        &self,
+        cx: &Context,
+        request: DeleteRequest,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async move {
+            Err(Error::unimplemented(format!(
+                "cannot delete a {}",
+                request.urn.type_token()
+            )))
+        }
     }
 
     /// Runs a function, in previews too.
-    fn invoke(&self, cx: &Context, request: InvokeRequest) -> impl Future<Output = Result<InvokeResponse>> + Send {
-        async move { Err(Error::unimplemented(format!("there is no function {}", request.token))) }
+    fn invoke(
+        &self,
+        cx: &Context,
+        request: InvokeRequest,
+    ) -> impl Future<Output = Result<InvokeResponse>> + Send {
+        async move {
+            Err(Error::unimplemented(format!(
+                "there is no function {}",
+                request.token
+            )))
+        }
     }
 
     /// Builds a component. The engine may call this same provider for the children meanwhile, so hold no lock.
@@ -118,16 +199,34 @@ pub trait Provider: Send + Sync + 'static {
         request: ConstructRequest,
         monitor: Monitor,
     ) -> impl Future<Output = Result<ConstructResponse>> + Send {
-        async move { Err(Error::unimplemented(format!("there is no component {}", request.type_token))) }
+        async move {
+            Err(Error::unimplemented(format!(
+                "there is no component {}",
+                request.type_token
+            )))
+        }
     }
 
     /// Lists one page of the existing resources of a type.
-    fn list(&self, cx: &Context, request: ListRequest) -> impl Future<Output = Result<ListResponse>> + Send {
-        async move { Err(Error::unimplemented(format!("cannot list {}", request.token))) }
+    fn list(
+        &self,
+        cx: &Context,
+        request: ListRequest,
+    ) -> impl Future<Output = Result<ListResponse>> + Send {
+        async move {
+            Err(Error::unimplemented(format!(
+                "cannot list {}",
+                request.token
+            )))
+        }
     }
 
     /// The providers of the ecosystem `key`, such as `terraform`, whose programs can be converted to this one.
-    fn get_mappings(&self, cx: &Context, key: String) -> impl Future<Output = Result<Vec<String>>> + Send {
+    fn get_mappings(
+        &self,
+        cx: &Context,
+        key: String,
+    ) -> impl Future<Output = Result<Vec<String>>> + Send {
         async { Ok(Vec::new()) }
     }
 

@@ -31,7 +31,11 @@ pub(crate) struct Redactor {
 impl Redactor {
     /// A redactor for another call of the same process.
     pub(crate) fn sibling(&self) -> Self {
-        Self { call: Patterns::default(), process: self.process.clone(), public: self.public.clone() }
+        Self {
+            call: Patterns::default(),
+            process: self.process.clone(),
+            public: self.public.clone(),
+        }
     }
 
     pub(crate) fn reveal(&self, text: &str) {
@@ -39,7 +43,10 @@ impl Redactor {
     }
 
     fn is_public(&self, text: &str) -> bool {
-        self.public.read().unwrap_or_else(PoisonError::into_inner).contains(text)
+        self.public
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains(text)
     }
 
     pub(crate) fn learn(&self, secret: &str) {
@@ -58,11 +65,29 @@ impl Redactor {
         }
         let quoted = serde_json::Value::from(trimmed).to_string();
         let escaped = &quoted[1..quoted.len() - 1];
-        let escaped_by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-        insert(kept, [trimmed, escaped, &escaped_by_go, &STANDARD.encode(secret), &STANDARD_NO_PAD.encode(secret)]);
+        let escaped_by_go = escaped
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e")
+            .replace('&', "\\u0026");
+        insert(
+            kept,
+            [
+                trimmed,
+                escaped,
+                &escaped_by_go,
+                &STANDARD.encode(secret),
+                &STANDARD_NO_PAD.encode(secret),
+            ],
+        );
         if trimmed.contains('\n') {
             // Output is often logged a line at a time.
-            insert(&self.call, trimmed.lines().map(str::trim).filter(|line| is_telling(line)));
+            insert(
+                &self.call,
+                trimmed
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| is_telling(line)),
+            );
         }
     }
 
@@ -72,7 +97,9 @@ impl Redactor {
             Value::Secret(inner) => self.learn_from(inner, true),
             Value::Output(output) => self.learn_from(&output.value, secret),
             Value::Array(items) => items.iter().for_each(|item| self.learn_from(item, secret)),
-            Value::Object(map) => map.values().for_each(|value| self.learn_from(value, secret)),
+            Value::Object(map) => map
+                .values()
+                .for_each(|value| self.learn_from(value, secret)),
             Value::String(text) if secret => self.learn(text),
             Value::Number(number) if secret => self.learn(&number.to_string()),
             Value::Asset(asset) if secret => {
@@ -87,7 +114,11 @@ impl Redactor {
     /// Whether a secret is in `text`, even as part of a word.
     pub(crate) fn occurs_in(&self, text: &str) -> bool {
         let occurs = |patterns: &Patterns| {
-            patterns.read().unwrap_or_else(PoisonError::into_inner).iter().any(|pattern| text.contains(&**pattern))
+            patterns
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .iter()
+                .any(|pattern| text.contains(&**pattern))
         };
         occurs(&self.call) || occurs(&self.process)
     }
@@ -95,7 +126,11 @@ impl Redactor {
     pub(crate) fn redact(&self, text: &str) -> String {
         let mut found = Vec::new();
         for patterns in [&self.call, &*self.process] {
-            for pattern in patterns.read().unwrap_or_else(PoisonError::into_inner).iter() {
+            for pattern in patterns
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .iter()
+            {
                 if text.contains(&**pattern) && !self.is_public(pattern) {
                     found.extend(occurrences(text, pattern));
                 }
@@ -118,14 +153,20 @@ fn is_telling(text: &str) -> bool {
 }
 
 fn insert<'a>(patterns: &Patterns, texts: impl IntoIterator<Item = &'a str>) {
-    patterns.write().unwrap_or_else(PoisonError::into_inner).extend(texts.into_iter().map(Arc::from));
+    patterns
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .extend(texts.into_iter().map(Arc::from));
 }
 
 fn occurrences<'a>(text: &'a str, pattern: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     let is_word = |range: &Range<usize>| {
-        !text[..range.start].ends_with(char::is_alphanumeric) && !text[range.end..].starts_with(char::is_alphanumeric)
+        !text[..range.start].ends_with(char::is_alphanumeric)
+            && !text[range.end..].starts_with(char::is_alphanumeric)
     };
-    let ranges = text.match_indices(pattern).map(|(start, _)| start..start + pattern.len());
+    let ranges = text
+        .match_indices(pattern)
+        .map(|(start, _)| start..start + pattern.len());
     ranges.filter(move |range| pattern.len() >= DISTINCTIVE || is_word(range))
 }
 
@@ -137,10 +178,26 @@ mod tests {
     fn secrets_are_masked_in_each_form() {
         for (secrets, text, expected) in [
             (&["s3cr3t-value"][..], "xs3cr3t-valuex", "x[secret]x"),
-            (&["s3cr3t-value!"], "is czNjcjN0LXZhbHVlIQ==.", "is [secret]."),
-            (&["a\"b<c>\tdefg"], r#""a\"b<c>\tdefg" "a\"b\u003cc\u003e\tdefg""#, r#""[secret]" "[secret]""#),
-            (&["first line\nsecond line\n"], "got: second line", "got: [secret]"),
-            (&["user\npw12345\n}\n"], "pw12345 } users", "[secret] } users"),
+            (
+                &["s3cr3t-value!"],
+                "is czNjcjN0LXZhbHVlIQ==.",
+                "is [secret].",
+            ),
+            (
+                &["a\"b<c>\tdefg"],
+                r#""a\"b<c>\tdefg" "a\"b\u003cc\u003e\tdefg""#,
+                r#""[secret]" "[secret]""#,
+            ),
+            (
+                &["first line\nsecond line\n"],
+                "got: second line",
+                "got: [secret]",
+            ),
+            (
+                &["user\npw12345\n}\n"],
+                "pw12345 } users",
+                "[secret] } users",
+            ),
             (&["abcdefgh", "efghijkl"], "-abcdefghijkl-", "-[secret]-"),
             (&["pod"], "3 pods, 1 pod", "3 pods, 1 [secret]"),
             (&["1", "", "true"], "1 of 1 is true", "1 of 1 is true"),
@@ -155,9 +212,18 @@ mod tests {
     #[test]
     fn only_distinctive_secrets_outlive_their_call() {
         let first = Redactor::default();
-        first.learn_from(&Value::secret(serde_json::json!({"a": ["admin", "long-password"], "pin": 1234})), false);
+        first.learn_from(
+            &Value::secret(serde_json::json!({"a": ["admin", "long-password"], "pin": 1234})),
+            false,
+        );
         first.learn_for_call("production");
-        assert_eq!(first.redact("admin long-password 1234 pin production"), "[secret] [secret] [secret] pin [secret]");
-        assert_eq!(first.sibling().redact("admin long-password production"), "admin [secret] production");
+        assert_eq!(
+            first.redact("admin long-password 1234 pin production"),
+            "[secret] [secret] [secret] pin [secret]"
+        );
+        assert_eq!(
+            first.sibling().redact("admin long-password production"),
+            "admin [secret] production"
+        );
     }
 }

@@ -92,20 +92,45 @@ impl<P: Provider> Harness<P> {
             Err(error) if *error.kind() != ErrorKind::Unimplemented => return Err(mistake(error)),
             _ => {}
         }
-        runtime.block_on(provider.configure(&cx, ConfigureRequest { args: config, ..Default::default() }))?;
-        Ok(Self { provider, runtime, cx, observe: Box::new(String::new), secrets, stored: None, seeds: 0 })
+        runtime.block_on(provider.configure(
+            &cx,
+            ConfigureRequest {
+                args: config,
+                ..Default::default()
+            },
+        ))?;
+        Ok(Self {
+            provider,
+            runtime,
+            cx,
+            observe: Box::new(String::new),
+            secrets,
+            stored: None,
+            seeds: 0,
+        })
     }
 
     /// Says how to look at what the resource manages, so that a preview with side effects is caught.
     #[must_use]
     pub fn observe<T: fmt::Debug>(self, look: impl Fn() -> T + 'static) -> Self {
-        Self { observe: Box::new(move || format!("{:?}", look())), ..self }
+        Self {
+            observe: Box::new(move || format!("{:?}", look())),
+            ..self
+        }
     }
 
     /// Starts from this state, as an earlier version of the provider stored it.
     #[must_use]
     pub fn with_state(self, id: &str, inputs: Map, outputs: Map) -> Self {
-        Self { stored: Some(Stored { id: id.into(), inputs, outputs, incomplete: false }), ..self }
+        Self {
+            stored: Some(Stored {
+                id: id.into(),
+                inputs,
+                outputs,
+                incomplete: false,
+            }),
+            ..self
+        }
     }
 
     /// The stored id, if the resource exists.
@@ -146,11 +171,20 @@ impl<P: Provider> Harness<P> {
         let outcome = self.apply(op, &checked, false);
         if let Some(partial) = outcome.as_ref().err().and_then(Error::as_partial) {
             let (id, outputs) = (partial.id.clone(), partial.outputs.clone());
-            self.stored = Some(Stored { id, inputs: checked, outputs, incomplete: true });
+            self.stored = Some(Stored {
+                id,
+                inputs: checked,
+                outputs,
+                incomplete: true,
+            });
         }
         let new = outcome?;
         self.seeds += 1;
-        if let Some(old) = self.stored.replace(new.clone()).filter(|_| op == Op::Replace) {
+        if let Some(old) = self
+            .stored
+            .replace(new.clone())
+            .filter(|_| op == Op::Replace)
+        {
             if old.id == new.id {
                 return Err(mistake(
                     "a replacement has the old id, so deleting the old deletes it; delete before replacing",
@@ -159,8 +193,13 @@ impl<P: Provider> Harness<P> {
             self.delete(old)?;
         }
         self.check_secrecy(&new)?;
-        if let Some((key, _)) = predicted.iter().find(|(key, value)| !foretells(value, new.outputs.get(*key))) {
-            return Err(mistake(format!("the preview predicted another value for `{key}`")));
+        if let Some((key, _)) = predicted
+            .iter()
+            .find(|(key, value)| !foretells(value, new.outputs.get(*key)))
+        {
+            return Err(mistake(format!(
+                "the preview predicted another value for `{key}`"
+            )));
         }
         if op != Op::Same {
             self.check_settled(&inputs)?;
@@ -170,16 +209,24 @@ impl<P: Provider> Harness<P> {
 
     /// Reads the resource and stores what is found. Afterwards [`id`](Harness::id) is `None` if it is gone.
     pub fn refresh(&mut self) -> Result<()> {
-        let Some(old) = self.stored.clone() else { return Ok(()) };
+        let Some(old) = self.stored.clone() else {
+            return Ok(());
+        };
         self.stored = self.read(old)?;
         Ok(())
     }
 
     /// Adopts an existing resource, and returns its inputs, which must show no diff.
     pub fn import(&mut self, id: &str) -> Result<Map> {
-        let found = self.read(Stored { id: id.into(), ..Stored::default() })?;
-        let inputs =
-            self.stored.insert(found.ok_or_else(|| Error::new(format!("{id} does not exist")))?).inputs.clone();
+        let found = self.read(Stored {
+            id: id.into(),
+            ..Stored::default()
+        })?;
+        let inputs = self
+            .stored
+            .insert(found.ok_or_else(|| Error::new(format!("{id} does not exist")))?)
+            .inputs
+            .clone();
         self.check_unchanged(&inputs, "an import").map(|()| inputs)
     }
 
@@ -191,70 +238,170 @@ impl<P: Provider> Harness<P> {
     }
 
     fn call<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.runtime.block_on(call).map_err(|error| error.map_text(|text| self.cx.redact(text)))
+        self.runtime
+            .block_on(call)
+            .map_err(|error| error.map_text(|text| self.cx.redact(text)))
     }
 
     fn check(&self, olds: Map, news: &Map) -> Result<Map> {
         self.secrets.learn(&[], news);
-        news.values().for_each(|value| self.cx.hide_secrets_in(value));
+        news.values()
+            .for_each(|value| self.cx.hide_secrets_in(value));
         let (urn, random_seed) = (self.cx.urn().clone(), self.seeds.to_le_bytes().repeat(4));
-        let request = CheckRequest { urn, olds, news: news.clone(), random_seed, autonaming: None };
+        let request = CheckRequest {
+            urn,
+            olds,
+            news: news.clone(),
+            random_seed,
+            autonaming: None,
+        };
         self.call(async {
             let CheckResponse { inputs, failures } = self.provider.check(&self.cx, request).await?;
             // These are secret by their type.
             let texts = inputs.iter().filter(|(_, value)| value.as_str().is_some());
-            self.secrets.learn(&[], &texts.map(|(key, value)| (key.clone(), value.clone())).collect());
-            if failures.is_empty() { Ok(inputs) } else { Err(Error::invalid_properties(failures)) }
+            self.secrets.learn(
+                &[],
+                &texts
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
+            );
+            if failures.is_empty() {
+                Ok(inputs)
+            } else {
+                Err(Error::invalid_properties(failures))
+            }
         })
     }
 
     /// The operation, the checked inputs, and whether a replacement deletes first.
     fn plan(&self, inputs: &Map) -> Result<(Op, Map, bool)> {
-        let Some(old) = self.stored.clone() else { return Ok((Op::Create, self.check(Map::new(), inputs)?, false)) };
+        let Some(old) = self.stored.clone() else {
+            return Ok((Op::Create, self.check(Map::new(), inputs)?, false));
+        };
         let news = self.check(old.inputs.clone(), inputs)?;
         let differs = old.inputs != news;
-        let Stored { id, inputs: old_inputs, outputs: old_outputs, incomplete } = old;
+        let Stored {
+            id,
+            inputs: old_inputs,
+            outputs: old_outputs,
+            incomplete,
+        } = old;
         let urn = self.cx.urn().clone();
-        let request = DiffRequest { urn, id, old_outputs, old_inputs, news: news.clone(), ignore_changes: Vec::new() };
+        let request = DiffRequest {
+            urn,
+            id,
+            old_outputs,
+            old_inputs,
+            news: news.clone(),
+            ignore_changes: Vec::new(),
+        };
         let diff = self.call(self.provider.diff(&self.cx, request))?;
-        let changes = diff.changes == Changes::Some || (diff.changes == Changes::Unknown && differs);
+        let changes =
+            diff.changes == Changes::Some || (diff.changes == Changes::Unknown && differs);
         if changes && diff.is_replacement() {
-            return Ok((Op::Replace, self.check(Map::new(), inputs)?, diff.delete_before_replace));
+            return Ok((
+                Op::Replace,
+                self.check(Map::new(), inputs)?,
+                diff.delete_before_replace,
+            ));
         }
-        Ok((if changes || incomplete { Op::Update } else { Op::Same }, news, false))
+        Ok((
+            if changes || incomplete {
+                Op::Update
+            } else {
+                Op::Same
+            },
+            news,
+            false,
+        ))
     }
 
     fn apply(&self, op: Op, inputs: &Map, preview: bool) -> Result<Stored> {
-        let (urn, news, old) = (self.cx.urn().clone(), inputs.clone(), self.stored.clone().unwrap_or_default());
+        let (urn, news, old) = (
+            self.cx.urn().clone(),
+            inputs.clone(),
+            self.stored.clone().unwrap_or_default(),
+        );
         let (id, outputs) = match op {
             Op::Same => (old.id, old.outputs),
             Op::Update => {
                 let (id, old_inputs, old_outputs) = (old.id.clone(), old.inputs, old.outputs);
-                let request = UpdateRequest { urn, id, old_inputs, old_outputs, news, preview, ..Default::default() };
-                (old.id, self.call(self.provider.update(&self.cx, request))?.outputs)
+                let request = UpdateRequest {
+                    urn,
+                    id,
+                    old_inputs,
+                    old_outputs,
+                    news,
+                    preview,
+                    ..Default::default()
+                };
+                (
+                    old.id,
+                    self.call(self.provider.update(&self.cx, request))?.outputs,
+                )
             }
             Op::Create | Op::Replace => {
-                let request = CreateRequest { urn, inputs: news, preview, timeout: None };
-                self.call(self.provider.create(&self.cx, request)).map(|created| (created.id, created.outputs))?
+                let request = CreateRequest {
+                    urn,
+                    inputs: news,
+                    preview,
+                    timeout: None,
+                };
+                self.call(self.provider.create(&self.cx, request))
+                    .map(|created| (created.id, created.outputs))?
             }
         };
         if !preview && outputs.values().any(Value::contains_unknown) {
             return Err(mistake("an output is unknown outside a preview"));
         }
-        Ok(Stored { id, inputs: inputs.clone(), outputs, incomplete: false })
+        Ok(Stored {
+            id,
+            inputs: inputs.clone(),
+            outputs,
+            incomplete: false,
+        })
     }
 
     fn read(&self, old: Stored) -> Result<Option<Stored>> {
         let urn = self.cx.urn().clone();
-        let request = ReadRequest { urn, id: old.id, outputs: old.outputs, inputs: old.inputs.clone(), timeout: None };
-        let ReadResponse { id, outputs, inputs } = self.call(self.provider.read(&self.cx, request))?;
-        let found = Stored { id, inputs: inputs.unwrap_or(old.inputs), outputs, incomplete: old.incomplete };
+        let request = ReadRequest {
+            urn,
+            id: old.id,
+            outputs: old.outputs,
+            inputs: old.inputs.clone(),
+            timeout: None,
+        };
+        let ReadResponse {
+            id,
+            outputs,
+            inputs,
+        } = self.call(self.provider.read(&self.cx, request))?;
+        let found = Stored {
+            id,
+            inputs: inputs.unwrap_or(old.inputs),
+            outputs,
+            incomplete: old.incomplete,
+        };
         self.check_secrecy(&found)?;
         Ok((!found.id.is_empty()).then_some(found))
     }
 
-    fn delete(&self, Stored { id, inputs, outputs, .. }: Stored) -> Result<()> {
-        let request = DeleteRequest { urn: self.cx.urn().clone(), id, outputs, inputs, timeout: None };
+    fn delete(
+        &self,
+        Stored {
+            id,
+            inputs,
+            outputs,
+            ..
+        }: Stored,
+    ) -> Result<()> {
+        let request = DeleteRequest {
+            urn: self.cx.urn().clone(),
+            id,
+            outputs,
+            inputs,
+            timeout: None,
+        };
         self.call(self.provider.delete(&self.cx, request))
     }
 
@@ -262,7 +409,12 @@ impl<P: Provider> Harness<P> {
         if self.secrets.is_in(&stored.id) {
             return Err(mistake("a secret is in the id, which is never encrypted"));
         }
-        match stored.outputs.iter().chain(&stored.inputs).find(|(_, value)| self.secrets.shows_in(value)) {
+        match stored
+            .outputs
+            .iter()
+            .chain(&stored.inputs)
+            .find(|(_, value)| self.secrets.shows_in(value))
+        {
             Some((key, _)) => Err(mistake(format!("a secret is unencrypted in `{key}`"))),
             None => Ok(()),
         }
@@ -280,7 +432,9 @@ impl<P: Provider> Harness<P> {
             return Ok(());
         }
         let stored = self.stored.as_ref().map(|stored| &stored.inputs);
-        Err(mistake(format!("the same inputs plan {op:?} right after {after}: {checked:?} against {stored:?}")))
+        Err(mistake(format!(
+            "the same inputs plan {op:?} right after {after}: {checked:?} against {stored:?}"
+        )))
     }
 }
 
@@ -289,9 +443,15 @@ fn foretells(predicted: &Value, real: Option<&Value>) -> bool {
     let real = real.unwrap_or(&Value::Null);
     match (predicted.exposed(), real.exposed()) {
         (Value::Unknown, _) => true,
-        (Value::Object(parts), Value::Object(_)) => parts.iter().all(|(key, part)| foretells(part, real.get(key))),
+        (Value::Object(parts), Value::Object(_)) => parts
+            .iter()
+            .all(|(key, part)| foretells(part, real.get(key))),
         (Value::Array(parts), Value::Array(items)) => {
-            parts.len() == items.len() && parts.iter().zip(items).all(|(part, item)| foretells(part, Some(item)))
+            parts.len() == items.len()
+                && parts
+                    .iter()
+                    .zip(items)
+                    .all(|(part, item)| foretells(part, Some(item)))
         }
         (predicted, real) => predicted == real,
     }

@@ -19,11 +19,16 @@ pub struct Urn(String);
 impl Urn {
     /// The URN with these parts. The type may be qualified by its ancestors'.
     pub fn new(stack: &str, project: &str, type_token: &str, name: &str) -> Self {
-        Self(format!("urn:pulumi:{stack}::{project}::{type_token}::{name}"))
+        Self(format!(
+            "urn:pulumi:{stack}::{project}::{type_token}::{name}"
+        ))
     }
 
     fn part(&self, index: usize) -> &str {
-        self.0.strip_prefix("urn:pulumi:").and_then(|parts| parts.splitn(4, "::").nth(index)).unwrap_or_default()
+        self.0
+            .strip_prefix("urn:pulumi:")
+            .and_then(|parts| parts.splitn(4, "::").nth(index))
+            .unwrap_or_default()
     }
 
     /// The stack.

@@ -117,7 +117,10 @@ impl Value {
             Value::Secret(inner) => inner.into_plain(),
             Value::Output(output) => output.value.into_plain(),
             Value::Array(items) => Value::Array(items.into_iter().map(Value::into_plain).collect()),
-            Value::Object(map) => map.into_iter().map(|(key, value)| (key, value.into_plain())).collect(),
+            Value::Object(map) => map
+                .into_iter()
+                .map(|(key, value)| (key, value.into_plain()))
+                .collect(),
             plain => plain,
         }
     }
@@ -131,8 +134,12 @@ impl Value {
                 self.take_dependencies(dependencies);
             }
             Value::Secret(inner) => inner.take_dependencies(dependencies),
-            Value::Array(items) => items.iter_mut().for_each(|item| item.take_dependencies(dependencies)),
-            Value::Object(map) => map.values_mut().for_each(|value| value.take_dependencies(dependencies)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| item.take_dependencies(dependencies)),
+            Value::Object(map) => map
+                .values_mut()
+                .for_each(|value| value.take_dependencies(dependencies)),
             _ => {}
         }
     }
@@ -183,38 +190,64 @@ impl Value {
 
     /// The boolean, if this is one.
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(flag) = self.exposed() { Some(*flag) } else { None }
+        if let Value::Bool(flag) = self.exposed() {
+            Some(*flag)
+        } else {
+            None
+        }
     }
 
     /// The number, if this is one.
     pub fn as_f64(&self) -> Option<f64> {
-        if let Value::Number(number) = self.exposed() { Some(*number) } else { None }
+        if let Value::Number(number) = self.exposed() {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// The number, if this is a whole one that fits.
     pub fn as_i64(&self) -> Option<i64> {
-        let fits = |number: &f64| number.fract() == 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(number);
+        let fits = |number: &f64| {
+            number.fract() == 0.0 && (i64::MIN as f64..i64::MAX as f64).contains(number)
+        };
         self.as_f64().filter(fits).map(|number| number as i64)
     }
 
     /// The string, if this is one.
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::String(text) = self.exposed() { Some(text) } else { None }
+        if let Value::String(text) = self.exposed() {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The items, if this is an array.
     pub fn as_array(&self) -> Option<&[Value]> {
-        if let Value::Array(items) = self.exposed() { Some(items) } else { None }
+        if let Value::Array(items) = self.exposed() {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     /// The members, if this is an object.
     pub fn as_object(&self) -> Option<&Map> {
-        if let Value::Object(map) = self.exposed() { Some(map) } else { None }
+        if let Value::Object(map) = self.exposed() {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     /// The members, if this is an object, for changing them in place.
     pub fn as_object_mut(&mut self) -> Option<&mut Map> {
-        if let Value::Object(map) = self.exposed_mut() { Some(map) } else { None }
+        if let Value::Object(map) = self.exposed_mut() {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     /// What sort of value this is, for an error message: "a string", "an object".
@@ -281,6 +314,11 @@ value_from! {
 
 impl<K: Into<String>> FromIterator<(K, Value)> for Value {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(members: I) -> Value {
-        Value::Object(members.into_iter().map(|(key, value)| (key.into(), value)).collect())
+        Value::Object(
+            members
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+        )
     }
 }

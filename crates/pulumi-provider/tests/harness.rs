@@ -24,7 +24,11 @@ impl Resource for Clumsy {
     type Outputs = Counted;
 
     async fn create(&self, _: &Context) -> Result<(String, Counted)> {
-        let id = self.text.clone().filter(|_| self.mistake != "fixed id").unwrap_or("fixed".into());
+        let id = self
+            .text
+            .clone()
+            .filter(|_| self.mistake != "fixed id")
+            .unwrap_or("fixed".into());
         Ok((id, Counted { count: 1 }))
     }
 
@@ -39,24 +43,42 @@ impl Resource for Clumsy {
         if plan.mistake.known().as_deref() == Some("touches") {
             TOUCHED.fetch_add(1, Ordering::Relaxed);
         }
-        CountedPlan { count: plan.mistake.if_known(|mistake| 1 + u32::from(mistake == "guesses")) }
+        CountedPlan {
+            count: plan
+                .mistake
+                .if_known(|mistake| 1 + u32::from(mistake == "guesses")),
+        }
     }
 }
 
 fn clumsy() -> Harness<Package> {
-    Harness::new(Package::new("t", "1.0.0").resource::<Clumsy>(), "t:index:Clumsy").unwrap()
+    Harness::new(
+        Package::new("t", "1.0.0").resource::<Clumsy>(),
+        "t:index:Clumsy",
+    )
+    .unwrap()
 }
 
 #[test]
 fn each_mistake_is_named() {
     for (mistake, text, expected) in [
         ("touches", "a".into(), "a preview changed 0 to 1"),
-        ("guesses", "a".into(), "the preview predicted another value for `count`"),
-        ("normalises", "a".into(), "right after they were applied and read back"),
+        (
+            "guesses",
+            "a".into(),
+            "the preview predicted another value for `count`",
+        ),
+        (
+            "normalises",
+            "a".into(),
+            "right after they were applied and read back",
+        ),
         ("leaks", Value::secret("swordfish"), "a secret is in the id"),
     ] {
         let mut resource = clumsy().observe(|| TOUCHED.load(Ordering::Relaxed));
-        let error = resource.up(properties! { "mistake": mistake, "text": text }).unwrap_err();
+        let error = resource
+            .up(properties! { "mistake": mistake, "text": text })
+            .unwrap_err();
         assert!(error.message().contains(expected), "{error}");
     }
 }
@@ -64,10 +86,22 @@ fn each_mistake_is_named() {
 #[test]
 fn without_update_any_change_replaces_and_the_id_must_differ() {
     let mut resource = clumsy();
-    let mut up = |mistake: &str, text: &str| resource.up(properties! { "mistake": mistake, "text": text });
-    assert_eq!([up("", "a"), up("", "b"), up("fixed id", "c")], [Ok(Op::Create), Ok(Op::Replace), Ok(Op::Replace)]);
-    assert!(up("fixed id", "d").unwrap_err().message().contains("a replacement has the old id"));
-    assert_eq!(clumsy().import("a").unwrap_err().message(), "this resource cannot be imported");
+    let mut up =
+        |mistake: &str, text: &str| resource.up(properties! { "mistake": mistake, "text": text });
+    assert_eq!(
+        [up("", "a"), up("", "b"), up("fixed id", "c")],
+        [Ok(Op::Create), Ok(Op::Replace), Ok(Op::Replace)]
+    );
+    assert!(
+        up("fixed id", "d")
+            .unwrap_err()
+            .message()
+            .contains("a replacement has the old id")
+    );
+    assert_eq!(
+        clumsy().import("a").unwrap_err().message(),
+        "this resource cannot be imported"
+    );
 }
 
 #[test]
@@ -84,13 +118,24 @@ fn an_untyped_provider_that_unwraps_a_secret_is_caught() {
         }
 
         async fn create(&self, _: &Context, request: CreateRequest) -> Result<CreateResponse> {
-            let url = format!("db://me:{}@db", request.inputs["password"].as_str().unwrap());
-            Ok(CreateResponse { id: "db".into(), outputs: properties! { "url": url } })
+            let url = format!(
+                "db://me:{}@db",
+                request.inputs["password"].as_str().unwrap()
+            );
+            Ok(CreateResponse {
+                id: "db".into(),
+                outputs: properties! { "url": url },
+            })
         }
     }
 
-    let error = Harness::new(Leaky, "leaky:index:Db").unwrap().up(properties! { "password": Value::secret("hunter2") });
-    assert_eq!(error.unwrap_err().message(), "mistake in the provider: a secret is unencrypted in `url`");
+    let error = Harness::new(Leaky, "leaky:index:Db")
+        .unwrap()
+        .up(properties! { "password": Value::secret("hunter2") });
+    assert_eq!(
+        error.unwrap_err().message(),
+        "mistake in the provider: a secret is unencrypted in `url`"
+    );
 }
 
 #[test]
@@ -121,11 +166,29 @@ fn a_schema_that_pulumi_would_refuse_is_caught() {
 
     let package = || Package::new("t", "1.0.0");
     for (package, expected) in [
-        (package().config::<Versioned>(), "reserves the setting `version`"),
-        (package().config::<Overflowing>(), "the default of `tries` does not fit: expected a whole number from 0 to"),
-        (package().resource::<Named>(), "reserves the property name `id`"),
-        (package().resource::<Clumsy>().resource::<Clumsy>(), "are both t:index:Clumsy"),
+        (
+            package().config::<Versioned>(),
+            "reserves the setting `version`",
+        ),
+        (
+            package().config::<Overflowing>(),
+            "the default of `tries` does not fit: expected a whole number from 0 to",
+        ),
+        (
+            package().resource::<Named>(),
+            "reserves the property name `id`",
+        ),
+        (
+            package().resource::<Clumsy>().resource::<Clumsy>(),
+            "are both t:index:Clumsy",
+        ),
     ] {
-        assert!(Harness::new(package, "").err().unwrap().message().contains(expected));
+        assert!(
+            Harness::new(package, "")
+                .err()
+                .unwrap()
+                .message()
+                .contains(expected)
+        );
     }
 }

@@ -23,17 +23,24 @@ fn read(path: impl AsRef<Path>) -> String {
 /// The guide's code in one language.
 fn blocks(language: &str) -> Vec<String> {
     let guide = read(checkout().join("docs/writing-a-provider.md"));
-    guide.split("```").filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
+    guide
+        .split("```")
+        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
+        .collect()
 }
 
 fn target() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap().to_owned()
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .parent()
+        .unwrap()
+        .to_owned()
 }
 
 #[track_caller]
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{command:?}\n{stdout}{stderr}");
     stdout
 }
@@ -42,19 +49,27 @@ fn run(command: &mut Command) -> String {
 fn cargo(dir: &Path, args: &[&str]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     // These describe this package, and would rebuild the build scripts that watch them.
-    for (name, _) in
-        env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    for (name, _) in env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
     {
         cargo.env_remove(name);
     }
-    cargo.env("CARGO_TARGET_DIR", target()).env("CARGO_PROFILE_DEV_DEBUG", "false");
-    cargo.current_dir(dir).args(["--offline", "--quiet"]).args(args);
+    cargo
+        .env("CARGO_TARGET_DIR", target())
+        .env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo
+        .current_dir(dir)
+        .args(["--offline", "--quiet"])
+        .args(args);
     cargo
 }
 
 fn installed(project: &Path, stack: Stack) -> Stack {
     run(cargo(project, &["run", "--", "install"]).env("PULUMI_HOME", stack.home()));
-    stack.write("schema.json", run(&mut cargo(project, &["run", "--", "schema"])));
+    stack.write(
+        "schema.json",
+        run(&mut cargo(project, &["run", "--", "schema"])),
+    );
     stack.without_plugin()
 }
 
@@ -64,32 +79,53 @@ fn copy_template(project: &Path) {
     fs::copy(checkout().join("Cargo.lock"), project.join("Cargo.lock")).unwrap();
     let root = checkout().display().to_string();
     for (file, old, new) in [
-        ("Cargo.toml", "pulumi-resource-file", "pulumi-resource-greeter"),
+        (
+            "Cargo.toml",
+            "pulumi-resource-file",
+            "pulumi-resource-greeter",
+        ),
         ("example/Pulumi.yaml", "file:File", "greeter:File"),
     ] {
         let edited = read(project.join(file)).replace(old, new);
-        let generated = read(project.join(format!("{file}.liquid"))).replace("{{project-name}}", "greeter");
+        let generated =
+            read(project.join(format!("{file}.liquid"))).replace("{{project-name}}", "greeter");
         assert_eq!(generated.replace("{{checkout}}", ".."), edited);
         fs::write(project.join(file), edited).unwrap();
     }
-    run(&mut cargo(project, &["add", "pulumi-provider", "--path", &format!("{root}/crates/pulumi-provider")]));
+    run(&mut cargo(
+        project,
+        &[
+            "add",
+            "pulumi-provider",
+            "--path",
+            &format!("{root}/crates/pulumi-provider"),
+        ],
+    ));
 }
 
 fn export_from_typescript(stack: &Stack) -> String {
     let (dir, modules) = (stack.dir(), tools::node_modules());
     let sdk = dir.join("node_modules/@pulumi/greeter");
-    run(stack.command(Tool::Generators.bin().join("generate-sdks")).args(["schema.json", "nodejs", "schema.json"]));
+    run(stack
+        .command(Tool::Generators.bin().join("generate-sdks"))
+        .args(["schema.json", "nodejs", "schema.json"]));
     copy_dir(&dir.join("schema/nodejs"), &sdk).unwrap();
     for name in ["@pulumi/pulumi", "@types"] {
-        std::os::unix::fs::symlink(modules.join(name), dir.join("node_modules").join(name)).unwrap();
+        std::os::unix::fs::symlink(modules.join(name), dir.join("node_modules").join(name))
+            .unwrap();
     }
     stack.write("index.ts", &blocks("typescript")[0]);
     let tsc = || {
         let mut tsc = stack.command(tools::node());
-        tsc.arg(modules.join("typescript/bin/tsc")).arg("--skipLibCheck");
+        tsc.arg(modules.join("typescript/bin/tsc"))
+            .arg("--skipLibCheck");
         tsc
     };
-    run(tsc().arg("--project").arg(&sdk).arg("--outDir").arg(sdk.join("built")));
+    run(tsc()
+        .arg("--project")
+        .arg(&sdk)
+        .arg("--outDir")
+        .arg(sdk.join("built")));
     copy_dir(&sdk.join("built"), &sdk).unwrap();
     run(tsc().args(["--strict", "--module", "nodenext", "index.ts"]));
     run(stack.command(tools::node()).args(["--eval", NODE_HOST]))
@@ -101,20 +137,33 @@ fn the_template_and_the_guide_give_a_provider_for_three_languages() {
     let project = dir.path();
     copy_template(project);
     assert!(run(&mut cargo(project, &["test", "--tests"])).contains("1 passed"));
-    let example = installed(project, Stack::from_dir("/dev/null", project.join("example")));
+    let example = installed(
+        project,
+        Stack::from_dir("/dev/null", project.join("example")),
+    );
     example.up();
-    assert_eq!((example.read("greeting.txt"), &example.outputs()["size"]), ("Hello from Rust".into(), &15.into()));
+    assert_eq!(
+        (example.read("greeting.txt"), &example.outputs()["size"]),
+        ("Hello from Rust".into(), &15.into())
+    );
 
     let rust = blocks("rust");
     assert!(rust[0].lines().count() < 40);
     let everything = ".config::<Settings>().function::<Translate>().component::<Welcome>().serve()";
-    fs::write(project.join("src/main.rs"), rust.concat().replace(".serve()", everything)).unwrap();
+    fs::write(
+        project.join("src/main.rs"),
+        rust.concat().replace(".serve()", everything),
+    )
+    .unwrap();
     assert!(run(&mut cargo(project, &["test", "--bins"])).contains("1 passed"));
     let more = r#"
 pulumi.export("welcome", greeter.Welcome("welcome", guest="guest").full_text)
 pulumi.export("translated", greeter.translate(text="hei").full_text)
 "#;
-    let python = installed(project, Stack::python("/dev/null", &(blocks("python").concat() + more)));
+    let python = installed(
+        project,
+        Stack::python("/dev/null", &(blocks("python").concat() + more)),
+    );
     let mut python = python.with_config("greeter:language", "fi");
     python.add_python_sdk("schema.json");
     python.up();
@@ -128,12 +177,27 @@ pulumi.export("translated", greeter.translate(text="hei").full_text)
     let yaml = installed(project, Stack::yaml("/dev/null", &blocks("yaml")[0]));
     yaml.up();
     assert_eq!(yaml.outputs()["text"], "Hello, YAML!");
-    assert_eq!(export_from_typescript(&installed(project, Stack::empty("/dev/null"))), "Hello, TypeScript!\n");
+    assert_eq!(
+        export_from_typescript(&installed(project, Stack::empty("/dev/null"))),
+        "Hello, TypeScript!\n"
+    );
 }
 
 #[test]
 fn both_crates_can_be_packaged() {
-    let packages = ["--package", "pulumi-provider-derive", "--package", "pulumi-provider"];
+    let packages = [
+        "--package",
+        "pulumi-provider-derive",
+        "--package",
+        "pulumi-provider",
+    ];
     run(cargo(&checkout(), &["package", "--allow-dirty", "--no-verify"]).args(packages));
-    assert!(target().join(format!("package/pulumi-provider-{}.crate", env!("CARGO_PKG_VERSION"))).exists());
+    assert!(
+        target()
+            .join(format!(
+                "package/pulumi-provider-{}.crate",
+                env!("CARGO_PKG_VERSION")
+            ))
+            .exists()
+    );
 }

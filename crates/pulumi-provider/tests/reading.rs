@@ -17,7 +17,10 @@ struct Taken {
 }
 
 fn taken() -> Taken {
-    Taken { port: 4242, host: "a".into() }
+    Taken {
+        port: 4242,
+        host: "a".into(),
+    }
 }
 
 impl Resource for Slot {
@@ -28,12 +31,23 @@ impl Resource for Slot {
     }
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
-        Ok((id == "slot").then(|| State { id, inputs: Slot { port: Some(4242), label: None }, outputs: taken() }))
+        Ok((id == "slot").then(|| State {
+            id,
+            inputs: Slot {
+                port: Some(4242),
+                label: None,
+            },
+            outputs: taken(),
+        }))
     }
 }
 
 fn slot() -> Harness<Package> {
-    Harness::new(Package::new("t", "1.0.0").resource::<Slot>(), "t:index:Slot").unwrap()
+    Harness::new(
+        Package::new("t", "1.0.0").resource::<Slot>(),
+        "t:index:Slot",
+    )
+    .unwrap()
 }
 
 #[test]
@@ -48,9 +62,13 @@ fn a_refresh_gives_no_inputs_to_a_resource_that_has_none() -> Result<()> {
 #[test]
 fn an_import_completes_the_state_that_a_program_gives() -> Result<()> {
     let given = properties! { "label": "x" };
-    let [mut found, mut missing] = ["slot", "other"].map(|id| slot().with_state(id, given.clone(), given.clone()));
+    let [mut found, mut missing] =
+        ["slot", "other"].map(|id| slot().with_state(id, given.clone(), given.clone()));
     found.refresh()?;
-    assert_eq!(found.outputs(), properties! { "label": "x", "port": 4242, "host": "a" });
+    assert_eq!(
+        found.outputs(),
+        properties! { "label": "x", "port": 4242, "host": "a" }
+    );
     missing.refresh()?;
     assert_eq!(missing.id(), None);
     Ok(())

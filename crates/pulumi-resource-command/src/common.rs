@@ -25,7 +25,10 @@ impl Property for Text {
     }
 
     fn from_value(value: &Value) -> Option<Self> {
-        Some(Self { text: value.as_str()?.into(), is_secret: value.is_secret() })
+        Some(Self {
+            text: value.as_str()?.into(),
+            is_secret: value.is_secret(),
+        })
     }
 
     fn to_value(&self) -> Value {
@@ -57,7 +60,10 @@ impl StepsPlan {
     pub fn printed(&self) -> PrintedPlan {
         let is_secret = self.create.value().is_secret() || self.update.value().is_secret();
         let stream = Planned::from_value(Value::Unknown.secret_if(is_secret));
-        PrintedPlan { stdout: stream.clone(), stderr: stream }
+        PrintedPlan {
+            stdout: stream.clone(),
+            stderr: stream,
+        }
     }
 }
 
@@ -73,10 +79,17 @@ pub struct Feed {
 
 impl Feed {
     /// The variables that tell a command what the last one printed.
-    pub fn previous_output<'a>(&self, cx: &Context, previous: &'a Printed) -> Vec<(&'static str, &'a str)> {
-        let mut variables =
-            vec![("PULUMI_COMMAND_STDOUT", &*previous.stdout.text), ("PULUMI_COMMAND_STDERR", &*previous.stderr.text)];
-        variables.retain(|(_, text)| !text.is_empty() && self.add_previous_output_in_env != Some(false));
+    pub fn previous_output<'a>(
+        &self,
+        cx: &Context,
+        previous: &'a Printed,
+    ) -> Vec<(&'static str, &'a str)> {
+        let mut variables = vec![
+            ("PULUMI_COMMAND_STDOUT", &*previous.stdout.text),
+            ("PULUMI_COMMAND_STDERR", &*previous.stderr.text),
+        ];
+        variables
+            .retain(|(_, text)| !text.is_empty() && self.add_previous_output_in_env != Some(false));
         variables.retain(|(name, text)| {
             let fits = text.len() <= LONGEST_VARIABLE && !text.contains('\0');
             if !fits {
@@ -101,7 +114,11 @@ pub struct Printed {
 
 /// What an import finds. These resources leave nothing to look for, so any id is found, and the next update fills it in.
 pub fn blank<R: Resource<Outputs: Default>>(id: String, inputs: R) -> State<R> {
-    State { id, inputs, outputs: R::Outputs::default() }
+    State {
+        id,
+        inputs,
+        outputs: R::Outputs::default(),
+    }
 }
 
 pub fn random_id(prefix: &str) -> String {

@@ -15,7 +15,9 @@ const MATCHED: &str = "1.2.1";
 
 fn main() -> ExitCode {
     Package::new("command", MATCHED)
-        .description("Runs commands and copies files, locally or over SSH, as part of a deployment.")
+        .description(
+            "Runs commands and copies files, locally or over SSH, as part of a deployment.",
+        )
         .resource::<local::Command>()
         .function::<local::Run>()
         .resource::<remote::Command>()

@@ -26,13 +26,16 @@ struct Captured {
 impl Captured {
     fn log_to(&mut self, cx: &Context, end: usize) {
         if self.is_logged {
-            String::from_utf8_lossy(&self.bytes[self.logged_to..end]).lines().for_each(|line| cx.status(line));
+            String::from_utf8_lossy(&self.bytes[self.logged_to..end])
+                .lines()
+                .for_each(|line| cx.status(line));
         }
         self.logged_to = end;
     }
 
     fn text(&self, is_secret: bool) -> Text {
-        let text = String::from_utf8_lossy(self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes)).into_owned();
+        let text = String::from_utf8_lossy(self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes))
+            .into_owned();
         Text { text, is_secret }
     }
 }
@@ -49,16 +52,28 @@ impl<'a> Transcript<'a> {
     pub fn new(cx: &'a Context, command: &'a Text, logged: [bool; 2]) -> Self {
         if command.is_secret {
             // A program that puts a password into a command makes all of it secret, so any word may be the one.
-            let words = command.text.split(|letter: char| letter.is_whitespace() || "\"'`;|&<>()=".contains(letter));
+            let words = command
+                .text
+                .split(|letter: char| letter.is_whitespace() || "\"'`;|&<>()=".contains(letter));
             words.for_each(|word| cx.hide(word));
         }
-        let streams = logged.map(|is_logged| Captured { is_logged, ..Captured::default() });
-        Self { cx, command, streams, interleaved: Vec::new() }
+        let streams = logged.map(|is_logged| Captured {
+            is_logged,
+            ..Captured::default()
+        });
+        Self {
+            cx,
+            command,
+            streams,
+            interleaved: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
         if self.interleaved.len() + bytes.len() > MOST_OUTPUT {
-            return Err(Error::new("it printed over 256 MiB, which is the limit; send its output to a file"));
+            return Err(Error::new(
+                "it printed over 256 MiB, which is the limit; send its output to a file",
+            ));
         }
         self.interleaved.extend_from_slice(bytes);
         let captured = &mut self.streams[stream as usize];
@@ -76,15 +91,24 @@ impl<'a> Transcript<'a> {
             captured.log_to(self.cx, captured.bytes.len());
         }
         let Err(ending) = outcome else {
-            let [stdout, stderr] = self.streams.map(|captured| captured.text(self.command.is_secret));
+            let [stdout, stderr] = self
+                .streams
+                .map(|captured| captured.text(self.command.is_secret));
             return Ok(Printed { stdout, stderr });
         };
         // Masked first, since a secret that has been cut or quoted is no longer recognised.
         let command = self.cx.redact(&self.command.text);
         let said = self.cx.redact(&String::from_utf8_lossy(&self.interleaved));
         let cut = said.ceil_char_boundary(said.len().saturating_sub(MOST_QUOTED));
-        let note = if cut > 0 { format!("[{cut} bytes left out]\n") } else { String::new() };
-        Err(Error::new(format!("{ending}: running {command:?}:\n{note}{}", &said[cut..])))
+        let note = if cut > 0 {
+            format!("[{cut} bytes left out]\n")
+        } else {
+            String::new()
+        };
+        Err(Error::new(format!(
+            "{ending}: running {command:?}:\n{note}{}",
+            &said[cut..]
+        )))
     }
 }
 
@@ -98,21 +122,49 @@ mod tests {
         cx.hide("swordfish");
         let command = Text::default();
         let mut transcript = Transcript::new(&cx, &command, [true, false]);
-        for (stream, text) in [(Stream::Stdout, "a\nswor"), (Stream::Stderr, "e\n\n"), (Stream::Stdout, "dfish\nz")] {
+        for (stream, text) in [
+            (Stream::Stdout, "a\nswor"),
+            (Stream::Stderr, "e\n\n"),
+            (Stream::Stdout, "dfish\nz"),
+        ] {
             transcript.push(stream, text.as_bytes()).unwrap();
         }
         let printed = transcript.finish(Ok(())).unwrap();
-        assert_eq!((&*printed.stdout.text, &*printed.stderr.text), ("a\nswordfish\nz", "e\n"));
-        assert_eq!(cx.logs().into_iter().map(|log| log.message).collect::<Vec<_>>(), ["a", "[secret]", "z"]);
+        assert_eq!(
+            (&*printed.stdout.text, &*printed.stderr.text),
+            ("a\nswordfish\nz", "e\n")
+        );
+        assert_eq!(
+            cx.logs()
+                .into_iter()
+                .map(|log| log.message)
+                .collect::<Vec<_>>(),
+            ["a", "[secret]", "z"]
+        );
     }
 
     #[test]
     fn an_error_quotes_the_end_of_long_output() {
         let cx = Context::detached();
-        let command = Text { text: "x".into(), is_secret: false };
+        let command = Text {
+            text: "x".into(),
+            is_secret: false,
+        };
         let mut transcript = Transcript::new(&cx, &command, [false; 2]);
-        transcript.push(Stream::Stderr, format!("{}!", "é".repeat(MOST_QUOTED)).as_bytes()).unwrap();
-        let error = transcript.finish(Err(Error::new("exit status 1"))).err().unwrap().to_string();
-        assert!(error.starts_with("exit status 1: running \"x\":\n[65538 bytes left out]\né") && error.ends_with('!'));
+        transcript
+            .push(
+                Stream::Stderr,
+                format!("{}!", "é".repeat(MOST_QUOTED)).as_bytes(),
+            )
+            .unwrap();
+        let error = transcript
+            .finish(Err(Error::new("exit status 1")))
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(
+            error.starts_with("exit status 1: running \"x\":\n[65538 bytes left out]\né")
+                && error.ends_with('!')
+        );
     }
 }

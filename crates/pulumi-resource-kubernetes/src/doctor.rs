@@ -10,7 +10,10 @@ use crate::helm;
 pub(crate) async fn diagnose(cx: &Context) -> Result<()> {
     let session = Session::new(cx, &Map::new())?;
     let programs = helm::programs(&session.options.own);
-    for (name, found) in [("helm", programs.helm().await), ("kustomize", programs.kustomize().await)] {
+    for (name, found) in [
+        ("helm", programs.helm().await),
+        ("kustomize", programs.kustomize().await),
+    ] {
         match found {
             Ok(program) => cx.info(format!("{name} is {program}")),
             Err(error) => cx.warning(format!("only for stacks that use {name}: {error}")),
@@ -21,15 +24,30 @@ pub(crate) async fn diagnose(cx: &Context) -> Result<()> {
         Some(name) => format!("knows you as {name:?}"),
         None => "does not say who you are".to_owned(),
     };
-    let (server, version) = (cluster.connection().server(), &cluster.version().await?.git_version);
+    let (server, version) = (
+        cluster.connection().server(),
+        &cluster.version().await?.git_version,
+    );
     cx.info(format!("{server} runs Kubernetes {version}, and {user}"));
     Ok(())
 }
 
 /// The review is only a question: the server stores nothing.
 async fn user(cluster: &Cluster) -> Option<String> {
-    let reviews = Resource::new("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", false);
+    let reviews = Resource::new(
+        "authentication.k8s.io/v1",
+        "SelfSubjectReview",
+        "selfsubjectreviews",
+        false,
+    );
     let question = json!({"apiVersion": reviews.api_version, "kind": reviews.kind});
-    let review = cluster.post(&reviews, None, &question).send().await.ok()?.object;
-    review["status"]["userInfo"]["username"].as_str().map(str::to_owned)
+    let review = cluster
+        .post(&reviews, None, &question)
+        .send()
+        .await
+        .ok()?
+        .object;
+    review["status"]["userInfo"]["username"]
+        .as_str()
+        .map(str::to_owned)
 }

@@ -3,10 +3,11 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use pulumi_provider::{
-    Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest, ConstructResponse, Context,
-    CreateRequest, CreateResponse, DeleteRequest, DiffRequest, DiffResponse, Error, Fit, GetMappingRequest,
-    GetSchemaRequest, InvokeRequest, InvokeResponse, ListRequest, ListResponse, Mapping, Monitor, ParameterizeRequest,
-    ParameterizeResponse, Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Version,
+    Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest,
+    ConstructResponse, Context, CreateRequest, CreateResponse, DeleteRequest, DiffRequest,
+    DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, InvokeRequest, InvokeResponse,
+    ListRequest, ListResponse, Mapping, Monitor, ParameterizeRequest, ParameterizeResponse,
+    Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Version,
 };
 
 use crate::config::{self, Comparisons, Session};
@@ -29,7 +30,11 @@ pub struct Kubernetes {
 
 impl Kubernetes {
     fn resources(&self) -> Result<Arc<Resources>> {
-        let resources = self.resources.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let resources = self
+            .resources
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         resources.ok_or_else(|| Error::new("the provider has not been configured"))
     }
 }
@@ -48,10 +53,17 @@ impl Provider for Kubernetes {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { autonaming: true, ..Capabilities::default() }
+        Capabilities {
+            autonaming: true,
+            ..Capabilities::default()
+        }
     }
 
-    async fn parameterize(&self, cx: &Context, request: ParameterizeRequest) -> Result<ParameterizeResponse> {
+    async fn parameterize(
+        &self,
+        cx: &Context,
+        request: ParameterizeRequest,
+    ) -> Result<ParameterizeResponse> {
         self.packages.parameterize(cx, request).await
     }
 
@@ -63,7 +75,11 @@ impl Provider for Kubernetes {
         Ok(mappings::providers(&key))
     }
 
-    async fn get_mapping(&self, _: &Context, request: GetMappingRequest) -> Result<Option<Mapping>> {
+    async fn get_mapping(
+        &self,
+        _: &Context,
+        request: GetMappingRequest,
+    ) -> Result<Option<Mapping>> {
         Ok(mappings::table(&request))
     }
 
@@ -82,7 +98,10 @@ impl Provider for Kubernetes {
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {
         let resources = Resources::new(Session::new(cx, &request.args)?)?;
-        *self.resources.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(resources));
+        *self
+            .resources
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(resources));
         Ok(())
     }
 
@@ -102,7 +121,11 @@ impl Provider for Kubernetes {
             return Releases::diff(cx, &request);
         }
         compact::expand(&mut request.old_outputs, &request.old_inputs);
-        self.packages.translated(request, async |request| self.resources()?.diff(cx, request).await).await
+        self.packages
+            .translated(request, async |request| {
+                self.resources()?.diff(cx, request).await
+            })
+            .await
     }
 
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
@@ -110,7 +133,10 @@ impl Provider for Kubernetes {
             return Box::pin(Releases(&*self.resources()?).create(cx, request)).await;
         }
         let resources = self.resources()?;
-        let mut response = self.packages.translated(request, |request| resources.create(cx, request)).await?;
+        let mut response = self
+            .packages
+            .translated(request, |request| resources.create(cx, request))
+            .await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
         Ok(response)
     }
@@ -121,7 +147,10 @@ impl Provider for Kubernetes {
         }
         compact::expand(&mut request.outputs, &request.inputs);
         let resources = self.resources()?;
-        let mut response = self.packages.translated(request, |request| resources.read(cx, request)).await?;
+        let mut response = self
+            .packages
+            .translated(request, |request| resources.read(cx, request))
+            .await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
         Ok(response)
     }
@@ -132,7 +161,10 @@ impl Provider for Kubernetes {
         }
         compact::expand(&mut request.old_outputs, &request.old_inputs);
         let resources = self.resources()?;
-        let mut response = self.packages.translated(request, |request| resources.update(cx, request)).await?;
+        let mut response = self
+            .packages
+            .translated(request, |request| resources.update(cx, request))
+            .await?;
         compact::shrink(&resources.session.options, &mut response.outputs);
         Ok(response)
     }
@@ -141,19 +173,31 @@ impl Provider for Kubernetes {
         if is_release(&request.urn) {
             return Box::pin(Releases(&*self.resources()?).delete(cx, request)).await;
         }
-        self.packages.translated(request, async |request| self.resources()?.delete(cx, request).await).await
+        self.packages
+            .translated(request, async |request| {
+                self.resources()?.delete(cx, request).await
+            })
+            .await
     }
 
     async fn invoke(&self, cx: &Context, request: InvokeRequest) -> Result<InvokeResponse> {
         self.resources()?.invoke(cx, request).await
     }
 
-    async fn construct(&self, _: &Context, request: ConstructRequest, monitor: Monitor) -> Result<ConstructResponse> {
+    async fn construct(
+        &self,
+        _: &Context,
+        request: ConstructRequest,
+        monitor: Monitor,
+    ) -> Result<ConstructResponse> {
         self.resources()?.construct(request, monitor).await
     }
 
     async fn list(&self, _: &Context, request: ListRequest) -> Result<ListResponse> {
-        let request = ListRequest { token: self.packages.in_cluster(request.token), ..request };
+        let request = ListRequest {
+            token: self.packages.in_cluster(request.token),
+            ..request
+        };
         crate::adopt::list(&self.resources()?.session, request).await
     }
 }

@@ -76,9 +76,18 @@ impl FaultProxy {
     fn try_start(cluster: &ControlPlane) -> Result<Self> {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(cluster.ca_pem().as_bytes())?)?;
-        let tls = ClientConfig::builder_with_provider(ring()).with_safe_default_protocol_versions()?;
-        let port = cluster.address().rsplit(':').next().unwrap_or_default().parse()?;
-        let upstream = Upstream { port, tls: Arc::new(tls.with_root_certificates(roots).with_no_client_auth()) };
+        let tls =
+            ClientConfig::builder_with_provider(ring()).with_safe_default_protocol_versions()?;
+        let port = cluster
+            .address()
+            .rsplit(':')
+            .next()
+            .unwrap_or_default()
+            .parse()?;
+        let upstream = Upstream {
+            port,
+            tls: Arc::new(tls.with_root_certificates(roots).with_no_client_auth()),
+        };
 
         let script = Arc::<Mutex<Script>>::default();
         let shared = script.clone();
@@ -86,8 +95,18 @@ impl FaultProxy {
         let listener = Listener::start(serving, move |client| relay(client, &upstream, &shared))?;
 
         let address = format!("https://127.0.0.1:{}", listener.port());
-        let proxy = Self { script, files: tempfile::tempdir()?, _listener: listener };
-        fs::write(proxy.kubeconfig(), cluster.plugin_user().kubeconfig_text().replace(cluster.address(), &address))?;
+        let proxy = Self {
+            script,
+            files: tempfile::tempdir()?,
+            _listener: listener,
+        };
+        fs::write(
+            proxy.kubeconfig(),
+            cluster
+                .plugin_user()
+                .kubeconfig_text()
+                .replace(cluster.address(), &address),
+        )?;
         Ok(proxy)
     }
 
@@ -98,7 +117,10 @@ impl FaultProxy {
 
     /// Asks `rule` about each request from now on, one at a time.
     pub fn follow(&self, rule: impl FnMut(&Asked) -> Option<Fault> + Send + 'static) {
-        *lock(&self.script) = Script { rule: Some(Box::new(rule)), spoilt: 0 };
+        *lock(&self.script) = Script {
+            rule: Some(Box::new(rule)),
+            spoilt: 0,
+        };
     }
 
     /// Spoils the next request that `chosen` accepts, and no other.
@@ -144,7 +166,9 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
         fault
     };
     let head = |status: u16, more: &str| {
-        format!("HTTP/1.1 {status} \r\nContent-Type: application/json\r\nConnection: close\r\n{more}\r\n")
+        format!(
+            "HTTP/1.1 {status} \r\nContent-Type: application/json\r\nConnection: close\r\n{more}\r\n"
+        )
     };
     let answer = match fault {
         None => return upstream.exchange(&request, client),
@@ -158,9 +182,12 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
         }
         Some(Fault::Refuse(status)) => head(status, "Content-Length: 0\r\n"),
         Some(Fault::Unrouted) => head(404, "Content-Length: 19\r\n") + "404 page not found\n",
-        Some(Fault::CutWatch) => head(200, "Transfer-Encoding: chunked\r\n") + "400\r\n{\"type\":\"MODIFIED\",\"obj",
+        Some(Fault::CutWatch) => {
+            head(200, "Transfer-Encoding: chunked\r\n") + "400\r\n{\"type\":\"MODIFIED\",\"obj"
+        }
         Some(Fault::ExpireWatch) => {
-            let status = json!({"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"});
+            let status =
+                json!({"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"});
             let event = format!("{}\n", json!({"type": "ERROR", "object": status}));
             head(200, &format!("Content-Length: {}\r\n", event.len())) + &event
         }
@@ -171,10 +198,26 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
 /// One HTTP/1.1 request, marked as the last of its connection.
 fn read_request(client: &mut Stream) -> Result<(Asked, Vec<u8>)> {
     let mut reader = BufReader::new(client);
-    let head: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let mut words = head.first().context("no request line")?.split(' ').map(str::to_owned);
-    let asked = Asked { method: words.next().unwrap_or_default(), target: words.next().unwrap_or_default() };
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let head: Vec<String> = (&mut reader)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let mut words = head
+        .first()
+        .context("no request line")?
+        .split(' ')
+        .map(str::to_owned);
+    let asked = Asked {
+        method: words.next().unwrap_or_default(),
+        target: words.next().unwrap_or_default(),
+    };
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
     let mut request = format!("{}\r\nConnection: close\r\n\r\n", head.join("\r\n")).into_bytes();
     reader.take(length.unwrap_or(0)).read_to_end(&mut request)?;
     Ok((asked, request))

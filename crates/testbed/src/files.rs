@@ -6,7 +6,11 @@ use std::{fs, io};
 
 /// The root of the repository.
 pub fn checkout() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders deep").to_owned()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .expect("this crate is two folders deep")
+        .to_owned()
 }
 
 /// A file or folder under `<checkout>/../shared`, which holds real inputs that are not ours to commit.
@@ -21,7 +25,11 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     let found = path.canonicalize().ok();
     if found.is_none() {
         let thread = std::thread::current();
-        announce(&format!("skipping {}: {} is absent", thread.name().unwrap_or("a test"), path.display()));
+        announce(&format!(
+            "skipping {}: {} is absent",
+            thread.name().unwrap_or("a test"),
+            path.display()
+        ));
     }
     found
 }

@@ -22,14 +22,24 @@ impl Listener {
         serve: impl Fn(&mut Stream) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Self> {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let listener = Self { address: socket.local_addr()?, stopped: Arc::default() };
+        let listener = Self {
+            address: socket.local_addr()?,
+            stopped: Arc::default(),
+        };
         let (stopped, serve) = (listener.stopped.clone(), Arc::new(serve));
         thread::spawn(move || {
-            for connection in socket.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
+            for connection in socket
+                .incoming()
+                .flatten()
+                .take_while(|_| !stopped.load(Ordering::SeqCst))
+            {
                 let (tls, serve) = (tls.clone(), serve.clone());
                 thread::spawn(move || {
                     connection.set_nodelay(true)?;
-                    serve(&mut StreamOwned::new(ServerConnection::new(tls)?, connection))
+                    serve(&mut StreamOwned::new(
+                        ServerConnection::new(tls)?,
+                        connection,
+                    ))
                 });
             }
         });

@@ -24,14 +24,34 @@ impl Remote {
     pub fn start(login: Option<(&str, &str)>, identity: Option<&Identity>) -> Self {
         let [dir, keys] = [(); 2].map(|()| tempfile::tempdir().expect("create a temporary folder"));
         let mut command = Command::new(Tool::Remotes.bin().join("remotes"));
-        command.arg(dir.path()).arg(login.map(|(user, password)| format!("{user}:{password}")).unwrap_or_default());
-        for (name, pem) in identity.into_iter().flat_map(|it| [("crt", &it.certificate_pem), ("key", &it.key_pem)]) {
+        command.arg(dir.path()).arg(
+            login
+                .map(|(user, password)| format!("{user}:{password}"))
+                .unwrap_or_default(),
+        );
+        for (name, pem) in identity
+            .into_iter()
+            .flat_map(|it| [("crt", &it.certificate_pem), ("key", &it.key_pem)])
+        {
             fs::write(keys.path().join(name), pem).expect("write the server's identity");
             command.arg(keys.path().join(name));
         }
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("start the server");
-        let line = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next()?.ok());
-        Self { address: line.expect("the server's address"), child, has_tls: identity.is_some(), dir, _keys: keys }
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("start the server");
+        let line = child
+            .stdout
+            .take()
+            .and_then(|stdout| BufReader::new(stdout).lines().next()?.ok());
+        Self {
+            address: line.expect("the server's address"),
+            child,
+            has_tls: identity.is_some(),
+            dir,
+            _keys: keys,
+        }
     }
 
     /// The folder that it serves.
@@ -46,7 +66,11 @@ impl Remote {
 
     /// Its URL, without a final slash.
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.has_tls { "https" } else { "http" }, self.address)
+        format!(
+            "{}://{}",
+            if self.has_tls { "https" } else { "http" },
+            self.address
+        )
     }
 }
 

@@ -35,7 +35,12 @@ impl Which {
 pub fn built(program: &str) -> PathBuf {
     let running = env::current_exe().expect("find the running program");
     // Tests run from `deps`, one folder below the programs.
-    let found = running.ancestors().skip(1).take(2).map(|dir| dir.join(program)).find(|path| path.is_file());
+    let found = running
+        .ancestors()
+        .skip(1)
+        .take(2)
+        .map(|dir| dir.join(program))
+        .find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{program} is not built: run `cargo build --bin {program}`"))
 }
 
@@ -66,12 +71,20 @@ impl Launcher {
 
     /// The plugin processes that have started, oldest first.
     pub fn pids(&self) -> Vec<i32> {
-        fs::read_to_string(self.0.path().join("pids")).unwrap_or_default().lines().flat_map(str::parse).collect()
+        fs::read_to_string(self.0.path().join("pids"))
+            .unwrap_or_default()
+            .lines()
+            .flat_map(str::parse)
+            .collect()
     }
 
     /// Kills the newest process, which must still be running.
     pub fn kill(&self) {
-        let pid = self.pids().pop().and_then(Pid::from_raw).expect("a plugin has started");
+        let pid = self
+            .pids()
+            .pop()
+            .and_then(Pid::from_raw)
+            .expect("a plugin has started");
         kill_process(pid, Signal::KILL).expect("kill the plugin");
     }
 }

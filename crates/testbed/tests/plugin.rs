@@ -5,8 +5,15 @@ use testbed::{ControlPlane, Op, Plugin, Which, exposed, secret, unknown};
 
 #[test]
 fn holds_a_resource_through_its_life() {
-    let cluster = ControlPlane::builder().without_controllers().start().unwrap();
-    let plugin = Plugin::start(Which::Oracle, cluster.kubeconfig(), json!({"enableServerSideApply": true}));
+    let cluster = ControlPlane::builder()
+        .without_controllers()
+        .start()
+        .unwrap();
+    let plugin = Plugin::start(
+        Which::Oracle,
+        cluster.kubeconfig(),
+        json!({"enableServerSideApply": true}),
+    );
     let cluster = cluster.in_namespace("default");
     let mut inputs = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "data": {"key": secret("one")},
@@ -18,7 +25,10 @@ fn holds_a_resource_through_its_life() {
     assert_eq!(settings.preview(&inputs).unwrap().op, Op::Same);
 
     inputs["metadata"]["labels"]["tier"] = unknown();
-    assert_eq!(settings.preview(&inputs).unwrap().paths(), ["metadata.labels.tier"]);
+    assert_eq!(
+        settings.preview(&inputs).unwrap().paths(),
+        ["metadata.labels.tier"]
+    );
     inputs["metadata"]["labels"]["tier"] = json!("db");
     settings.ignore_changes = vec!["metadata.labels.tier".into()];
     assert_eq!(settings.preview(&inputs).unwrap().op, Op::Same);

@@ -13,7 +13,10 @@ const PROGRAM: &str = r#"
 #[test]
 fn reports_steps_diagnostics_and_outputs_under_both_clis() {
     for cli in [Cli::V3_125, Cli::V3_277] {
-        let stack = Stack::python("/dev/null", PROGRAM).without_plugin().with_cli(cli).with_config("colour", "-red");
+        let stack = Stack::python("/dev/null", PROGRAM)
+            .without_plugin()
+            .with_cli(cli)
+            .with_config("colour", "-red");
         let up = stack.up();
         assert_eq!(up.changes(), ["create first"]);
         assert_eq!(up.warnings(), ["mind the gap"]);

@@ -12,15 +12,25 @@ pub type File = (&'static str, Vec<u8>);
 type Generator = (&'static str, fn() -> Result<Vec<File>>);
 
 /// In order: a generator may read what an earlier one wrote.
-const GENERATORS: &[Generator] =
-    &[("protobuf", crate::protobuf::generate), ("type-table", type_table), ("sdk-facts", sdk_facts)];
+const GENERATORS: &[Generator] = &[
+    ("protobuf", crate::protobuf::generate),
+    ("type-table", type_table),
+    ("sdk-facts", sdk_facts),
+];
 
 /// Runs one generator or all. With `check` it writes nothing, and fails if a file would change.
 pub fn run(only: Option<&str>, check: bool) -> Result<()> {
     let names: Vec<&str> = GENERATORS.iter().map(|(name, _)| *name).collect();
-    ensure!(only.is_none_or(|name| names.contains(&name)), "choose a generator from {}", names.join(", "));
+    ensure!(
+        only.is_none_or(|name| names.contains(&name)),
+        "choose a generator from {}",
+        names.join(", ")
+    );
     let mut stale = Vec::new();
-    for (name, generate) in GENERATORS.iter().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
+    for (name, generate) in GENERATORS
+        .iter()
+        .filter(|(name, _)| only.is_none_or(|only| only == *name))
+    {
         for (path, contents) in generate().with_context(|| format!("cannot generate {name}"))? {
             let file = testbed::checkout().join(path);
             if fs::read(&file).is_ok_and(|committed| committed == contents) {
@@ -35,12 +45,20 @@ pub fn run(only: Option<&str>, check: bool) -> Result<()> {
             }
         }
     }
-    ensure!(stale.is_empty(), "stale: {}. Run `cargo xtask codegen`", stale.join(", "));
+    ensure!(
+        stale.is_empty(),
+        "stale: {}. Run `cargo xtask codegen`",
+        stale.join(", ")
+    );
     Ok(())
 }
 
 fn type_table() -> Result<Vec<File>> {
-    let table = output(command("go").args(["run", "."]).current_dir(testbed::checkout().join("tools/type-table")))?;
+    let table = output(
+        command("go")
+            .args(["run", "."])
+            .current_dir(testbed::checkout().join("tools/type-table")),
+    )?;
     Ok(vec![("crates/kube-types/src/generated/types.txt", table)])
 }
 

@@ -21,9 +21,15 @@ pub fn run() -> Result<()> {
     }
 
     heading("Start a control plane on loopback");
-    println!("etcd, the API server and the controllers are real. The pods are simulated: no container runs.");
+    println!(
+        "etcd, the API server and the controllers are real. The pods are simulated: no container runs."
+    );
     let cluster = ControlPlane::start()?;
-    let stack = Stack::from_dir(cluster.kubeconfig(), testbed::checkout().join("examples/guestbook")).with_cli(CLI);
+    let stack = Stack::from_dir(
+        cluster.kubeconfig(),
+        testbed::checkout().join("examples/guestbook"),
+    )
+    .with_cli(CLI);
     show(&stack, &["stack", "init", "demo"], true)?;
 
     heading("Deploy examples/guestbook");
@@ -42,7 +48,10 @@ pub fn run() -> Result<()> {
 
     heading("Clean up");
     show(&stack, &["destroy", "--yes", "--skip-preview"], true)?;
-    println!("The control plane and the stack are gone. The tools stay in {}.", tools::cache_dir().display());
+    println!(
+        "The control plane and the stack are gone. The tools stay in {}.",
+        tools::cache_dir().display()
+    );
     Ok(())
 }
 
@@ -54,8 +63,15 @@ fn heading(text: &str) {
 fn show(stack: &Stack, args: &[&str], should_succeed: bool) -> Result<()> {
     let line = format!("pulumi {}", args.join(" "));
     println!("$ {line}");
-    let status = stack.command(tools::pulumi(CLI)).args(args).arg("--non-interactive").status()?;
-    ensure!(status.success() == should_succeed, "`{line}` ended with {status}, which the demo did not expect");
+    let status = stack
+        .command(tools::pulumi(CLI))
+        .args(args)
+        .arg("--non-interactive")
+        .status()?;
+    ensure!(
+        status.success() == should_succeed,
+        "`{line}` ended with {status}, which the demo did not expect"
+    );
     Ok(())
 }
 

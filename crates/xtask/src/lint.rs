@@ -13,12 +13,21 @@ pub fn rustfmt() -> Result<()> {
 }
 
 pub fn clippy() -> Result<()> {
-    run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--all-features", "--", "-D", "warnings"]))
+    run(&mut cargo(&[
+        "clippy",
+        "--workspace",
+        "--all-targets",
+        "--all-features",
+        "--",
+        "-D",
+        "warnings",
+    ]))
 }
 
 /// Advisories are left out, since they need a database from the network and change without a commit.
 pub fn deny() -> Result<()> {
-    run(command(Tool::CargoDeny.install()?.join("bin/cargo-deny")).args(["check", "licenses", "bans", "sources"]))
+    run(command(Tool::CargoDeny.install()?.join("bin/cargo-deny"))
+        .args(["check", "licenses", "bans", "sources"]))
 }
 
 pub fn ruff() -> Result<()> {
@@ -31,8 +40,18 @@ pub fn ruff() -> Result<()> {
 pub fn mypy() -> Result<()> {
     let mypy = Tool::Python.install()?.join("bin/mypy");
     let examples = folders_with(&checkout().join("examples"), ".py")?;
-    for folder in examples.into_iter().chain(folders_with(&checkout().join("tools"), ".py")?) {
-        run(command(&mypy).args(["--strict", "--no-error-summary", "--cache-dir", ".mypy_cache"]).arg(folder))?;
+    for folder in examples
+        .into_iter()
+        .chain(folders_with(&checkout().join("tools"), ".py")?)
+    {
+        run(command(&mypy)
+            .args([
+                "--strict",
+                "--no-error-summary",
+                "--cache-dir",
+                ".mypy_cache",
+            ])
+            .arg(folder))?;
     }
     Ok(())
 }
@@ -57,7 +76,11 @@ pub fn tsc() -> Result<()> {
 pub fn go() -> Result<()> {
     for mut folder in folders_with(&checkout(), ".go")? {
         let unformatted = output(command("gofmt").arg("-l").arg(&folder))?;
-        ensure!(unformatted.is_empty(), "run gofmt on {}", String::from_utf8_lossy(&unformatted).trim_end());
+        ensure!(
+            unformatted.is_empty(),
+            "run gofmt on {}",
+            String::from_utf8_lossy(&unformatted).trim_end()
+        );
         if folder.ends_with("pins/oracle") {
             // It embeds files that exist only where it was built.
             folder = Tool::Oracle.install()?.join("src");

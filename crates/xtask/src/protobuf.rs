@@ -9,7 +9,10 @@ const HEADER: &str = "// Run `cargo xtask codegen protobuf` after editing proto/
 
 fn descriptor() -> Result<FileDescriptorProto> {
     let folder = testbed::checkout().join("crates/pulumi-provider/proto");
-    let mut file = protox::compile(["pulumi.proto"], [folder])?.file.pop().context("nothing was compiled")?;
+    let mut file = protox::compile(["pulumi.proto"], [folder])?
+        .file
+        .pop()
+        .context("nothing was compiled")?;
     // Leaves the comments out.
     file.source_code_info = None;
     Ok(file)
@@ -18,9 +21,15 @@ fn descriptor() -> Result<FileDescriptorProto> {
 pub fn generate() -> Result<Vec<File>> {
     let module = prost_build::Module::from_protobuf_package_name("pulumirpc");
     let mut config = prost_build::Config::new();
-    let modules = config.bytes(["."]).btree_map(["."]).generate(vec![(module, descriptor()?)])?;
+    let modules = config
+        .bytes(["."])
+        .btree_map(["."])
+        .generate(vec![(module, descriptor()?)])?;
     let code: String = modules.into_values().collect();
-    Ok(vec![("crates/pulumi-provider/src/wire/generated.rs", format!("{HEADER}{code}").into_bytes())])
+    Ok(vec![(
+        "crates/pulumi-provider/src/wire/generated.rs",
+        format!("{HEADER}{code}").into_bytes(),
+    )])
 }
 
 #[cfg(test)]
@@ -48,8 +57,17 @@ sys.stdout.buffer.write(files.SerializeToString())";
     }
 
     impl Types {
-        fn add(&mut self, scope: &str, messages: &[DescriptorProto], enums: &[EnumDescriptorProto]) {
-            self.enums.extend(enums.iter().map(|it| (format!("{scope}.{}", it.name()), it.clone())));
+        fn add(
+            &mut self,
+            scope: &str,
+            messages: &[DescriptorProto],
+            enums: &[EnumDescriptorProto],
+        ) {
+            self.enums.extend(
+                enums
+                    .iter()
+                    .map(|it| (format!("{scope}.{}", it.name()), it.clone())),
+            );
             for message in messages {
                 let name = format!("{scope}.{}", message.name());
                 self.add(&name, &message.nested_type, &message.enum_type);
@@ -58,21 +76,45 @@ sys.stdout.buffer.write(files.SerializeToString())";
         }
     }
 
-    fn compare(ours: &Types, our_name: &str, theirs: &Types, their_name: &str, seen: &mut BTreeSet<String>) {
+    fn compare(
+        ours: &Types,
+        our_name: &str,
+        theirs: &Types,
+        their_name: &str,
+        seen: &mut BTreeSet<String>,
+    ) {
         seen.insert(our_name.to_owned());
         for field in &ours.messages[our_name].field {
             let place = format!("{our_name}.{}", field.name());
-            let twin = theirs.messages[their_name].field.iter().find(|it| it.name() == field.name()).expect(&place);
-            assert_eq!((field.number(), field.label()), (twin.number(), twin.label()), "{place}");
+            let twin = theirs.messages[their_name]
+                .field
+                .iter()
+                .find(|it| it.name() == field.name())
+                .expect(&place);
+            assert_eq!(
+                (field.number(), field.label()),
+                (twin.number(), twin.label()),
+                "{place}"
+            );
             match (field.r#type(), twin.r#type()) {
                 (Type::Bytes, Type::Message) => assert!(field.proto3_optional(), "{place}"),
-                (Type::Message, Type::Message) => compare(ours, field.type_name(), theirs, twin.type_name(), seen),
+                (Type::Message, Type::Message) => {
+                    compare(ours, field.type_name(), theirs, twin.type_name(), seen)
+                }
                 (Type::Enum, Type::Enum) => {
-                    assert_eq!(ours.enums[field.type_name()].value, theirs.enums[twin.type_name()].value, "{place}");
+                    assert_eq!(
+                        ours.enums[field.type_name()].value,
+                        theirs.enums[twin.type_name()].value,
+                        "{place}"
+                    );
                 }
                 (our_type, their_type) => {
                     assert_eq!(our_type, their_type, "{place}");
-                    assert_eq!(field.oneof_index.is_some(), twin.oneof_index.is_some(), "presence of {place}");
+                    assert_eq!(
+                        field.oneof_index.is_some(),
+                        twin.oneof_index.is_some(),
+                        "presence of {place}"
+                    );
                 }
             }
         }
@@ -80,18 +122,38 @@ sys.stdout.buffer.write(files.SerializeToString())";
 
     #[test]
     fn our_messages_match_the_descriptors_in_the_python_sdk() {
-        let dump = std::process::Command::new(testbed::tools::python()).args(["-c", DUMP]).output().unwrap();
-        assert!(dump.status.success(), "{}", String::from_utf8_lossy(&dump.stderr));
-        let (mut ours, mut theirs, mut seen) = (Types::default(), Types::default(), BTreeSet::new());
+        let dump = std::process::Command::new(testbed::tools::python())
+            .args(["-c", DUMP])
+            .output()
+            .unwrap();
+        assert!(
+            dump.status.success(),
+            "{}",
+            String::from_utf8_lossy(&dump.stderr)
+        );
+        let (mut ours, mut theirs, mut seen) =
+            (Types::default(), Types::default(), BTreeSet::new());
         let file = descriptor().unwrap();
         ours.add(".pulumirpc", &file.message_type, &file.enum_type);
         for file in FileDescriptorSet::decode(&dump.stdout[..]).unwrap().file {
             theirs.add(".pulumirpc", &file.message_type, &file.enum_type);
         }
-        for name in ours.messages.keys().filter(|name| theirs.messages.contains_key(*name)) {
+        for name in ours
+            .messages
+            .keys()
+            .filter(|name| theirs.messages.contains_key(*name))
+        {
             compare(&ours, name, &theirs, name, &mut seen);
         }
-        let unchecked: Vec<_> = ours.messages.keys().filter(|name| !seen.contains(*name)).collect();
-        assert_eq!(unchecked, [".pulumirpc.RpcDetail", ".pulumirpc.RpcStatus"], "these two are Google's");
+        let unchecked: Vec<_> = ours
+            .messages
+            .keys()
+            .filter(|name| !seen.contains(*name))
+            .collect();
+        assert_eq!(
+            unchecked,
+            [".pulumirpc.RpcDetail", ".pulumirpc.RpcStatus"],
+            "these two are Google's"
+        );
     }
 }

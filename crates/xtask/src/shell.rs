@@ -19,7 +19,9 @@ pub fn cargo(args: &[&str]) -> Command {
     let mut cargo = command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // `cargo run` describes this package in variables that build scripts watch, which would rebuild them.
     for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
             cargo.env_remove(name);
         }
     }
@@ -29,9 +31,13 @@ pub fn cargo(args: &[&str]) -> Command {
 
 /// Builds packages in the profile `dev` or `release`, and returns the folder of their programs.
 pub fn build(profile: &str, packages: &[&str]) -> Result<PathBuf> {
-    run(cargo(&["build", "--profile", profile]).args(packages.iter().map(|name| format!("--package={name}"))))?;
+    run(cargo(&["build", "--profile", profile])
+        .args(packages.iter().map(|name| format!("--package={name}"))))?;
     let running = env::current_exe()?;
-    let target = running.ancestors().nth(2).context("cannot find Cargo's target folder")?;
+    let target = running
+        .ancestors()
+        .nth(2)
+        .context("cannot find Cargo's target folder")?;
     Ok(target.join(profile.replace("dev", "debug")))
 }
 
@@ -42,9 +48,20 @@ pub fn run(command: &mut Command) -> Result<()> {
 
 /// Runs a command and returns its standard output. Fails if it does.
 pub fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let program = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
-    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {program}"))?;
-    ensure!(output.status.success(), "{program} ended with {}", output.status);
+    let program = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default()
+        .display()
+        .to_string();
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot start {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program} ended with {}",
+        output.status
+    );
     Ok(output.stdout)
 }
 
@@ -56,7 +73,9 @@ pub fn folders_with(root: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
         let name = entry.file_name().to_string_lossy().into_owned();
         if !entry.file_type()?.is_dir() {
             found.extend(name.ends_with(suffix).then(|| root.to_owned()));
-        } else if !name.starts_with('.') && !["target", "node_modules", "venv"].contains(&name.as_str()) {
+        } else if !name.starts_with('.')
+            && !["target", "node_modules", "venv"].contains(&name.as_str())
+        {
             found.extend(folders_with(&entry.path(), suffix)?);
         }
     }

@@ -33,9 +33,10 @@ impl ComponentResource for App {
 
     async fn construct(inputs: AppPlan, app: &Component) -> Result<DeployedPlan> {
         let name = app.urn().name();
-        let namespace =
-            properties! { "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": &inputs.namespace } };
-        let namespace = app.register(app.child("kubernetes:core/v1:Namespace", name, namespace)).await?;
+        let namespace = properties! { "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": &inputs.namespace } };
+        let namespace = app
+            .register(app.child("kubernetes:core/v1:Namespace", name, namespace))
+            .await?;
         let namespace = namespace.output::<String>("metadata.name")?;
         let crds = install_crds(&inputs, app).await?;
 
@@ -45,9 +46,21 @@ impl ComponentResource for App {
             "metadata": { "name": name, "namespace": &namespace },
             "spec": inputs.spec,
         };
-        let application = app.child("kubernetes:argoproj.io/v1alpha1:Application", name, application);
-        let application = app.register(Registration { dependencies: crds, ..application }).await?;
-        Ok(DeployedPlan { namespace, application: application.output("metadata.name")? })
+        let application = app.child(
+            "kubernetes:argoproj.io/v1alpha1:Application",
+            name,
+            application,
+        );
+        let application = app
+            .register(Registration {
+                dependencies: crds,
+                ..application
+            })
+            .await?;
+        Ok(DeployedPlan {
+            namespace,
+            application: application.output("metadata.name")?,
+        })
     }
 }
 
@@ -56,12 +69,18 @@ async fn install_crds(inputs: &AppPlan, app: &Component) -> Result<Vec<Urn>> {
     let children = if inputs.install_crds.known() == Some(false) {
         Vec::new()
     } else if inputs.crd_manifest.value().is_null() {
-        ["Application", "ApplicationSet", "AppProject"].map(|kind| open_crd(app, kind)).into()
+        ["Application", "ApplicationSet", "AppProject"]
+            .map(|kind| open_crd(app, kind))
+            .into()
     } else {
         let file = properties! { "file": &inputs.crd_manifest };
         // This child is itself a component, which the Kubernetes provider builds.
         let file = app.child("kubernetes:yaml/v2:ConfigFile", app.urn().name(), file);
-        vec![Registration { custom: false, remote: true, ..file }]
+        vec![Registration {
+            custom: false,
+            remote: true,
+            ..file
+        }]
     };
     let registered = try_join_all(children.into_iter().map(|child| app.register(child))).await?;
     Ok(registered.into_iter().map(|child| child.urn).collect())
@@ -83,9 +102,15 @@ fn open_crd(app: &Component, kind: &str) -> Registration {
         },
     };
     let name = format!("{}-{plural}", app.urn().name());
-    app.child("kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition", name, crd)
+    app.child(
+        "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition",
+        name,
+        crd,
+    )
 }
 
 fn main() -> ExitCode {
-    Package::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")).component::<App>().serve()
+    Package::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
+        .component::<App>()
+        .serve()
 }

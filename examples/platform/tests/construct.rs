@@ -1,6 +1,8 @@
 //! What the component registers, seen over gRPC.
 
-use pulumi_provider::{ConstructRequest, Map, Output, Registration, Result, Urn, Value, properties};
+use pulumi_provider::{
+    ConstructRequest, Map, Output, Registration, Result, Urn, Value, properties,
+};
 use testbed::{Plugin, Which, block_on};
 
 fn urn(name: &str) -> Urn {
@@ -20,27 +22,53 @@ fn construct(inputs: Map) -> Result<Vec<Registration>> {
         preview: true,
         ..Default::default()
     }))?;
-    Ok(plugin.client().registrations().into_iter().map(|(_, registration)| registration).collect())
+    Ok(plugin
+        .client()
+        .registrations()
+        .into_iter()
+        .map(|(_, registration)| registration)
+        .collect())
 }
 
 #[test]
 fn a_free_form_input_keeps_secrets_unknowns_and_dependencies_at_any_depth() {
     let spec = |deep: Value| properties! { "a": [properties! { "b": [deep, Value::Unknown, "plain".into()] }] };
-    let output = Output { value: Value::secret("hidden"), dependencies: vec![urn("deep")] };
+    let output = Output {
+        value: Value::secret("hidden"),
+        dependencies: vec![urn("deep")],
+    };
     let inputs = properties! { "namespace": Value::secret("shop"), "spec": spec(output.into()), "installCrds": false };
-    let [app, namespace, application] = &construct(inputs).unwrap()[..] else { panic!("not three registrations") };
+    let [app, namespace, application] = &construct(inputs).unwrap()[..] else {
+        panic!("not three registrations")
+    };
     assert_eq!(app.dependencies, [urn("first")]);
-    assert_eq!(namespace.inputs["metadata"].get("name"), Some(&Value::secret("shop")));
-    assert_eq!(application.inputs["spec"], spec(Value::secret("hidden")).into());
-    assert_eq!(application.property_dependencies["spec"], [urn("deep"), urn("whole")]);
-    assert_eq!(application.property_dependencies["metadata"][0].type_token(), "kubernetes:core/v1:Namespace");
+    assert_eq!(
+        namespace.inputs["metadata"].get("name"),
+        Some(&Value::secret("shop"))
+    );
+    assert_eq!(
+        application.inputs["spec"],
+        spec(Value::secret("hidden")).into()
+    );
+    assert_eq!(
+        application.property_dependencies["spec"],
+        [urn("deep"), urn("whole")]
+    );
+    assert_eq!(
+        application.property_dependencies["metadata"][0].type_token(),
+        "kubernetes:core/v1:Namespace"
+    );
     assert_eq!(application.property_dependencies["kind"], []);
 }
 
 #[test]
 fn whole_inputs_may_be_unknown_but_not_of_the_wrong_type() {
-    let registered = construct(properties! { "namespace": Value::Unknown, "spec": Value::Unknown }).unwrap();
-    assert_eq!((registered.len(), &registered[5].inputs["spec"]), (6, &Value::Unknown));
+    let registered =
+        construct(properties! { "namespace": Value::Unknown, "spec": Value::Unknown }).unwrap();
+    assert_eq!(
+        (registered.len(), &registered[5].inputs["spec"]),
+        (6, &Value::Unknown)
+    );
     let error = construct(properties! { "namespace": "shop", "spec": "text" }).unwrap_err();
     assert_eq!(error.message(), "spec: expected an object, not a string");
 }

@@ -40,7 +40,10 @@ struct State {
 
 impl Credentials {
     pub fn new(connection: &Connection) -> Self {
-        Self { user: connection.user.clone(), state: Mutex::default() }
+        Self {
+            user: connection.user.clone(),
+            state: Mutex::default(),
+        }
     }
 
     pub async fn current(&self) -> Result<Arc<Credential>, Failure> {
@@ -48,7 +51,9 @@ impl Credentials {
         let mut state = self.state.lock().await;
         match &state.last {
             Some((ended, outcome)) if *ended > asked => return outcome.clone(),
-            Some((_, Ok(held))) if !state.refused && held.expires.is_none_or(|at| Timestamp::now() < at) => {
+            Some((_, Ok(held)))
+                if !state.refused && held.expires.is_none_or(|at| Timestamp::now() < at) =>
+            {
                 return Ok(held.clone());
             }
             _ => {}
@@ -62,12 +67,14 @@ impl Credentials {
     /// Notes that the server refused a credential, and says whether a new one could be different.
     pub async fn reject(&self, credential: &Arc<Credential>) -> bool {
         let mut state = self.state.lock().await;
-        state.refused |= matches!(&state.last, Some((_, Ok(held))) if Arc::ptr_eq(held, credential));
+        state.refused |=
+            matches!(&state.last, Some((_, Ok(held))) if Arc::ptr_eq(held, credential));
         self.reads_files() || matches!(self.user.login, Login::Exec(_) | Login::Oidc(_))
     }
 
     fn reads_files(&self) -> bool {
-        matches!(self.user.login, Login::TokenFile(..)) || matches!(self.user.certificate, Some((Material::File(_), _)))
+        matches!(self.user.login, Login::TokenFile(..))
+            || matches!(self.user.certificate, Some((Material::File(_), _)))
     }
 
     async fn fetch(&self, state: &mut State) -> Result<Credential, Failure> {
@@ -80,7 +87,10 @@ impl Credentials {
                 let file = Material::File(path.clone());
                 let token = file.read("token file", FailureKind::Credentials);
                 let token = token.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-                Some(header("Bearer", &token.or_else(|failure| fallback.clone().ok_or(failure))?)?)
+                Some(header(
+                    "Bearer",
+                    &token.or_else(|failure| fallback.clone().ok_or(failure))?,
+                )?)
             }
             Login::Exec(plugin) => return exec::run(plugin).await,
             Login::Oidc(config) => {
@@ -91,15 +101,29 @@ impl Credentials {
         };
         let identity = self.user.certificate.as_ref().map(|(certificate, key)| {
             let certificate = certificate.read("client certificate", FailureKind::Credentials)?;
-            Identity::from_pem(&certificate, &key.read("client key", FailureKind::Credentials)?)
+            Identity::from_pem(
+                &certificate,
+                &key.read("client key", FailureKind::Credentials)?,
+            )
         });
-        Ok(Credential { authorization, identity: identity.transpose()?, expires })
+        Ok(Credential {
+            authorization,
+            identity: identity.transpose()?,
+            expires,
+        })
     }
 }
 
 fn header(scheme: &str, secret: &str) -> Result<HeaderValue, Failure> {
-    let value = HeaderValue::try_from(format!("{scheme} {}", secret.trim())).ok().filter(|_| !secret.trim().is_empty());
-    let mut value = value.ok_or_else(|| Failure::new(FailureKind::Credentials, "the token is empty or spans lines"))?;
+    let value = HeaderValue::try_from(format!("{scheme} {}", secret.trim()))
+        .ok()
+        .filter(|_| !secret.trim().is_empty());
+    let mut value = value.ok_or_else(|| {
+        Failure::new(
+            FailureKind::Credentials,
+            "the token is empty or spans lines",
+        )
+    })?;
     value.set_sensitive(true);
     Ok(value)
 }

@@ -27,16 +27,29 @@ pub(super) struct Tokens {
 
 impl Tokens {
     pub fn expires(&self) -> Option<Timestamp> {
-        let claims = URL_SAFE_NO_PAD.decode(self.id.split('.').nth(1)?.trim_end_matches('=')).ok()?;
+        let claims = URL_SAFE_NO_PAD
+            .decode(self.id.split('.').nth(1)?.trim_end_matches('='))
+            .ok()?;
         let expiry = serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64()?;
         Timestamp::from_second((expiry as i64).saturating_sub(EXPIRY_MARGIN_SECONDS)).ok()
     }
 }
 
 /// The tokens held, or else the kubeconfig's, renewed if they have expired or were refused.
-pub(super) async fn current(config: &Entry, held: Option<Tokens>, refused: bool) -> Result<Tokens, Failure> {
-    let text = |key| config.text(key).map(|text| text.unwrap_or_default().to_owned());
-    let old = held.unwrap_or(Tokens { id: text("id-token")?, refresh: text("refresh-token")? });
+pub(super) async fn current(
+    config: &Entry,
+    held: Option<Tokens>,
+    refused: bool,
+) -> Result<Tokens, Failure> {
+    let text = |key| {
+        config
+            .text(key)
+            .map(|text| text.unwrap_or_default().to_owned())
+    };
+    let old = held.unwrap_or(Tokens {
+        id: text("id-token")?,
+        refresh: text("refresh-token")?,
+    });
     let usable = !old.id.is_empty() && old.expires().is_none_or(|at| Timestamp::now() < at);
     match (usable, old.refresh.is_empty()) {
         (true, cannot_renew) if cannot_renew || !refused => return Ok(old),
@@ -53,18 +66,37 @@ pub(super) async fn current(config: &Entry, held: Option<Tokens>, refused: bool)
 }
 
 fn failed(why: &str) -> Failure {
-    Failure::new(FailureKind::Credentials, format!("the OIDC token is no longer valid and was not renewed: {why}"))
+    Failure::new(
+        FailureKind::Credentials,
+        format!("the OIDC token is no longer valid and was not renewed: {why}"),
+    )
 }
 
 async fn renew(config: &Entry, refresh: &str) -> Result<Tokens, Failure> {
-    let required = |key| config.text(key)?.ok_or_else(|| config.wrong(key, "is missing"));
-    let (issuer, client) = (required("idp-issuer-url")?.trim_end_matches('/'), required("client-id")?);
-    let metadata = call(config, &format!("{issuer}/.well-known/openid-configuration"), None, None).await?;
-    let url = metadata["token_endpoint"].as_str().ok_or_else(|| failed("the issuer names no token endpoint"))?;
+    let required = |key| {
+        config
+            .text(key)?
+            .ok_or_else(|| config.wrong(key, "is missing"))
+    };
+    let (issuer, client) = (
+        required("idp-issuer-url")?.trim_end_matches('/'),
+        required("client-id")?,
+    );
+    let metadata = call(
+        config,
+        &format!("{issuer}/.well-known/openid-configuration"),
+        None,
+        None,
+    )
+    .await?;
+    let url = metadata["token_endpoint"]
+        .as_str()
+        .ok_or_else(|| failed("the issuer names no token endpoint"))?;
     let form = format!("grant_type=refresh_token&refresh_token={}", escape(refresh));
     let secret = config.text("client-secret")?;
     // Issuers differ on where they want the client's secret: in a header, or in the form.
-    let basic = secret.map(|secret| STANDARD.encode(format!("{}:{}", escape(client), escape(secret))));
+    let basic =
+        secret.map(|secret| STANDARD.encode(format!("{}:{}", escape(client), escape(secret))));
     let mut answer = None;
     if basic.is_some() {
         answer = call(config, url, Some(form.clone()), basic).await.ok();
@@ -72,38 +104,74 @@ async fn renew(config: &Entry, refresh: &str) -> Result<Tokens, Failure> {
     let answer = match answer {
         Some(answer) => answer,
         None => {
-            let secret = secret.map(|secret| format!("&client_secret={}", escape(secret))).unwrap_or_default();
-            call(config, url, Some(format!("{form}&client_id={}{secret}", escape(client))), None).await?
+            let secret = secret
+                .map(|secret| format!("&client_secret={}", escape(secret)))
+                .unwrap_or_default();
+            call(
+                config,
+                url,
+                Some(format!("{form}&client_id={}{secret}", escape(client))),
+                None,
+            )
+            .await?
         }
     };
     Ok(Tokens {
-        id: answer["id_token"].as_str().ok_or_else(|| failed("the issuer sent no ID token"))?.to_owned(),
-        refresh: answer["refresh_token"].as_str().filter(|token| !token.is_empty()).unwrap_or(refresh).to_owned(),
+        id: answer["id_token"]
+            .as_str()
+            .ok_or_else(|| failed("the issuer sent no ID token"))?
+            .to_owned(),
+        refresh: answer["refresh_token"]
+            .as_str()
+            .filter(|token| !token.is_empty())
+            .unwrap_or(refresh)
+            .to_owned(),
     })
 }
 
-async fn call(config: &Entry, url: &str, form: Option<String>, basic: Option<String>) -> Result<Value, Failure> {
-    let mut endpoint = Endpoint::at(url).ok_or_else(|| failed("the issuer's address is not a URL"))?;
+async fn call(
+    config: &Entry,
+    url: &str,
+    form: Option<String>,
+    basic: Option<String>,
+) -> Result<Value, Failure> {
+    let mut endpoint =
+        Endpoint::at(url).ok_or_else(|| failed("the issuer's address is not a URL"))?;
     endpoint.authority = config.material("idp-certificate-authority")?;
     endpoint.use_proxy_of(&Environment::of_process())?;
     let issuer = endpoint.address.to_string();
-    let mut request = http::Request::builder().uri(url).header("accept", "application/json");
+    let mut request = http::Request::builder()
+        .uri(url)
+        .header("accept", "application/json");
     if form.is_some() {
-        request = request.method("POST").header("content-type", "application/x-www-form-urlencoded");
+        request = request
+            .method("POST")
+            .header("content-type", "application/x-www-form-urlencoded");
     }
     if let Some(basic) = basic {
         request = request.header("authorization", format!("Basic {basic}"));
     }
-    let request = request.body(Full::from(form.unwrap_or_default())).map_err(|error| failed(&error.to_string()))?;
+    let request = request
+        .body(Full::from(form.unwrap_or_default()))
+        .map_err(|error| failed(&error.to_string()))?;
     let unanswered = |error| match error {
         Error::Connection(failure) => failed(&failure.message),
         _ => failed(&format!("{issuer} did not answer with JSON")),
     };
     let transport = Transport::new(endpoint);
-    let link = transport.link(Lane::Requests, None).await.map_err(|failure| failed(&failure.message))?;
-    let response = link.send(request).await.map_err(|setback| unanswered(setback.error))?;
+    let link = transport
+        .link(Lane::Requests, None)
+        .await
+        .map_err(|failure| failed(&failure.message))?;
+    let response = link
+        .send(request)
+        .await
+        .map_err(|setback| unanswered(setback.error))?;
     if !response.head.status.is_success() {
-        return Err(failed(&format!("{issuer} answered {}", response.head.status)));
+        return Err(failed(&format!(
+            "{issuer} answered {}",
+            response.head.status
+        )));
     }
     Ok(read_reply(response).await.map_err(unanswered)?.object)
 }
@@ -113,7 +181,11 @@ async fn call(config: &Entry, url: &str, form: Option<String>, basic: Option<Str
 fn save(file: &Path, old: &Tokens, new: &Tokens) -> std::io::Result<()> {
     let file = file.canonicalize()?;
     let mut text = std::fs::read_to_string(&file)?;
-    let plain = |token: &str| token.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte));
+    let plain = |token: &str| {
+        token
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte))
+    };
     for (old, new) in [(&old.id, &new.id), (&old.refresh, &new.refresh)] {
         if old.len() >= 16 && plain(new) {
             text = text.replace(old, new);
@@ -121,6 +193,11 @@ fn save(file: &Path, old: &Tokens, new: &Tokens) -> std::io::Result<()> {
     }
     let mut replacement = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
     replacement.write_all(text.as_bytes())?;
-    replacement.as_file().set_permissions(file.metadata()?.permissions())?;
-    replacement.persist(&file).map(drop).map_err(|error| error.error)
+    replacement
+        .as_file()
+        .set_permissions(file.metadata()?.permissions())?;
+    replacement
+        .persist(&file)
+        .map(drop)
+        .map_err(|error| error.error)
 }

@@ -20,7 +20,10 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub fn wrong(&self, key: &str, problem: &str) -> Failure {
-        Failure::new(FailureKind::BadConfig, format!("`{key}` of {} {problem}", self.place))
+        Failure::new(
+            FailureKind::BadConfig,
+            format!("`{key}` of {} {problem}", self.place),
+        )
     }
 
     pub fn get(&self, key: &str) -> &Value {
@@ -39,14 +42,19 @@ impl Entry {
     pub fn flag(&self, key: &str) -> Result<bool, Failure> {
         match self.get(key) {
             Value::Null => Ok(false),
-            value => value.as_bool().ok_or_else(|| self.wrong(key, "must be true or false, without quotes")),
+            value => value
+                .as_bool()
+                .ok_or_else(|| self.wrong(key, "must be true or false, without quotes")),
         }
     }
 
     pub fn list(&self, key: &str) -> Result<&[Value], Failure> {
         match self.get(key) {
             Value::Null => Ok(&[]),
-            value => value.as_array().map(Vec::as_slice).ok_or_else(|| self.wrong(key, "must be a list")),
+            value => value
+                .as_array()
+                .map(Vec::as_slice)
+                .ok_or_else(|| self.wrong(key, "must be a list")),
         }
     }
 
@@ -57,13 +65,23 @@ impl Entry {
     }
 
     pub fn child(&self, key: &str) -> Result<Option<Self>, Failure> {
-        Some(self.get(key)).filter(|value| !value.is_null()).map(|value| self.nested(key, value)).transpose()
+        Some(self.get(key))
+            .filter(|value| !value.is_null())
+            .map(|value| self.nested(key, value))
+            .transpose()
     }
 
     /// `value`, which was found under `key`, as an entry of its own.
     pub fn nested(&self, key: &str, value: &Value) -> Result<Self, Failure> {
-        let fields = value.as_object().ok_or_else(|| self.wrong(key, "must be made of keys and values"))?.clone();
-        Ok(Self { place: format!("`{key}` of {}", self.place), file: self.file.clone(), fields })
+        let fields = value
+            .as_object()
+            .ok_or_else(|| self.wrong(key, "must be made of keys and values"))?
+            .clone();
+        Ok(Self {
+            place: format!("`{key}` of {}", self.place),
+            file: self.file.clone(),
+            fields,
+        })
     }
 
     /// PEM text, given in base64 as `<key>-data` or else as the path `<key>`.
@@ -74,7 +92,9 @@ impl Entry {
         };
         match BASE64.decode(data.split_ascii_whitespace().collect::<String>()) {
             Ok(bytes) => Ok(Some(Material::Inline(bytes))),
-            Err(_) if data == "DATA+OMITTED" => Err(self.wrong(&data_key, "was left out; export it with `--raw`")),
+            Err(_) if data == "DATA+OMITTED" => {
+                Err(self.wrong(&data_key, "was left out; export it with `--raw`"))
+            }
             Err(_) => Err(self.wrong(&data_key, "is not base64")),
         }
     }
@@ -86,12 +106,24 @@ impl Entry {
                 *value = directory.join(path).to_string_lossy().into();
             }
         };
-        for key in ["certificate-authority", "client-certificate", "client-key", "tokenFile"] {
+        for key in [
+            "certificate-authority",
+            "client-certificate",
+            "client-key",
+            "tokenFile",
+        ] {
             self.fields.get_mut(key).map(anchor);
         }
-        let command = self.fields.get_mut("exec").and_then(|exec| exec.get_mut("command"));
+        let command = self
+            .fields
+            .get_mut("exec")
+            .and_then(|exec| exec.get_mut("command"));
         command
-            .filter(|command| command.as_str().is_some_and(|name| name.contains(std::path::is_separator)))
+            .filter(|command| {
+                command
+                    .as_str()
+                    .is_some_and(|name| name.contains(std::path::is_separator))
+            })
             .map(anchor);
     }
 }
@@ -108,9 +140,18 @@ impl Material {
         match self {
             Self::Inline(bytes) => Ok(bytes.into()),
             Self::File(path) => {
-                let failed = |error| Failure::new(kind, format!("cannot read the {what} {}: {error}", path.display()));
+                let failed = |error| {
+                    Failure::new(
+                        kind,
+                        format!("cannot read the {what} {}: {error}", path.display()),
+                    )
+                };
                 let bytes = std::fs::read(path).map_err(failed)?;
-                Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec().into())
+                Ok(bytes
+                    .strip_prefix("\u{feff}".as_bytes())
+                    .unwrap_or(&bytes)
+                    .to_vec()
+                    .into())
             }
         }
     }

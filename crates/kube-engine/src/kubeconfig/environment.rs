@@ -19,7 +19,14 @@ impl Environment {
     pub fn of_process() -> Self {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             let name = name.into_string().ok()?;
-            Some((if cfg!(windows) { name.to_uppercase() } else { name }, value.into_string().ok()?))
+            Some((
+                if cfg!(windows) {
+                    name.to_uppercase()
+                } else {
+                    name
+                },
+                value.into_string().ok()?,
+            ))
         });
         Self {
             variables: variables.collect(),
@@ -30,6 +37,9 @@ impl Environment {
 
     /// A variable's value, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.variables
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 }

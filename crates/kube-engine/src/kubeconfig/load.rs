@@ -41,7 +41,10 @@ impl Kubeconfig {
         let paths = match expand_home(Path::new(line), environment) {
             path if path.exists() => vec![path],
             _ if line.contains(['\n', '{']) || line.contains(": ") => {
-                let mut config = Self { description: "the given kubeconfig".to_owned(), ..Self::default() };
+                let mut config = Self {
+                    description: "the given kubeconfig".to_owned(),
+                    ..Self::default()
+                };
                 return config.add_text(given, None).map(|()| config);
             }
             _ => split(line, environment),
@@ -51,26 +54,41 @@ impl Kubeconfig {
                 return no_file(FailureKind::MissingFile, &paths);
             }
             // It may be a credential, so it is not shown.
-            Failure::new(FailureKind::BadConfig, "`kubeconfig` is neither an existing file nor a kubeconfig's text")
-                .with_remedy("Give a path, or the YAML itself (not in base64)")
+            Failure::new(
+                FailureKind::BadConfig,
+                "`kubeconfig` is neither an existing file nor a kubeconfig's text",
+            )
+            .with_remedy("Give a path, or the YAML itself (not in base64)")
         })
     }
 
     fn ambient(environment: &Environment) -> Result<Self, Failure> {
         let (paths, absent) = match environment.get("KUBECONFIG") {
             Some(list) => (split(list, environment), FailureKind::MissingFile),
-            None => (vec![expand_home(Path::new("~/.kube/config"), environment)], FailureKind::NoConfig),
+            None => (
+                vec![expand_home(Path::new("~/.kube/config"), environment)],
+                FailureKind::NoConfig,
+            ),
         };
         match (Self::of_files(&paths)?, Self::of_pod(environment)?) {
             (Some(files), Some(pod)) if files.clusters.is_empty() => Ok(pod),
-            (Some(files), pod) => Ok(Self { pod_namespace: pod.and_then(|pod| pod.pod_namespace), ..files }),
+            (Some(files), pod) => Ok(Self {
+                pod_namespace: pod.and_then(|pod| pod.pod_namespace),
+                ..files
+            }),
             (None, pod) => pod.ok_or_else(|| no_file(absent, &paths)),
         }
     }
 
     /// Merges those of the files that exist.
     fn of_files(paths: &[PathBuf]) -> Result<Option<Self>, Failure> {
-        let (mut config, mut found) = (Self { is_from_list: paths.len() > 1, ..Self::default() }, Vec::new());
+        let (mut config, mut found) = (
+            Self {
+                is_from_list: paths.len() > 1,
+                ..Self::default()
+            },
+            Vec::new(),
+        );
         for path in paths {
             match std::fs::read_to_string(path) {
                 Ok(text) => config.add_text(&text, Some(path))?,
@@ -88,11 +106,22 @@ impl Kubeconfig {
     }
 
     fn of_pod(environment: &Environment) -> Result<Option<Self>, Failure> {
-        let address = environment.get("KUBERNETES_SERVICE_HOST").zip(environment.get("KUBERNETES_SERVICE_PORT"));
-        let directory = environment.service_account.as_ref().filter(|directory| directory.join("token").is_file());
-        let Some(((host, port), directory)) = address.zip(directory) else { return Ok(None) };
+        let address = environment
+            .get("KUBERNETES_SERVICE_HOST")
+            .zip(environment.get("KUBERNETES_SERVICE_PORT"));
+        let directory = environment
+            .service_account
+            .as_ref()
+            .filter(|directory| directory.join("token").is_file());
+        let Some(((host, port), directory)) = address.zip(directory) else {
+            return Ok(None);
+        };
         let file = |name| directory.join(name).to_string_lossy().into_owned();
-        let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
+        let host = if host.contains(':') {
+            format!("[{host}]")
+        } else {
+            host.to_owned()
+        };
         let cluster = json!({"server": format!("https://{host}:{port}"), "certificate-authority": file("ca.crt")});
         let kubeconfig = json!({
             "current-context": "in-cluster",
@@ -107,24 +136,45 @@ impl Kubeconfig {
             pod_namespace: Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty()),
             ..Self::default()
         };
-        config.add_text(&kubeconfig.to_string(), None).map(|()| Some(config))
+        config
+            .add_text(&kubeconfig.to_string(), None)
+            .map(|()| Some(config))
     }
 
     fn add_text(&mut self, text: &str, file: Option<&Path>) -> Result<(), Failure> {
-        let place = file.map_or_else(|| self.description.clone(), |file| format!("kubeconfig {}", file.display()));
-        let unreadable = |why: &str| Failure::new(FailureKind::BadConfig, format!("failed to parse {place}: {why}"));
-        let fields = match kube_yaml::document(text).map_err(|error| unreadable(&error.to_string()))? {
-            Value::Null => return Ok(()),
-            Value::Object(fields) => fields,
-            _ => return Err(unreadable("it must have the keys `clusters`, `contexts` and `users`")),
+        let place = file.map_or_else(
+            || self.description.clone(),
+            |file| format!("kubeconfig {}", file.display()),
+        );
+        let unreadable = |why: &str| {
+            Failure::new(
+                FailureKind::BadConfig,
+                format!("failed to parse {place}: {why}"),
+            )
         };
-        let root = Entry { place, file: file.and_then(|file| std::path::absolute(file).ok()), fields };
+        let fields =
+            match kube_yaml::document(text).map_err(|error| unreadable(&error.to_string()))? {
+                Value::Null => return Ok(()),
+                Value::Object(fields) => fields,
+                _ => {
+                    return Err(unreadable(
+                        "it must have the keys `clusters`, `contexts` and `users`",
+                    ));
+                }
+            };
+        let root = Entry {
+            place,
+            file: file.and_then(|file| std::path::absolute(file).ok()),
+            fields,
+        };
         if self.current_context.is_none() {
             self.current_context = root.text("current-context")?.map(str::to_owned);
         }
-        for (kind, known) in
-            [("cluster", &mut self.clusters), ("user", &mut self.users), ("context", &mut self.contexts)]
-        {
+        for (kind, known) in [
+            ("cluster", &mut self.clusters),
+            ("user", &mut self.users),
+            ("context", &mut self.contexts),
+        ] {
             for (name, entry) in named_entries(&root, kind)? {
                 known.entry(name).or_insert(entry);
             }
@@ -167,10 +217,18 @@ fn expand_home(path: &Path, environment: &Environment) -> PathBuf {
 
 fn looks_like_path(text: &str) -> bool {
     let endings = [".yaml", ".yml", ".json", ".conf", "config"];
-    text.starts_with(['/', '.', '~']) || text.contains('\\') || endings.iter().any(|ending| text.ends_with(ending))
+    text.starts_with(['/', '.', '~'])
+        || text.contains('\\')
+        || endings.iter().any(|ending| text.ends_with(ending))
 }
 
 fn no_file(kind: FailureKind, paths: &[PathBuf]) -> Failure {
-    let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
-    Failure::new(kind, format!("there is no kubeconfig file at {}", paths.join(" or ")))
+    let paths: Vec<_> = paths
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    Failure::new(
+        kind,
+        format!("there is no kubeconfig file at {}", paths.join(" or ")),
+    )
 }

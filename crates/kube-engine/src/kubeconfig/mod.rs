@@ -43,7 +43,11 @@ pub struct Connection {
 impl Connection {
     /// Resolves a kubeconfig given as text, a path or a list of paths. With none, it looks where kubectl does:
     /// `KUBECONFIG`, `~/.kube/config`, and then the service account of the pod that we run in.
-    pub fn load(kubeconfig: Option<&str>, overrides: &Overrides, environment: &Environment) -> Result<Self, Failure> {
+    pub fn load(
+        kubeconfig: Option<&str>,
+        overrides: &Overrides,
+        environment: &Environment,
+    ) -> Result<Self, Failure> {
         Kubeconfig::load(kubeconfig, environment)?.resolve(overrides, environment)
     }
 
@@ -74,15 +78,25 @@ impl Connection {
 
 impl Kubeconfig {
     /// Picks a cluster and a user.
-    pub fn resolve(&self, overrides: &Overrides, environment: &Environment) -> Result<Connection, Failure> {
+    pub fn resolve(
+        &self,
+        overrides: &Overrides,
+        environment: &Environment,
+    ) -> Result<Connection, Failure> {
         let context = self.context(overrides)?;
         let cluster = self.cluster(overrides)?;
         let anonymous = Entry::default();
         let name = context.map_or(Ok(None), |context| context.text("user"))?;
-        let user = name.and_then(|name| self.users.get(name)).unwrap_or(&anonymous);
+        let user = name
+            .and_then(|name| self.users.get(name))
+            .unwrap_or(&anonymous);
         let endpoint = Endpoint::read(cluster, user, environment)?;
         // As with kubectl, credentials never travel in the clear.
-        let identity = if endpoint.tls { User::read(user, cluster)? } else { User::impersonating(user)? };
+        let identity = if endpoint.tls {
+            User::read(user, cluster)?
+        } else {
+            User::impersonating(user)?
+        };
         Ok(Connection {
             endpoint,
             user: identity,
@@ -94,8 +108,14 @@ impl Kubeconfig {
 
     /// The namespace of objects that name none.
     pub fn namespace(&self, overrides: &Overrides) -> Result<String, Failure> {
-        let declared = self.context(overrides)?.map_or(Ok(None), |context| context.text("namespace"))?;
-        let namespace = overrides.namespace.as_deref().or(declared).or(self.pod_namespace.as_deref());
+        let declared = self
+            .context(overrides)?
+            .map_or(Ok(None), |context| context.text("namespace"))?;
+        let namespace = overrides
+            .namespace
+            .as_deref()
+            .or(declared)
+            .or(self.pod_namespace.as_deref());
         Ok(namespace.unwrap_or("default").to_owned())
     }
 
@@ -107,24 +127,33 @@ impl Kubeconfig {
     }
 
     fn context(&self, overrides: &Overrides) -> Result<Option<&Entry>, Failure> {
-        let Some(name) = overrides.context.as_ref().or(self.current_context.as_ref()) else { return Ok(None) };
+        let Some(name) = overrides.context.as_ref().or(self.current_context.as_ref()) else {
+            return Ok(None);
+        };
         let missing = || {
             let message = format!("context {name:?} does not exist in {}", self.description);
-            Failure::new(FailureKind::BadContext, message).with_remedy(choose("context", self.contexts.keys()))
+            Failure::new(FailureKind::BadContext, message)
+                .with_remedy(choose("context", self.contexts.keys()))
         };
         self.contexts.get(name).map(Some).ok_or_else(missing)
     }
 
     fn cluster(&self, overrides: &Overrides) -> Result<&Entry, Failure> {
-        let declared = self.context(overrides)?.map_or(Ok(None), |context| context.text("cluster"))?;
+        let declared = self
+            .context(overrides)?
+            .map_or(Ok(None), |context| context.text("cluster"))?;
         let Some(name) = overrides.cluster.as_deref().or(declared) else {
-            let message = format!("{} has no current context that names a cluster", self.description);
+            let message = format!(
+                "{} has no current context that names a cluster",
+                self.description
+            );
             let remedy = choose("context", self.contexts.keys());
             return Err(Failure::new(FailureKind::NoContext, message).with_remedy(remedy));
         };
         self.clusters.get(name).ok_or_else(|| {
             let message = format!("cluster {name:?} does not exist in {}", self.description);
-            Failure::new(FailureKind::BadContext, message).with_remedy(choose("cluster", self.clusters.keys()))
+            Failure::new(FailureKind::BadContext, message)
+                .with_remedy(choose("cluster", self.clusters.keys()))
         })
     }
 }
@@ -132,8 +161,15 @@ impl Kubeconfig {
 fn choose<'a>(option: &str, names: impl ExactSizeIterator<Item = &'a String>) -> String {
     const SHOWN: usize = 20;
     let more = if names.len() > SHOWN { ", …" } else { "" };
-    match names.take(SHOWN).map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ") {
-        names if names.is_empty() => format!("It defines no {option}: fetch the cluster's kubeconfig again"),
+    match names
+        .take(SHOWN)
+        .map(|name| format!("{name:?}"))
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
+        names if names.is_empty() => {
+            format!("It defines no {option}: fetch the cluster's kubeconfig again")
+        }
         names => format!("Set `{option}` to one of {names}{more}"),
     }
 }

@@ -25,7 +25,11 @@ impl Goal {
     /// The goal for an object that the user declared as `declared`.
     pub fn new(rule: Rule, declared: &Value, limit: Duration) -> Self {
         let spec = &declared["spec"];
-        Self { rule, declared_idle: spec["paused"] == true || spec["suspend"] == true, limit }
+        Self {
+            rule,
+            declared_idle: spec["paused"] == true || spec["suspend"] == true,
+            limit,
+        }
     }
 }
 
@@ -38,7 +42,10 @@ pub(super) trait World {
 #[derive(Clone, Copy)]
 pub(super) enum Occasion<'a> {
     /// Some time after a write, which returned `written`.
-    Wait { written: &'a Value, elapsed: Duration },
+    Wait {
+        written: &'a Value,
+        elapsed: Duration,
+    },
     /// Once, of an object that nobody is waiting for.
     Checkup,
 }
@@ -73,7 +80,11 @@ impl Kind {
     pub fn resource(self) -> Resource {
         let (api_version, kind, plural) = match self {
             Self::Claim => ("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
-            Self::Crd => ("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"),
+            Self::Crd => (
+                "apiextensions.k8s.io/v1",
+                "CustomResourceDefinition",
+                "customresourcedefinitions",
+            ),
             Self::DaemonSet => ("apps/v1", "DaemonSet", "daemonsets"),
             Self::Deployment => ("apps/v1", "Deployment", "deployments"),
             Self::EndpointSlice => ("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
@@ -85,14 +96,20 @@ impl Kind {
             Self::StatefulSet => ("apps/v1", "StatefulSet", "statefulsets"),
             Self::StorageClass => ("storage.k8s.io/v1", "StorageClass", "storageclasses"),
         };
-        Resource::new(api_version, kind, plural, !matches!(self, Self::Crd | Self::StorageClass))
+        Resource::new(
+            api_version,
+            kind,
+            plural,
+            !matches!(self, Self::Crd | Self::StorageClass),
+        )
     }
 }
 
 impl Case<'_> {
     /// Objects in the judged object's namespace.
     pub fn find(&mut self, kind: Kind, filter: Filter) -> Found {
-        self.world.find(Query::new(kind.resource(), self.object.namespace(), filter))
+        self.world
+            .find(Query::new(kind.resource(), self.object.namespace(), filter))
     }
 
     pub fn named(&mut self, kind: Kind, name: &str) -> Found {
@@ -105,8 +122,12 @@ impl Case<'_> {
 
     /// Whether the controller has yet to look at the newest spec. A checkup goes by the last status that it wrote.
     pub fn is_unobserved(&self) -> bool {
-        let observed = self.object["status"]["observedGeneration"].as_i64().unwrap_or(0);
-        observed == 0 || (!self.is_checkup() && Some(observed) < self.object["metadata"]["generation"].as_i64())
+        let observed = self.object["status"]["observedGeneration"]
+            .as_i64()
+            .unwrap_or(0);
+        observed == 0
+            || (!self.is_checkup()
+                && Some(observed) < self.object["metadata"]["generation"].as_i64())
     }
 
     /// Whether the status has changed since the write, and so cannot be left over from an earlier spec.
@@ -119,8 +140,14 @@ impl Case<'_> {
 
     /// Whether a condition, or the status as a whole, is known to be about the newest spec.
     pub fn is_current(&self, reporter: &Value) -> bool {
-        let says_generation = [reporter, &self.object["status"]].iter().any(|it| it["observedGeneration"].is_i64());
-        if says_generation { !super::verdict::is_stale(self.object, reporter) } else { self.has_news() }
+        let says_generation = [reporter, &self.object["status"]]
+            .iter()
+            .any(|it| it["observedGeneration"].is_i64());
+        if says_generation {
+            !super::verdict::is_stale(self.object, reporter)
+        } else {
+            self.has_news()
+        }
     }
 
     /// A counter in `status`. One that is missing is zero.
@@ -137,7 +164,9 @@ impl Case<'_> {
 /// The objects that `owner` controls and that are not being deleted.
 pub(super) fn owned_by(owner: &Value, mut objects: Vec<Arc<Value>>) -> Vec<Arc<Value>> {
     let owns = |object: &Value| {
-        super::items(&object["metadata"]["ownerReferences"]).iter().any(|reference| reference["uid"] == owner.uid())
+        super::items(&object["metadata"]["ownerReferences"])
+            .iter()
+            .any(|reference| reference["uid"] == owner.uid())
     };
     objects.retain(|object| owns(object) && !is_terminating(object));
     objects

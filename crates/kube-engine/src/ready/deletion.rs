@@ -27,14 +27,18 @@ pub struct Deletion {
 impl Deletion {
     /// Starts to follow an object whose deletion has begun, from the copy that the server returned.
     pub fn new(cluster: &Cluster, resource: &Resource, object: Value) -> Self {
-        Self { cluster: cluster.clone(), tracked: Tracked::alone(cluster, resource, Arc::new(object)) }
+        Self {
+            cluster: cluster.clone(),
+            tracked: Tracked::alone(cluster, resource, Arc::new(object)),
+        }
     }
 
     /// Whether the reply to a DELETE shows that the object went at once. A watch from that version would never say so.
     pub fn is_over(reply: &Value) -> bool {
         let is_held = !finalizers(reply).is_empty() || reply.is("", "Namespace");
         // It is a Status, the object as it was, or a Pod with nothing to shut down.
-        reply.meta("deletionTimestamp").is_empty() || (!is_held && reply["metadata"]["deletionGracePeriodSeconds"] == 0)
+        reply.meta("deletionTimestamp").is_empty()
+            || (!is_held && reply["metadata"]["deletionGracePeriodSeconds"] == 0)
     }
 
     /// The newest copy seen.
@@ -48,7 +52,11 @@ impl Deletion {
         if verdict.state == State::Ready || !self.object().is("", "Namespace") {
             return verdict;
         }
-        verdict.with(timeout(EXPLANATION_LIMIT, leftovers(&self.cluster, self.object())).await.unwrap_or_default())
+        verdict.with(
+            timeout(EXPLANATION_LIMIT, leftovers(&self.cluster, self.object()))
+                .await
+                .unwrap_or_default(),
+        )
     }
 }
 
@@ -56,10 +64,12 @@ impl Progress for Deletion {
     fn verdict(&mut self) -> Verdict {
         match self.tracked.refresh() {
             Presence::Gone => Verdict::ready(),
-            Presence::Denied(error) => {
-                Verdict::failed(format!("it cannot be read, which waiting for it needs: {error}"))
+            Presence::Denied(error) => Verdict::failed(format!(
+                "it cannot be read, which waiting for it needs: {error}"
+            )),
+            Presence::Present => {
+                held(self.object()).with(self.tracked.subscription().trouble().map(out_of_touch))
             }
-            Presence::Present => held(self.object()).with(self.tracked.subscription().trouble().map(out_of_touch)),
         }
     }
 
@@ -69,7 +79,11 @@ impl Progress for Deletion {
     }
 
     async fn changed(&mut self) {
-        let _ = timeout(Duration::from_secs(1), self.tracked.subscription().changed()).await;
+        let _ = timeout(
+            Duration::from_secs(1),
+            self.tracked.subscription().changed(),
+        )
+        .await;
     }
 }
 
@@ -85,15 +99,23 @@ pub(super) fn held(object: &Value) -> Verdict {
     };
     let conditions = items(&object["status"]["conditions"]).iter().filter(|it| {
         let kind = text(&it["type"]);
-        it["status"] == "True" && (kind.starts_with("Namespace") || (object.is_crd() && kind == "Terminating"))
+        it["status"] == "True"
+            && (kind.starts_with("Namespace") || (object.is_crd() && kind == "Terminating"))
     });
     Verdict::waiting(summary)
         .with(conditions.map(|it| Problem::obstacle(reason_and_message(it))))
-        .with(finalizers.into_iter().map(|name| Problem::obstacle(meaning(name))))
+        .with(
+            finalizers
+                .into_iter()
+                .map(|name| Problem::obstacle(meaning(name))),
+        )
 }
 
 fn finalizers(object: &Value) -> Vec<&str> {
-    items(&object["metadata"]["finalizers"]).iter().map(text).collect()
+    items(&object["metadata"]["finalizers"])
+        .iter()
+        .map(text)
+        .collect()
 }
 
 fn meaning(finalizer: &str) -> String {
@@ -101,9 +123,15 @@ fn meaning(finalizer: &str) -> String {
         "foregroundDeletion" => "stays until the objects that it owns are gone",
         "kubernetes.io/pvc-protection" => "stays while a pod uses the claim",
         "kubernetes.io/pv-protection" => "stays while a claim is bound to the volume",
-        "customresourcecleanup.apiextensions.k8s.io" => "stays until every object of this kind is gone",
-        "service.kubernetes.io/load-balancer-cleanup" => "stays until the cloud's load balancer is gone",
-        _ => "is removed by the controller that added it: check that it runs, or remove the finalizer to skip its work",
+        "customresourcecleanup.apiextensions.k8s.io" => {
+            "stays until every object of this kind is gone"
+        }
+        "service.kubernetes.io/load-balancer-cleanup" => {
+            "stays until the cloud's load balancer is gone"
+        }
+        _ => {
+            "is removed by the controller that added it: check that it runs, or remove the finalizer to skip its work"
+        }
     };
     format!("{finalizer} {meaning}")
 }
@@ -113,12 +141,19 @@ async fn leftovers(cluster: &Cluster, namespace: &Value) -> Vec<Problem> {
         return Vec::new();
     }
     // The message reads "Some resources are remaining: configmaps. has 1 resource instances, jobs.batch has 2 …".
-    let named: Vec<&str> = text(&condition(namespace, "NamespaceContentRemaining")["message"]).split(' ').collect();
+    let named: Vec<&str> = text(&condition(namespace, "NamespaceContentRemaining")["message"])
+        .split(' ')
+        .collect();
     let mut kinds = cluster.served().await.unwrap_or_default().listable;
     kinds.retain(|kind| named.contains(&format!("{}.{}", kind.plural, kind.group()).as_str()));
     kinds.truncate(NAMED);
-    let list =
-        |kind| cluster.list(kind, Some(namespace.name())).metadata_only().query("limit", NAMED.to_string()).send();
+    let list = |kind| {
+        cluster
+            .list(kind, Some(namespace.name()))
+            .metadata_only()
+            .query("limit", NAMED.to_string())
+            .send()
+    };
     let pages = join_all(kinds.iter().map(list)).await;
 
     let mut problems = Vec::new();
@@ -126,9 +161,15 @@ async fn leftovers(cluster: &Cluster, namespace: &Value) -> Vec<Problem> {
         for object in page.iter().flat_map(|page| items(&page.object["items"])) {
             let cause = match finalizers(object).join(", ") {
                 none if none.is_empty() => "is still there".to_owned(),
-                some => format!("is held by {some}: check that the controller behind it runs, or remove the finalizer"),
+                some => format!(
+                    "is held by {some}: check that the controller behind it runs, or remove the finalizer"
+                ),
             };
-            problems.push(Problem::obstacle(format!("{} {} {cause}", kind.kind, object.name())));
+            problems.push(Problem::obstacle(format!(
+                "{} {} {cause}",
+                kind.kind,
+                object.name()
+            )));
         }
     }
     problems

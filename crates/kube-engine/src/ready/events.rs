@@ -18,17 +18,24 @@ pub(super) fn warnings(case: &mut Case, subject: &Value) -> Vec<Problem> {
     if !case.thorough {
         return Vec::new();
     }
-    let mut events = case.find(Kind::Event, Filter::WarningsAbout(subject.uid().to_owned())).or_none();
+    let mut events = case
+        .find(Kind::Event, Filter::WarningsAbout(subject.uid().to_owned()))
+        .or_none();
     events.sort_by(|a, b| last_seen(a).cmp(last_seen(b)));
     let since = last_written(subject);
     let newest: BTreeMap<&str, &Value> = events
         .iter()
         .filter(|event| last_seen(event) >= since && !REDUNDANT.contains(&text(&event["reason"])))
-        .filter(|event| !(subject.kind() == "Pod" && text(&event["message"]).starts_with("Error: ")))
+        .filter(|event| {
+            !(subject.kind() == "Pod" && text(&event["message"]).starts_with("Error: "))
+        })
         .map(|event| (text(&event["reason"]), &**event))
         .collect();
     let about = format!("event on {} {}", subject.kind(), subject.name());
-    newest.into_values().map(|event| Problem::obstacle(format!("{about}: {}", reason_and_message(event)))).collect()
+    newest
+        .into_values()
+        .map(|event| Problem::obstacle(format!("{about}: {}", reason_and_message(event))))
+        .collect()
 }
 
 /// Times are compared as text, to the second, and all come from the cluster's clocks.
@@ -39,12 +46,19 @@ fn last_seen(event: &Value) -> &str {
         &event["eventTime"],
         &event["metadata"]["creationTimestamp"],
     ];
-    to_the_second(times.into_iter().find_map(Value::as_str).unwrap_or_default())
+    to_the_second(
+        times
+            .into_iter()
+            .find_map(Value::as_str)
+            .unwrap_or_default(),
+    )
 }
 
 fn last_written(object: &Value) -> &str {
     let writes = items(&object["metadata"]["managedFields"]).iter();
-    let times = writes.filter(|entry| entry["fieldsV1"]["f:spec"].is_object()).map(|entry| text(&entry["time"]));
+    let times = writes
+        .filter(|entry| entry["fieldsV1"]["f:spec"].is_object())
+        .map(|entry| text(&entry["time"]));
     to_the_second(times.max().unwrap_or_default())
 }
 

@@ -22,8 +22,14 @@ pub struct Expression {
 
 #[derive(Clone, Debug)]
 enum Test {
-    Condition { kind: String, status: String },
-    Path { path: JsonPath, value: Option<String> },
+    Condition {
+        kind: String,
+        status: String,
+    },
+    Path {
+        path: JsonPath,
+        value: Option<String>,
+    },
 }
 
 /// How an object fares against an expression.
@@ -41,9 +47,9 @@ impl Expression {
         match serde_json::from_str::<Vec<String>>(source) {
             Ok(list) if list.is_empty() => Err("the list needs at least one condition".to_owned()),
             Ok(list) => list.iter().map(|source| Self::parse(source)).collect(),
-            Err(error) if source.trim_start().starts_with('[') => {
-                Err(format!("it starts like a list, but is not a JSON array of strings: {error}"))
-            }
+            Err(error) if source.trim_start().starts_with('[') => Err(format!(
+                "it starts like a list, but is not a JSON array of strings: {error}"
+            )),
             Err(_) => Ok(vec![Self::parse(source)?]),
         }
     }
@@ -53,14 +59,19 @@ impl Expression {
         // A YAML block scalar ends in a line break.
         let source = source.trim_start().trim_end_matches(['\r', '\n']);
         if source.len() > MAX_LENGTH {
-            return Err(format!("an expression may be at most {MAX_LENGTH} bytes long"));
+            return Err(format!(
+                "an expression may be at most {MAX_LENGTH} bytes long"
+            ));
         }
         let test = match source.split_once('=') {
             Some(("condition", rest)) => parse_condition(rest),
             Some(("jsonpath", rest)) => parse_path(rest),
             _ => Err("expected a \"jsonpath=\" or \"condition=\" prefix".to_owned()),
         };
-        Ok(Self { source: source.to_owned(), test: test.map_err(|reason| format!("{source:?}: {reason}"))? })
+        Ok(Self {
+            source: source.to_owned(),
+            test: test.map_err(|reason| format!("{source:?}: {reason}"))?,
+        })
     }
 
     pub(super) fn read<'a>(&self, object: &'a Value) -> Reading<'a> {
@@ -69,7 +80,11 @@ impl Expression {
             Test::Path { path, value } => read_path(object, path, value.as_deref()),
         };
         if is_stale(object, reading.reporter) {
-            return Reading { holds: false, seen: "its controller has yet to see the change".to_owned(), ..reading };
+            return Reading {
+                holds: false,
+                seen: "its controller has yet to see the change".to_owned(),
+                ..reading
+            };
         }
         reading
     }
@@ -85,7 +100,10 @@ fn parse_condition(rest: &str) -> Result<Test, String> {
     match rest.split_once('=').unwrap_or((rest, "True")) {
         ("", _) => Err("name a condition, as in condition=Ready".to_owned()),
         (_, "") => Err("give a status after the \"=\", as in condition=Ready=True".to_owned()),
-        (kind, status) => Ok(Test::Condition { kind: kind.trim().to_owned(), status: status.trim().to_owned() }),
+        (kind, status) => Ok(Test::Condition {
+            kind: kind.trim().to_owned(),
+            status: status.trim().to_owned(),
+        }),
     }
 }
 
@@ -99,10 +117,18 @@ fn parse_path(rest: &str) -> Result<Test, String> {
     let value = match after[1..].trim_start() {
         "" => None,
         "=" => return Err("the \"=\" requires a value after it".to_owned()),
-        more => Some(more.strip_prefix('=').ok_or("the format should be {.path}=value")?.to_owned()),
+        more => Some(
+            more.strip_prefix('=')
+                .ok_or("the format should be {.path}=value")?
+                .to_owned(),
+        ),
     };
     let path = path.trim();
-    let rooted = if path.starts_with('$') { path.to_owned() } else { format!("${path}") };
+    let rooted = if path.starts_with('$') {
+        path.to_owned()
+    } else {
+        format!("${path}")
+    };
     let path = JsonPath::parse(&rooted).map_err(|error| {
         format!("the path is not JSONPath (RFC 9535): {error}. Write a key with a dot or a dash as ['a.b']")
     })?;
@@ -133,30 +159,59 @@ fn closing_brace(path: &str) -> Result<Option<usize>, String> {
 
 fn read_condition<'a>(object: &'a Value, kind: &str, status: &str) -> Reading<'a> {
     let conditions = items(&object["status"]["conditions"]);
-    if let Some(found) = conditions.iter().find(|it| text(&it["type"]).eq_ignore_ascii_case(kind)) {
+    if let Some(found) = conditions
+        .iter()
+        .find(|it| text(&it["type"]).eq_ignore_ascii_case(kind))
+    {
         let holds = text(&found["status"]).eq_ignore_ascii_case(status);
-        return Reading { holds, seen: format!("found {}", describe_condition(found)), reporter: found };
+        return Reading {
+            holds,
+            seen: format!("found {}", describe_condition(found)),
+            reporter: found,
+        };
     }
-    let seen = match conditions.iter().map(|it| text(&it["type"])).collect::<Vec<_>>().join(", ") {
+    let seen = match conditions
+        .iter()
+        .map(|it| text(&it["type"]))
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
         present if present.is_empty() => "it has no .status.conditions".to_owned(),
         present => format!("its conditions are {present}"),
     };
-    Reading { holds: false, seen, reporter: &object["status"] }
+    Reading {
+        holds: false,
+        seen,
+        reporter: &object["status"],
+    }
 }
 
 fn read_path<'a>(object: &'a Value, path: &JsonPath, wanted: Option<&str>) -> Reading<'a> {
     let (holds, seen) = match (path.query(object).first(), wanted) {
         (None, _) => (false, "the path selects nothing".to_owned()),
         (Some(_), None) => (true, "the path selects something".to_owned()),
-        (Some(Value::Array(_) | Value::Object(_)), _) => (false, "the path selects a non-primitive value".to_owned()),
+        (Some(Value::Array(_) | Value::Object(_)), _) => {
+            (false, "the path selects a non-primitive value".to_owned())
+        }
         (Some(scalar), Some(wanted)) => {
             let found = match scalar {
                 Value::String(found) => found.clone(),
                 Value::Null => "<nil>".to_owned(),
                 other => other.to_string(),
             };
-            (found == wanted, if object.is_secret() { "found a value".to_owned() } else { format!("found {found:?}") })
+            (
+                found == wanted,
+                if object.is_secret() {
+                    "found a value".to_owned()
+                } else {
+                    format!("found {found:?}")
+                },
+            )
         }
     };
-    Reading { holds, seen, reporter: &object["status"] }
+    Reading {
+        holds,
+        seen,
+        reporter: &object["status"],
+    }
 }

@@ -39,18 +39,36 @@ pub struct Log {
 impl Crash {
     pub(super) fn new(pod: &Value, container: &str, previous: bool) -> Self {
         let (namespace, container) = (pod.namespace().to_owned(), container.to_owned());
-        Self { pod: pod.name().to_owned(), container, namespace, previous, secrets: secret_names(&pod["spec"]) }
+        Self {
+            pod: pod.name().to_owned(),
+            container,
+            namespace,
+            previous,
+            secrets: secret_names(&pod["spec"]),
+        }
     }
 
     /// Reads the last `lines` of the log. It fails if one of the pod's Secrets cannot be read, and so not be masked.
     pub async fn log(&self, cluster: &Cluster, lines: usize) -> Result<Log> {
         let resource = Kind::Secret.resource();
-        let reads = self.secrets.iter().map(|name| cluster.get(&resource, Some(&self.namespace), name).optional());
+        let reads = self.secrets.iter().map(|name| {
+            cluster
+                .get(&resource, Some(&self.namespace), name)
+                .optional()
+        });
         let (text, secrets) = tokio::try_join!(self.tail(cluster, lines), try_join_all(reads))?;
-        let encoded =
-            secrets.iter().flatten().filter_map(|secret| secret["data"].as_object()).flat_map(|it| it.values());
+        let encoded = secrets
+            .iter()
+            .flatten()
+            .filter_map(|secret| secret["data"].as_object())
+            .flat_map(|it| it.values());
         let decoded = encoded.filter_map(|value| STANDARD.decode(value.as_str()?).ok());
-        Ok(Log { text, secrets: decoded.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect() })
+        Ok(Log {
+            text,
+            secrets: decoded
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+                .collect(),
+        })
     }
 
     async fn tail(&self, cluster: &Cluster, lines: usize) -> Result<String> {
@@ -77,13 +95,33 @@ impl Crash {
 
 fn secret_names(spec: &Value) -> BTreeSet<String> {
     let mut names = Vec::new();
-    for container in items(&spec["initContainers"]).iter().chain(items(&spec["containers"])) {
-        names.extend(items(&container["env"]).iter().map(|variable| &variable["valueFrom"]["secretKeyRef"]["name"]));
-        names.extend(items(&container["envFrom"]).iter().map(|source| &source["secretRef"]["name"]));
+    for container in items(&spec["initContainers"])
+        .iter()
+        .chain(items(&spec["containers"]))
+    {
+        names.extend(
+            items(&container["env"])
+                .iter()
+                .map(|variable| &variable["valueFrom"]["secretKeyRef"]["name"]),
+        );
+        names.extend(
+            items(&container["envFrom"])
+                .iter()
+                .map(|source| &source["secretRef"]["name"]),
+        );
     }
     for volume in items(&spec["volumes"]) {
         names.push(&volume["secret"]["secretName"]);
-        names.extend(items(&volume["projected"]["sources"]).iter().map(|source| &source["secret"]["name"]));
+        names.extend(
+            items(&volume["projected"]["sources"])
+                .iter()
+                .map(|source| &source["secret"]["name"]),
+        );
     }
-    names.into_iter().map(text).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    names
+        .into_iter()
+        .map(text)
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

@@ -24,7 +24,12 @@ struct Trouble {
 
 impl Trouble {
     fn new(gravity: Gravity, text: String) -> Self {
-        Self { gravity, cause: text.clone(), text, crash: None }
+        Self {
+            gravity,
+            cause: text.clone(),
+            text,
+            crash: None,
+        }
     }
 }
 
@@ -33,7 +38,10 @@ pub(super) fn problems(case: &mut Case, pods: &[Arc<Value>]) -> Vec<Problem> {
     let mut groups: Vec<(Trouble, &Value, usize)> = Vec::new();
     for pod in pods {
         for trouble in troubles(pod) {
-            match groups.iter_mut().find(|(first, ..)| first.cause == trouble.cause) {
+            match groups
+                .iter_mut()
+                .find(|(first, ..)| first.cause == trouble.cause)
+            {
                 Some((.., count)) => *count += 1,
                 None => groups.push((trouble, pod, 1)),
             }
@@ -42,12 +50,29 @@ pub(super) fn problems(case: &mut Case, pods: &[Arc<Value>]) -> Vec<Problem> {
     groups.sort_by_key(|(trouble, ..)| std::cmp::Reverse(trouble.gravity));
 
     let mut problems = Vec::new();
-    for (index, (Trouble { gravity, text, crash, .. }, pod, count)) in groups.into_iter().enumerate() {
+    for (
+        index,
+        (
+            Trouble {
+                gravity,
+                text,
+                crash,
+                ..
+            },
+            pod,
+            count,
+        ),
+    ) in groups.into_iter().enumerate()
+    {
         let who = match count {
             1 => format!("pod {}", pod.name()),
             _ => format!("{count} pods, such as {}", pod.name()),
         };
-        problems.push(Problem { gravity, text: format!("{who}: {text}"), crash });
+        problems.push(Problem {
+            gravity,
+            text: format!("{who}: {text}"),
+            crash,
+        });
         if index < FOLLOWED_UP {
             problems.extend(unbound_claims(case, pod));
             problems.extend(events::warnings(case, pod));
@@ -58,12 +83,17 @@ pub(super) fn problems(case: &mut Case, pods: &[Arc<Value>]) -> Vec<Problem> {
 
 /// Whether the pod can never run or has failed for good.
 pub(super) fn is_doomed(pod: &Value) -> bool {
-    pod["status"]["phase"] == "Failed" || troubles(pod).iter().any(|trouble| trouble.gravity == Gravity::Final)
+    pod["status"]["phase"] == "Failed"
+        || troubles(pod)
+            .iter()
+            .any(|trouble| trouble.gravity == Gravity::Final)
 }
 
 /// Whether anything is wrong beyond a routine start.
 pub(super) fn is_troubled(pod: &Value) -> bool {
-    troubles(pod).iter().any(|trouble| trouble.gravity > Gravity::Routine)
+    troubles(pod)
+        .iter()
+        .any(|trouble| trouble.gravity > Gravity::Routine)
 }
 
 pub(super) fn is_ready(pod: &Value) -> bool {
@@ -77,7 +107,10 @@ fn troubles(pod: &Value) -> Vec<Trouble> {
     }
     if status["phase"] == "Failed" && !text(&status["reason"]).is_empty() {
         let cause = text(&status["reason"]).to_owned();
-        return vec![Trouble { cause, ..Trouble::new(Gravity::Obstacle, reason_and_message(status)) }];
+        return vec![Trouble {
+            cause,
+            ..Trouble::new(Gravity::Obstacle, reason_and_message(status))
+        }];
     }
     let scheduled = condition(pod, "PodScheduled");
     if scheduled["status"] == "False" {
@@ -87,16 +120,25 @@ fn troubles(pod: &Value) -> Vec<Trouble> {
         return vec![Trouble::new(Gravity::Obstacle, reason.to_owned())];
     }
     let of = |list: &'static str, noun: &'static str| {
-        items(&status[list]).iter().filter_map(move |container| container_trouble(pod, container, noun))
+        items(&status[list])
+            .iter()
+            .filter_map(move |container| container_trouble(pod, container, noun))
     };
-    let found: Vec<Trouble> =
-        of("initContainerStatuses", "init container").chain(of("containerStatuses", "container")).collect();
-    if found.is_empty() { vec![Trouble::new(Gravity::Routine, stage(pod))] } else { found }
+    let found: Vec<Trouble> = of("initContainerStatuses", "init container")
+        .chain(of("containerStatuses", "container"))
+        .collect();
+    if found.is_empty() {
+        vec![Trouble::new(Gravity::Routine, stage(pod))]
+    } else {
+        found
+    }
 }
 
 /// Where a pod stands when none of its containers is to blame.
 fn stage(pod: &Value) -> String {
-    let gates = items(&pod["spec"]["readinessGates"]).iter().map(|gate| text(&gate["conditionType"]));
+    let gates = items(&pod["spec"]["readinessGates"])
+        .iter()
+        .map(|gate| text(&gate["conditionType"]));
     let closed: Vec<&str> = gates.filter(|gate| !holds(pod, gate)).collect();
     if text(&pod["spec"]["nodeName"]).is_empty() {
         "not scheduled yet".to_owned()
@@ -116,13 +158,19 @@ fn container_trouble(pod: &Value, container: &Value, noun: &str) -> Option<Troub
     let reason = text(&state["waiting"]["reason"]);
     let waiting = |gravity, class: &str| {
         let text = format!("{who}: {}", reason_and_message(&state["waiting"]));
-        Some(Trouble { cause: format!("{who} {class} {}", container["image"]), ..Trouble::new(gravity, text) })
+        Some(Trouble {
+            cause: format!("{who} {class} {}", container["image"]),
+            ..Trouble::new(gravity, text)
+        })
     };
     match reason {
         "InvalidImageName" => waiting(Gravity::Final, reason),
         "ErrImagePull" | "ImagePullBackOff" => waiting(Gravity::Failing, "pull"),
         "PodInitializing" => None,
-        "ContainerCreating" => Some(Trouble::new(Gravity::Routine, "its containers are being created".to_owned())),
+        "ContainerCreating" => Some(Trouble::new(
+            Gravity::Routine,
+            "its containers are being created".to_owned(),
+        )),
         "" | "CrashLoopBackOff" => crash(pod, container, &who).or_else(|| {
             let running = Trouble::new(Gravity::Routine, format!("{who} is running but not ready"));
             state["running"].is_object().then_some(running)
@@ -135,13 +183,21 @@ fn container_trouble(pod: &Value, container: &Value, noun: &str) -> Option<Troub
 fn crash(pod: &Value, container: &Value, who: &str) -> Option<Trouble> {
     let state = &container["state"];
     let previous = !state["terminated"].is_object();
-    let exit = if previous { &container["lastState"]["terminated"] } else { &state["terminated"] };
-    let code = exit["exitCode"].as_i64().filter(|&code| code != 0 || state["waiting"].is_object())?;
+    let exit = if previous {
+        &container["lastState"]["terminated"]
+    } else {
+        &state["terminated"]
+    };
+    let code = exit["exitCode"]
+        .as_i64()
+        .filter(|&code| code != 0 || state["waiting"].is_object())?;
 
     let how = match text(&exit["reason"]) {
         "OOMKilled" => format!("ran out of memory (OOMKilled, exit code {code})"),
         // Here the message is the runtime's. Otherwise it is the container's own output, which may hold secrets.
-        "StartError" | "ContainerCannotRun" => format!("could not start ({})", reason_and_message(exit)),
+        "StartError" | "ContainerCannotRun" => {
+            format!("could not start ({})", reason_and_message(exit))
+        }
         _ => format!("exited with code {code}"),
     };
     let restarts = match container["restartCount"].as_i64().unwrap_or(0) {
@@ -149,7 +205,11 @@ fn crash(pod: &Value, container: &Value, who: &str) -> Option<Trouble> {
         1 => ", restarted once".to_owned(),
         count => format!(", restarted {count} times"),
     };
-    let looping = if state["waiting"].is_object() { ": CrashLoopBackOff:" } else { "" };
+    let looping = if state["waiting"].is_object() {
+        ": CrashLoopBackOff:"
+    } else {
+        ""
+    };
     Some(Trouble {
         gravity: Gravity::Failing,
         cause: format!("{who} {code} {}", exit["reason"]),
@@ -163,11 +223,20 @@ fn unbound_claims(case: &mut Case, pod: &Value) -> Vec<Problem> {
     if condition(pod, "PodScheduled")["status"] != "False" {
         return problems;
     }
-    for name in items(&pod["spec"]["volumes"]).iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str())
+    for name in items(&pod["spec"]["volumes"])
+        .iter()
+        .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str())
     {
-        for claim in case.named(Kind::Claim, name).or_none().iter().filter(|it| it["status"]["phase"] != "Bound") {
+        for claim in case
+            .named(Kind::Claim, name)
+            .or_none()
+            .iter()
+            .filter(|it| it["status"]["phase"] != "Bound")
+        {
             let cause = why_unbound(case, claim);
-            problems.push(Problem::obstacle(format!("PersistentVolumeClaim {name} is not bound: {cause}")));
+            problems.push(Problem::obstacle(format!(
+                "PersistentVolumeClaim {name} is not bound: {cause}"
+            )));
             problems.extend(events::warnings(case, claim));
         }
     }
@@ -176,14 +245,21 @@ fn unbound_claims(case: &mut Case, pod: &Value) -> Vec<Problem> {
 
 /// What a pending claim is waiting for.
 pub(super) fn why_unbound(case: &mut Case, claim: &Value) -> String {
-    match (text(&claim["spec"]["volumeName"]), text(&claim["spec"]["storageClassName"])) {
+    match (
+        text(&claim["spec"]["volumeName"]),
+        text(&claim["spec"]["storageClassName"]),
+    ) {
         ("", "") => "it has no StorageClass, and no PersistentVolume fits it".to_owned(),
         ("", name) => match case.named(Kind::StorageClass, name) {
-            Found::Objects(classes) if classes.is_empty() => format!("its StorageClass \"{name}\" does not exist"),
+            Found::Objects(classes) if classes.is_empty() => {
+                format!("its StorageClass \"{name}\" does not exist")
+            }
             _ => format!("its StorageClass \"{name}\" has not provided a volume"),
         },
         (volume, _) => {
-            format!("it asks for the PersistentVolume \"{volume}\", which is missing, taken or does not fit")
+            format!(
+                "it asks for the PersistentVolume \"{volume}\", which is missing, taken or does not fit"
+            )
         }
     }
 }

@@ -44,21 +44,30 @@ pub enum Ending {
 }
 
 /// Follows `progress` to its end, and reports each verdict that differs from the one before.
-pub async fn supervise(progress: &mut impl Progress, limits: Limits, mut report: impl FnMut(&Verdict)) -> Ending {
+pub async fn supervise(
+    progress: &mut impl Progress,
+    limits: Limits,
+    mut report: impl FnMut(&Verdict),
+) -> Ending {
     let began = Instant::now();
     let deadline = began + limits.total.min(FOREVER);
     let (mut failing_since, mut reported) = (None, None);
     loop {
         let (verdict, now) = (progress.verdict(), Instant::now());
-        failing_since = verdict.has(Gravity::Failing).then(|| failing_since.unwrap_or(now));
-        let grace_ends = failing_since.zip(limits.grace).map(|(since, grace)| since + grace.min(FOREVER));
+        failing_since = verdict
+            .has(Gravity::Failing)
+            .then(|| failing_since.unwrap_or(now));
+        let grace_ends = failing_since
+            .zip(limits.grace)
+            .map(|(since, grace)| since + grace.min(FOREVER));
         let ending = match verdict.state {
             State::Ready => Some(Ending::Ready),
             State::Failed => Some(Ending::Failed),
             State::Waiting if grace_ends.is_some_and(|end| end <= now) => Some(Ending::OutOfGrace),
             State::Waiting => (deadline <= now).then_some(Ending::TimedOut),
         };
-        let is_worth_telling = ending.is_some() || !progress.is_provisional() || now > began + Duration::from_secs(1);
+        let is_worth_telling =
+            ending.is_some() || !progress.is_provisional() || now > began + Duration::from_secs(1);
         if is_worth_telling && reported.as_ref() != Some(&verdict) {
             report(&verdict);
             reported = Some(verdict);

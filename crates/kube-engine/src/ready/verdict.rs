@@ -52,7 +52,11 @@ pub enum Gravity {
 
 impl Verdict {
     pub(super) fn ready() -> Self {
-        Self { state: State::Ready, summary: "ready".to_owned(), problems: Vec::new() }
+        Self {
+            state: State::Ready,
+            summary: "ready".to_owned(),
+            problems: Vec::new(),
+        }
     }
 
     pub(super) fn ready_but(warning: impl Into<String>) -> Self {
@@ -60,11 +64,19 @@ impl Verdict {
     }
 
     pub(super) fn waiting(summary: impl Into<String>) -> Self {
-        Self { state: State::Waiting, summary: summary.into(), problems: Vec::new() }
+        Self {
+            state: State::Waiting,
+            summary: summary.into(),
+            problems: Vec::new(),
+        }
     }
 
     pub(super) fn failed(summary: impl Into<String>) -> Self {
-        Self { state: State::Failed, summary: summary.into(), problems: Vec::new() }
+        Self {
+            state: State::Failed,
+            summary: summary.into(),
+            problems: Vec::new(),
+        }
     }
 
     /// Adds problems, keeping the gravest first. A final one fails an object that is waiting.
@@ -74,7 +86,8 @@ impl Verdict {
                 self.problems.push(problem);
             }
         }
-        self.problems.sort_by_key(|problem| std::cmp::Reverse(problem.gravity));
+        self.problems
+            .sort_by_key(|problem| std::cmp::Reverse(problem.gravity));
         if self.state == State::Waiting && self.has(Gravity::Final) {
             self.state = State::Failed;
         }
@@ -82,13 +95,19 @@ impl Verdict {
     }
 
     pub(super) fn has(&self, gravity: Gravity) -> bool {
-        self.problems.iter().any(|problem| problem.gravity == gravity)
+        self.problems
+            .iter()
+            .any(|problem| problem.gravity == gravity)
     }
 }
 
 impl Problem {
     pub(super) fn new(gravity: Gravity, text: impl Into<String>) -> Self {
-        Self { gravity, text: text.into(), crash: None }
+        Self {
+            gravity,
+            text: text.into(),
+            crash: None,
+        }
     }
 
     pub(super) fn obstacle(text: impl Into<String>) -> Self {
@@ -97,13 +116,19 @@ impl Problem {
 
     /// The same problem, in a place where it does not decide the outcome.
     pub(super) fn at_most(self, gravity: Gravity) -> Self {
-        Self { gravity: self.gravity.min(gravity), ..self }
+        Self {
+            gravity: self.gravity.min(gravity),
+            ..self
+        }
     }
 }
 
 /// The condition of a type in `status.conditions`, or null.
 pub(super) fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    items(&object["status"]["conditions"]).iter().find(|it| it["type"] == kind).unwrap_or(&Value::Null)
+    items(&object["status"]["conditions"])
+        .iter()
+        .find(|it| it["type"] == kind)
+        .unwrap_or(&Value::Null)
 }
 
 /// Whether the object has a condition of this type that is true.
@@ -114,12 +139,20 @@ pub(super) fn holds(object: &Value, kind: &str) -> bool {
 /// `Reason: message` for a condition, an event or a container's state.
 pub(super) fn reason_and_message(source: &Value) -> String {
     let parts = [text(&source["reason"]), text(&source["message"]).trim()];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(": ")
 }
 
 /// `Type=Status (Reason: message)`.
 pub(super) fn describe_condition(condition: &Value) -> String {
-    let head = format!("{}={}", text(&condition["type"]), text(&condition["status"]));
+    let head = format!(
+        "{}={}",
+        text(&condition["type"]),
+        text(&condition["status"])
+    );
     match reason_and_message(condition) {
         detail if detail.is_empty() => head,
         detail => format!("{head} ({detail})"),
@@ -128,6 +161,10 @@ pub(super) fn describe_condition(condition: &Value) -> String {
 
 /// Whether `reporter`, a status or a condition, says that it was written for an earlier generation of the object.
 pub(super) fn is_stale(object: &Value, reporter: &Value) -> bool {
-    let observed = reporter["observedGeneration"].as_i64().or(object["status"]["observedGeneration"].as_i64());
-    observed.zip(object["metadata"]["generation"].as_i64()).is_some_and(|(observed, current)| observed < current)
+    let observed = reporter["observedGeneration"]
+        .as_i64()
+        .or(object["status"]["observedGeneration"].as_i64());
+    observed
+        .zip(object["metadata"]["generation"].as_i64())
+        .is_some_and(|(observed, current)| observed < current)
 }

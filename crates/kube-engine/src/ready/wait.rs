@@ -31,15 +31,29 @@ pub struct Wait {
 impl Wait {
     /// Prepares to wait for the object that a write returned.
     pub fn new(cluster: &Cluster, resource: &Resource, goal: Goal, written: Value) -> Self {
-        let neighbours =
-            Neighbours { cluster: cluster.clone(), current: HashMap::new(), earlier: HashMap::new(), pending: false };
+        let neighbours = Neighbours {
+            cluster: cluster.clone(),
+            current: HashMap::new(),
+            earlier: HashMap::new(),
+            pending: false,
+        };
         let (resource, written) = (resource.clone(), Arc::new(written));
-        Self { resource, goal, written, began: Instant::now(), tracked: None, neighbours }
+        Self {
+            resource,
+            goal,
+            written,
+            began: Instant::now(),
+            tracked: None,
+            neighbours,
+        }
     }
 
     /// The newest copy seen.
     pub fn object(&self) -> &Value {
-        self.tracked.as_ref().map_or(&self.written, Tracked::latest).as_ref()
+        self.tracked
+            .as_ref()
+            .map_or(&self.written, Tracked::latest)
+            .as_ref()
     }
 
     /// The verdict with every detail that can be had within a few seconds.
@@ -54,12 +68,24 @@ impl Wait {
     }
 
     fn judge(&mut self, thorough: bool) -> Verdict {
-        let presence = self.tracked.as_mut().map_or(Presence::Present, Tracked::refresh);
+        let presence = self
+            .tracked
+            .as_mut()
+            .map_or(Presence::Present, Tracked::refresh);
         let object = self.tracked.as_ref().map_or(&self.written, Tracked::latest);
-        let occasion = Occasion::Wait { written: &self.written, elapsed: self.began.elapsed() };
+        let occasion = Occasion::Wait {
+            written: &self.written,
+            elapsed: self.began.elapsed(),
+        };
         let world = &mut self.neighbours;
         (world.earlier, world.pending) = (std::mem::take(&mut world.current), false);
-        let verdict = rules::judge(&mut Case { object, goal: &self.goal, occasion, thorough, world });
+        let verdict = rules::judge(&mut Case {
+            object,
+            goal: &self.goal,
+            occasion,
+            thorough,
+            world,
+        });
         // What the rule no longer asks about is no longer watched.
         self.neighbours.earlier.clear();
         if verdict.state != State::Waiting {
@@ -67,20 +93,29 @@ impl Wait {
         }
         match presence {
             Presence::Gone => Verdict::failed("it was deleted during the wait"),
-            Presence::Denied(error) => {
-                Verdict::failed(format!("it cannot be read, which waiting for it needs: {error}"))
-            }
-            Presence::Present => verdict.with(self.subscriptions().find_map(|it| it.trouble()).map(out_of_touch)),
+            Presence::Denied(error) => Verdict::failed(format!(
+                "it cannot be read, which waiting for it needs: {error}"
+            )),
+            Presence::Present => verdict.with(
+                self.subscriptions()
+                    .find_map(|it| it.trouble())
+                    .map(out_of_touch),
+            ),
         }
     }
 
     fn subscriptions(&mut self) -> impl Iterator<Item = &mut Subscription> {
-        self.tracked.iter_mut().map(Tracked::subscription).chain(self.neighbours.current.values_mut())
+        self.tracked
+            .iter_mut()
+            .map(Tracked::subscription)
+            .chain(self.neighbours.current.values_mut())
     }
 }
 
 pub(super) fn out_of_touch(error: crate::Error) -> Problem {
-    Problem::obstacle(format!("this may be out of date, since the cluster does not answer: {error}"))
+    Problem::obstacle(format!(
+        "this may be out of date, since the cluster does not answer: {error}"
+    ))
 }
 
 impl Progress for Wait {
@@ -94,10 +129,17 @@ impl Progress for Wait {
 
     async fn changed(&mut self) {
         if self.tracked.is_none() {
-            self.tracked = Some(Tracked::shared(&self.neighbours.cluster, &self.resource, self.written.clone()));
+            self.tracked = Some(Tracked::shared(
+                &self.neighbours.cluster,
+                &self.resource,
+                self.written.clone(),
+            ));
             return;
         }
-        let changes: Vec<_> = self.subscriptions().map(|subscription| Box::pin(subscription.changed())).collect();
+        let changes: Vec<_> = self
+            .subscriptions()
+            .map(|subscription| Box::pin(subscription.changed()))
+            .collect();
         let _ = timeout(TICK, select_all(changes)).await;
     }
 }
@@ -113,7 +155,9 @@ struct Neighbours {
 impl World for Neighbours {
     fn find(&mut self, query: Query) -> Found {
         let subscription = self.current.entry(query).or_insert_with_key(|query| {
-            self.earlier.remove(query).unwrap_or_else(|| Subscription::new(&self.cluster, query.clone()))
+            self.earlier
+                .remove(query)
+                .unwrap_or_else(|| Subscription::new(&self.cluster, query.clone()))
         });
         let found = subscription.found();
         self.pending |= matches!(found, Found::Pending);
@@ -125,8 +169,13 @@ impl World for Neighbours {
 pub async fn assess(cluster: &Cluster, goal: &Goal, object: &Value) -> Verdict {
     let mut looks = Looks::default();
     loop {
-        let verdict =
-            rules::judge(&mut Case { object, goal, occasion: Occasion::Checkup, thorough: true, world: &mut looks });
+        let verdict = rules::judge(&mut Case {
+            object,
+            goal,
+            occasion: Occasion::Checkup,
+            thorough: true,
+            world: &mut looks,
+        });
         let wanted: Vec<Query> = looks
             .0
             .iter()
@@ -136,9 +185,19 @@ pub async fn assess(cluster: &Cluster, goal: &Goal, object: &Value) -> Verdict {
         if wanted.is_empty() || verdict.state == State::Ready {
             return verdict;
         }
-        let answers =
-            join_all(wanted.iter().map(|query| timeout(EXPLANATION_LIMIT, watch::look(cluster, query)))).await;
-        looks.0.extend(wanted.into_iter().zip(answers.into_iter().map(|answer| answer.unwrap_or(Found::Hidden))));
+        let answers = join_all(
+            wanted
+                .iter()
+                .map(|query| timeout(EXPLANATION_LIMIT, watch::look(cluster, query))),
+        )
+        .await;
+        looks.0.extend(
+            wanted.into_iter().zip(
+                answers
+                    .into_iter()
+                    .map(|answer| answer.unwrap_or(Found::Hidden)),
+            ),
+        );
     }
 }
 

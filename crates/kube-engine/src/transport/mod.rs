@@ -65,7 +65,10 @@ enum Sender {
 
 impl Transport {
     pub fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint: Arc::new(endpoint), pool: Mutex::default() }
+        Self {
+            endpoint: Arc::new(endpoint),
+            pool: Mutex::default(),
+        }
     }
 
     /// An open connection with room for one request.
@@ -75,16 +78,32 @@ impl Transport {
             Some(sender) => sender,
             None => Box::pin(pool.grow(&self.endpoint, lane)).await?,
         };
-        Ok(Link { endpoint: self.endpoint.clone(), pool, sender })
+        Ok(Link {
+            endpoint: self.endpoint.clone(),
+            pool,
+            sender,
+        })
     }
 
     fn pool_for(&self, identity: Option<&Identity>) -> Result<Arc<Pool>, Failure> {
         let mut current = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pool) = current.as_ref().filter(|pool| pool.identity.as_ref() == identity) {
+        if let Some(pool) = current
+            .as_ref()
+            .filter(|pool| pool.identity.as_ref() == identity)
+        {
             return Ok(pool.clone());
         }
-        let tls = self.endpoint.tls.then(|| tls::server_config(&self.endpoint, identity)).transpose()?;
-        let pool = Pool { identity: identity.cloned(), tls, open: Mutex::default(), dialling: Default::default() };
+        let tls = self
+            .endpoint
+            .tls
+            .then(|| tls::server_config(&self.endpoint, identity))
+            .transpose()?;
+        let pool = Pool {
+            identity: identity.cloned(),
+            tls,
+            open: Mutex::default(),
+            dialling: Default::default(),
+        };
         Ok(current.insert(Arc::new(pool)).clone())
     }
 }
@@ -97,11 +116,11 @@ impl Pool {
     fn reuse(&self, lane: Lane) -> Option<Sender> {
         let mut open = self.open();
         open.shared.retain(|(_, sender)| !sender.is_closed());
-        open.idle.retain(|(since, sender)| !sender.is_closed() && since.elapsed() < IDLE_LIMIT);
-        let roomy = open
-            .shared
-            .iter()
-            .find(|(its, sender)| *its == lane && Arc::strong_count(sender) <= STREAMS_PER_CONNECTION);
+        open.idle
+            .retain(|(since, sender)| !sender.is_closed() && since.elapsed() < IDLE_LIMIT);
+        let roomy = open.shared.iter().find(|(its, sender)| {
+            *its == lane && Arc::strong_count(sender) <= STREAMS_PER_CONNECTION
+        });
         let shared = roomy.map(|(_, sender)| Sender::Shared(sender.clone()));
         shared.or_else(|| open.idle.pop().map(|(_, sender)| Sender::Exclusive(sender)))
     }
@@ -129,18 +148,26 @@ impl Pool {
         let failed = |error: hyper::Error| broken(endpoint, &error);
         self.open().only_http1 = !http2;
         if !http2 {
-            let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(failed)?;
+            let (sender, connection) = http1::handshake(TokioIo::new(stream))
+                .await
+                .map_err(failed)?;
             tokio::spawn(connection);
             return Ok(Sender::Exclusive(sender));
         }
         let mut builder = http2::Builder::new(TokioExecutor::new());
-        builder.timer(TokioTimer::new()).keep_alive_interval(Duration::from_secs(30)).keep_alive_while_idle(true);
+        builder
+            .timer(TokioTimer::new())
+            .keep_alive_interval(Duration::from_secs(30))
+            .keep_alive_while_idle(true);
         // Unread watches must not use up the window that the others share. Warnings can make headers large.
         builder
             .initial_stream_window_size(1 << 20)
             .initial_connection_window_size(1 << 30)
             .max_header_list_size(1 << 20);
-        let (sender, connection) = builder.handshake(TokioIo::new(stream)).await.map_err(failed)?;
+        let (sender, connection) = builder
+            .handshake(TokioIo::new(stream))
+            .await
+            .map_err(failed)?;
         tokio::spawn(connection);
         let sender = Arc::new(sender);
         self.open().shared.push((lane, sender.clone()));
@@ -158,26 +185,43 @@ pub(crate) struct Link {
 impl Link {
     pub async fn send(mut self, mut request: http::Request<Body>) -> Result<Response, Setback> {
         let outcome = match &mut self.sender {
-            Sender::Shared(sender) => http2::SendRequest::clone(sender).try_send_request(request).await,
+            Sender::Shared(sender) => {
+                http2::SendRequest::clone(sender)
+                    .try_send_request(request)
+                    .await
+            }
             Sender::Exclusive(sender) => {
                 address_for_http1(&mut request, &self.endpoint);
-                sender.ready().await.map_err(|error| Setback::unsent(broken(&self.endpoint, &error)))?;
+                sender
+                    .ready()
+                    .await
+                    .map_err(|error| Setback::unsent(broken(&self.endpoint, &error)))?;
                 sender.try_send_request(request).await
             }
         };
         match outcome {
             Ok(response) => {
                 let (head, body) = response.into_parts();
-                Ok(Response { head, body, link: Some(self) })
+                Ok(Response {
+                    head,
+                    body,
+                    link: Some(self),
+                })
             }
             Err(mut error) => {
                 // A connection that the server is winding down takes no more requests, though it is still open.
                 if let Sender::Shared(failed) = &self.sender {
-                    self.pool.open().shared.retain(|(_, sender)| !Arc::ptr_eq(sender, failed));
+                    self.pool
+                        .open()
+                        .shared
+                        .retain(|(_, sender)| !Arc::ptr_eq(sender, failed));
                 }
                 let unsent = error.take_message().is_some();
                 let failure = broken(&self.endpoint, &error.into_error());
-                Err(Setback { sent: !unsent && failure.kind != FailureKind::Tls, error: failure.into() })
+                Err(Setback {
+                    sent: !unsent && failure.kind != FailureKind::Tls,
+                    error: failure.into(),
+                })
             }
         }
     }
@@ -185,15 +229,33 @@ impl Link {
 
 /// HTTP/1.1 names the host in a header. Only a proxy that relays plain HTTP gets the whole URL.
 fn address_for_http1(request: &mut http::Request<Body>, endpoint: &Endpoint) {
-    if let Some(host) = request.uri().authority().and_then(|host| HeaderValue::from_str(host.as_str()).ok()) {
+    if let Some(host) = request
+        .uri()
+        .authority()
+        .and_then(|host| HeaderValue::from_str(host.as_str()).ok())
+    {
         request.headers_mut().insert("host", host);
     }
-    match endpoint.proxy.as_ref().filter(|proxy| !endpoint.tls && proxy.scheme != ProxyScheme::Socks5) {
+    match endpoint
+        .proxy
+        .as_ref()
+        .filter(|proxy| !endpoint.tls && proxy.scheme != ProxyScheme::Socks5)
+    {
         Some(relay) => {
-            let login = proxy::authorization(relay).and_then(|login| HeaderValue::try_from(login).ok());
-            request.headers_mut().extend(login.map(|login| (http::header::PROXY_AUTHORIZATION, login)));
+            let login =
+                proxy::authorization(relay).and_then(|login| HeaderValue::try_from(login).ok());
+            request
+                .headers_mut()
+                .extend(login.map(|login| (http::header::PROXY_AUTHORIZATION, login)));
         }
-        None => *request.uri_mut() = request.uri().path_and_query().cloned().map(Into::into).unwrap_or_default(),
+        None => {
+            *request.uri_mut() = request
+                .uri()
+                .path_and_query()
+                .cloned()
+                .map(Into::into)
+                .unwrap_or_default()
+        }
     }
 }
 
@@ -206,12 +268,19 @@ pub(crate) struct Response {
 
 impl Response {
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
-        let Some(link) = &self.link else { return Ok(None) };
+        let Some(link) = &self.link else {
+            return Ok(None);
+        };
         if let Some(frame) = self.body.frame().await {
             let frame = frame.map_err(|error| broken(&link.endpoint, &error))?;
             return Ok(Some(frame.into_data().unwrap_or_default()));
         }
-        if let Some(Link { pool, sender: Sender::Exclusive(sender), .. }) = self.link.take() {
+        if let Some(Link {
+            pool,
+            sender: Sender::Exclusive(sender),
+            ..
+        }) = self.link.take()
+        {
             pool.open().idle.push((Instant::now(), sender));
         }
         Ok(None)
@@ -219,12 +288,18 @@ impl Response {
 }
 
 fn broken(endpoint: &Endpoint, error: &hyper::Error) -> Failure {
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+        error.source()
+    });
     let cause = causes.last().map(ToString::to_string).unwrap_or_default();
     // In TLS 1.3 a server turns down a client certificate after the handshake, and HTTP/2 keeps only the words.
     if cause.contains("received fatal alert") {
         let message = format!("{} ended the TLS session ({cause})", endpoint.address);
-        return Failure::new(FailureKind::Tls, message).with_remedy("Check the client certificate in the kubeconfig");
+        return Failure::new(FailureKind::Tls, message)
+            .with_remedy("Check the client certificate in the kubeconfig");
     }
-    Failure::new(FailureKind::Reset, format!("the connection to {} broke: {cause}", endpoint.address))
+    Failure::new(
+        FailureKind::Reset,
+        format!("the connection to {} broke: {cause}", endpoint.address),
+    )
 }

@@ -47,18 +47,29 @@ impl State {
     /// The state of a watch by name that starts from a copy at hand, and so needs no list.
     pub fn starting_at(object: Arc<Value>) -> Self {
         let version = object.meta("resourceVersion").to_owned();
-        Self { access: Access::Open, version, objects: [(object.name().to_owned(), object)].into(), ..Self::default() }
+        Self {
+            access: Access::Open,
+            version,
+            objects: [(object.name().to_owned(), object)].into(),
+            ..Self::default()
+        }
     }
 
     fn replace(&mut self, Listing { objects, version }: Listing) {
-        self.objects = objects.into_iter().map(|object| (object.name().to_owned(), Arc::new(object))).collect();
+        self.objects = objects
+            .into_iter()
+            .map(|object| (object.name().to_owned(), Arc::new(object)))
+            .collect();
         (self.access, self.version, self.trouble) = (Access::Open, version, None);
     }
 
     fn apply(&mut self, change: &str, object: Value) {
         self.version = object.meta("resourceVersion").to_owned();
         match change {
-            "ADDED" | "MODIFIED" => drop(self.objects.insert(object.name().to_owned(), Arc::new(object))),
+            "ADDED" | "MODIFIED" => drop(
+                self.objects
+                    .insert(object.name().to_owned(), Arc::new(object)),
+            ),
             "DELETED" => {
                 self.objects.remove(object.name());
                 self.departed = Some(Arc::new(object));
@@ -76,10 +87,22 @@ pub(super) struct Feed {
 
 impl Feed {
     pub fn start(cluster: &Cluster, query: Query, start: State) -> Self {
-        let step = if start.version.is_empty() { Step::List } else { Step::Watch };
+        let step = if start.version.is_empty() {
+            Step::List
+        } else {
+            Step::Watch
+        };
         let state = Sender::new(start);
-        let runner = Runner { cluster: cluster.clone(), query, state: state.clone(), may_watch: true };
-        Self { state, task: tokio::spawn(runner.run(step)) }
+        let runner = Runner {
+            cluster: cluster.clone(),
+            query,
+            state: state.clone(),
+            may_watch: true,
+        };
+        Self {
+            state,
+            task: tokio::spawn(runner.run(step)),
+        }
     }
 
     pub fn subscribe(&self) -> Receiver<State> {
@@ -128,7 +151,11 @@ impl Runner {
     }
 
     async fn list(&self) -> Result<Step> {
-        let Some(listing) = list(&self.cluster, &self.query, |request| self.reporting(request)).await? else {
+        let Some(listing) = list(&self.cluster, &self.query, |request| {
+            self.reporting(request)
+        })
+        .await?
+        else {
             return Ok(self.stop(Access::Crowded));
         };
         // Some aggregated APIs give no version to watch from.
@@ -138,21 +165,35 @@ impl Runner {
     }
 
     async fn get(&self) -> Result<Step> {
-        let Filter::Name(name) = &self.query.filter else { return Ok(Step::List) };
-        let objects = get(&self.cluster, &self.query, name).await?.into_iter().collect();
-        self.state.send_modify(|state| state.replace(Listing { objects, version: String::new() }));
+        let Filter::Name(name) = &self.query.filter else {
+            return Ok(Step::List);
+        };
+        let objects = get(&self.cluster, &self.query, name)
+            .await?
+            .into_iter()
+            .collect();
+        self.state.send_modify(|state| {
+            state.replace(Listing {
+                objects,
+                version: String::new(),
+            })
+        });
         Ok(Step::Get)
     }
 
     async fn watch(&self) -> Result<Step> {
         let version = self.state.borrow().version.clone();
-        let request = self.query.restrict(self.cluster.watch(&self.query.resource, Some(&self.query.namespace)));
+        let request = self.query.restrict(
+            self.cluster
+                .watch(&self.query.resource, Some(&self.query.namespace)),
+        );
         let request = request
             .query("resourceVersion", version)
             .query("allowWatchBookmarks", "true")
             .query("timeoutSeconds", WATCH_SECONDS.to_string());
         let mut events = self.reporting(request).stream().await?;
-        self.state.send_if_modified(|state| state.trouble.take().is_some());
+        self.state
+            .send_if_modified(|state| state.trouble.take().is_some());
         loop {
             let mut event = match timeout(SILENCE, events.next_json()).await {
                 Ok(Ok(Some(event))) => event,
@@ -176,22 +217,32 @@ impl Runner {
         match step {
             Step::Watch if refused => self.may_watch = false,
             _ if error.code() == Some(410) => {}
-            Step::List if refused && matches!(self.query.filter, Filter::Name(_)) => return Step::Get,
+            Step::List if refused && matches!(self.query.filter, Filter::Name(_)) => {
+                return Step::Get;
+            }
             _ if refused => return self.stop(Access::Denied(error)),
             _ => self.state.send_modify(|state| state.trouble = Some(error)),
         }
-        if step == Step::Get { Step::Get } else { Step::List }
+        if step == Step::Get {
+            Step::Get
+        } else {
+            Step::List
+        }
     }
 
     fn stop(&self, access: Access) -> Step {
-        self.state.send_replace(State { access, ..State::default() });
+        self.state.send_replace(State {
+            access,
+            ..State::default()
+        });
         Step::Stop
     }
 
     /// Lets subscribers know while a request is being retried.
     fn reporting(&self, request: Request) -> Request {
         let state = self.state.clone();
-        request.on_retry(move |error| state.send_modify(|state| state.trouble = Some(error.clone())))
+        request
+            .on_retry(move |error| state.send_modify(|state| state.trouble = Some(error.clone())))
     }
 }
 
@@ -208,19 +259,30 @@ pub(super) async fn list(
     prepare: impl Fn(Request) -> Request,
 ) -> Result<Option<Listing>> {
     let limit = if query.is_wide() { CROWD } else { PAGE };
-    let first = query.restrict(cluster.list(&query.resource, Some(&query.namespace))).query("limit", limit.to_string());
+    let first = query
+        .restrict(cluster.list(&query.resource, Some(&query.namespace)))
+        .query("limit", limit.to_string());
     let mut request = first.clone();
     let mut listing = Listing::default();
     loop {
         let mut page = prepare(request).send().await?.object;
-        let items = page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+        let items = page
+            .get_mut("items")
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take)
+            .unwrap_or_default();
         for mut object in items {
             object.put(&["apiVersion"], query.resource.api_version.as_str());
             object.put(&["kind"], query.resource.kind.as_str());
             listing.objects.push(object);
         }
         match page.meta("continue") {
-            "" => return Ok(Some(Listing { version: page.meta("resourceVersion").to_owned(), ..listing })),
+            "" => {
+                return Ok(Some(Listing {
+                    version: page.meta("resourceVersion").to_owned(),
+                    ..listing
+                }));
+            }
             _ if query.is_wide() => return Ok(None),
             token => request = first.clone().query("continue", token),
         }
@@ -228,5 +290,8 @@ pub(super) async fn list(
 }
 
 pub(super) async fn get(cluster: &Cluster, query: &Query, name: &str) -> Result<Option<Value>> {
-    cluster.get(&query.resource, Some(&query.namespace), name).optional().await
+    cluster
+        .get(&query.resource, Some(&query.namespace), name)
+        .optional()
+        .await
 }

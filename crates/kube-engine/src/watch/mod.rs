@@ -39,7 +39,11 @@ pub(crate) enum Found {
 impl Found {
     /// The objects, or none if they are not known.
     pub fn or_none(self) -> Vec<Arc<Value>> {
-        if let Self::Objects(objects) = self { objects } else { Vec::new() }
+        if let Self::Objects(objects) = self {
+            objects
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -60,7 +64,13 @@ impl Subscription {
     }
 
     fn on(cluster: &Cluster, query: Query, feed: Arc<Feed>) -> Self {
-        Self { cluster: cluster.clone(), query, state: feed.subscribe(), feed, abandoned: None }
+        Self {
+            cluster: cluster.clone(),
+            query,
+            state: feed.subscribe(),
+            feed,
+            abandoned: None,
+        }
     }
 
     /// What is known now.
@@ -70,9 +80,14 @@ impl Subscription {
         match state.access {
             Access::Pending => Found::Pending,
             Access::Crowded | Access::Denied(_) => Found::Hidden,
-            Access::Open => {
-                Found::Objects(state.objects.values().filter(|it| self.query.matches(it)).cloned().collect())
-            }
+            Access::Open => Found::Objects(
+                state
+                    .objects
+                    .values()
+                    .filter(|it| self.query.matches(it))
+                    .cloned()
+                    .collect(),
+            ),
         }
     }
 
@@ -110,14 +125,28 @@ impl Subscription {
 /// Reads what a query selects, once and without a watch.
 pub(crate) async fn look(cluster: &Cluster, query: &Query) -> Found {
     let objects = match &query.filter {
-        Filter::Name(name) => feed::get(cluster, query, name).await.map(|found| found.into_iter().collect()).ok(),
-        _ => feed::list(cluster, query, |request| request).await.ok().flatten().map(|listing| listing.objects),
+        Filter::Name(name) => feed::get(cluster, query, name)
+            .await
+            .map(|found| found.into_iter().collect())
+            .ok(),
+        _ => feed::list(cluster, query, |request| request)
+            .await
+            .ok()
+            .flatten()
+            .map(|listing| listing.objects),
     };
-    objects.map_or(Found::Hidden, |objects| Found::Objects(objects.into_iter().map(Arc::new).collect()))
+    objects.map_or(Found::Hidden, |objects| {
+        Found::Objects(objects.into_iter().map(Arc::new).collect())
+    })
 }
 
 fn shared_feed(cluster: &Cluster, query: Query) -> Arc<Feed> {
-    let mut feeds = cluster.0.watches.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut feeds = cluster
+        .0
+        .watches
+        .0
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner);
     if let Some(feed) = feeds.get(&query).and_then(Weak::upgrade) {
         return feed;
     }

@@ -42,8 +42,16 @@ pub(crate) enum Filter {
 
 impl Query {
     pub fn new(resource: Resource, namespace: &str, filter: Filter) -> Self {
-        let namespace = if resource.namespaced { namespace.to_owned() } else { String::new() };
-        Self { resource, namespace, filter }
+        let namespace = if resource.namespaced {
+            namespace.to_owned()
+        } else {
+            String::new()
+        };
+        Self {
+            resource,
+            namespace,
+            filter,
+        }
     }
 
     pub fn matches(&self, object: &Value) -> bool {
@@ -52,18 +60,27 @@ impl Query {
             Filter::Name(name) => object.name() == name,
             Filter::Labels(selector) => selector.matches(&object["metadata"]["labels"]),
             Filter::Warnings => object["type"] == "Warning",
-            Filter::WarningsAbout(uid) => object["type"] == "Warning" && object["involvedObject"]["uid"] == **uid,
+            Filter::WarningsAbout(uid) => {
+                object["type"] == "Warning" && object["involvedObject"]["uid"] == **uid
+            }
         }
     }
 
     /// The query that this one can share with others.
     pub(super) fn widened(&self) -> Option<Self> {
         let filter = match self.filter {
-            Filter::Name(_) if !SHARED_KINDS.contains(&(self.resource.group(), &self.resource.kind)) => return None,
+            Filter::Name(_)
+                if !SHARED_KINDS.contains(&(self.resource.group(), &self.resource.kind)) =>
+            {
+                return None;
+            }
             Filter::All | Filter::Name(_) | Filter::Labels(_) => Filter::All,
             Filter::Warnings | Filter::WarningsAbout(_) => Filter::Warnings,
         };
-        Some(Self { filter, ..self.clone() })
+        Some(Self {
+            filter,
+            ..self.clone()
+        })
     }
 
     pub(super) fn is_wide(&self) -> bool {
@@ -75,14 +92,18 @@ impl Query {
         match &self.filter {
             Filter::All => request,
             Filter::Name(name) => {
-                let name = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+                let name = name
+                    .replace('\\', r"\\")
+                    .replace(',', r"\,")
+                    .replace('=', r"\=");
                 request.query("fieldSelector", format!("metadata.name={name}"))
             }
             Filter::Labels(selector) => request.query("labelSelector", selector.to_string()),
             Filter::Warnings => request.query("fieldSelector", "type=Warning"),
-            Filter::WarningsAbout(uid) => {
-                request.query("fieldSelector", format!("type=Warning,involvedObject.uid={uid}"))
-            }
+            Filter::WarningsAbout(uid) => request.query(
+                "fieldSelector",
+                format!("type=Warning,involvedObject.uid={uid}"),
+            ),
         }
     }
 }

@@ -24,18 +24,35 @@ impl Selector {
             values: vec![value.as_str().unwrap_or_default().to_owned()],
             negated: false,
         };
-        Self(labels.as_object().into_iter().flatten().map(requirement).collect())
+        Self(
+            labels
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(requirement)
+                .collect(),
+        )
     }
 
     /// Reads `matchLabels` and `matchExpressions`.
     pub fn of(selector: &Value) -> Self {
         let mut all = Self::of_labels(&selector["matchLabels"]);
-        for expression in selector["matchExpressions"].as_array().into_iter().flatten() {
+        for expression in selector["matchExpressions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+        {
             let values = expression["values"].as_array().into_iter().flatten();
             all.0.push(Requirement {
                 key: expression["key"].as_str().unwrap_or_default().to_owned(),
-                values: values.filter_map(Value::as_str).map(str::to_owned).collect(),
-                negated: matches!(expression["operator"].as_str(), Some("NotIn" | "DoesNotExist")),
+                values: values
+                    .filter_map(Value::as_str)
+                    .map(str::to_owned)
+                    .collect(),
+                negated: matches!(
+                    expression["operator"].as_str(),
+                    Some("NotIn" | "DoesNotExist")
+                ),
             });
         }
         all
@@ -46,17 +63,29 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &Value) -> bool {
-        self.0.iter().all(|Requirement { key, values, negated }| {
-            let label = labels[key].as_str();
-            label.is_some_and(|label| values.is_empty() || values.iter().any(|value| value == label)) != *negated
-        })
+        self.0.iter().all(
+            |Requirement {
+                 key,
+                 values,
+                 negated,
+             }| {
+                let label = labels[key].as_str();
+                label.is_some_and(|label| {
+                    values.is_empty() || values.iter().any(|value| value == label)
+                }) != *negated
+            },
+        )
     }
 }
 
 /// The notation of the API and of kubectl.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let clause = |Requirement { key, values, negated }: &Requirement| match (values.as_slice(), negated) {
+        let clause = |Requirement {
+                          key,
+                          values,
+                          negated,
+                      }: &Requirement| match (values.as_slice(), negated) {
             ([], false) => key.clone(),
             ([], true) => format!("!{key}"),
             ([value], false) => format!("{key}={value}"),
@@ -81,7 +110,10 @@ mod tests {
             {"key": "team", "operator": "Exists"},
             {"key": "old", "operator": "DoesNotExist"},
         ]}));
-        assert_eq!(selector.to_string(), "app=web,tier in (a,b),track notin (canary),team,!old");
+        assert_eq!(
+            selector.to_string(),
+            "app=web,tier in (a,b),track notin (canary),team,!old"
+        );
         let good = json!({"app": "web", "tier": "b", "team": ""});
         assert!(selector.matches(&good));
         for (key, value) in [

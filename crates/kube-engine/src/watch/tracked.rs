@@ -29,7 +29,10 @@ impl Tracked {
     pub fn shared(cluster: &Cluster, resource: &Resource, object: Arc<Value>) -> Self {
         let query = by_name(resource, &object);
         match query.widened() {
-            Some(_) => Self { subscription: Subscription::new(cluster, query), latest: object },
+            Some(_) => Self {
+                subscription: Subscription::new(cluster, query),
+                latest: object,
+            },
             None => Self::alone(cluster, resource, object),
         }
     }
@@ -37,8 +40,15 @@ impl Tracked {
     /// Follows `object` on a watch of its own, which takes one request and misses no change.
     pub fn alone(cluster: &Cluster, resource: &Resource, object: Arc<Value>) -> Self {
         let query = by_name(resource, &object);
-        let feed = Arc::new(Feed::start(cluster, query.clone(), State::starting_at(object.clone())));
-        Self { subscription: Subscription::on(cluster, query, feed), latest: object }
+        let feed = Arc::new(Feed::start(
+            cluster,
+            query.clone(),
+            State::starting_at(object.clone()),
+        ));
+        Self {
+            subscription: Subscription::on(cluster, query, feed),
+            latest: object,
+        }
     }
 
     pub fn latest(&self) -> &Arc<Value> {
@@ -56,7 +66,11 @@ impl Tracked {
 }
 
 fn by_name(resource: &Resource, object: &Value) -> Query {
-    Query::new(resource.clone(), object.namespace(), Filter::Name(object.name().to_owned()))
+    Query::new(
+        resource.clone(),
+        object.namespace(),
+        Filter::Name(object.name().to_owned()),
+    )
 }
 
 fn advance(latest: &mut Arc<Value>, state: &State) -> Presence {
@@ -89,11 +103,18 @@ mod tests {
     use super::*;
 
     fn copy(uid: &str, version: u32) -> Arc<Value> {
-        Arc::new(json!({"metadata": {"name": "web", "uid": uid, "resourceVersion": version.to_string()}}))
+        Arc::new(
+            json!({"metadata": {"name": "web", "uid": uid, "resourceVersion": version.to_string()}}),
+        )
     }
 
     fn emptied(version: u32, departed: Option<Arc<Value>>) -> State {
-        State { access: Access::Open, version: version.to_string(), departed, ..State::default() }
+        State {
+            access: Access::Open,
+            version: version.to_string(),
+            departed,
+            ..State::default()
+        }
     }
 
     #[test]
@@ -101,16 +122,38 @@ mod tests {
         for (case, state, gone, version) in [
             ("not listed yet", State::default(), false, "10"),
             ("from before the create", emptied(9, None), false, "10"),
-            ("from before the update", State::starting_at(copy("a", 9)), false, "10"),
-            ("an earlier namesake", State::starting_at(copy("b", 9)), false, "10"),
+            (
+                "from before the update",
+                State::starting_at(copy("a", 9)),
+                false,
+                "10",
+            ),
+            (
+                "an earlier namesake",
+                State::starting_at(copy("b", 9)),
+                false,
+                "10",
+            ),
             ("newer", State::starting_at(copy("a", 11)), false, "11"),
-            ("a later namesake", State::starting_at(copy("b", 12)), true, "10"),
+            (
+                "a later namesake",
+                State::starting_at(copy("b", 12)),
+                true,
+                "10",
+            ),
             ("deleted unseen", emptied(12, None), true, "10"),
             ("deleted", emptied(12, Some(copy("a", 12))), true, "12"),
         ] {
             let mut latest = copy("a", 10);
             let presence = advance(&mut latest, &state);
-            assert_eq!((matches!(presence, Presence::Gone), latest.meta("resourceVersion")), (gone, version), "{case}");
+            assert_eq!(
+                (
+                    matches!(presence, Presence::Gone),
+                    latest.meta("resourceVersion")
+                ),
+                (gone, version),
+                "{case}"
+            );
         }
     }
 }

@@ -25,23 +25,39 @@ pub struct Apply<'a> {
 
 impl Writer {
     /// Applies `object` to `live`, which the caller has just read. With no `live`, it creates the object.
-    pub async fn apply(&self, object: &Value, live: Option<Value>, terms: &Apply<'_>) -> Result<Reply, WriteError> {
-        let Some(mut live) = live else { return Ok(self.send_apply(object, terms.manager, terms.force).await?) };
+    pub async fn apply(
+        &self,
+        object: &Value,
+        live: Option<Value>,
+        terms: &Apply<'_>,
+    ) -> Result<Reply, WriteError> {
+        let Some(mut live) = live else {
+            return Ok(self.send_apply(object, terms.manager, terms.force).await?);
+        };
         for _ in 0..ATTEMPTS {
             match self.apply_once(object, live, terms).await {
-                Err(WriteError::Request(error)) if is_stale(&error) => live = self.get_existing().await?,
+                Err(WriteError::Request(error)) if is_stale(&error) => {
+                    live = self.get_existing().await?
+                }
                 outcome => return outcome,
             }
         }
         Err(WriteError::Contended)
     }
 
-    async fn apply_once(&self, object: &Value, mut live: Value, terms: &Apply<'_>) -> Result<Reply, WriteError> {
+    async fn apply_once(
+        &self,
+        object: &Value,
+        mut live: Value,
+        terms: &Apply<'_>,
+    ) -> Result<Reply, WriteError> {
         let Some(entries) = ownership::inherit(&live, object, terms) else {
             return self.apply_overruling(object, &live, terms).await;
         };
         if !self.dry_run {
-            live = self.set_managed_fields(&live, entries, terms.manager).await?;
+            live = self
+                .set_managed_fields(&live, entries, terms.manager)
+                .await?;
             return self.apply_overruling(object, &live, terms).await;
         }
         // A dry run cannot inherit, so its apply finds the conflicts but keeps fields that the real one removes.
@@ -52,15 +68,25 @@ impl Writer {
             Err(_) => return applied,
             Ok(_) => {}
         }
-        self.merge(terms.previous, object, live, terms.manager).await.or(applied)
+        self.merge(terms.previous, object, live, terms.manager)
+            .await
+            .or(applied)
     }
 
-    async fn apply_overruling(&self, object: &Value, live: &Value, terms: &Apply<'_>) -> Result<Reply, WriteError> {
+    async fn apply_overruling(
+        &self,
+        object: &Value,
+        live: &Value,
+        terms: &Apply<'_>,
+    ) -> Result<Reply, WriteError> {
         // With a UID, an apply cannot bring back an object that was deleted meanwhile.
         let mut body = object.clone();
         body.put(&["metadata", "uid"], live.uid());
         let is_untracked = fields::entries(live).next().is_none();
-        let refusal = match self.send_apply(&body, terms.manager, terms.force || is_untracked).await {
+        let refusal = match self
+            .send_apply(&body, terms.manager, terms.force || is_untracked)
+            .await
+        {
             Err(error) if conflict::is_field_conflict(&error) => error,
             outcome => return Ok(outcome?),
         };
@@ -71,13 +97,23 @@ impl Writer {
         }
         // Force is not selective, so it is tied to the version whose owners were just examined.
         if !self.dry_run {
-            body.put(&["metadata", "resourceVersion"], live.meta("resourceVersion"));
+            body.put(
+                &["metadata", "resourceVersion"],
+                live.meta("resourceVersion"),
+            );
         }
         Ok(self.send_apply(&body, terms.manager, true).await?)
     }
 
-    pub(super) async fn send_apply(&self, body: &Value, manager: &str, force: bool) -> crate::Result<Reply> {
-        let request = self.patch_request(PatchKind::Apply, body, manager).query("fieldValidation", "Warn");
+    pub(super) async fn send_apply(
+        &self,
+        body: &Value,
+        manager: &str,
+        force: bool,
+    ) -> crate::Result<Reply> {
+        let request = self
+            .patch_request(PatchKind::Apply, body, manager)
+            .query("fieldValidation", "Warn");
         request.query("force", force.to_string()).send().await
     }
 }

@@ -22,7 +22,11 @@ pub struct Conflict {
 }
 
 fn causes(error: &Error) -> impl Iterator<Item = &Cause> {
-    error.status().into_iter().flat_map(|status| &status.causes).filter(|cause| cause.reason == "FieldManagerConflict")
+    error
+        .status()
+        .into_iter()
+        .flat_map(|status| &status.causes)
+        .filter(|cause| cause.reason == "FieldManagerConflict")
 }
 
 pub(super) fn is_field_conflict(error: &Error) -> bool {
@@ -30,21 +34,39 @@ pub(super) fn is_field_conflict(error: &Error) -> bool {
 }
 
 /// The conflicts in a refusal, less those whose owners yield.
-pub(super) fn standing<'a>(refusal: &'a Error, declared: &Value, live: &Value, yields: Chooser<'_>) -> Vec<Conflict> {
+pub(super) fn standing<'a>(
+    refusal: &'a Error,
+    declared: &Value,
+    live: &Value,
+    yields: Chooser<'_>,
+) -> Vec<Conflict> {
     // By the server's message, which names the owner, and then by the server's name for the field.
     let mut owned: HashMap<&str, HashMap<_, _>> = HashMap::new();
     let read = |cause: &'a Cause| {
         // The message is `conflict with "<manager>"`, then any subresource, then ` using <version>` for an update.
         let mut parts = cause.message.splitn(3, '"').skip(1);
-        let (manager, rest) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        let is_named = |entry: &Entry<'_>| entry.manager() == manager && entry.is_apply() != rest.contains(" using ");
+        let (manager, rest) = (
+            parts.next().unwrap_or_default(),
+            parts.next().unwrap_or_default(),
+        );
+        let is_named = |entry: &Entry<'_>| {
+            entry.manager() == manager && entry.is_apply() != rest.contains(" using ")
+        };
         let owners: Vec<_> = fields::entries(live).filter(is_named).collect();
         if !owners.is_empty() && owners.iter().all(|entry| yields(*entry)) {
             return None;
         }
-        let leaves =
-            || owners.iter().flat_map(|entry| entry.fields().leaves()).map(|it| (it.to_string(), it)).collect();
-        let field = owned.entry(&cause.message).or_insert_with(leaves).get(&cause.field);
+        let leaves = || {
+            owners
+                .iter()
+                .flat_map(|entry| entry.fields().leaves())
+                .map(|it| (it.to_string(), it))
+                .collect()
+        };
+        let field = owned
+            .entry(&cause.message)
+            .or_insert_with(leaves)
+            .get(&cause.field);
         Some(Conflict {
             manager: manager.to_owned(),
             field: cause.field.clone(),

@@ -23,7 +23,10 @@ impl Writer {
         }
         let (mut object, mut collisions) = (object.clone(), 0);
         loop {
-            let named = Writer { name: generate_name(prefix), ..self.clone() };
+            let named = Writer {
+                name: generate_name(prefix),
+                ..self.clone()
+            };
             object.put(&["metadata", "name"], &*named.name);
             match named.create_named(&object, manager).await {
                 Err(error) if error.is_already_exists() && collisions < ATTEMPTS => collisions += 1,
@@ -34,7 +37,11 @@ impl Writer {
 
     async fn create_named(&self, object: &Value, manager: &str) -> Result<Reply> {
         let began = Timestamp::now();
-        let post = self.as_manager(self.cluster.post(&self.resource, Some(&self.namespace), object), manager);
+        let post = self.as_manager(
+            self.cluster
+                .post(&self.resource, Some(&self.namespace), object),
+            manager,
+        );
         let mut lost = 0;
         loop {
             let error = match post.clone().send().await {
@@ -49,7 +56,11 @@ impl Writer {
             }
             match self.get().await {
                 Ok(Some(live)) if was_made_from(&live, object, manager, began) => {
-                    return Ok(Reply { code: 201, object: live, warnings: Vec::new() });
+                    return Ok(Reply {
+                        code: 201,
+                        object: live,
+                        warnings: Vec::new(),
+                    });
                 }
                 Ok(_) if is_lost && lost < ATTEMPTS => lost += 1,
                 _ => return Err(error),
@@ -60,15 +71,23 @@ impl Writer {
 
 /// At most 63 characters, of which the last five are random and spell no word.
 fn generate_name(prefix: &str) -> String {
-    let random = std::iter::repeat_with(|| fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789")).flatten();
-    prefix.chars().take(58).chain(random.take(5).map(|&byte| char::from(byte))).collect()
+    let random =
+        std::iter::repeat_with(|| fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789")).flatten();
+    prefix
+        .chars()
+        .take(58)
+        .chain(random.take(5).map(|&byte| char::from(byte)))
+        .collect()
 }
 
 fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) -> bool {
-    let is_new = live.meta("creationTimestamp").parse().is_ok_and(|created: Timestamp| created >= began - CLOCK_SKEW);
+    let is_new = live
+        .meta("creationTimestamp")
+        .parse()
+        .is_ok_and(|created: Timestamp| created >= began - CLOCK_SKEW);
     // An object with nothing but a name has no managers.
-    let is_ours =
-        fields::entries(live).any(|entry| entry.manager() == manager) || fields::entries(live).next().is_none();
+    let is_ours = fields::entries(live).any(|entry| entry.manager() == manager)
+        || fields::entries(live).next().is_none();
     is_new && is_ours && drift::project(object, live, &Ownership::default()) == *object
 }
 
@@ -80,7 +99,13 @@ mod tests {
 
     #[test]
     fn a_generated_name_fits_a_dns_label() {
-        assert_eq!((generate_name("job-").len(), generate_name(&"a".repeat(100)).len()), (9, 63));
+        assert_eq!(
+            (
+                generate_name("job-").len(),
+                generate_name(&"a".repeat(100)).len()
+            ),
+            (9, 63)
+        );
     }
 
     #[test]
@@ -94,8 +119,13 @@ mod tests {
         ] {
             let mut live = sent.clone();
             live["data"]["a"] = value.into();
-            live["metadata"] = json!({"creationTimestamp": created, "managedFields": [{"manager": manager}]});
-            assert_eq!(was_made_from(&live, &sent, "us", "2026-01-01T12:00:01Z".parse().unwrap()), ours, "{live}");
+            live["metadata"] =
+                json!({"creationTimestamp": created, "managedFields": [{"manager": manager}]});
+            assert_eq!(
+                was_made_from(&live, &sent, "us", "2026-01-01T12:00:01Z".parse().unwrap()),
+                ours,
+                "{live}"
+            );
         }
     }
 }

@@ -38,13 +38,17 @@ impl Writer {
         propagation: Propagation,
         is_ours: impl Fn(&Value) -> bool,
     ) -> Result<Deleted, WriteError> {
-        let mut options =
-            json!({"kind": "DeleteOptions", "apiVersion": "v1", "propagationPolicy": format!("{propagation:?}")});
+        let mut options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "propagationPolicy": format!("{propagation:?}")});
         let mut require = |object: &Value| {
-            for key in ["uid", "resourceVersion"].into_iter().filter(|key| !object.meta(key).is_empty()) {
+            for key in ["uid", "resourceVersion"]
+                .into_iter()
+                .filter(|key| !object.meta(key).is_empty())
+            {
                 options.put(&["preconditions", key], object.meta(key));
             }
-            self.cluster.delete(&self.resource, Some(&self.namespace), &self.name, &options).deadline(self.deadline)
+            self.cluster
+                .delete(&self.resource, Some(&self.namespace), &self.name, &options)
+                .deadline(self.deadline)
         };
         let mut request = require(known);
         for _ in 0..ATTEMPTS {
@@ -56,9 +60,13 @@ impl Writer {
             }
             request = match self.get().await? {
                 None => return Ok(Deleted::Absent),
-                Some(live) if !known.uid().is_empty() && live.uid() != known.uid() => return Ok(Deleted::Replaced),
+                Some(live) if !known.uid().is_empty() && live.uid() != known.uid() => {
+                    return Ok(Deleted::Replaced);
+                }
                 Some(live) if !is_ours(&live) => return Ok(Deleted::Disowned),
-                Some(live) if !live.meta("deletionTimestamp").is_empty() => return Ok(Deleted::Accepted(live)),
+                Some(live) if !live.meta("deletionTimestamp").is_empty() => {
+                    return Ok(Deleted::Accepted(live));
+                }
                 Some(live) => require(&live),
             };
         }

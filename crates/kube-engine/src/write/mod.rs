@@ -51,12 +51,18 @@ pub struct Writer {
 impl Writer {
     /// The object as it is now.
     pub async fn get(&self) -> crate::Result<Option<Value>> {
-        self.cluster.get(&self.resource, Some(&self.namespace), &self.name).deadline(self.deadline).optional().await
+        self.cluster
+            .get(&self.resource, Some(&self.namespace), &self.name)
+            .deadline(self.deadline)
+            .optional()
+            .await
     }
 
     /// Sends a JSON merge patch.
     pub async fn patch(&self, patch: &Value, manager: &str) -> crate::Result<Reply> {
-        self.patch_request(PatchKind::Merge, patch, manager).send().await
+        self.patch_request(PatchKind::Merge, patch, manager)
+            .send()
+            .await
     }
 
     async fn get_existing(&self) -> Result<Value, WriteError> {
@@ -64,12 +70,27 @@ impl Writer {
     }
 
     fn patch_request(&self, kind: PatchKind, body: &Value, manager: &str) -> Request {
-        self.as_manager(self.cluster.patch(&self.resource, Some(&self.namespace), &self.name, kind, body), manager)
+        self.as_manager(
+            self.cluster.patch(
+                &self.resource,
+                Some(&self.namespace),
+                &self.name,
+                kind,
+                body,
+            ),
+            manager,
+        )
     }
 
     fn as_manager(&self, request: Request, manager: &str) -> Request {
-        let request = request.deadline(self.deadline).query("fieldManager", manager);
-        if self.dry_run { request.query("dryRun", "All") } else { request }
+        let request = request
+            .deadline(self.deadline)
+            .query("fieldManager", manager);
+        if self.dry_run {
+            request.query("dryRun", "All")
+        } else {
+            request
+        }
     }
 }
 

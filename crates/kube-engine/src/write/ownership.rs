@@ -44,7 +44,10 @@ pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option
     let fresh = json!({
         "manager": terms.manager, "operation": "Apply", "apiVersion": object.api_version(), "fieldsType": "FieldsV1",
     });
-    entries.push(with_fields(ours.map_or(fresh, |entry| entry.0.clone()), &gained));
+    entries.push(with_fields(
+        ours.map_or(fresh, |entry| entry.0.clone()),
+        &gained,
+    ));
     Some(entries)
 }
 
@@ -79,7 +82,10 @@ mod tests {
     use super::*;
 
     fn entry(manager: &str, operation: &str, keys: &[&str]) -> Value {
-        let data: Value = keys.iter().map(|key| (format!("f:{key}"), json!({}))).collect();
+        let data: Value = keys
+            .iter()
+            .map(|key| (format!("f:{key}"), json!({})))
+            .collect();
         json!({"manager": manager, "operation": operation, "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": {"f:data": data}})
     }
 
@@ -91,13 +97,21 @@ mod tests {
             predecessors: &|entry| entry.manager() == "us-before",
             overruled: &|entry| entry.manager() == "kubectl-edit",
         };
-        inherit(&json!({"metadata": {"managedFields": entries}}), &json!({"apiVersion": "v1"}), &terms)
+        inherit(
+            &json!({"metadata": {"managedFields": entries}}),
+            &json!({"apiVersion": "v1"}),
+            &terms,
+        )
     }
 
     #[test]
     fn a_predecessor_s_fields_join_ours_and_nobody_else_s_do() {
         let edit = entry("kubectl-edit", "Update", &["c"]);
-        let before = [entry("us", "Apply", &["a"]), entry("us-before", "Update", &["b"]), edit.clone()];
+        let before = [
+            entry("us", "Apply", &["a"]),
+            entry("us-before", "Update", &["b"]),
+            edit.clone(),
+        ];
         let after = inherited(&before).unwrap();
         assert_eq!(after, [edit, entry("us", "Apply", &["a", "b"])]);
         assert_eq!(inherited(&after), None);
@@ -106,6 +120,12 @@ mod tests {
     #[test]
     fn of_an_untracked_object_s_fields_only_the_declared_ones_are_inherited() {
         let after = inherited(&[entry(UNTRACKED, "Update", &["declared", "other"])]).unwrap();
-        assert_eq!(after, [entry(UNTRACKED, "Update", &["other"]), entry("us", "Apply", &["declared"])]);
+        assert_eq!(
+            after,
+            [
+                entry(UNTRACKED, "Update", &["other"]),
+                entry("us", "Apply", &["declared"])
+            ]
+        );
     }
 }

@@ -12,7 +12,9 @@ use crate::scratch::write_atomically;
 /// The archive stored under `key`, unless it is missing or damaged.
 pub(super) fn get(cache: &Path, key: &str) -> Option<Vec<u8>> {
     let digest = fs::read_to_string(cache.join("refs").join(sha256(key))).ok()?;
-    fs::read(cache.join("blobs").join(format!("{digest}.tgz"))).ok().filter(|archive| sha256(archive) == digest)
+    fs::read(cache.join("blobs").join(format!("{digest}.tgz")))
+        .ok()
+        .filter(|archive| sha256(archive) == digest)
 }
 
 pub(super) fn put(cache: &Path, key: &str, archive: &[u8]) -> std::io::Result<()> {
@@ -39,7 +41,11 @@ mod tests {
                 });
             }
         });
-        fs::write(cache.path().join(format!("blobs/{}.tgz", sha256(&archive))), "damaged").unwrap();
+        fs::write(
+            cache.path().join(format!("blobs/{}.tgz", sha256(&archive))),
+            "damaged",
+        )
+        .unwrap();
         assert_eq!(get(cache.path(), "key"), None);
     }
 }

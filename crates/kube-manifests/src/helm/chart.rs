@@ -29,18 +29,31 @@ impl Chart {
     pub(super) fn load(path: &Path, is_local: bool) -> Result<Self> {
         let mut loader = Loader::default();
         if path.is_dir() {
-            let ignore = Ignore::parse(&fs::read_to_string(path.join(".helmignore")).unwrap_or_default());
+            let ignore =
+                Ignore::parse(&fs::read_to_string(path.join(".helmignore")).unwrap_or_default());
             loader.directory(path, "", &ignore, 0)?;
         } else {
-            loader.archive(&files::read(path)?, "", 0).context("it is not a chart archive")?;
+            loader
+                .archive(&files::read(path)?, "", 0)
+                .context("it is not a chart archive")?;
         }
-        let mut chart = Self { path: path.to_owned(), is_local, metadata: Value::Null, files: loader.files };
-        chart.metadata = chart.settings("Chart.yaml")?.ok_or_else(|| Error::new("it has no Chart.yaml"))?;
+        let mut chart = Self {
+            path: path.to_owned(),
+            is_local,
+            metadata: Value::Null,
+            files: loader.files,
+        };
+        chart.metadata = chart
+            .settings("Chart.yaml")?
+            .ok_or_else(|| Error::new("it has no Chart.yaml"))?;
         Ok(chart)
     }
 
     fn settings(&self, name: &str) -> Result<Option<Value>> {
-        self.files.get(name).map(|bytes| kube_yaml::document(&String::from_utf8_lossy(bytes)).context(name)).transpose()
+        self.files
+            .get(name)
+            .map(|bytes| kube_yaml::document(&String::from_utf8_lossy(bytes)).context(name))
+            .transpose()
     }
 
     /// Its name.
@@ -73,26 +86,45 @@ impl Chart {
 
     /// Whether any of its files holds this text.
     pub fn mentions(&self, text: &str) -> bool {
-        self.files.values().any(|content| String::from_utf8_lossy(content).contains(text))
+        self.files
+            .values()
+            .any(|content| String::from_utf8_lossy(content).contains(text))
     }
 
     /// Whether any of its files holds this text, with no lower-case letter after it.
     pub fn mentions_whole(&self, text: &str) -> bool {
-        let holds = |file: &str| file.split(text).skip(1).any(|rest| !rest.starts_with(char::is_lowercase));
-        self.files.values().any(|content| holds(&String::from_utf8_lossy(content)))
+        let holds = |file: &str| {
+            file.split(text)
+                .skip(1)
+                .any(|rest| !rest.starts_with(char::is_lowercase))
+        };
+        self.files
+            .values()
+            .any(|content| holds(&String::from_utf8_lossy(content)))
     }
 
     /// The declared dependencies that are not in `charts/`.
     pub(super) fn missing_dependencies(&self) -> Result<Vec<String>> {
         let mut present = Vec::new();
         for name in self.files.keys() {
-            if matches!(name.split('/').collect::<Vec<_>>()[..], ["charts", _, "Chart.yaml"]) {
-                present.extend(self.settings(name)?.map(|metadata| scalar_text(&metadata["name"])));
+            if matches!(
+                name.split('/').collect::<Vec<_>>()[..],
+                ["charts", _, "Chart.yaml"]
+            ) {
+                present.extend(
+                    self.settings(name)?
+                        .map(|metadata| scalar_text(&metadata["name"])),
+                );
             }
         }
         let requirements = self.settings("requirements.yaml")?.unwrap_or_default();
-        let declared = requirements["dependencies"].as_array().or(self.metadata["dependencies"].as_array());
-        let names = declared.into_iter().flatten().map(|dependency| scalar_text(&dependency["name"]));
+        let declared = requirements["dependencies"]
+            .as_array()
+            .or(self.metadata["dependencies"].as_array());
+        let names = declared
+            .into_iter()
+            .flatten()
+            .map(|dependency| scalar_text(&dependency["name"]));
         Ok(names.filter(|name| !present.contains(name)).collect())
     }
 
@@ -132,10 +164,16 @@ fn is_lock_file(name: &str) -> bool {
 
 /// Whether a path within a chart is a manifest in its `crds/` or in a subchart's.
 pub(super) fn is_crd_file(mut name: &str) -> bool {
-    while let Some((_, inside)) = name.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
+    while let Some((_, inside)) = name
+        .strip_prefix("charts/")
+        .and_then(|rest| rest.split_once('/'))
+    {
         name = inside;
     }
-    name.starts_with("crds/") && [".yaml", ".yml", ".json"].iter().any(|it| name.to_ascii_lowercase().ends_with(it))
+    name.starts_with("crds/")
+        && [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|it| name.to_ascii_lowercase().ends_with(it))
 }
 
 #[derive(Default)]
@@ -145,11 +183,20 @@ struct Loader {
 }
 
 impl Loader {
-    fn directory(&mut self, path: &Path, prefix: &str, ignore: &Ignore, depth: usize) -> Result<()> {
+    fn directory(
+        &mut self,
+        path: &Path,
+        prefix: &str,
+        ignore: &Ignore,
+        depth: usize,
+    ) -> Result<()> {
         check_nesting(depth, prefix)?;
         for entry in fs::read_dir(path).context(path.display())? {
             let path = entry.context(path.display())?.path();
-            let name = format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy());
+            let name = format!(
+                "{prefix}{}",
+                path.file_name().unwrap_or_default().to_string_lossy()
+            );
             if ignore.ignores(&name, path.is_dir()) {
                 continue;
             }
@@ -169,8 +216,15 @@ impl Loader {
         for entry in archive.entries().map_err(Error::new)? {
             let entry = entry.map_err(Error::new)?;
             let path = String::from_utf8_lossy(&entry.path_bytes()).replace('\\', "/");
-            if let Some((_, name)) = path.split_once('/').filter(|_| entry.header().entry_type().is_file()) {
-                self.file(format!("{prefix}{name}"), files::read_bounded(entry)?, depth)?;
+            if let Some((_, name)) = path
+                .split_once('/')
+                .filter(|_| entry.header().entry_type().is_file())
+            {
+                self.file(
+                    format!("{prefix}{name}"),
+                    files::read_bounded(entry)?,
+                    depth,
+                )?;
             }
         }
         Ok(())
@@ -185,7 +239,9 @@ impl Loader {
             );
         }
         if name.ends_with(".tgz") && name.rsplit('/').nth(1) == Some("charts") {
-            return self.archive(&content, &format!("{name}/"), depth + 1).context(name);
+            return self
+                .archive(&content, &format!("{name}/"), depth + 1)
+                .context(name);
         }
         self.files.insert(name, content);
         Ok(())
@@ -211,15 +267,36 @@ mod tests {
             write_atomically(&dir.path().join(name), text.as_bytes()).unwrap();
             Chart::load(dir.path(), true).unwrap()
         };
-        write("Chart.yaml", "name: a\nversion: 1.5\ndependencies: [{name: db}, {name: cache}]");
+        write(
+            "Chart.yaml",
+            "name: a\nversion: 1.5\ndependencies: [{name: db}, {name: cache}]",
+        );
         write(".helmignore", "# editors\n*.swp\n.git/\n/docs/*.md\n");
         let chart = write("charts/renamed/Chart.yaml", "name: db");
-        assert_eq!((chart.version(), chart.missing_dependencies().unwrap()), ("1.5".into(), vec!["cache".into()]));
-        for ignored in ["templates/a.swp", ".git/HEAD", "docs/a.md", "templates/.draft", "Chart.lock"] {
-            assert_eq!(write(ignored, "x").checksum(), chart.checksum(), "{ignored}");
+        assert_eq!(
+            (chart.version(), chart.missing_dependencies().unwrap()),
+            ("1.5".into(), vec!["cache".into()])
+        );
+        for ignored in [
+            "templates/a.swp",
+            ".git/HEAD",
+            "docs/a.md",
+            "templates/.draft",
+            "Chart.lock",
+        ] {
+            assert_eq!(
+                write(ignored, "x").checksum(),
+                chart.checksum(),
+                "{ignored}"
+            );
         }
         let mut seen = vec![chart.checksum()];
-        for loaded in ["templates/a.yaml", "values.yaml", "docs/deep/a.md", "charts/renamed/values.yaml"] {
+        for loaded in [
+            "templates/a.yaml",
+            "values.yaml",
+            "docs/deep/a.md",
+            "charts/renamed/values.yaml",
+        ] {
             let checksum = write(loaded, "x").checksum();
             assert!(!seen.contains(&checksum), "{loaded}");
             seen.push(checksum);

@@ -81,26 +81,44 @@ impl Source {
             (Some(url), _) if url.scheme == "oci" => Place::Registry(url),
             (Some(url), _) => Place::Archive(url),
             (None, Some(url)) if url.scheme == "oci" => {
-                fail!("an OCI registry is not a repository; give the chart as {}/{chart}", url::display(location))
+                fail!(
+                    "an OCI registry is not a repository; give the chart as {}/{chart}",
+                    url::display(location)
+                )
             }
             (None, Some(url)) => Place::Repository(url),
-            _ if !location.is_empty() && !chart.contains('/') => Place::Alias(format!("{location}/{chart}")),
+            _ if !location.is_empty() && !chart.contains('/') => {
+                Place::Alias(format!("{location}/{chart}"))
+            }
             _ if path.is_file() || path.join("Chart.yaml").is_file() => Place::Local,
             _ if path.is_absolute() || chart.starts_with('.') || !chart.contains('/') => {
-                fail!("it is not an archive or a directory with a Chart.yaml, and no repository is given")
+                fail!(
+                    "it is not an archive or a directory with a Chart.yaml, and no repository is given"
+                )
             }
             _ => Place::Alias(chart.clone()),
         })
     }
 
     fn login(&self, url: &Url<'_>) -> Login {
-        let given = Login { username: self.repository.username.clone(), password: self.repository.password.clone() };
-        if given == Login::default() { url.login().unwrap_or_default() } else { given }
+        let given = Login {
+            username: self.repository.username.clone(),
+            password: self.repository.password.clone(),
+        };
+        if given == Login::default() {
+            url.login().unwrap_or_default()
+        } else {
+            given
+        }
     }
 
     /// The cache key of this chart, from `address`, at `version`. Verified charts are kept apart for each keyring.
     fn key(&self, address: &str, version: &str) -> String {
-        let keyring = if self.verify { sha256(&self.keyring) } else { String::new() };
+        let keyring = if self.verify {
+            sha256(&self.keyring)
+        } else {
+            String::new()
+        };
         format!("{address}\n{}\n{keyring}", version.trim_start_matches('v'))
     }
 }
@@ -118,7 +136,10 @@ impl Helm {
             }
             Ok(chart)
         };
-        find.await.context(format!("cannot load the chart {}", url::display(&source.chart)))
+        find.await.context(format!(
+            "cannot load the chart {}",
+            url::display(&source.chart)
+        ))
     }
 
     async fn local(&self, source: &Source) -> Result<Chart> {
@@ -128,7 +149,12 @@ impl Helm {
         if source.verify {
             let scratch = Scratch::new()?;
             let keyring = optional_file(&scratch, "keyring", &source.keyring)?;
-            self.run(self.command(&["verify"]).option("keyring", keyring).arg(&path)).await?;
+            self.run(
+                self.command(&["verify"])
+                    .option("keyring", keyring)
+                    .arg(&path),
+            )
+            .await?;
         }
         let _only_one = DEPENDENCIES.lock().await;
         let chart = Chart::load(&path, true)?;
@@ -144,8 +170,13 @@ impl Helm {
             ),
         };
         let mut command = self.command(&["dependency", verb]);
-        command.switch("plain-http", source.plain_http && self.program.version >= (3, 17, 0));
-        self.run(command.arg(&path)).await.context("cannot get its dependencies")?;
+        command.switch(
+            "plain-http",
+            source.plain_http && self.program.version >= (3, 17, 0),
+        );
+        self.run(command.arg(&path))
+            .await
+            .context("cannot get its dependencies")?;
         Chart::load(&path, true)
     }
 
@@ -153,16 +184,27 @@ impl Helm {
         let address = match place {
             Place::Registry(url) | Place::Archive(url) => url.without_login(),
             Place::Repository(url) => format!("{} {}", url.without_login(), source.chart),
-            Place::Alias(reference) => format!("{} {reference}", self.aliased(reference).await?["url"]),
+            Place::Alias(reference) => {
+                format!("{} {reference}", self.aliased(reference).await?["url"])
+            }
             Place::Local => source.chart.clone(),
         };
         let is_archive = matches!(place, Place::Archive(_));
         let is_self_contained = is_archive || address.contains("@sha256:");
-        let key = |version: &str| source.key(&address, if is_self_contained { "" } else { version });
+        let key =
+            |version: &str| source.key(&address, if is_self_contained { "" } else { version });
         // The default keyring can change behind our back, so what it verified is not remembered.
-        let cache = self.settings.cache.as_deref().filter(|_| !source.verify || !source.keyring.is_empty());
-        let is_pinned = is_self_contained || semver::Version::parse(source.version.trim_start_matches('v')).is_ok();
-        if let Some(archive) = cache.filter(|_| is_pinned).and_then(|cache| cache::get(cache, &key(&source.version))) {
+        let cache = self
+            .settings
+            .cache
+            .as_deref()
+            .filter(|_| !source.verify || !source.keyring.is_empty());
+        let is_pinned = is_self_contained
+            || semver::Version::parse(source.version.trim_start_matches('v')).is_ok();
+        if let Some(archive) = cache
+            .filter(|_| is_pinned)
+            .and_then(|cache| cache::get(cache, &key(&source.version)))
+        {
             return self.unpack(&archive);
         }
         let archive = self.pull(source, place).await?;
@@ -177,13 +219,22 @@ impl Helm {
     }
 
     fn unpack(&self, archive: &[u8]) -> Result<Chart> {
-        Chart::load(&self.scratch.write(&format!("{}.tgz", sha256(archive)), archive)?, false)
+        Chart::load(
+            &self
+                .scratch
+                .write(&format!("{}.tgz", sha256(archive)), archive)?,
+            false,
+        )
     }
 
     /// The entry of the user's `repositories.yaml` that `alias/name` refers to.
     async fn aliased(&self, reference: &str) -> Result<Value> {
         let alias = reference.split('/').next().unwrap_or_default();
-        let entry = self.repositories().await?.into_iter().find(|entry| entry["name"] == alias);
+        let entry = self
+            .repositories()
+            .await?
+            .into_iter()
+            .find(|entry| entry["name"] == alias);
         entry.ok_or_else(|| {
             Error::new(format!(
                 "there is no such path, and no repository called {alias}; run `helm repo add {alias} <URL>`"
@@ -193,20 +244,30 @@ impl Helm {
 
     async fn repositories(&self) -> Result<Vec<Value>> {
         let path = self.path_of("HELM_REPOSITORY_CONFIG").await?;
-        let config = kube_yaml::document(&fs::read_to_string(&path).unwrap_or_default()).context(path.display())?;
-        Ok(config["repositories"].as_array().cloned().unwrap_or_default())
+        let config = kube_yaml::document(&fs::read_to_string(&path).unwrap_or_default())
+            .context(path.display())?;
+        Ok(config["repositories"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default())
     }
 
     /// `alias/name` for the first of the user's repositories whose cached index lists this version of the chart.
     pub async fn find_in_repositories(&self, name: &str, version: &str) -> Result<Option<String>> {
         let indexes = self.path_of("HELM_REPOSITORY_CACHE").await?;
         let lists_it = |alias: &&str| {
-            let text = fs::read_to_string(indexes.join(format!("{alias}-index.yaml"))).unwrap_or_default();
+            let text =
+                fs::read_to_string(indexes.join(format!("{alias}-index.yaml"))).unwrap_or_default();
             let index = kube_yaml::document(&text).unwrap_or_default();
-            index["entries"][name].as_array().is_some_and(|all| all.iter().any(|entry| entry["version"] == version))
+            index["entries"][name]
+                .as_array()
+                .is_some_and(|all| all.iter().any(|entry| entry["version"] == version))
         };
         let repositories = self.repositories().await?;
-        let alias = repositories.iter().filter_map(|entry| entry["name"].as_str()).find(lists_it);
+        let alias = repositories
+            .iter()
+            .filter_map(|entry| entry["name"].as_str())
+            .find(lists_it);
         Ok(alias.map(|alias| format!("{alias}/{name}")))
     }
 
@@ -217,32 +278,51 @@ impl Helm {
         fs::create_dir(&destination).map_err(Error::new)?;
         let tls = Tls::write(&scratch, &source.repository)?;
         let mut pull = self.command(&["pull"]);
-        pull.option("destination", &destination).switch("plain-http", source.plain_http);
-        pull.switch("verify", source.verify).option("keyring", optional_file(&scratch, "keyring", &source.keyring)?);
-        pull.option("ca-file", &tls.ca).option("cert-file", &tls.certificate).option("key-file", &tls.key);
+        pull.option("destination", &destination)
+            .switch("plain-http", source.plain_http);
+        pull.switch("verify", source.verify).option(
+            "keyring",
+            optional_file(&scratch, "keyring", &source.keyring)?,
+        );
+        pull.option("ca-file", &tls.ca)
+            .option("cert-file", &tls.certificate)
+            .option("key-file", &tls.key);
         if !matches!(place, Place::Archive(_)) {
-            pull.option("version", &source.version).switch("devel", source.devel);
+            pull.option("version", &source.version)
+                .switch("devel", source.devel);
         }
-        let private = PrivateRepository { scratch: &scratch, tls: &tls };
+        let private = PrivateRepository {
+            scratch: &scratch,
+            tls: &tls,
+        };
         let reference = match place {
             Place::Registry(url) => {
                 let login = source.login(url);
                 if login != Login::default() {
                     // Docker Hub's login is looked up under an older address.
                     let is_hub = ["docker.io", "registry-1.docker.io"].contains(&url.host);
-                    let hosts = [url.host].into_iter().chain(is_hub.then_some("https://index.docker.io/v1/"));
-                    let auths: Value = hosts.map(|host| (host, json!({"auth": login.basic()}))).collect();
+                    let hosts = [url.host]
+                        .into_iter()
+                        .chain(is_hub.then_some("https://index.docker.io/v1/"));
+                    let auths: Value = hosts
+                        .map(|host| (host, json!({"auth": login.basic()})))
+                        .collect();
                     let config = json!({"auths": auths});
-                    pull.env("HELM_REGISTRY_CONFIG", scratch.write("registry.json", config.to_string())?);
+                    pull.env(
+                        "HELM_REGISTRY_CONFIG",
+                        scratch.write("registry.json", config.to_string())?,
+                    );
                 }
                 url.without_login()
             }
             Place::Archive(url) => {
                 private.declare(&url.origin(), &source.login(url))?;
-                let entry =
-                    json!({"apiVersion": "v2", "name": "chart", "version": "1.0.0", "urls": [url.without_login()]});
+                let entry = json!({"apiVersion": "v2", "name": "chart", "version": "1.0.0", "urls": [url.without_login()]});
                 let index = json!({"apiVersion": "v1", "entries": {"chart": [entry]}});
-                scratch.write(&format!("indexes/{PRIVATE}-index.yaml"), to_json_string(&index))?;
+                scratch.write(
+                    &format!("indexes/{PRIVATE}-index.yaml"),
+                    to_json_string(&index),
+                )?;
                 private.select(&mut pull, "chart")
             }
             Place::Repository(url) => {
@@ -257,13 +337,23 @@ impl Helm {
                 let url = url.ok_or_else(|| Error::new("its repository has no URL"))?;
                 private.declare(&url.without_login(), &source.login(&url))?;
                 self.update_index(&private).await?;
-                private.select(&mut pull, reference.split_once('/').map_or("", |(_, name)| name))
+                private.select(
+                    &mut pull,
+                    reference.split_once('/').map_or("", |(_, name)| name),
+                )
             }
             Place::Local => source.chart.clone(),
         };
-        self.run(pull.arg("--").arg(reference)).await.map_err(without_private_alias)?;
-        let pulled = fs::read_dir(&destination).map_err(Error::new)?.flatten().map(|entry| entry.path());
-        let archive = pulled.into_iter().find(|path| path.extension().is_none_or(|extension| extension != "prov"));
+        self.run(pull.arg("--").arg(reference))
+            .await
+            .map_err(without_private_alias)?;
+        let pulled = fs::read_dir(&destination)
+            .map_err(Error::new)?
+            .flatten()
+            .map(|entry| entry.path());
+        let archive = pulled
+            .into_iter()
+            .find(|path| path.extension().is_none_or(|extension| extension != "prov"));
         files::read(&archive.ok_or_else(|| Error::new("Helm downloaded nothing"))?)
     }
 
@@ -272,7 +362,12 @@ impl Helm {
         private.select(&mut update, "");
         let finished = crate::process::run(&mut update, "", &self.cancel).await?;
         // Helm prints the cause on the line after this one, and older releases then report success.
-        match finished.stdout.lines().skip_while(|line| !line.contains("Unable to get an update")).nth(1) {
+        match finished
+            .stdout
+            .lines()
+            .skip_while(|line| !line.contains("Unable to get an update"))
+            .nth(1)
+        {
             Some(cause) => fail!("cannot read the repository's index: {}", cause.trim()),
             None => finished.output().map(drop),
         }
@@ -286,7 +381,12 @@ fn without_private_alias(error: Error) -> Error {
     if !error.message().contains(PRIVATE) {
         return error;
     }
-    Error::new(error.message().replace(PRIVATE, "the repository's").replace(". (try 'helm repo update')", ""))
+    Error::new(
+        error
+            .message()
+            .replace(PRIVATE, "the repository's")
+            .replace(". (try 'helm repo update')", ""),
+    )
 }
 
 /// A `repositories.yaml` and an index cache of our own, so that the user's are left alone.
@@ -297,17 +397,29 @@ struct PrivateRepository<'a> {
 
 impl PrivateRepository<'_> {
     fn declare(&self, url: &str, login: &Login) -> Result<()> {
-        let Tls { ca, certificate, key } = self.tls;
+        let Tls {
+            ca,
+            certificate,
+            key,
+        } = self.tls;
         let entry = json!({
             "name": PRIVATE, "url": url, "username": login.username, "password": login.password,
             "caFile": ca.to_string_lossy(), "certFile": certificate.to_string_lossy(), "keyFile": key.to_string_lossy(),
         });
-        self.scratch.write("repositories.yaml", to_json_string(&json!({"repositories": [entry]}))).map(drop)
+        self.scratch
+            .write(
+                "repositories.yaml",
+                to_json_string(&json!({"repositories": [entry]})),
+            )
+            .map(drop)
     }
 
     /// Points `command` at this repository, and returns the reference of the chart `name` in it.
     fn select(&self, command: &mut Command, name: &str) -> String {
-        command.env("HELM_REPOSITORY_CONFIG", self.scratch.path("repositories.yaml"));
+        command.env(
+            "HELM_REPOSITORY_CONFIG",
+            self.scratch.path("repositories.yaml"),
+        );
         command.env("HELM_REPOSITORY_CACHE", self.scratch.path("indexes"));
         format!("{PRIVATE}/{name}")
     }
@@ -331,5 +443,9 @@ impl Tls {
 }
 
 fn optional_file(scratch: &Scratch, name: &str, content: &[u8]) -> Result<PathBuf> {
-    if content.is_empty() { Ok(PathBuf::new()) } else { scratch.write(name, content) }
+    if content.is_empty() {
+        Ok(PathBuf::new())
+    } else {
+        scratch.write(name, content)
+    }
 }

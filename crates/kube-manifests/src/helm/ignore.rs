@@ -17,13 +17,24 @@ struct Rule {
 impl Ignore {
     /// A malformed rule is left for Helm to report.
     pub(super) fn parse(text: &str) -> Self {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).chain(["templates/.?*"]);
-        Self(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).filter_map(Rule::parse).collect())
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(str::trim)
+            .chain(["templates/.?*"]);
+        Self(
+            lines
+                .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                .filter_map(Rule::parse)
+                .collect(),
+        )
     }
 
     /// Unlike in Git, a negated rule ignores everything that it does not match.
     pub(super) fn ignores(&self, path: &str, is_directory: bool) -> bool {
-        self.0.iter().any(|rule| rule.matches(path, is_directory) != rule.negated)
+        self.0
+            .iter()
+            .any(|rule| rule.matches(path, is_directory) != rule.negated)
     }
 }
 
@@ -32,7 +43,8 @@ impl Rule {
         let body = line.strip_prefix('!').unwrap_or(line);
         let body = body.strip_suffix('/').unwrap_or(body);
         Some(Self {
-            pattern: Pattern::new(&translate_glob(body.strip_prefix('/').unwrap_or(body)).0).ok()?,
+            pattern: Pattern::new(&translate_glob(body.strip_prefix('/').unwrap_or(body)).0)
+                .ok()?,
             negated: line.starts_with('!'),
             directories_only: line.ends_with('/'),
             anchored: body.contains('/'),
@@ -40,8 +52,15 @@ impl Rule {
     }
 
     fn matches(&self, path: &str, is_directory: bool) -> bool {
-        let subject = if self.anchored { path } else { path.rsplit('/').next().unwrap_or(path) };
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let subject = if self.anchored {
+            path
+        } else {
+            path.rsplit('/').next().unwrap_or(path)
+        };
+        let options = MatchOptions {
+            require_literal_separator: true,
+            ..MatchOptions::new()
+        };
         (is_directory || !self.directories_only) && self.pattern.matches_with(subject, options)
     }
 }

@@ -65,9 +65,21 @@ pub struct Helm {
 
 impl Helm {
     /// Finds Helm. `cancel` stops whatever it is running.
-    pub async fn new(programs: &Programs, settings: Settings, cancel: CancellationToken) -> Result<Self> {
-        let helm = Self { program: programs.helm().await?, settings, scratch: Scratch::new()?, cancel };
-        helm.scratch.write("kubeconfig", helm.settings.kubeconfig.as_deref().unwrap_or_default())?;
+    pub async fn new(
+        programs: &Programs,
+        settings: Settings,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        let helm = Self {
+            program: programs.helm().await?,
+            settings,
+            scratch: Scratch::new()?,
+            cancel,
+        };
+        helm.scratch.write(
+            "kubeconfig",
+            helm.settings.kubeconfig.as_deref().unwrap_or_default(),
+        )?;
         Ok(helm)
     }
 
@@ -78,7 +90,9 @@ impl Helm {
 
     fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(&self.program.path);
-        command.args(words).env("KUBECONFIG", self.scratch.path("kubeconfig"));
+        command
+            .args(words)
+            .env("KUBECONFIG", self.scratch.path("kubeconfig"));
         for name in OVERRIDES {
             command.env_remove(name);
         }
@@ -88,8 +102,20 @@ impl Helm {
                 None => command.env_remove(name),
             };
         }
-        command.option("qps", self.settings.qps.map(|qps| qps.to_string()).unwrap_or_default());
-        command.option("burst-limit", self.settings.burst.map(|burst| burst.to_string()).unwrap_or_default());
+        command.option(
+            "qps",
+            self.settings
+                .qps
+                .map(|qps| qps.to_string())
+                .unwrap_or_default(),
+        );
+        command.option(
+            "burst-limit",
+            self.settings
+                .burst
+                .map(|burst| burst.to_string())
+                .unwrap_or_default(),
+        );
         command
     }
 
@@ -109,15 +135,22 @@ impl Helm {
             "apiVersion": "v1", "type": "postrenderer/v1", "name": "postrender", "version": "1.0.0", "runtime": "subprocess",
             "runtimeConfig": {"platformCommand": [{"command": runner, "args": ["--", "${POST_RENDERER}"]}]},
         });
-        self.scratch.write("plugins/postrender/plugin.yaml", to_json_string(&plugin))?;
-        command.env("HELM_PLUGINS", self.scratch.path("plugins")).env("POST_RENDERER", program);
+        self.scratch
+            .write("plugins/postrender/plugin.yaml", to_json_string(&plugin))?;
+        command
+            .env("HELM_PLUGINS", self.scratch.path("plugins"))
+            .env("POST_RENDERER", program);
         command.option("post-renderer", "postrender");
         Ok(())
     }
 
     /// A path from Helm's environment, such as `HELM_REPOSITORY_CONFIG`.
     async fn path_of(&self, variable: &str) -> Result<PathBuf> {
-        Ok(self.run(&mut self.command(&["env", variable])).await?.trim_end().into())
+        Ok(self
+            .run(&mut self.command(&["env", variable]))
+            .await?
+            .trim_end()
+            .into())
     }
 }
 

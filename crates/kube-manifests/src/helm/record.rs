@@ -34,21 +34,35 @@ pub fn name(revision: &Revision) -> String {
 }
 
 pub(super) fn attempt_label(revision: u64, timeout: Duration) -> String {
-    format!("{ATTEMPT}={revision}-{}", now().saturating_add(timeout).as_secs())
+    format!(
+        "{ATTEMPT}={revision}-{}",
+        now().saturating_add(timeout).as_secs()
+    )
 }
 
 fn now() -> Duration {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
 }
 
 /// Judges the record of a pending revision.
 pub fn pending(record: &Value) -> Pending {
-    let label = |key: &str| record["metadata"]["labels"][key].as_str().unwrap_or_default();
-    let attempt = label(ATTEMPT).split_once('-').filter(|(revision, _)| *revision == label("version"));
-    match attempt.and_then(|(_, deadline)| deadline.parse().ok()).map(Duration::from_secs) {
-        Some(deadline) if label("status").starts_with("pending-") => {
-            deadline.checked_sub(now()).map_or(Pending::Abandoned, Pending::Running)
-        }
+    let label = |key: &str| {
+        record["metadata"]["labels"][key]
+            .as_str()
+            .unwrap_or_default()
+    };
+    let attempt = label(ATTEMPT)
+        .split_once('-')
+        .filter(|(revision, _)| *revision == label("version"));
+    match attempt
+        .and_then(|(_, deadline)| deadline.parse().ok())
+        .map(Duration::from_secs)
+    {
+        Some(deadline) if label("status").starts_with("pending-") => deadline
+            .checked_sub(now())
+            .map_or(Pending::Abandoned, Pending::Running),
         _ => Pending::Foreign,
     }
 }
@@ -57,22 +71,33 @@ pub fn pending(record: &Value) -> Pending {
 pub fn mark_failed(record: &mut Value) -> Result<()> {
     // Helm encodes the release in base64, and a Secret does so again.
     let layers = if record["kind"] == "Secret" { 2 } else { 1 };
-    let mut bytes = record["data"]["release"].as_str().unwrap_or_default().as_bytes().to_vec();
+    let mut bytes = record["data"]["release"]
+        .as_str()
+        .unwrap_or_default()
+        .as_bytes()
+        .to_vec();
     for _ in 0..layers {
-        bytes = STANDARD.decode(bytes).context("the release's record is damaged")?;
+        bytes = STANDARD
+            .decode(bytes)
+            .context("the release's record is damaged")?;
     }
-    let json =
-        files::read_bounded(flate2::read::GzDecoder::new(&bytes[..])).context("the release's record is damaged")?;
-    let mut release =
-        kube_yaml::document(&String::from_utf8_lossy(&json)).context("the release's record is damaged")?;
+    let json = files::read_bounded(flate2::read::GzDecoder::new(&bytes[..]))
+        .context("the release's record is damaged")?;
+    let mut release = kube_yaml::document(&String::from_utf8_lossy(&json))
+        .context("the release's record is damaged")?;
     if !release["info"].is_object() {
         fail!("the release's record is damaged: it has no status");
     }
     release["info"]["status"] = "failed".into();
     release["info"]["description"] = "Abandoned by an interrupted Pulumi run".into();
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    let zipped = gzip.write_all(release.to_string().as_bytes()).and_then(|()| gzip.finish()).map_err(Error::new)?;
-    record["data"]["release"] = (1..layers).fold(STANDARD.encode(zipped), |text, _| STANDARD.encode(text)).into();
+    let zipped = gzip
+        .write_all(release.to_string().as_bytes())
+        .and_then(|()| gzip.finish())
+        .map_err(Error::new)?;
+    record["data"]["release"] = (1..layers)
+        .fold(STANDARD.encode(zipped), |text, _| STANDARD.encode(text))
+        .into();
     record["metadata"]["labels"]["status"] = "failed".into();
     Ok(())
 }
@@ -86,10 +111,15 @@ mod tests {
     #[test]
     fn only_our_own_expired_attempt_is_abandoned() {
         let judge = |attempt: &str, status: &str| {
-            pending(&json!({"metadata": {"labels": {ATTEMPT: attempt, "version": "3", "status": status}}}))
+            pending(
+                &json!({"metadata": {"labels": {ATTEMPT: attempt, "version": "3", "status": status}}}),
+            )
         };
         assert_eq!(judge("3-1000", "pending-upgrade"), Pending::Abandoned);
-        assert!(matches!(judge("3-99999999999", "pending-upgrade"), Pending::Running(_)));
+        assert!(matches!(
+            judge("3-99999999999", "pending-upgrade"),
+            Pending::Running(_)
+        ));
         assert_eq!(judge("2-1000", "pending-upgrade"), Pending::Foreign);
         assert_eq!(judge("", "pending-install"), Pending::Foreign);
         assert_eq!(judge("3-1000", "deployed"), Pending::Foreign);

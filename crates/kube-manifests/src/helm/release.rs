@@ -81,19 +81,46 @@ impl Revision {
 
 impl Helm {
     /// Installs or upgrades. `revision` is the number that the new revision will have.
-    pub async fn deploy(&self, action: Action, chart: &Chart, deployment: &Deployment, revision: u64) -> Result<()> {
+    pub async fn deploy(
+        &self,
+        action: Action,
+        chart: &Chart,
+        deployment: &Deployment,
+        revision: u64,
+    ) -> Result<()> {
         let mut command = self.deployment(action, deployment)?;
-        command.option("labels", record::attempt_label(revision, deployment.timeout));
+        command.option(
+            "labels",
+            record::attempt_label(revision, deployment.timeout),
+        );
         command.arg("--").arg(&deployment.name).arg(&chart.path);
-        self.run_with_values(&mut command, &deployment.values).await?.output().map(drop)
+        self.run_with_values(&mut command, &deployment.values)
+            .await?
+            .output()
+            .map(drop)
     }
 
     /// The objects that [`deploy`](Self::deploy) would apply. Nothing is changed.
-    pub async fn dry_run(&self, action: Action, chart: &Chart, deployment: &Deployment) -> Result<Manifest> {
+    pub async fn dry_run(
+        &self,
+        action: Action,
+        chart: &Chart,
+        deployment: &Deployment,
+    ) -> Result<Manifest> {
         let mut command = self.deployment(action, deployment)?;
-        command.args(["--dry-run=server", "--disable-openapi-validation", "--output=json", "--"]);
+        command.args([
+            "--dry-run=server",
+            "--disable-openapi-validation",
+            "--output=json",
+            "--",
+        ]);
         command.arg(&deployment.name).arg(&chart.path);
-        let release = json_in(&self.run_with_values(&mut command, &deployment.values).await?.output()?)?;
+        let release = json_in(
+            &self
+                .run_with_values(&mut command, &deployment.values)
+                .await?
+                .output()?,
+        )?;
         parse_manifest(release["manifest"].as_str().unwrap_or_default())
     }
 
@@ -105,20 +132,41 @@ impl Helm {
             );
         }
         let v4 = self.is_v4();
-        let mut command = self.command(&[if action == Action::Install { "install" } else { "upgrade" }, "--values=-"]);
-        command.option("namespace", &it.namespace).option("description", &it.description);
+        let mut command = self.command(&[
+            if action == Action::Install {
+                "install"
+            } else {
+                "upgrade"
+            },
+            "--values=-",
+        ]);
+        command
+            .option("namespace", &it.namespace)
+            .option("description", &it.description);
         self.waiting(&mut command, it.wait || it.atomic, it.timeout);
-        command.switch("wait-for-jobs", it.wait && it.wait_for_jobs).switch("server-side=false", v4);
-        command.switch(if v4 { "rollback-on-failure" } else { "atomic" }, it.atomic).switch("no-hooks", it.no_hooks);
-        command.switch("take-ownership", it.take_ownership).switch("render-subchart-notes", it.render_subchart_notes);
+        command
+            .switch("wait-for-jobs", it.wait && it.wait_for_jobs)
+            .switch("server-side=false", v4);
+        command
+            .switch(if v4 { "rollback-on-failure" } else { "atomic" }, it.atomic)
+            .switch("no-hooks", it.no_hooks);
+        command
+            .switch("take-ownership", it.take_ownership)
+            .switch("render-subchart-notes", it.render_subchart_notes);
         command.switch("disable-openapi-validation", it.disable_openapi_validation);
         if action == Action::Install {
-            command.switch("create-namespace", it.create_namespace).switch("replace", it.replace);
+            command
+                .switch("create-namespace", it.create_namespace)
+                .switch("replace", it.replace);
             command.switch("skip-crds", it.skip_crds);
         } else {
             command.switch(if v4 { "force-replace" } else { "force" }, it.force);
-            command.switch("reset-values", it.reset_values).switch("reuse-values", it.reuse_values);
-            command.switch("cleanup-on-fail", it.cleanup_on_fail).switch("recreate-pods", it.recreate_pods && !v4);
+            command
+                .switch("reset-values", it.reset_values)
+                .switch("reuse-values", it.reuse_values);
+            command
+                .switch("cleanup-on-fail", it.cleanup_on_fail)
+                .switch("recreate-pods", it.recreate_pods && !v4);
             command.option("history-max", it.max_history.to_string());
         }
         self.post_renderer(&mut command, &it.post_renderer)?;
@@ -141,13 +189,23 @@ impl Helm {
     /// Fails if `helm lint` finds an error.
     pub async fn lint(&self, chart: &Chart, deployment: &Deployment) -> Result<()> {
         let mut command = self.command(&["lint", "--values=-"]);
-        command.option("namespace", &deployment.namespace).arg(&chart.path);
-        let finished = self.run_with_values(&mut command, &deployment.values).await?;
+        command
+            .option("namespace", &deployment.namespace)
+            .arg(&chart.path);
+        let finished = self
+            .run_with_values(&mut command, &deployment.values)
+            .await?;
         if !finished.succeeded {
-            let findings = finished.stdout.lines().filter(|line| line.starts_with("[ERROR]"));
+            let findings = finished
+                .stdout
+                .lines()
+                .filter(|line| line.starts_with("[ERROR]"));
             fail!(
                 "malformed chart or values:\n{}",
-                findings.chain([finished.complaint()]).collect::<Vec<_>>().join("\n")
+                findings
+                    .chain([finished.complaint()])
+                    .collect::<Vec<_>>()
+                    .join("\n")
             );
         }
         Ok(())
@@ -156,7 +214,10 @@ impl Helm {
     /// The latest revision, whatever its status. `None` only if Helm says that there is no such release.
     pub async fn latest(&self, namespace: &str, name: &str) -> Result<Option<Revision>> {
         let mut command = self.command(&["get", "metadata", "--output=json"]);
-        let metadata = match self.run(command.option("namespace", namespace).arg("--").arg(name)).await {
+        let metadata = match self
+            .run(command.option("namespace", namespace).arg("--").arg(name))
+            .await
+        {
             Err(error) if error.message() == "release: not found" => return Ok(None),
             output => json_in(&output?)?,
         };
@@ -179,23 +240,54 @@ impl Helm {
 
     /// The values that an upgrade from this latest revision takes over, beneath those that it is given: a map.
     pub async fn inherited_values(&self, latest: &Revision, upgrade: &Deployment) -> Result<Value> {
-        let is_given_none = upgrade.values.as_object().is_none_or(serde_json::Map::is_empty);
+        let is_given_none = upgrade
+            .values
+            .as_object()
+            .is_none_or(serde_json::Map::is_empty);
         if upgrade.reset_values || !(upgrade.reuse_values || is_given_none) {
             return Ok(json!({}));
         }
         // Helm starts from the last revision that succeeded, if any did.
         let mut command = self.command(&["history", "--output=json", "--max=1000000"]);
-        let history =
-            json_in(&self.run(command.option("namespace", &latest.namespace).arg("--").arg(&latest.name)).await?)?;
-        let deployed = history.as_array().into_iter().flatten().filter(|it| it["status"] == "deployed");
-        let number = deployed.filter_map(|it| it["revision"].as_u64()).max().unwrap_or(latest.number);
+        let history = json_in(
+            &self
+                .run(
+                    command
+                        .option("namespace", &latest.namespace)
+                        .arg("--")
+                        .arg(&latest.name),
+                )
+                .await?,
+        )?;
+        let deployed = history
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|it| it["status"] == "deployed");
+        let number = deployed
+            .filter_map(|it| it["revision"].as_u64())
+            .max()
+            .unwrap_or(latest.number);
         // `--reuse-values` keeps the old chart's defaults too.
-        self.get_values(&format!("--all={}", upgrade.reuse_values), &Revision { number, ..latest.clone() }).await
+        self.get_values(
+            &format!("--all={}", upgrade.reuse_values),
+            &Revision {
+                number,
+                ..latest.clone()
+            },
+        )
+        .await
     }
 
     async fn get_values(&self, scope: &str, revision: &Revision) -> Result<Value> {
-        let output = self.get(&["get", "values", scope, "--output=json"], revision).await?;
-        if output.trim() == "null" { Ok(json!({})) } else { json_in(&output) }
+        let output = self
+            .get(&["get", "values", scope, "--output=json"], revision)
+            .await?;
+        if output.trim() == "null" {
+            Ok(json!({}))
+        } else {
+            json_in(&output)
+        }
     }
 
     /// The objects of a revision, without hooks and `crds/`.
@@ -210,27 +302,49 @@ impl Helm {
 
     async fn get(&self, words: &[&str], revision: &Revision) -> Result<String> {
         let mut command = self.command(words);
-        command.option("namespace", &revision.namespace).option("revision", revision.number.to_string());
+        command
+            .option("namespace", &revision.namespace)
+            .option("revision", revision.number.to_string());
         self.run(command.arg("--").arg(&revision.name)).await
     }
 
     /// Uninstalls a release, if it is there. Returns Helm's note about the objects that it kept.
     pub async fn uninstall(&self, deployment: &Deployment) -> Result<Option<String>> {
-        if self.latest(&deployment.namespace, &deployment.name).await?.is_none() {
+        if self
+            .latest(&deployment.namespace, &deployment.name)
+            .await?
+            .is_none()
+        {
             return Ok(None);
         }
         let mut command = self.command(&["uninstall"]);
-        self.waiting(&mut command, deployment.wait || deployment.atomic, deployment.timeout);
-        let output =
-            self.run(command.option("namespace", &deployment.namespace).arg("--").arg(&deployment.name)).await?;
-        let note: Vec<_> = output.lines().filter(|line| !line.is_empty() && !line.ends_with("uninstalled")).collect();
+        self.waiting(
+            &mut command,
+            deployment.wait || deployment.atomic,
+            deployment.timeout,
+        );
+        let output = self
+            .run(
+                command
+                    .option("namespace", &deployment.namespace)
+                    .arg("--")
+                    .arg(&deployment.name),
+            )
+            .await?;
+        let note: Vec<_> = output
+            .lines()
+            .filter(|line| !line.is_empty() && !line.ends_with("uninstalled"))
+            .collect();
         Ok((!note.is_empty()).then(|| note.join("\n")))
     }
 }
 
 /// The JSON object, or list of objects, that Helm printed on a line of its own.
 fn json_in(output: &str) -> Result<Value> {
-    let Some(line) = output.lines().find(|line| line.starts_with('{') || line.starts_with("[{")) else {
+    let Some(line) = output
+        .lines()
+        .find(|line| line.starts_with('{') || line.starts_with("[{"))
+    else {
         fail!("Helm printed no JSON")
     };
     kube_yaml::document(line).context("cannot read Helm's answer")

@@ -16,7 +16,8 @@ const SOURCE: &str = "---\n# Source: ";
 /// The annotation in which Helm 4 tells a post-renderer where an object came from.
 const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
 /// Saves its input. Helm refuses an empty answer.
-const INTERCEPT: &str = r#"cat > "$INTERCEPTED" && printf 'apiVersion: v1\nkind: List\nitems: []\n'"#;
+const INTERCEPT: &str =
+    r#"cat > "$INTERCEPTED" && printf 'apiVersion: v1\nkind: List\nitems: []\n'"#;
 
 /// How to render a chart.
 #[derive(Clone, Default)]
@@ -62,7 +63,10 @@ pub struct Hook(pub Object);
 impl Hook {
     fn list(&self, annotation: &str) -> Vec<String> {
         let entries = self.0.annotation(annotation).unwrap_or_default().split(',');
-        entries.map(|entry| entry.trim().to_lowercase()).filter(|entry| !entry.is_empty()).collect()
+        entries
+            .map(|entry| entry.trim().to_lowercase())
+            .filter(|entry| !entry.is_empty())
+            .collect()
     }
 
     /// Its events, such as `pre-install`.
@@ -77,7 +81,10 @@ impl Hook {
 
     /// Lighter hooks run first.
     pub fn weight(&self) -> i64 {
-        self.0.annotation("helm.sh/hook-weight").and_then(|weight| weight.parse().ok()).unwrap_or(0)
+        self.0
+            .annotation("helm.sh/hook-weight")
+            .and_then(|weight| weight.parse().ok())
+            .unwrap_or(0)
     }
 
     /// Whether `policy`, such as `hook-succeeded`, deletes it. Nothing deletes a CRD.
@@ -91,8 +98,18 @@ impl Hook {
 impl Rendered {
     /// The SHA-256 of the objects and of the hooks that are not tests, in hex.
     pub fn checksum(&self) -> String {
-        let hooks = self.hooks.iter().filter(|hook| !hook.is_test()).map(|hook| &hook.0);
-        let objects: BTreeSet<_> = self.manifest.objects.iter().chain(hooks).map(|it| it.value.to_string()).collect();
+        let hooks = self
+            .hooks
+            .iter()
+            .filter(|hook| !hook.is_test())
+            .map(|hook| &hook.0);
+        let objects: BTreeSet<_> = self
+            .manifest
+            .objects
+            .iter()
+            .chain(hooks)
+            .map(|it| it.value.to_string())
+            .collect();
         sha256(String::from_iter(objects))
     }
 }
@@ -105,7 +122,10 @@ impl Helm {
         for (source, section) in sections(&text) {
             let mut manifest = parse_section(source, section)?;
             if !is_from_crds(source)
-                && manifest.objects.iter().any(|object| object.annotation("helm.sh/hook").is_some())
+                && manifest
+                    .objects
+                    .iter()
+                    .any(|object| object.annotation("helm.sh/hook").is_some())
             {
                 rendered.hooks.extend(manifest.objects.drain(..).map(Hook));
             } else if template.post_renderer.is_some() {
@@ -114,8 +134,15 @@ impl Helm {
             rendered.manifest.append(manifest);
         }
         if let Some(PostRenderer { command, args }) = &template.post_renderer {
-            let finished = process::run(Command::new(command).args(args), &without_hooks, &self.cancel).await;
-            let text = finished.and_then(process::Finished::output).context("the post-renderer failed")?;
+            let finished = process::run(
+                Command::new(command).args(args),
+                &without_hooks,
+                &self.cancel,
+            )
+            .await;
+            let text = finished
+                .and_then(process::Finished::output)
+                .context("the post-renderer failed")?;
             rendered.manifest = Manifest::parse(&text, "the post-renderer's output")?;
         }
         Ok(rendered)
@@ -124,12 +151,17 @@ impl Helm {
     async fn render(&self, chart: &Chart, template: &Template) -> Result<String> {
         // Helm 4 has `lookup` only in a trial install, which reads every object and needs every kind to be served.
         // So it is kept for charts that could need it.
-        let could_look_up = || chart.mentions("lookup") || template.values.to_string().contains("lookup");
+        let could_look_up =
+            || chart.mentions("lookup") || template.values.to_string().contains("lookup");
         let connected = self.settings.kubeconfig.is_some() && (!self.is_v4() || could_look_up());
         let command = || {
             let mut command = self.command(&["template", "--values=-"]);
-            command.option("namespace", &template.namespace).switch("include-crds", !template.skip_crds);
-            command.option("kube-version", &template.kube_version).switch("dry-run=server", connected);
+            command
+                .option("namespace", &template.namespace)
+                .switch("include-crds", !template.skip_crds);
+            command
+                .option("kube-version", &template.kube_version)
+                .switch("dry-run=server", connected);
             for api_version in &template.api_versions {
                 command.option("api-versions", api_version);
             }
@@ -139,33 +171,65 @@ impl Helm {
             command
         };
         match self.run_template(command(), chart, template).await {
-            Err(error) if error.message().starts_with("unable to build kubernetes objects") => {
+            Err(error)
+                if error
+                    .message()
+                    .starts_with("unable to build kubernetes objects") =>
+            {
                 self.render_unserved(command(), chart, template).await
             }
             rendered => rendered,
         }
     }
 
-    async fn run_template(&self, mut command: Command, chart: &Chart, template: &Template) -> Result<String> {
+    async fn run_template(
+        &self,
+        mut command: Command,
+        chart: &Chart,
+        template: &Template,
+    ) -> Result<String> {
         command.arg("--").arg(&template.name).arg(&chart.path);
-        self.run_with_values(&mut command, &template.values).await?.output()
+        self.run_with_values(&mut command, &template.values)
+            .await?
+            .output()
     }
 
     /// A trial install of a chart with kinds that are not served yet. A post-renderer takes the templates away before
     /// Helm 4 can object to them, which leaves it `crds/` to print.
-    async fn render_unserved(&self, mut command: Command, chart: &Chart, template: &Template) -> Result<String> {
+    async fn render_unserved(
+        &self,
+        mut command: Command,
+        chart: &Chart,
+        template: &Template,
+    ) -> Result<String> {
         let script = self.scratch.write("intercept.sh", INTERCEPT)?;
         self.plug_in(&mut command, "sh", script.as_os_str())?;
         command.env("INTERCEPTED", self.scratch.path("intercepted"));
         let printed = self.run_template(command, chart, template).await?;
-        let crds = sections(&printed).into_iter().filter(|(source, _)| is_from_crds(source));
-        let mut text: String = crds.map(|(source, section)| format!("{SOURCE}{source}\n{section}")).collect();
+        let crds = sections(&printed)
+            .into_iter()
+            .filter(|(source, _)| is_from_crds(source));
+        let mut text: String = crds
+            .map(|(source, section)| format!("{SOURCE}{source}\n{section}"))
+            .collect();
         let intercepted = files::read(&self.scratch.path("intercepted"))?;
-        for mut object in Manifest::parse(&String::from_utf8_lossy(&intercepted), "the rendered chart")?.objects {
-            let source = object.annotation(FILE_NAME).unwrap_or("manifest").to_owned();
-            if let Some(metadata) = object.value.get_mut("metadata").and_then(Value::as_object_mut) {
-                let annotations = metadata.get_mut("annotations").and_then(Value::as_object_mut);
-                if annotations.is_some_and(|all| all.remove(FILE_NAME).is_some() && all.is_empty()) {
+        for mut object in
+            Manifest::parse(&String::from_utf8_lossy(&intercepted), "the rendered chart")?.objects
+        {
+            let source = object
+                .annotation(FILE_NAME)
+                .unwrap_or("manifest")
+                .to_owned();
+            if let Some(metadata) = object
+                .value
+                .get_mut("metadata")
+                .and_then(Value::as_object_mut)
+            {
+                let annotations = metadata
+                    .get_mut("annotations")
+                    .and_then(Value::as_object_mut);
+                if annotations.is_some_and(|all| all.remove(FILE_NAME).is_some() && all.is_empty())
+                {
                     metadata.remove("annotations");
                 }
             }
@@ -195,11 +259,17 @@ fn parse_section(source: &str, section: &str) -> Result<Manifest> {
 
 /// Helm's output as pairs of a file's name and what was rendered from it.
 fn sections(text: &str) -> Vec<(&str, &str)> {
-    let starts = text.match_indices(SOURCE).map(|(at, _)| at).filter(|&at| at > 0 && text[..at].ends_with('\n'));
+    let starts = text
+        .match_indices(SOURCE)
+        .map(|(at, _)| at)
+        .filter(|&at| at > 0 && text[..at].ends_with('\n'));
     let bounds: Vec<usize> = [0].into_iter().chain(starts).chain([text.len()]).collect();
     let section = |bounds: &[usize]| {
         let section = &text[bounds[0]..bounds[1]];
-        section.strip_prefix(SOURCE).and_then(|rest| rest.split_once('\n')).unwrap_or(("manifest", section))
+        section
+            .strip_prefix(SOURCE)
+            .and_then(|rest| rest.split_once('\n'))
+            .unwrap_or(("manifest", section))
     };
     bounds.windows(2).map(section).collect()
 }
@@ -210,7 +280,14 @@ mod tests {
 
     #[test]
     fn a_header_inside_a_value_does_not_start_a_section() {
-        let text = "---\n# Source: c/a.yaml\na: |\n  ---\n# Source: no\n---\n# Source: c/b.yaml\nb: 1\n";
-        assert_eq!(sections(text), [("c/a.yaml", "a: |\n  ---\n# Source: no\n"), ("c/b.yaml", "b: 1\n")]);
+        let text =
+            "---\n# Source: c/a.yaml\na: |\n  ---\n# Source: no\n---\n# Source: c/b.yaml\nb: 1\n";
+        assert_eq!(
+            sections(text),
+            [
+                ("c/a.yaml", "a: |\n  ---\n# Source: no\n"),
+                ("c/b.yaml", "b: 1\n")
+            ]
+        );
     }
 }

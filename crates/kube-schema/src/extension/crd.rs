@@ -25,18 +25,36 @@ pub struct Crd {
 impl Crd {
     /// Reads one, of `apiextensions.k8s.io/v1` or `v1beta1`. An error gives the origin and the path of what is wrong.
     pub fn parse(object: Value, origin: &str) -> Result<Self> {
-        let name = object["metadata"]["name"].as_str().map(|name| format!(" {name}")).unwrap_or_default();
-        Self::read(object, origin).map_err(|problem| Error(format!("{origin}: in the CRD{name}, {problem}")))
+        let name = object["metadata"]["name"]
+            .as_str()
+            .map(|name| format!(" {name}"))
+            .unwrap_or_default();
+        Self::read(object, origin)
+            .map_err(|problem| Error(format!("{origin}: in the CRD{name}, {problem}")))
     }
 
     fn read(mut object: Value, origin: &str) -> Result<Self> {
         let mut spec = object.get_mut("spec").map(Value::take).unwrap_or_default();
-        let group =
-            name(&spec["group"], "spec.group", is_group, "a lower-case domain with a dot, such as example.com")?;
-        let kind = name(&spec["names"]["kind"], "spec.names.kind", is_label, "a name such as Widget")?;
+        let group = name(
+            &spec["group"],
+            "spec.group",
+            is_group,
+            "a lower-case domain with a dot, such as example.com",
+        )?;
+        let kind = name(
+            &spec["names"]["kind"],
+            "spec.names.kind",
+            is_label,
+            "a name such as Widget",
+        )?;
         let list_kind = match &spec["names"]["listKind"] {
             Value::Null => format!("{kind}List"),
-            given => name(given, "spec.names.listKind", is_label, "a name such as WidgetList")?,
+            given => name(
+                given,
+                "spec.names.listKind",
+                is_label,
+                "a name such as WidgetList",
+            )?,
         };
         let listed = match spec["versions"].take() {
             Value::Array(listed) if !listed.is_empty() => listed,
@@ -44,20 +62,48 @@ impl Crd {
             _ => return Err(Error("spec.versions must list at least one version".into())),
         };
         let mut versions = Vec::new();
-        for (at, mut version) in listed.into_iter().enumerate().filter(|(_, version)| version["served"] != false) {
-            let name = name(&version["name"], &format!("spec.versions[{at}].name"), is_label, "a name such as v1")?;
-            let own = version.pointer_mut("/schema/openAPIV3Schema").map(Value::take);
+        for (at, mut version) in listed
+            .into_iter()
+            .enumerate()
+            .filter(|(_, version)| version["served"] != false)
+        {
+            let name = name(
+                &version["name"],
+                &format!("spec.versions[{at}].name"),
+                is_label,
+                "a name such as v1",
+            )?;
+            let own = version
+                .pointer_mut("/schema/openAPIV3Schema")
+                .map(Value::take);
             let schema = own.or_else(|| spec.pointer("/validation/openAPIV3Schema").cloned());
-            let schema = schema.filter(|schema| !schema.is_null()).unwrap_or_else(|| json!({PRESERVE: true}));
-            check(&schema).map_err(|problem| Error(format!("spec.versions[{at}].schema.openAPIV3Schema{problem}")))?;
+            let schema = schema
+                .filter(|schema| !schema.is_null())
+                .unwrap_or_else(|| json!({PRESERVE: true}));
+            check(&schema).map_err(|problem| {
+                Error(format!(
+                    "spec.versions[{at}].schema.openAPIV3Schema{problem}"
+                ))
+            })?;
             versions.push((name, schema));
         }
-        Ok(Self { origin: origin.to_owned(), group, kind, list_kind, namespaced: spec["scope"] != "Cluster", versions })
+        Ok(Self {
+            origin: origin.to_owned(),
+            group,
+            kind,
+            list_kind,
+            namespaced: spec["scope"] != "Cluster",
+            versions,
+        })
     }
 
     /// The name of the definition of a kind in this group: the group reversed, the version and the kind.
     pub(super) fn definition(&self, version: &str, kind: &str) -> String {
-        format!("{}.{version}.{}", self.group.rsplit('.').collect::<Vec<_>>().join("."), capitalised(kind))
+        format!(
+            "{}.{version}.{}",
+            self.group.rsplit('.').collect::<Vec<_>>().join("."),
+            capitalised(kind)
+        )
     }
 
     /// The definitions of one version: the kind's, with its objects still inline, and its list's.
@@ -74,14 +120,21 @@ impl Crd {
         });
         identify(&mut list, LIST_META);
         complete(&mut schema);
-        [(name, schema), (self.definition(version, &self.list_kind), list)]
+        [
+            (name, schema),
+            (self.definition(version, &self.list_kind), list),
+        ]
     }
 }
 
 /// Mends a definition in a cluster's own document, which has no fields for a custom kind that accepts any.
 pub(crate) fn complete_custom_kind((name, mut node): (String, Value)) -> (String, Value) {
     let is_bare = node.properties().next().is_none() || node.flag(PRESERVE);
-    if is_bare && node.gvk().is_some_and(|gvk| split(&name).is_some_and(|(_, _, name)| name == gvk.kind)) {
+    if is_bare
+        && node
+            .gvk()
+            .is_some_and(|gvk| split(&name).is_some_and(|(_, _, name)| name == gvk.kind))
+    {
         node[PRESERVE] = true.into();
         complete(&mut node);
     }
@@ -98,8 +151,12 @@ fn complete(root: &mut Value) {
         }
     }
     // The SDKs fill in the first two, and the provider can name an object.
-    root["required"] = root.required().filter(|field| !["apiVersion", "kind", "metadata"].contains(field)).collect();
-    root.as_object_mut().map(|members| members.remove(crate::openapi::EMBEDDED));
+    root["required"] = root
+        .required()
+        .filter(|field| !["apiVersion", "kind", "metadata"].contains(field))
+        .collect();
+    root.as_object_mut()
+        .map(|members| members.remove(crate::openapi::EMBEDDED));
 }
 
 fn name(value: &Value, path: &str, is_legal: fn(&str) -> bool, wanted: &str) -> Result<String> {
@@ -111,29 +168,43 @@ fn name(value: &Value, path: &str, is_legal: fn(&str) -> bool, wanted: &str) -> 
 }
 
 fn is_label(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
 fn is_group(name: &str) -> bool {
-    let is_part = |part: &str| !part.is_empty() && part.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+    let is_part = |part: &str| {
+        !part.is_empty()
+            && part
+                .chars()
+                .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
+    };
     name.contains('.') && name.split('.').all(is_part)
 }
 
 /// Finds what would make the API server refuse a schema, and us misread it. The error starts with the path to it.
 fn check(node: &Value) -> std::result::Result<(), String> {
-    let Value::Object(members) = node else { return Err(" must be a map".into()) };
+    let Value::Object(members) = node else {
+        return Err(" must be a map".into());
+    };
     for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
         let outcome = match (key.as_str(), value) {
             ("type", _) if !TYPES.contains(&node.type_name()) && *value != "" => {
                 Err(format!(" must be one of {}", TYPES.join(", ")))
             }
             ("$ref", _) => Err(" is not allowed in a CRD; write the schema in place".into()),
-            ("properties", Value::Object(properties)) => properties
-                .iter()
-                .try_for_each(|(name, node)| check(node).map_err(|problem| format!(".{name}{problem}"))),
+            ("properties", Value::Object(properties)) => {
+                properties.iter().try_for_each(|(name, node)| {
+                    check(node).map_err(|problem| format!(".{name}{problem}"))
+                })
+            }
             ("additionalProperties", Value::Bool(_)) => Ok(()),
             ("properties" | "items" | "additionalProperties", _) => check(value),
-            ("required", _) if !value.as_array().is_some_and(|names| names.iter().all(Value::is_string)) => {
+            ("required", _)
+                if !value
+                    .as_array()
+                    .is_some_and(|names| names.iter().all(Value::is_string)) =>
+            {
                 Err(" must be a list of names".into())
             }
             _ => Ok(()),

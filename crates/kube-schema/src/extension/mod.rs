@@ -85,11 +85,16 @@ impl Extension {
         let mut spellings = HashMap::new();
         for mut crd in crds {
             for (version, schema) in std::mem::take(&mut crd.versions) {
-                cluster_scoped.extend((!crd.namespaced).then(|| crd.definition(&version, &crd.kind)));
+                cluster_scoped
+                    .extend((!crd.namespaced).then(|| crd.definition(&version, &crd.kind)));
                 for (name, node) in crd.definitions(&version, schema) {
-                    let (first, origin) =
-                        spellings.entry(name.to_lowercase()).or_insert_with(|| (name.clone(), crd.origin.clone()));
-                    if definitions.get(first).is_some_and(|earlier| *earlier != node) {
+                    let (first, origin) = spellings
+                        .entry(name.to_lowercase())
+                        .or_insert_with(|| (name.clone(), crd.origin.clone()));
+                    if definitions
+                        .get(first)
+                        .is_some_and(|earlier| *earlier != node)
+                    {
                         return Err(Error(format!(
                             "two CRDs that differ define {} in {}/{version}, at {origin} and at {}; keep one, or make \
                              two extensions",
@@ -106,13 +111,19 @@ impl Extension {
         cluster_scoped.sort();
         cluster_scoped.dedup();
         let mut definitions = flatten(definitions);
-        definitions.extend(Facts::definitions_for(vec![OBJECT_META.into(), LIST_META.into()]));
+        definitions.extend(Facts::definitions_for(vec![
+            OBJECT_META.into(),
+            LIST_META.into(),
+        ]));
         let document = Document {
             swagger: "2.0".into(),
             info: json!({"title": name, "version": version}),
             paths: Object::new(),
             definitions,
-            notes: Some(Notes { version: FORMAT, cluster_scoped }),
+            notes: Some(Notes {
+                version: FORMAT,
+                cluster_scoped,
+            }),
         };
         let parameter = serde_json::to_vec(&document).map_err(|error| Error(error.to_string()))?;
         Ok(Self::new(name, version, parameter, document))
@@ -123,8 +134,14 @@ impl Extension {
         let document: Document = serde_json::from_slice(&parameter).map_err(|error| {
             Error(format!("the stored description of the package {name} is damaged ({error}); add the package again"))
         })?;
-        if document.notes.as_ref().is_some_and(|notes| notes.version > FORMAT) {
-            return Err(Error(format!("a newer release of this plugin made the package {name}; install that release")));
+        if document
+            .notes
+            .as_ref()
+            .is_some_and(|notes| notes.version > FORMAT)
+        {
+            return Err(Error(format!(
+                "a newer release of this plugin made the package {name}; install that release"
+            )));
         }
         Ok(Self::new(name, version, parameter, document))
     }
@@ -132,7 +149,9 @@ impl Extension {
     /// Checks that a package may have this name and version.
     pub fn check_identity(name: &str, version: &str) -> Result<()> {
         let is_legal = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
         if !is_legal || ["pulumi", "input", BASE].contains(&name) {
             return Err(Error(format!(
                 "{name:?} cannot name a package; give name=<name>, with a letter and then letters, digits, `-` or `_`, \
@@ -145,8 +164,13 @@ impl Extension {
     fn new(name: &str, version: &str, parameter: Vec<u8>, document: Document) -> Self {
         let index = Index::new(&document.definitions, document.notes.is_some());
         let mut kinds = HashMap::new();
-        for entry in index.entries().filter(|entry| entry.role != Role::Type && !entry.is_meta()) {
-            let Some(gvk) = entry.node.gvk() else { continue };
+        for entry in index
+            .entries()
+            .filter(|entry| entry.role != Role::Type && !entry.is_meta())
+        {
+            let Some(gvk) = entry.node.gvk() else {
+                continue;
+            };
             let kind = ExtensionKind {
                 api_version: gvk.api_version(),
                 kind: gvk.kind.to_owned(),
@@ -155,12 +179,24 @@ impl Extension {
                 renames: Renames::of(&index, entry.definition),
                 definition: entry.definition.to_owned(),
             };
-            kinds.extend(
-                entry.has_patch.then(|| (entry.token(name, true), ExtensionKind { is_patch: true, ..kind.clone() })),
-            );
+            kinds.extend(entry.has_patch.then(|| {
+                (
+                    entry.token(name, true),
+                    ExtensionKind {
+                        is_patch: true,
+                        ..kind.clone()
+                    },
+                )
+            }));
             kinds.insert(entry.token(name, false), kind);
         }
-        Self { name: name.into(), version: version.into(), parameter, document, kinds }
+        Self {
+            name: name.into(),
+            version: version.into(),
+            parameter,
+            document,
+            kinds,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -187,14 +223,21 @@ impl Extension {
     }
 
     fn find(&self, api_version: &str, kind: &str) -> Option<&ExtensionKind> {
-        self.kinds.values().find(|known| known.kind == kind && known.api_version == api_version)
+        self.kinds
+            .values()
+            .find(|known| known.kind == kind && known.api_version == api_version)
     }
 
     /// What the API server would refuse or drop in an object, if this extension has its kind.
     pub fn validate(&self, object: &Value, is_patch: bool) -> Option<Vec<Finding>> {
         let kind = self.find(object["apiVersion"].as_str()?, object["kind"].as_str()?)?;
         let definitions = &self.document.definitions;
-        Some(validate::with_definitions(definitions, definitions.get(&kind.definition)?, object, is_patch))
+        Some(validate::with_definitions(
+            definitions,
+            definitions.get(&kind.definition)?,
+            object,
+            is_patch,
+        ))
     }
 
     /// The package's schema as JSON, on top of this version of the base package.
@@ -213,7 +256,10 @@ impl Extension {
             version: &self.version,
             description: "Typed Kubernetes custom resources.",
             dependencies: json!([base]),
-            extension_parameterization: object([("baseProvider", base), ("parameter", parameter.into())]),
+            extension_parameterization: object([
+                ("baseProvider", base),
+                ("parameter", parameter.into()),
+            ]),
             types: types_as_text(&package),
             resources: package.resources(),
             language: languages(&package),
@@ -239,10 +285,16 @@ struct Schema<'a> {
 fn types_as_text(package: &Package) -> BTreeMap<String, Box<RawValue>> {
     let write = |patch| -> Vec<_> {
         let text = |described| to_raw_value(&described).expect("every key is a string");
-        package.types(patch).map(|(token, described)| (token, text(described))).collect()
+        package
+            .types(patch)
+            .map(|(token, described)| (token, text(described)))
+            .collect()
     };
     thread::scope(|scope| {
         let patches = scope.spawn(|| write(true));
-        write(false).into_iter().chain(patches.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        write(false)
+            .into_iter()
+            .chain(patches.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
     })
 }

@@ -30,12 +30,18 @@ impl Renames {
 
     /// The cluster's name for a key at this place.
     pub fn in_cluster<'a>(&'a self, key: &'a str) -> &'a str {
-        self.pairs.iter().find(|(sdk, _)| sdk == key).map_or(key, |(_, cluster)| cluster)
+        self.pairs
+            .iter()
+            .find(|(sdk, _)| sdk == key)
+            .map_or(key, |(_, cluster)| cluster)
     }
 
     /// The SDKs' name for a key at this place.
     pub fn in_sdk<'a>(&'a self, key: &'a str) -> &'a str {
-        self.pairs.iter().find(|(_, cluster)| cluster == key).map_or(key, |(sdk, _)| sdk)
+        self.pairs
+            .iter()
+            .find(|(_, cluster)| cluster == key)
+            .map_or(key, |(sdk, _)| sdk)
     }
 
     /// What is renamed under a key, as the cluster spells it.
@@ -50,17 +56,31 @@ impl Renames {
 
     /// A CRD's definitions form a tree. `seen` keeps a document of another shape from being walked for ever.
     fn of_definition<'a>(index: &Index<'a>, definition: &str, seen: &mut HashSet<&'a str>) -> Self {
-        let Some(entry) = index.get(definition).filter(|entry| seen.insert(entry.definition)) else {
+        let Some(entry) = index
+            .get(definition)
+            .filter(|entry| seen.insert(entry.definition))
+        else {
             return Self::default();
         };
         let mut renames = Self::default();
         for property in &entry.properties {
-            renames.pairs.extend(property.renamed.then(|| (property.name.clone(), property.wire.to_owned())));
+            renames.pairs.extend(
+                property
+                    .renamed
+                    .then(|| (property.name.clone(), property.wire.to_owned())),
+            );
             let below = Self::of_node(index, &entry.node["properties"][property.wire], seen);
             // The provider respells the `x-kubernetes-` keys itself, so they are met in both forms.
             let respelt = (!property.renamed).then_some(&*property.name);
-            for key in respelt.into_iter().chain([property.wire]).filter(|_| !below.is_empty()) {
-                renames.properties.entry(key.to_owned()).or_insert_with(|| below.clone());
+            for key in respelt
+                .into_iter()
+                .chain([property.wire])
+                .filter(|_| !below.is_empty())
+            {
+                renames
+                    .properties
+                    .entry(key.to_owned())
+                    .or_insert_with(|| below.clone());
             }
         }
         renames
@@ -70,7 +90,12 @@ impl Renames {
         if let Some(definition) = node.target() {
             return Self::of_definition(index, definition, seen);
         }
-        let below = node.element().map(|element| Self::of_node(index, element, seen));
-        Self { elements: below.filter(|below| !below.is_empty()).map(Box::new), ..Self::default() }
+        let below = node
+            .element()
+            .map(|element| Self::of_node(index, element, seen));
+        Self {
+            elements: below.filter(|below| !below.is_empty()).map(Box::new),
+            ..Self::default()
+        }
     }
 }

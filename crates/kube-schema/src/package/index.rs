@@ -52,12 +52,22 @@ impl Entry<'_> {
     }
 
     pub fn token(&self, package: &str, patch: bool) -> String {
-        format!("{package}:{}/{}:{}{}", self.group, self.version, self.member, if patch { "Patch" } else { "" })
+        format!(
+            "{package}:{}/{}:{}{}",
+            self.group,
+            self.version,
+            self.member,
+            if patch { "Patch" } else { "" }
+        )
     }
 
     /// The token of its object type, which is nearly always that of its resource.
     pub fn type_token(&self, package: &str, patch: bool) -> String {
-        let name = if patch { format!("{}Patch", self.member) } else { names::type_name(&self.member) };
+        let name = if patch {
+            format!("{}Patch", self.member)
+        } else {
+            names::type_name(&self.member)
+        };
         format!("{package}:{}/{}:{name}", self.group, self.version)
     }
 
@@ -67,7 +77,10 @@ impl Entry<'_> {
 
     /// The schema's names for the required properties.
     pub fn required(&self) -> impl Iterator<Item = &str> {
-        let required = self.properties.iter().filter(|property| self.node.required().any(|wire| wire == property.wire));
+        let required = self
+            .properties
+            .iter()
+            .filter(|property| self.node.required().any(|wire| wire == property.wire));
         required.map(|property| property.name.as_str())
     }
 }
@@ -80,32 +93,58 @@ pub(crate) struct Index<'a> {
 impl<'a> Index<'a> {
     /// `may_rename` says whether the provider will be able to undo the renaming of a property or a kind.
     pub fn new(definitions: &'a Object, may_rename: bool) -> Self {
-        let mut groups: HashMap<&str, &str> =
-            definitions.iter().filter_map(|(name, node)| Some((split(name)?.0, node.gvk()?.group))).collect();
+        let mut groups: HashMap<&str, &str> = definitions
+            .iter()
+            .filter_map(|(name, node)| Some((split(name)?.0, node.gvk()?.group)))
+            .collect();
         groups.retain(|_, group| *group != "internal.apiserver.k8s.io");
         groups.insert(META, "meta");
-        let built_in_groups =
-            kube_types::kinds::all().iter().map(|kind| kube_types::object::group_of(kind.api_version));
+        let built_in_groups = kube_types::kinds::all()
+            .iter()
+            .map(|kind| kube_types::object::group_of(kind.api_version));
         let built_in_groups: HashSet<&str> = built_in_groups.chain(["meta"]).collect();
-        let lower_case: HashSet<String> = definitions.keys().map(|name| name.to_lowercase()).collect();
+        let lower_case: HashSet<String> =
+            definitions.keys().map(|name| name.to_lowercase()).collect();
         let entry = |(definition, node): (&'a String, &'a Value)| {
-            let (prefix, version, member) = split(definition).filter(|_| node.type_name() == "object")?;
+            let (prefix, version, member) =
+                split(definition).filter(|_| node.type_name() == "object")?;
             let group = *groups.get(prefix)?;
             let built_in = built_in_groups.contains(group);
-            let is_request = built_in && NEVER_RESOURCES.contains(&member) || (group, member) == ("policy", "Eviction");
+            let is_request = built_in && NEVER_RESOURCES.contains(&member)
+                || (group, member) == ("policy", "Eviction");
             let role = if is_request { Role::Type } else { role(node) };
             let wires: Vec<&str> = node.properties().map(|(wire, _)| wire.as_str()).collect();
             let properties = names::properties(&wires, role != Role::Type, may_rename)?;
-            let has_patch = role != Role::List && !lower_case.contains(&format!("{}patch", definition.to_lowercase()));
-            let member = if may_rename && role != Role::Type { names::resource_name(member) } else { member.into() };
+            let has_patch = role != Role::List
+                && !lower_case.contains(&format!("{}patch", definition.to_lowercase()));
+            let member = if may_rename && role != Role::Type {
+                names::resource_name(member)
+            } else {
+                member.into()
+            };
             let group = token_group(group);
             Some((
                 definition.as_str(),
-                Entry { definition, node, group, version, member, role, has_patch, built_in, properties },
+                Entry {
+                    definition,
+                    node,
+                    group,
+                    version,
+                    member,
+                    role,
+                    has_patch,
+                    built_in,
+                    properties,
+                },
             ))
         };
-        let typed = definitions.iter().filter(|(name, _)| super::types::special(name).is_none());
-        Self { definitions, entries: typed.filter_map(entry).collect() }
+        let typed = definitions
+            .iter()
+            .filter(|(name, _)| super::types::special(name).is_none());
+        Self {
+            definitions,
+            entries: typed.filter_map(entry).collect(),
+        }
     }
 
     pub fn get(&self, definition: &str) -> Option<&Entry<'a>> {

@@ -40,17 +40,24 @@ const RESERVED: &str = "abstract and arguments as assert async await bin boolean
     volatile while with yield";
 
 /// Further names that a version cannot have, since it names a Go package.
-const RESERVED_IN_GO: &str = "chan defer fallthrough func go init main map range select struct type";
+const RESERVED_IN_GO: &str =
+    "chan defer fallthrough func go init main map range select struct type";
 
 pub(crate) fn languages(package: &Package) -> Value {
     let modules = modules(package);
     let each = |name: fn(&str) -> String| {
-        modules.iter().map(|(module, path)| (module.clone(), name(path).into())).collect::<Object>()
+        modules
+            .iter()
+            .map(|(module, path)| (module.clone(), name(path).into()))
+            .collect::<Object>()
     };
-    let go_path = package.base_version.map_or(BASE_GO_PATH.to_owned(), |_| format!("{}/kubernetes", package.name));
+    let go_path = package.base_version.map_or(BASE_GO_PATH.to_owned(), |_| {
+        format!("{}/kubernetes", package.name)
+    });
     let versioned = modules.values().filter(|path| path.contains('/'));
-    let go_aliases: Object =
-        versioned.map(|path| (format!("{go_path}/{path}"), path.replace('/', "").into())).collect();
+    let go_aliases: Object = versioned
+        .map(|path| (format!("{go_path}/{path}"), path.replace('/', "").into()))
+        .collect();
     let mut settings = json!({
         "nodejs": {"moduleToPackage": modules, "compatibility": "kubernetes20", "respectSchemaVersion": true},
         "python": {
@@ -97,14 +104,26 @@ fn modules(package: &Package) -> BTreeMap<String, String> {
     let mut owners: HashMap<_, BTreeSet<&str>> = HashMap::new();
     for entry in package.entries() {
         owners
-            .entry((first_label(&entry.group), entry.version, entry.member.to_lowercase()))
+            .entry((
+                first_label(&entry.group),
+                entry.version,
+                entry.member.to_lowercase(),
+            ))
             .or_default()
             .insert(&entry.group);
     }
-    let clashing: BTreeSet<&str> = owners.into_values().filter(|groups| groups.len() > 1).flatten().collect();
+    let clashing: BTreeSet<&str> = owners
+        .into_values()
+        .filter(|groups| groups.len() > 1)
+        .flatten()
+        .collect();
     let is_reserved = |name: &str| is_among(RESERVED, name);
-    let own = OWN_MODULES.into_iter().filter(|_| package.base_version.is_none());
-    let mut modules: BTreeMap<String, String> = own.map(|(module, path)| (module.into(), path.into())).collect();
+    let own = OWN_MODULES
+        .into_iter()
+        .filter(|_| package.base_version.is_none());
+    let mut modules: BTreeMap<String, String> = own
+        .map(|(module, path)| (module.into(), path.into()))
+        .collect();
     for entry in package.entries() {
         modules.entry(entry.module()).or_insert_with(|| {
             let label = first_label(&entry.group);
@@ -112,7 +131,14 @@ fn modules(package: &Package) -> BTreeMap<String, String> {
                 || !is_reserved(&label) && !clashing.contains(&*entry.group);
             let is_taken = is_reserved(entry.version) || is_among(RESERVED_IN_GO, entry.version);
             let version = identifier(entry.version) + if is_taken { "_" } else { "" };
-            format!("{}/{version}", if short { label } else { identifier(&entry.group) })
+            format!(
+                "{}/{version}",
+                if short {
+                    label
+                } else {
+                    identifier(&entry.group)
+                }
+            )
         });
     }
     modules

@@ -29,24 +29,37 @@ impl Package<'_> {
     /// The schema's `types`, either those of Patches or the others, each made only when its turn comes.
     pub fn types(&self, patch: bool) -> impl Iterator<Item = (String, Value)> {
         let chosen = self.variants().filter(move |variant| variant.1 == patch);
-        chosen.map(|(entry, patch)| (entry.type_token(self.name, patch), self.object_type(entry, patch)))
+        chosen.map(|(entry, patch)| {
+            (
+                entry.type_token(self.name, patch),
+                self.object_type(entry, patch),
+            )
+        })
     }
 
     /// The schema's `resources`.
     pub fn resources(&self) -> Object {
-        let kinds = self.variants().filter(|(entry, _)| entry.role != Role::Type);
-        kinds.map(|(entry, patch)| (entry.token(self.name, patch), self.resource(entry, patch))).collect()
+        let kinds = self
+            .variants()
+            .filter(|(entry, _)| entry.role != Role::Type);
+        kinds
+            .map(|(entry, patch)| (entry.token(self.name, patch), self.resource(entry, patch)))
+            .collect()
     }
 
     /// Each definition, with whether it stands for its Patch.
     fn variants(&self) -> impl Iterator<Item = (&Entry<'_>, bool)> {
-        let both = self.entries().flat_map(|entry| [(entry, false), (entry, true)]);
+        let both = self
+            .entries()
+            .flat_map(|entry| [(entry, false), (entry, true)]);
         both.filter(|(entry, patch)| !patch || entry.has_patch)
     }
 
     /// The definitions that this package has types for.
     fn entries(&self) -> impl Iterator<Item = &Entry<'_>> {
-        self.index.entries().filter(|entry| !self.is_borrowed(entry))
+        self.index
+            .entries()
+            .filter(|entry| !self.is_borrowed(entry))
     }
 
     fn is_borrowed(&self, entry: &Entry) -> bool {
@@ -64,11 +77,18 @@ impl Package<'_> {
             }
             (property.name.clone(), described)
         });
-        let names: Value = entry.properties.iter().map(|property| property.name.as_str()).collect();
+        let names: Value = entry
+            .properties
+            .iter()
+            .map(|property| property.name.as_str())
+            .collect();
         let mut described = object([
             ("type", "object".into()),
             ("properties", Value::Object(properties.collect())),
-            ("language", object([("nodejs", object([("requiredOutputs", names)]))])),
+            (
+                "language",
+                object([("nodejs", object([("requiredOutputs", names)]))]),
+            ),
         ]);
         describe(&mut described, entry.node);
         if !patch && entry.required().next().is_some() {
@@ -80,7 +100,10 @@ impl Package<'_> {
     /// A resource's outputs are its object type.
     fn resource(&self, entry: &Entry, patch: bool) -> Value {
         let mut resource = self.object_type(entry, patch);
-        let mut inputs = resource["properties"].as_object().cloned().unwrap_or_default();
+        let mut inputs = resource["properties"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         if !entry.required().any(|name| name == "status") {
             inputs.remove("status");
         }
@@ -93,7 +116,10 @@ impl Package<'_> {
         }
         let aliases = self.aliases(entry, patch);
         if !aliases.is_empty() {
-            resource["aliases"] = aliases.into_iter().map(|token| json!({"type": token})).collect();
+            resource["aliases"] = aliases
+                .into_iter()
+                .map(|token| json!({"type": token}))
+                .collect();
         }
         resource["inputProperties"] = Value::Object(inputs);
         resource
@@ -106,9 +132,18 @@ impl Package<'_> {
             "labelSelector": text("Lists only the objects whose labels match, as in `app=web,tier!=cache`."),
             "fieldSelector": text("Lists only the objects whose fields match, as in `status.phase=Running`."),
         });
-        let built_in = entry.node.gvk().and_then(|gvk| kube_types::kinds::is_namespaced(&gvk.api_version(), gvk.kind));
-        if built_in != Some(false) && !self.cluster_scoped.iter().any(|name| name == entry.definition) {
-            filters["namespace"] = text("Lists only the objects in this namespace. The default is all namespaces.");
+        let built_in = entry
+            .node
+            .gvk()
+            .and_then(|gvk| kube_types::kinds::is_namespaced(&gvk.api_version(), gvk.kind));
+        if built_in != Some(false)
+            && !self
+                .cluster_scoped
+                .iter()
+                .any(|name| name == entry.definition)
+        {
+            filters["namespace"] =
+                text("Lists only the objects in this namespace. The default is all namespaces.");
         }
         json!({"type": "object", "properties": filters})
     }
@@ -117,12 +152,19 @@ impl Package<'_> {
 /// Copies a node's description, without what a generator would take for markup or write as an illegal character.
 fn describe(target: &mut Value, node: &Value) {
     if let Some(text) = node["description"].as_str() {
-        let illegal =
-            |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{feff}' | '\u{2028}' | '\u{2029}');
+        let illegal = |c: char| {
+            c.is_control() && c != '\n' && c != '\t'
+                || matches!(c, '\u{feff}' | '\u{2028}' | '\u{2029}')
+        };
         // With no early exit, this takes many bytes at a time.
-        let is_ascii = text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b'\n' | b' '..=b'~'));
+        let is_ascii = text.bytes().fold(true, |so_far, byte| {
+            so_far & matches!(byte, b'\n' | b' '..=b'~')
+        });
         let plain = is_ascii && !text.contains("{{%");
-        target["description"] =
-            if plain { text.into() } else { text.replace(illegal, "").replace("{{%", "{{ %").into() };
+        target["description"] = if plain {
+            text.into()
+        } else {
+            text.replace(illegal, "").replace("{{%", "{{ %").into()
+        };
     }
 }

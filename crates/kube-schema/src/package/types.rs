@@ -17,24 +17,38 @@ pub(super) enum Special {
 
 pub(super) fn special(definition: &str) -> Option<Special> {
     let in_apiextensions = definition.starts_with("io.k8s.apiextensions");
-    let name =
-        definition.rsplit('.').next().filter(|_| in_apiextensions || definition.starts_with("io.k8s.apimachinery."))?;
+    let name = definition
+        .rsplit('.')
+        .next()
+        .filter(|_| in_apiextensions || definition.starts_with("io.k8s.apimachinery."))?;
     match name {
         "Quantity" | "Time" | "MicroTime" => Some(Special::Text),
         "IntOrString" => Some(Special::IntOrString),
-        "RawExtension" | "Fields" | "FieldsV1" | "JSON" | "CustomResourceSubresourceStatus" => Some(Special::Json),
+        "RawExtension" | "Fields" | "FieldsV1" | "JSON" | "CustomResourceSubresourceStatus" => {
+            Some(Special::Json)
+        }
         "JSONSchemaPropsOrBool" => Some(Special::SchemaOr(|| json!({"type": "boolean"}))),
         "JSONSchemaPropsOrArray" => Some(Special::SchemaOr(|| list(builtin("Json")))),
-        "JSONSchemaPropsOrStringArray" => Some(Special::SchemaOr(|| list(json!({"type": "string"})))),
+        "JSONSchemaPropsOrStringArray" => {
+            Some(Special::SchemaOr(|| list(json!({"type": "string"}))))
+        }
         _ => None,
     }
 }
 
 impl Package<'_> {
-    pub(super) fn property_type(&self, owner: &Entry, wire: &str, node: &Value, patch: bool) -> Value {
+    pub(super) fn property_type(
+        &self,
+        owner: &Entry,
+        wire: &str,
+        node: &Value,
+        patch: bool,
+    ) -> Value {
         let gvk = owner.node.gvk().filter(|_| owner.role != Role::Type);
         match (owner.group.as_str(), owner.member.as_str(), wire, gvk) {
-            (_, _, "apiVersion", Some(gvk)) => json!({"type": "string", "const": gvk.api_version()}),
+            (_, _, "apiVersion", Some(gvk)) => {
+                json!({"type": "string", "const": gvk.api_version()})
+            }
             (_, _, "kind", Some(gvk)) => json!({"type": "string", "const": gvk.kind}),
             ("core", "ServiceSpec", "type", _) if self.base_version.is_none() => {
                 json!({"oneOf": [{"type": "string"}, {"$ref": "#/types/kubernetes:core/v1:ServiceSpecType"}]})
@@ -51,7 +65,10 @@ impl Package<'_> {
             return self.reference(definition, patch);
         }
         // A map's values are replaced whole, so they are never the Patch variant.
-        let element = |patch| node.element().map_or_else(|| builtin("Any"), |node| self.type_of(node, owner, patch));
+        let element = |patch| {
+            node.element()
+                .map_or_else(|| builtin("Any"), |node| self.type_of(node, owner, patch))
+        };
         match node.type_name() {
             _ if node.flag(INT_OR_STRING) => int_or_string(),
             name @ ("string" | "integer" | "number" | "boolean") => object([("type", name.into())]),
@@ -67,7 +84,9 @@ impl Package<'_> {
             (Some(Special::IntOrString), _) => int_or_string(),
             (Some(Special::Json), _) => builtin("Json"),
             (Some(Special::SchemaOr(other)), _) => {
-                let schema = definition.rsplit_once("Or").map_or(definition, |(schema, _)| schema);
+                let schema = definition
+                    .rsplit_once("Or")
+                    .map_or(definition, |(schema, _)| schema);
                 json!({"oneOf": [self.reference(schema, false), other()]})
             }
             (None, Some(entry)) => {
@@ -83,7 +102,13 @@ impl Package<'_> {
                 };
                 object([("$ref", location.into())])
             }
-            (None, None) if self.index.definitions.get(definition).is_some_and(|node| node.type_name() == "object") => {
+            (None, None)
+                if self
+                    .index
+                    .definitions
+                    .get(definition)
+                    .is_some_and(|node| node.type_name() == "object") =>
+            {
                 map(builtin("Any"))
             }
             (None, None) => builtin("Any"),

@@ -8,22 +8,46 @@ fn a_kind_has_a_resource_a_patch_and_a_list() {
     let schema = base_schema("4.34.2");
     let resources = &schema["resources"];
     let deployment = &resources["kubernetes:apps/v1:Deployment"];
-    assert_eq!(deployment["inputProperties"]["apiVersion"]["const"], "apps/v1");
+    assert_eq!(
+        deployment["inputProperties"]["apiVersion"]["const"],
+        "apps/v1"
+    );
     assert_eq!(deployment["requiredInputs"], json!(["spec"]));
-    assert!(deployment["inputProperties"]["status"].is_null() && deployment["properties"]["status"].is_object());
+    assert!(
+        deployment["inputProperties"]["status"].is_null()
+            && deployment["properties"]["status"].is_object()
+    );
     assert!(deployment["listInputs"]["properties"]["namespace"].is_object());
-    assert!(resources["kubernetes:core/v1:Namespace"]["listInputs"]["properties"]["namespace"].is_null());
+    assert!(
+        resources["kubernetes:core/v1:Namespace"]["listInputs"]["properties"]["namespace"]
+            .is_null()
+    );
 
     let patch = &resources["kubernetes:apps/v1:DeploymentPatch"];
     assert_eq!(patch["inputProperties"]["kind"]["const"], "Deployment");
-    assert_eq!(patch["inputProperties"]["spec"]["$ref"], "#/types/kubernetes:apps/v1:DeploymentSpecPatch");
+    assert_eq!(
+        patch["inputProperties"]["spec"]["$ref"],
+        "#/types/kubernetes:apps/v1:DeploymentSpecPatch"
+    );
     assert!(patch["requiredInputs"].is_null() && patch["listInputs"].is_null());
-    assert_eq!(resources["kubernetes:apps/v1:DeploymentList"]["requiredInputs"], json!(["items"]));
-    assert_eq!(resources["kubernetes:core/v1:SecretPatch"]["inputProperties"]["stringData"]["secret"], true);
+    assert_eq!(
+        resources["kubernetes:apps/v1:DeploymentList"]["requiredInputs"],
+        json!(["items"])
+    );
+    assert_eq!(
+        resources["kubernetes:core/v1:SecretPatch"]["inputProperties"]["stringData"]["secret"],
+        true
+    );
 
     let languages = &schema["language"];
-    assert_eq!(languages["nodejs"]["moduleToPackage"]["rbac.authorization.k8s.io/v1"], "rbac/v1");
-    assert_eq!(languages["csharp"]["namespaces"]["apiextensions.k8s.io/v1beta1"], "ApiExtensions.V1Beta1");
+    assert_eq!(
+        languages["nodejs"]["moduleToPackage"]["rbac.authorization.k8s.io/v1"],
+        "rbac/v1"
+    );
+    assert_eq!(
+        languages["csharp"]["namespaces"]["apiextensions.k8s.io/v1beta1"],
+        "ApiExtensions.V1Beta1"
+    );
     assert_eq!(languages["java"]["packages"]["helm.sh/v3"], "helm.v3");
 }
 
@@ -33,7 +57,8 @@ fn a_cluster_s_custom_kinds_join_the_base_package_without_renames_or_foreign_ali
         let mut kind = object(
             json!({"spec": spec, "metadata": {"$ref": "#/definitions/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"}}),
         );
-        kind["x-kubernetes-group-version-kind"] = json!([{"group": group, "version": "v1", "kind": "Widget"}]);
+        kind["x-kubernetes-group-version-kind"] =
+            json!([{"group": group, "version": "v1", "kind": "Widget"}]);
         kind
     };
     let document = json!({"definitions": {
@@ -46,12 +71,26 @@ fn a_cluster_s_custom_kinds_join_the_base_package_without_renames_or_foreign_ali
         "In cm."
     );
     let other = &schema["resources"]["kubernetes:shop.example.org/v1:Widget"];
-    assert_eq!(other["inputProperties"]["spec"]["additionalProperties"]["$ref"], "pulumi.json#/Any");
+    assert_eq!(
+        other["inputProperties"]["spec"]["additionalProperties"]["$ref"],
+        "pulumi.json#/Any"
+    );
     assert!(other["aliases"].is_null());
-    assert_eq!(schema["language"]["nodejs"]["moduleToPackage"]["shop.example.org/v1"], "shop_example_org/v1");
+    assert_eq!(
+        schema["language"]["nodejs"]["moduleToPackage"]["shop.example.org/v1"],
+        "shop_example_org/v1"
+    );
 
-    for (document, cause) in [(json!({"openapi": "3.0.0"}), "OpenAPI v3"), (json!([1]), "no Kubernetes kind")] {
-        assert!(schema_from_openapi(document, "4.34.2").unwrap_err().to_string().contains(cause));
+    for (document, cause) in [
+        (json!({"openapi": "3.0.0"}), "OpenAPI v3"),
+        (json!([1]), "no Kubernetes kind"),
+    ] {
+        assert!(
+            schema_from_openapi(document, "4.34.2")
+                .unwrap_err()
+                .to_string()
+                .contains(cause)
+        );
     }
 }
 
@@ -59,13 +98,27 @@ fn a_cluster_s_custom_kinds_join_the_base_package_without_renames_or_foreign_ali
 fn check_hints(schema: &Value, properties: &Value, hints: &Value) {
     for (block, hint) in hints.as_object().into_iter().flatten() {
         let words = block.split('_').enumerate();
-        let camel: String =
-            words.map(|(at, word)| if at == 0 { word.into() } else { word[..1].to_uppercase() + &word[1..] }).collect();
+        let camel: String = words
+            .map(|(at, word)| {
+                if at == 0 {
+                    word.into()
+                } else {
+                    word[..1].to_uppercase() + &word[1..]
+                }
+            })
+            .collect();
         let property = &properties[hint["name"].as_str().unwrap_or(&camel)];
         assert!(property.is_object(), "no property for {block}");
-        for (node, below) in [(property, &hint["fields"]), (&property["items"], &hint["element"]["fields"])] {
+        for (node, below) in [
+            (property, &hint["fields"]),
+            (&property["items"], &hint["element"]["fields"]),
+        ] {
             if below.is_object() {
-                let token = node["$ref"].as_str().unwrap().strip_prefix("#/types/").unwrap();
+                let token = node["$ref"]
+                    .as_str()
+                    .unwrap()
+                    .strip_prefix("#/types/")
+                    .unwrap();
                 check_hints(schema, &schema["types"][token]["properties"], below);
             }
         }
@@ -91,18 +144,31 @@ fn every_token_and_property_in_the_terraform_mappings_exists() {
 fn singular_terraform_blocks_are_renamed_in_every_resource() {
     let mapping = terraform::mapping("kubernetes").unwrap();
     let spec = |resource: &str| &mapping["resources"][resource]["fields"]["spec"]["fields"];
-    for workload in
-        ["kubernetes_deployment", "kubernetes_deployment_v1", "kubernetes_stateful_set_v1", "kubernetes_job"]
-    {
+    for workload in [
+        "kubernetes_deployment",
+        "kubernetes_deployment_v1",
+        "kubernetes_stateful_set_v1",
+        "kubernetes_job",
+    ] {
         let container = &spec(workload)["template"]["fields"]["spec"]["fields"]["container"];
         assert_eq!(container["name"], "containers");
-        assert_eq!(container["element"]["fields"]["volume_mount"]["name"], "volumeMounts");
-        assert_eq!(container["element"]["fields"]["resources"]["maxItemsOne"], true);
+        assert_eq!(
+            container["element"]["fields"]["volume_mount"]["name"],
+            "volumeMounts"
+        );
+        assert_eq!(
+            container["element"]["fields"]["resources"]["maxItemsOne"],
+            true
+        );
     }
     assert_eq!(spec("kubernetes_service_v1")["port"]["name"], "ports");
-    assert_eq!(spec("kubernetes_service_v1")["cluster_ip"]["name"], "clusterIP");
     assert_eq!(
-        mapping["resources"]["kubernetes_endpoints"]["fields"]["subset"]["element"]["fields"]["address"]["name"],
+        spec("kubernetes_service_v1")["cluster_ip"]["name"],
+        "clusterIP"
+    );
+    assert_eq!(
+        mapping["resources"]["kubernetes_endpoints"]["fields"]["subset"]["element"]["fields"]["address"]
+            ["name"],
         "addresses"
     );
 }

@@ -18,6 +18,8 @@ fn object(properties: Value) -> Value {
 }
 
 fn extension(crds: &[Value]) -> kube_schema::Result<Extension> {
-    let crds = crds.iter().map(|crd| Crd::parse(crd.clone(), "crds.yaml:1"));
+    let crds = crds
+        .iter()
+        .map(|crd| Crd::parse(crd.clone(), "crds.yaml:1"));
     Extension::from_crds("shop", "1.0.0", crds.collect::<Result<_, _>>()?)
 }

@@ -20,29 +20,62 @@ fn a_crd_and_its_extension_find_the_same_faults() {
     let schema = object(json!({"spec": spec, "metadata": {"type": "object"}}));
     let extension = extension(&[crd("shop.example.com", "Widget", schema.clone())]).unwrap();
     let cases = [
-        (json!({"size": 1.0, "port": "http", "free": {"a": {"b": 1}}, "loose": [{"b": 1}], "other": null}), false, ""),
-        (json!({"size": UNKNOWN, "mode": UNKNOWN, "parts": UNKNOWN}), false, ""),
+        (
+            json!({"size": 1.0, "port": "http", "free": {"a": {"b": 1}}, "loose": [{"b": 1}], "other": null}),
+            false,
+            "",
+        ),
+        (
+            json!({"size": UNKNOWN, "mode": UNKNOWN, "parts": UNKNOWN}),
+            false,
+            "",
+        ),
         (json!({}), false, "spec.size is required"),
         (json!({}), true, ""),
-        (json!({"size": "1"}), false, "spec.size should be a whole number"),
-        (json!({"port": 1.5}), true, "spec.port should be a whole number or a string"),
-        (json!({"mode": "hunter2"}), true, r#"spec.mode should be one of "fast", "slow""#),
-        (json!({"labels": {"a": 1}}), true, "spec.labels.a should be a string"),
+        (
+            json!({"size": "1"}),
+            false,
+            "spec.size should be a whole number",
+        ),
+        (
+            json!({"port": 1.5}),
+            true,
+            "spec.port should be a whole number or a string",
+        ),
+        (
+            json!({"mode": "hunter2"}),
+            true,
+            r#"spec.mode should be one of "fast", "slow""#,
+        ),
+        (
+            json!({"labels": {"a": 1}}),
+            true,
+            "spec.labels.a should be a string",
+        ),
         (
             json!({"parts": [{"nmae": "x"}]}),
             true,
             "spec.parts[0].nmae is not in the CRD, so it would be pruned; did you mean `name`?",
         ),
-        (json!({"colour": 1}), true, "spec.colour is not in the CRD, so it would be pruned"),
+        (
+            json!({"colour": 1}),
+            true,
+            "spec.colour is not in the CRD, so it would be pruned",
+        ),
     ];
     let text = |findings: Vec<Finding>| {
-        findings.iter().map(|found| format!("{} {}", found.path, found.problem)).collect::<String>()
+        findings
+            .iter()
+            .map(|found| format!("{} {}", found.path, found.problem))
+            .collect::<String>()
     };
     for (spec, is_patch, wanted) in cases {
-        let widget =
-            json!({"apiVersion": "shop.example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": spec});
+        let widget = json!({"apiVersion": "shop.example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": spec});
         assert_eq!(text(validate::against(&schema, &widget, is_patch)), wanted);
         assert_eq!(text(extension.validate(&widget, is_patch).unwrap()), wanted);
     }
-    assert_eq!(extension.validate(&json!({"apiVersion": "v1", "kind": "Widget"}), false), None);
+    assert_eq!(
+        extension.validate(&json!({"apiVersion": "v1", "kind": "Widget"}), false),
+        None
+    );
 }

@@ -28,10 +28,17 @@ impl Engine {
         let records = Arc::<Mutex<Records>>::default();
         let shared = records.clone();
         let task = tokio::spawn(grpc::serve(listener, move |path, request| {
-            let reply = shared.lock().unwrap_or_else(PoisonError::into_inner).answer(&path, request);
+            let reply = shared
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .answer(&path, request);
             Box::pin(async { Ok(vec![reply?]) })
         }));
-        Ok(Self { address: format!("127.0.0.1:{port}"), records, task })
+        Ok(Self {
+            address: format!("127.0.0.1:{port}"),
+            records,
+            task,
+        })
     }
 
     pub(super) fn records(&self) -> MutexGuard<'_, Records> {
@@ -54,7 +61,8 @@ impl Records {
             }
             wire::REGISTER => self.register(Registration::from_bytes(request)?),
             wire::REGISTER_OUTPUTS => {
-                let _: Map = wire::decode(pb::RegisterResourceOutputsRequest::decode(request)?.outputs)?;
+                let _: Map =
+                    wire::decode(pb::RegisterResourceOutputsRequest::decode(request)?.outputs)?;
                 Ok(Bytes::new())
             }
             "/pulumirpc.ResourceMonitor/SupportsFeature" => {
@@ -74,8 +82,16 @@ impl Records {
         if self.registrations.iter().any(|(taken, _)| *taken == urn) {
             return Err(Error::new(format!("duplicate resource URN '{urn}'")));
         }
-        let id = if resource.custom && !preview { resource.name.clone() } else { String::new() };
-        let reply = pb::RegisterResourceResponse { urn: urn.to_string(), id, object: wire::encode(&resource.inputs) };
+        let id = if resource.custom && !preview {
+            resource.name.clone()
+        } else {
+            String::new()
+        };
+        let reply = pb::RegisterResourceResponse {
+            urn: urn.to_string(),
+            id,
+            object: wire::encode(&resource.inputs),
+        };
         self.registrations.push((urn, resource));
         Ok(to_bytes(&reply))
     }

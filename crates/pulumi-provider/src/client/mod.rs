@@ -24,7 +24,9 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::messages::*;
 use crate::wire::grpc::Client;
 use crate::wire::{PROVIDER, Wire, pb};
-use crate::{ConstructRequest, ConstructResponse, Error, ErrorKind, Log, Map, Registration, Result, Urn};
+use crate::{
+    ConstructRequest, ConstructResponse, Error, ErrorKind, Log, Map, Registration, Result, Urn,
+};
 use engine::Engine;
 
 /// A running plugin, with a stand-in engine on loopback. Dropping it kills the process.
@@ -60,22 +62,43 @@ impl Plugin {
         let doing = format!("starting {}", command.get_program().display());
         let mut command = tokio::process::Command::from(command);
         command.args((!attach).then_some(&engine.address));
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
+        let spawned = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn();
         let mut process = spawned.map_err(|error| Error::from(error).context(&doing))?;
-        let port = read_port(&mut process).await.map_err(|error| error.context(&doing))?;
+        let port = read_port(&mut process)
+            .await
+            .map_err(|error| error.context(&doing))?;
         let client = Client::new(&format!("127.0.0.1:{port}"))?;
-        let plugin = Self { pid: process.id().unwrap_or_default(), process, client, engine };
+        let plugin = Self {
+            pid: process.id().unwrap_or_default(),
+            process,
+            client,
+            engine,
+        };
         plugin.shake_hands().await?;
         if attach {
-            let (): () = plugin.call("Attach", &pb::PluginAttach { address: plugin.engine.address.clone() }).await?;
+            let (): () = plugin
+                .call(
+                    "Attach",
+                    &pb::PluginAttach {
+                        address: plugin.engine.address.clone(),
+                    },
+                )
+                .await?;
         }
         Ok(plugin)
     }
 
     async fn shake_hands(&self) -> Result<()> {
         let engine_address = self.engine.address.clone();
-        let greeting =
-            pb::ProviderHandshakeRequest { engine_address, configure_with_urn: true, invoke_with_preview: true };
+        let greeting = pb::ProviderHandshakeRequest {
+            engine_address,
+            configure_with_urn: true,
+            invoke_with_preview: true,
+        };
         match self.call("Handshake", &greeting).await {
             Err(error) if *error.kind() == ErrorKind::Unimplemented => Ok(()),
             outcome => outcome.map(|_: pb::ProviderHandshakeResponse| ()),
@@ -83,7 +106,9 @@ impl Plugin {
     }
 
     async fn call<T: Message + Default>(&self, method: &str, request: &impl Message) -> Result<T> {
-        self.client.call(&format!("{PROVIDER}{method}"), request).await
+        self.client
+            .call(&format!("{PROVIDER}{method}"), request)
+            .await
     }
 
     /// The process's id.
@@ -113,18 +138,29 @@ impl Plugin {
 
     /// Calls GetPluginInfo, and returns the version.
     pub async fn version(&self) -> Result<String> {
-        self.call("GetPluginInfo", &()).await.map(|info: pb::PluginInfo| info.version)
+        self.call("GetPluginInfo", &())
+            .await
+            .map(|info: pb::PluginInfo| info.version)
     }
 
     /// Calls GetSchema.
     pub async fn get_schema(&self, request: GetSchemaRequest) -> Result<String> {
-        self.call("GetSchema", &request.into_wire()).await.map(|reply: pb::GetSchemaResponse| reply.schema)
+        self.call("GetSchema", &request.into_wire())
+            .await
+            .map(|reply: pb::GetSchemaResponse| reply.schema)
     }
 
     /// Calls Configure, as the default provider of `package`.
     pub async fn configure(&self, package: &str, args: Map) -> Result<()> {
-        let urn = Urn::new("test", "test", &format!("pulumi:providers:{package}"), "default");
-        self.call("Configure", &ConfigureRequest { urn, args }.into_wire()).await.map(|_: pb::ConfigureResponse| ())
+        let urn = Urn::new(
+            "test",
+            "test",
+            &format!("pulumi:providers:{package}"),
+            "default",
+        );
+        self.call("Configure", &ConfigureRequest { urn, args }.into_wire())
+            .await
+            .map(|_: pb::ConfigureResponse| ())
     }
 
     calls! {
@@ -142,29 +178,47 @@ impl Plugin {
 
     /// Calls Construct. No child is really created: each gets its name as its id, and its inputs as its outputs.
     pub async fn construct(&self, request: ConstructRequest) -> Result<ConstructResponse> {
-        self.engine.records().run = (request.stack.clone(), request.project.clone(), request.preview);
+        self.engine.records().run = (
+            request.stack.clone(),
+            request.project.clone(),
+            request.preview,
+        );
         self.engine.records().registrations.clear();
         let monitor_endpoint = self.engine.address.clone();
-        let request = pb::ConstructRequest { monitor_endpoint, parallel: 16, ..request.into_wire() };
+        let request = pb::ConstructRequest {
+            monitor_endpoint,
+            parallel: 16,
+            ..request.into_wire()
+        };
         Wire::from_wire(self.call("Construct", &request).await?)
     }
 
     /// Calls List.
     pub async fn list(&self, request: ListRequest) -> Result<ListResponse> {
-        let replies = self.client.stream(&format!("{PROVIDER}List"), request.into_bytes()).await;
+        let replies = self
+            .client
+            .stream(&format!("{PROVIDER}List"), request.into_bytes())
+            .await;
         let mut page = ListResponse::default();
         for reply in replies.map_err(Error::from_status)? {
             let reply = pb::ListResponse::decode(reply)?;
             page.computed |= reply.computed.is_some();
-            page.items.extend(reply.result.map(|pb::ListResult { id, name }| ListItem { id, name }));
-            page.continuation_token.extend(reply.continuation.map(|next| next.continuation_token));
+            page.items.extend(
+                reply
+                    .result
+                    .map(|pb::ListResult { id, name }| ListItem { id, name }),
+            );
+            page.continuation_token
+                .extend(reply.continuation.map(|next| next.continuation_token));
         }
         Ok(page)
     }
 
     /// Calls GetMappings.
     pub async fn get_mappings(&self, key: &str) -> Result<Vec<String>> {
-        let reply = self.call("GetMappings", &pb::GetMappingsRequest { key: key.into() }).await;
+        let reply = self
+            .call("GetMappings", &pb::GetMappingsRequest { key: key.into() })
+            .await;
         reply.map(|reply: pb::GetMappingsResponse| reply.providers)
     }
 
@@ -181,9 +235,16 @@ impl Plugin {
 }
 
 async fn read_port(process: &mut tokio::process::Child) -> Result<u16> {
-    let mut stdout = BufReader::new(process.stdout.take().ok_or_else(|| Error::new("it has no stdout"))?);
+    let mut stdout = BufReader::new(
+        process
+            .stdout
+            .take()
+            .ok_or_else(|| Error::new("it has no stdout"))?,
+    );
     let mut line = String::new();
     stdout.read_line(&mut line).await?;
     tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
-    line.trim().parse().map_err(|_| Error::new(format!("it printed {line:?} instead of a port")))
+    line.trim()
+        .parse()
+        .map_err(|_| Error::new(format!("it printed {line:?} instead of a port")))
 }

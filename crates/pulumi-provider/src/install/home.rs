@@ -36,8 +36,12 @@ pub(super) struct Program {
 
 impl Program {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let binary = File::open(path).map_err(|error| Error::from(error).context(path.display()))?;
-        Ok(Self { binary, bundled: path.with_file_name(BUNDLED) })
+        let binary =
+            File::open(path).map_err(|error| Error::from(error).context(path.display()))?;
+        Ok(Self {
+            binary,
+            bundled: path.with_file_name(BUNDLED),
+        })
     }
 }
 
@@ -50,12 +54,19 @@ pub(super) enum Occupant {
 }
 
 pub(super) fn version_of(folder: &Path, name: &str) -> Option<Version> {
-    folder.file_name()?.to_str()?.strip_prefix(&format!("resource-{name}-v"))?.parse().ok()
+    folder
+        .file_name()?
+        .to_str()?
+        .strip_prefix(&format!("resource-{name}-v"))?
+        .parse()
+        .ok()
 }
 
 impl Home {
     pub(super) fn find(name: &str) -> Result<Self> {
-        let root = env::var_os("PULUMI_HOME").filter(|root| !root.is_empty()).map(PathBuf::from);
+        let root = env::var_os("PULUMI_HOME")
+            .filter(|root| !root.is_empty())
+            .map(PathBuf::from);
         let root = root.or_else(|| Some(env::home_dir()?.join(".pulumi")));
         Ok(Self {
             root: root.ok_or_else(|| Error::new("there is no home folder: set PULUMI_HOME"))?,
@@ -72,7 +83,9 @@ impl Home {
     }
 
     fn entry(&self, parent: &str, version: &Version, suffix: &str) -> PathBuf {
-        self.root.join(parent).join(format!("resource-{}-v{version}{suffix}", self.name))
+        self.root
+            .join(parent)
+            .join(format!("resource-{}-v{version}{suffix}", self.name))
     }
 
     pub(super) fn folder(&self, version: &Version) -> PathBuf {
@@ -85,10 +98,12 @@ impl Home {
 
     /// The program on `PATH` that the CLI would prefer to any plugin folder.
     pub(super) fn on_path(&self) -> Option<PathBuf> {
-        let ignored =
-            env::var("PULUMI_IGNORE_AMBIENT_PLUGINS").is_ok_and(|it| it == "1" || it.eq_ignore_ascii_case("true"));
+        let ignored = env::var("PULUMI_IGNORE_AMBIENT_PLUGINS")
+            .is_ok_and(|it| it == "1" || it.eq_ignore_ascii_case("true"));
         let path = env::var_os("PATH").filter(|_| !ignored)?;
-        env::split_paths(&path).map(|dir| dir.join(self.program())).find(|found| is_executable(found))
+        env::split_paths(&path)
+            .map(|dir| dir.join(self.program()))
+            .find(|found| is_executable(found))
     }
 
     pub(super) fn occupant(&self, version: &Version) -> Occupant {
@@ -106,38 +121,58 @@ impl Home {
 
     fn versions_in(&self, parent: &str) -> Result<BTreeSet<Version>> {
         let parent = self.root.join(parent);
-        let folders = children(&parent).map_err(|error| Error::from(error).context(parent.display()))?;
-        Ok(folders.iter().filter(|folder| folder.is_dir()).filter_map(|it| version_of(it, &self.name)).collect())
+        let folders =
+            children(&parent).map_err(|error| Error::from(error).context(parent.display()))?;
+        Ok(folders
+            .iter()
+            .filter(|folder| folder.is_dir())
+            .filter_map(|it| version_of(it, &self.name))
+            .collect())
     }
 
     /// What the CLI runs when no version is asked for.
     pub(super) fn newest(&self) -> Result<Option<Version>> {
-        let present = self.versions_in(PLUGINS)?.into_iter().filter(|it| self.occupant(it) != Occupant::Nobody);
+        let present = self
+            .versions_in(PLUGINS)?
+            .into_iter()
+            .filter(|it| self.occupant(it) != Occupant::Nobody);
         Ok(present.max_by_key(|version| (version.pre.is_empty(), version.clone())))
     }
 
     /// The versions that `uninstall` has work to do for.
     pub(super) fn touched(&self) -> Result<BTreeSet<Version>> {
-        let ours = self.versions_in(PLUGINS)?.into_iter().filter(|version| self.occupant(version) == Occupant::Us);
+        let ours = self
+            .versions_in(PLUGINS)?
+            .into_iter()
+            .filter(|version| self.occupant(version) == Occupant::Us);
         Ok(ours.chain(self.versions_in(DISPLACED)?).collect())
     }
 
     /// The versions that hold `program` though `install` did not put it there, as after `pulumi plugin install`.
     pub(super) fn foreign_copies(&self, program: &Path) -> Result<BTreeSet<Version>> {
-        let others = self.versions_in(PLUGINS)?.into_iter().filter(|version| self.occupant(version) == Occupant::Other);
-        Ok(others.filter(|version| same_contents(&self.binary(version), program)).collect())
+        let others = self
+            .versions_in(PLUGINS)?
+            .into_iter()
+            .filter(|version| self.occupant(version) == Occupant::Other);
+        Ok(others
+            .filter(|version| same_contents(&self.binary(version), program))
+            .collect())
     }
 
     /// Installs `program`, and says where it moved another plugin to.
-    pub(super) fn install(&self, version: &Version, program: &mut Program) -> Result<Option<PathBuf>> {
+    pub(super) fn install(
+        &self,
+        version: &Version,
+        program: &mut Program,
+    ) -> Result<Option<PathBuf>> {
         self.locked(version, || {
             let (folder, kept) = (self.folder(version), self.entry(DISPLACED, version, ""));
             // The CLI skips folders named like this.
             let staged = self.entry(PLUGINS, version, ".tmp0");
             self.stage(&staged, program)?;
             // A changed copy of ours must not take the place of the plugin that we first displaced.
-            let displaces =
-                self.occupant(version) == Occupant::Other && !(folder.join(RECEIPT).exists() && kept.exists());
+            let displaces = self.occupant(version) == Occupant::Other
+                && !(folder.join(RECEIPT).exists() && kept.exists());
             if displaces {
                 remove(&kept)?;
                 fs::create_dir_all(self.root.join(DISPLACED))?;
@@ -190,18 +225,27 @@ impl Home {
             let outcome = change()?;
             self.forget_schemas().map(|()| outcome)
         };
-        attempt().map_err(|error| Error::from(error).context(format!("changing {}", self.folder(version).display())))
+        attempt().map_err(|error| {
+            Error::from(error).context(format!("changing {}", self.folder(version).display()))
+        })
     }
 
     /// The CLI caches a schema by name and version, which the displaced plugin shares.
     fn forget_schemas(&self) -> io::Result<()> {
         let is_ours = |file: &&PathBuf| {
-            let rest = file.file_name().and_then(|file| file.to_str()?.strip_prefix(&self.name));
-            let versioned =
-                |rest: &str| rest.strip_prefix('-').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_hexdigit()));
+            let rest = file
+                .file_name()
+                .and_then(|file| file.to_str()?.strip_prefix(&self.name));
+            let versioned = |rest: &str| {
+                rest.strip_prefix('-')
+                    .is_some_and(|it| it.starts_with(|c: char| c.is_ascii_hexdigit()))
+            };
             rest.is_some_and(|rest| rest == ".json" || versioned(rest))
         };
-        children(&self.root.join("schemas"))?.iter().filter(is_ours).try_for_each(|file| remove(file))
+        children(&self.root.join("schemas"))?
+            .iter()
+            .filter(is_ours)
+            .try_for_each(|file| remove(file))
     }
 }
 
@@ -223,7 +267,9 @@ fn remove(path: &Path) -> io::Result<()> {
 /// Renames, or copies where it must: `plugins` is often a volume of its own, or a lower layer of a container image.
 fn move_folder(from: &Path, to: &Path) -> io::Result<()> {
     match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => copy(from, to).and_then(|()| remove(from)),
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            copy(from, to).and_then(|()| remove(from))
+        }
         outcome => outcome,
     }
 }
@@ -233,7 +279,9 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         return fs::copy(from, to).map(drop);
     }
     fs::create_dir_all(to)?;
-    children(from)?.iter().try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
+    children(from)?
+        .iter()
+        .try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
 }
 
 #[cfg(test)]
@@ -245,7 +293,13 @@ mod tests {
     fn setup() -> (tempfile::TempDir, Home, Program) {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join("ours"), "ours").unwrap();
-        let (home, binary) = (Home { root: dir.path().join("home"), name: "x".into() }, dir.path().join("ours"));
+        let (home, binary) = (
+            Home {
+                root: dir.path().join("home"),
+                name: "x".into(),
+            },
+            dir.path().join("ours"),
+        );
         (dir, home, Program::open(&binary).unwrap())
     }
 
@@ -275,7 +329,10 @@ mod tests {
                     }
                     _ => {
                         home.install(&V, &mut binary).unwrap();
-                        assert_eq!((running(&home).unwrap().as_str(), home.occupant(&V)), ("ours", Occupant::Us));
+                        assert_eq!(
+                            (running(&home).unwrap().as_str(), home.occupant(&V)),
+                            ("ours", Occupant::Us)
+                        );
                     }
                 }
             }
@@ -321,7 +378,10 @@ mod tests {
         fs::create_dir(dir.path().join("bundled")).unwrap();
         fs::write(dir.path().join("bundled/tool"), "tool").unwrap();
         home.install(&V, &mut binary).unwrap();
-        assert_eq!(fs::read(home.folder(&V).join("bundled/tool")).unwrap(), b"tool");
+        assert_eq!(
+            fs::read(home.folder(&V).join("bundled/tool")).unwrap(),
+            b"tool"
+        );
     }
 
     #[test]
@@ -329,11 +389,19 @@ mod tests {
         let (_dir, home, mut binary) = setup();
         let schemas = home.root.join("schemas");
         fs::create_dir_all(&schemas).unwrap();
-        for file in ["x.json", "x-1.2.3.json", "x-1.2.3-0a1b2c.json", "x-ray-1.2.3.json"] {
+        for file in [
+            "x.json",
+            "x-1.2.3.json",
+            "x-1.2.3-0a1b2c.json",
+            "x-ray-1.2.3.json",
+        ] {
             fs::write(schemas.join(file), "{}").unwrap();
         }
         home.install(&V, &mut binary).unwrap();
-        assert_eq!(children(&schemas).unwrap(), [schemas.join("x-ray-1.2.3.json")]);
+        assert_eq!(
+            children(&schemas).unwrap(),
+            [schemas.join("x-ray-1.2.3.json")]
+        );
     }
 
     #[test]

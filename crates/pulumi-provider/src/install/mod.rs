@@ -31,7 +31,9 @@ impl Fit {
             Ok(own) if own.major != wanted.major => {
                 Fit::Refuse(format!("this provider is {own}, another major version"))
             }
-            Ok(own) if own < *wanted => Fit::Warn(format!("this provider is {own}, and may lack what {wanted} added")),
+            Ok(own) if own < *wanted => Fit::Warn(format!(
+                "this provider is {own}, and may lack what {wanted} added"
+            )),
             _ => Fit::Good,
         }
     }
@@ -42,7 +44,10 @@ impl Fit {
 /// Report it as the provider's version: the CLI warns about a plugin that claims to be older than it asked for.
 pub fn installed_version(name: &str) -> Option<Version> {
     let started_as = env::args_os().next().map(PathBuf::from);
-    [started_as, env::current_exe().ok()].into_iter().flatten().find_map(|path| home::version_of(path.parent()?, name))
+    [started_as, env::current_exe().ok()]
+        .into_iter()
+        .flatten()
+        .find_map(|path| home::version_of(path.parent()?, name))
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -62,10 +67,18 @@ impl Options {
                 "--check" => options.check = true,
                 "--force" => options.force = true,
                 "--stack" | "-s" => {
-                    options.stacks.push(args.next().ok_or_else(|| Error::new("--stack needs a stack's name"))?.into());
+                    options.stacks.push(
+                        args.next()
+                            .ok_or_else(|| Error::new("--stack needs a stack's name"))?
+                            .into(),
+                    );
                 }
-                _ if arg.starts_with("--stack=") => options.stacks.push(arg["--stack=".len()..].into()),
-                _ if arg.starts_with('-') => return Err(Error::new(format!("there is no option {arg}; see --help"))),
+                _ if arg.starts_with("--stack=") => {
+                    options.stacks.push(arg["--stack=".len()..].into())
+                }
+                _ if arg.starts_with('-') => {
+                    return Err(Error::new(format!("there is no option {arg}; see --help")));
+                }
                 _ => drop(options.versions.insert(parse_version(arg)?)),
             }
         }
@@ -78,7 +91,11 @@ impl Options {
 
 fn parse_version(text: &str) -> Result<Version> {
     let version = Version::parse(text.strip_prefix('v').unwrap_or(text));
-    version.map_err(|_| Error::new(format!("`{text}` is not a version; write all three parts, as in 1.2.3")))
+    version.map_err(|_| {
+        Error::new(format!(
+            "`{text}` is not a version; write all three parts, as in 1.2.3"
+        ))
+    })
 }
 
 pub(crate) fn install(provider: &impl Provider, args: &[&str]) -> Result<()> {
@@ -98,20 +115,33 @@ pub(crate) fn install(provider: &impl Provider, args: &[&str]) -> Result<()> {
                     "not installing as {name} {version}: {reason}. Nothing was changed; --force installs anyway"
                 )));
             }
-            Fit::Warn(reason) | Fit::Refuse(reason) => eprintln!("warning: {name} {version}: {reason}"),
+            Fit::Warn(reason) | Fit::Refuse(reason) => {
+                eprintln!("warning: {name} {version}: {reason}")
+            }
         }
     }
     let mut binary = Program::open(&program)?;
-    let shadow = home.on_path().filter(|found| !same_contents(found, &program));
+    let shadow = home
+        .on_path()
+        .filter(|found| !same_contents(found, &program));
     for version in &versions {
         let kept = home.install(version, &mut binary)?;
-        print(&format!("Installed as {name} {version} in {}", home.folder(version).display()))?;
+        print(&format!(
+            "Installed as {name} {version} in {}",
+            home.folder(version).display()
+        ))?;
         if let Some(kept) = kept {
-            print(&format!("  What was there is kept in {}, and `uninstall` puts it back", kept.display()))?;
+            print(&format!(
+                "  What was there is kept in {}, and `uninstall` puts it back",
+                kept.display()
+            ))?;
         }
     }
     if let Some(shadow) = shadow {
-        eprintln!("warning: the CLI will run {} instead, because it is on PATH", shadow.display());
+        eprintln!(
+            "warning: the CLI will run {} instead, because it is on PATH",
+            shadow.display()
+        );
     }
     Ok(())
 }
@@ -119,7 +149,11 @@ pub(crate) fn install(provider: &impl Provider, args: &[&str]) -> Result<()> {
 /// Says which plugin the CLI will pick, and fails if it is another.
 pub(crate) fn diagnose(provider: &impl Provider) -> Result<()> {
     let home = Home::find(provider.name())?;
-    check(&home, &env::current_exe()?, &wanted(provider, &home, &Options::default())?)
+    check(
+        &home,
+        &env::current_exe()?,
+        &wanted(provider, &home, &Options::default())?,
+    )
 }
 
 /// The versions that were named, or that the project asks for, or else the provider's own.
@@ -134,7 +168,9 @@ fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<BT
                 "there is no Pulumi.yaml here or above: run this in a project, or name the versions",
             ));
         }
-        eprintln!("note: there is no Pulumi project here. Run this in one to cover the versions that it asks for");
+        eprintln!(
+            "note: there is no Pulumi project here. Run this in one to cover the versions that it asks for"
+        );
         return Ok([own].into());
     }
     let mut asked = project::versions(provider.name(), &options.stacks)?;
@@ -142,14 +178,20 @@ fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<BT
         asked.insert(None);
     }
     let unpinned = home.newest()?.unwrap_or(own);
-    Ok(asked.into_iter().map(|version| version.unwrap_or_else(|| unpinned.clone())).collect())
+    Ok(asked
+        .into_iter()
+        .map(|version| version.unwrap_or_else(|| unpinned.clone()))
+        .collect())
 }
 
 fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()> {
     let name = home.name();
     if let Some(found) = home.on_path() {
         if same_contents(&found, program) {
-            return print(&format!("ok: {} is on PATH, and serves every version", found.display()));
+            return print(&format!(
+                "ok: {} is on PATH, and serves every version",
+                found.display()
+            ));
         }
         return Err(Error::new(format!(
             "the CLI would run {}, which is on PATH and is not this program. Take it off PATH, or set \
@@ -161,37 +203,57 @@ fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()
     for version in versions {
         let binary = home.binary(version);
         match home.occupant(version) {
-            Occupant::Nobody => problems += &format!("for {name} {version} the CLI would download another plugin\n"),
+            Occupant::Nobody => {
+                problems += &format!("for {name} {version} the CLI would download another plugin\n")
+            }
             Occupant::Other if !same_contents(&binary, program) => {
-                problems += &format!("for {name} {version} the CLI would run another plugin, {}\n", binary.display());
+                problems += &format!(
+                    "for {name} {version} the CLI would run another plugin, {}\n",
+                    binary.display()
+                );
             }
-            Occupant::Us | Occupant::Other => {
-                print(&format!("ok: for {name} {version} the CLI runs this provider, {}", binary.display()))?
-            }
+            Occupant::Us | Occupant::Other => print(&format!(
+                "ok: for {name} {version} the CLI runs this provider, {}",
+                binary.display()
+            ))?,
         }
     }
     if problems.is_empty() {
         Ok(())
     } else {
-        Err(Error::new(format!("{problems}Run `pulumi-resource-{name} install`")))
+        Err(Error::new(format!(
+            "{problems}Run `pulumi-resource-{name} install`"
+        )))
     }
 }
 
 pub(crate) fn uninstall(name: &str, args: &[&str]) -> Result<()> {
-    let versions = args.iter().copied().map(parse_version).collect::<Result<BTreeSet<_>>>()?;
+    let versions = args
+        .iter()
+        .copied()
+        .map(parse_version)
+        .collect::<Result<BTreeSet<_>>>()?;
     let home = Home::find(name)?;
     let program = env::current_exe().unwrap_or_default();
-    let shadow = home.on_path().filter(|found| same_contents(found, &program));
+    let shadow = home
+        .on_path()
+        .filter(|found| same_contents(found, &program));
     let mut ours = home.touched()?;
     if let Some(absent) = versions.difference(&ours).next() {
-        return Err(Error::new(format!("this provider is not installed as {name} {absent}")));
+        return Err(Error::new(format!(
+            "this provider is not installed as {name} {absent}"
+        )));
     }
     ours.retain(|version| versions.is_empty() || versions.contains(version));
     if ours.is_empty() {
         print("Nothing to uninstall")?;
     }
     for version in &ours {
-        let restored = if home.uninstall(version)? { ", and put back what was there" } else { "" };
+        let restored = if home.uninstall(version)? {
+            ", and put back what was there"
+        } else {
+            ""
+        };
         print(&format!("Uninstalled {name} {version}{restored}"))?;
     }
     for version in home.foreign_copies(&program)? {
@@ -201,14 +263,20 @@ pub(crate) fn uninstall(name: &str, args: &[&str]) -> Result<()> {
         );
     }
     if let Some(shadow) = shadow {
-        eprintln!("warning: the CLI will still run {}, because it is on PATH", shadow.display());
+        eprintln!(
+            "warning: the CLI will still run {}, because it is on PATH",
+            shadow.display()
+        );
     }
     Ok(())
 }
 
 fn same_contents(a: &Path, b: &Path) -> bool {
-    let compare =
-        || Ok::<_, std::io::Error>(fs::metadata(a)?.len() == fs::metadata(b)?.len() && fs::read(a)? == fs::read(b)?);
+    let compare = || {
+        Ok::<_, std::io::Error>(
+            fs::metadata(a)?.len() == fs::metadata(b)?.len() && fs::read(a)? == fs::read(b)?,
+        )
+    };
     compare().unwrap_or(false)
 }
 
@@ -219,8 +287,18 @@ mod tests {
     #[test]
     fn options_are_read_in_any_order() {
         let options = Options::parse(&["-s", "a", "--check", "--stack=b"]).unwrap();
-        assert_eq!(options, Options { check: true, stacks: vec!["a".into(), "b".into()], ..Options::default() });
-        assert_eq!(Options::parse(&["v1.2.3", "1.2.3"]).unwrap().versions, [Version::new(1, 2, 3)].into());
+        assert_eq!(
+            options,
+            Options {
+                check: true,
+                stacks: vec!["a".into(), "b".into()],
+                ..Options::default()
+            }
+        );
+        assert_eq!(
+            Options::parse(&["v1.2.3", "1.2.3"]).unwrap().versions,
+            [Version::new(1, 2, 3)].into()
+        );
     }
 
     #[test]
@@ -232,7 +310,13 @@ mod tests {
             (&["--stack"], "needs a stack's name"),
             (&["1.0.0", "-s", "a"], "not both"),
         ] {
-            assert!(Options::parse(args).unwrap_err().message().contains(expected), "{args:?}");
+            assert!(
+                Options::parse(args)
+                    .unwrap_err()
+                    .message()
+                    .contains(expected),
+                "{args:?}"
+            );
         }
     }
 
@@ -240,6 +324,9 @@ mod tests {
     fn a_provider_serves_its_own_major_version() {
         let fit = |wanted| Fit::by_major("1.2.1", &parse_version(wanted).unwrap());
         assert_eq!([fit("1.0.0"), fit("1.2.1")], [Fit::Good, Fit::Good]);
-        assert!(matches!([fit("1.3.0"), fit("0.9.0"), fit("2.0.0")], [Fit::Warn(_), Fit::Refuse(_), Fit::Refuse(_)]));
+        assert!(matches!(
+            [fit("1.3.0"), fit("0.9.0"), fit("2.0.0")],
+            [Fit::Warn(_), Fit::Refuse(_), Fit::Refuse(_)]
+        ));
     }
 }

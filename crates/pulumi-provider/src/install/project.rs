@@ -48,7 +48,9 @@ struct Inputs {
 
 pub(super) fn is_inside_one() -> Result<bool> {
     let files = ["Pulumi.yaml", "Pulumi.yml", "Pulumi.json"];
-    Ok(std::env::current_dir()?.ancestors().any(|dir| files.iter().any(|file| dir.join(file).is_file())))
+    Ok(std::env::current_dir()?
+        .ancestors()
+        .any(|dir| files.iter().any(|file| dir.join(file).is_file())))
 }
 
 /// What the SDK and the stacks (all, if none is named) ask for. `None` stands for a request with no version.
@@ -59,32 +61,69 @@ pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<
              {REMEDY}"
         ))
     })?;
-    let mut asked: Vec<_> = plugins.into_iter().filter(|plugin| plugin.name == name).map(|it| it.version).collect();
+    let mut asked: Vec<_> = plugins
+        .into_iter()
+        .filter(|plugin| plugin.name == name)
+        .map(|it| it.version)
+        .collect();
     let stacks = match stacks {
-        [] => pulumi::<Vec<Named>>(&["stack", "ls", "--json"])?.into_iter().map(|stack| stack.name).collect(),
+        [] => pulumi::<Vec<Named>>(&["stack", "ls", "--json"])?
+            .into_iter()
+            .map(|stack| stack.name)
+            .collect(),
         named => named.to_vec(),
     };
     for stack in stacks {
-        asked.extend(pinned(pulumi(&["stack", "export", &format!("--stack={stack}")])?, name));
+        asked.extend(pinned(
+            pulumi(&["stack", "export", &format!("--stack={stack}")])?,
+            name,
+        ));
     }
-    asked.iter().map(|version| version.as_deref().filter(|it| !it.is_empty()).map(parse_version).transpose()).collect()
+    asked
+        .iter()
+        .map(|version| {
+            version
+                .as_deref()
+                .filter(|it| !it.is_empty())
+                .map(parse_version)
+                .transpose()
+        })
+        .collect()
 }
 
 /// The version that each of the package's providers was last used with.
 fn pinned(export: Export, name: &str) -> Vec<Option<String>> {
     let provider_type = format!("pulumi:providers:{name}");
-    let resources = export.deployment.and_then(|deployment| deployment.resources).unwrap_or_default();
-    let providers = resources.into_iter().filter(|resource| resource.r#type == provider_type);
-    providers.map(|provider| serde_json::from_str(provider.inputs?.version?.get()).ok()).collect()
+    let resources = export
+        .deployment
+        .and_then(|deployment| deployment.resources)
+        .unwrap_or_default();
+    let providers = resources
+        .into_iter()
+        .filter(|resource| resource.r#type == provider_type);
+    providers
+        .map(|provider| serde_json::from_str(provider.inputs?.version?.get()).ok())
+        .collect()
 }
 
 fn pulumi<T: DeserializeOwned>(args: &[&str]) -> Result<T> {
-    let failed =
-        |cause: &dyn std::fmt::Display| Error::new(format!("`pulumi {}` failed: {cause}\n{REMEDY}", args.join(" ")));
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(format!(
+            "`pulumi {}` failed: {cause}\n{REMEDY}",
+            args.join(" ")
+        ))
+    };
     let mut command = Command::new("pulumi");
-    command.args(args).arg("--non-interactive").stdin(Stdio::null());
-    command.env("PULUMI_SKIP_UPDATE_CHECK", "true").env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
-    let output = command.output().map_err(|error| failed(&format!("{error}. Is the Pulumi CLI on PATH?")))?;
+    command
+        .args(args)
+        .arg("--non-interactive")
+        .stdin(Stdio::null());
+    command
+        .env("PULUMI_SKIP_UPDATE_CHECK", "true")
+        .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
+    let output = command
+        .output()
+        .map_err(|error| failed(&format!("{error}. Is the Pulumi CLI on PATH?")))?;
     if !output.status.success() {
         return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
     }
@@ -106,6 +145,9 @@ mod tests {
                 {{"type": "x:index:Thing", "inputs": {{"version": {deep}, "spec": {deep}}}}}
             ]}}}}"#
         );
-        assert_eq!(pinned(serde_json::from_str(&state).unwrap(), "x"), [Some("1.0.0".into()), None]);
+        assert_eq!(
+            pinned(serde_json::from_str(&state).unwrap(), "x"),
+            [Some("1.0.0".into()), None]
+        );
     }
 }

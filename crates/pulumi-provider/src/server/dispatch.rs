@@ -52,21 +52,43 @@ fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
     let may_hold_secret = wire::special::may_hold_secret(&bytes);
     let request = R::from_bytes(bytes)?;
     if may_hold_secret {
-        request.properties().into_iter().flat_map(Map::values).for_each(|value| cx.hide_secrets_in(value));
+        request
+            .properties()
+            .into_iter()
+            .flat_map(Map::values)
+            .for_each(|value| cx.hide_secrets_in(value));
     }
-    Ok((cx.for_urn(request.urn().cloned().unwrap_or_default()), request))
+    Ok((
+        cx.for_urn(request.urn().cloned().unwrap_or_default()),
+        request,
+    ))
 }
 
 fn redacted(cx: &Context, failures: Vec<CheckFailure>) -> Vec<CheckFailure> {
-    failures.into_iter().map(|failure| CheckFailure { reason: cx.redact(&failure.reason), ..failure }).collect()
+    failures
+        .into_iter()
+        .map(|failure| CheckFailure {
+            reason: cx.redact(&failure.reason),
+            ..failure
+        })
+        .collect()
 }
 
 fn checked(cx: &Context, response: CheckResponse) -> Bytes {
-    CheckResponse { failures: redacted(cx, response.failures), ..response }.into_bytes()
+    CheckResponse {
+        failures: redacted(cx, response.failures),
+        ..response
+    }
+    .into_bytes()
 }
 
 impl<P: Provider> Server<P> {
-    pub(super) async fn dispatch(&self, cx: &Context, path: &str, bytes: Bytes) -> Result<Vec<Bytes>> {
+    pub(super) async fn dispatch(
+        &self,
+        cx: &Context,
+        path: &str,
+        bytes: Bytes,
+    ) -> Result<Vec<Bytes>> {
         let method = path.strip_prefix(wire::PROVIDER).unwrap_or(path);
         if method == "List" {
             let (cx, request) = open(cx, bytes)?;
@@ -77,7 +99,12 @@ impl<P: Provider> Server<P> {
     }
 
     /// Each future is boxed, so that a call takes the memory of its own method and not of the largest.
-    fn unary<'a>(&'a self, cx: &'a Context, method: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<Bytes>> {
+    fn unary<'a>(
+        &'a self,
+        cx: &'a Context,
+        method: &'a str,
+        bytes: Bytes,
+    ) -> BoxFuture<'a, Result<Bytes>> {
         macro_rules! call {
             ($method:ident) => {
                 call!($method, Wire::into_bytes)
@@ -92,7 +119,9 @@ impl<P: Provider> Server<P> {
         }
         match method {
             "Parameterize" => call!(parameterize),
-            "GetSchema" => call!(get_schema, |schema| to_bytes(&pb::GetSchemaResponse { schema })),
+            "GetSchema" => call!(get_schema, |schema| to_bytes(&pb::GetSchemaResponse {
+                schema
+            })),
             "CheckConfig" => call!(check_config, |response| checked(cx, response)),
             "DiffConfig" => call!(diff_config),
             "Configure" => call!(configure, |()| self.configured()),
@@ -102,8 +131,14 @@ impl<P: Provider> Server<P> {
             "Read" => call!(read),
             "Update" => call!(update),
             "Delete" => call!(delete),
-            "Invoke" => call!(invoke, |it| InvokeResponse { failures: redacted(cx, it.failures), ..it }.into_bytes()),
-            "GetMapping" => call!(get_mapping, |mapping| mapping.unwrap_or_default().into_bytes()),
+            "Invoke" => call!(invoke, |it| InvokeResponse {
+                failures: redacted(cx, it.failures),
+                ..it
+            }
+            .into_bytes()),
+            "GetMapping" => call!(get_mapping, |mapping| mapping
+                .unwrap_or_default()
+                .into_bytes()),
             "GetMappings" => self.mappings(cx, bytes).boxed(),
             "Construct" => self.construct(cx, bytes).boxed(),
             _ => async move { self.housekeeping(method, bytes) }.boxed(),
@@ -111,7 +146,10 @@ impl<P: Provider> Server<P> {
     }
 
     async fn mappings(&self, cx: &Context, bytes: Bytes) -> Result<Bytes> {
-        let providers = self.provider.get_mappings(cx, pb::GetMappingsRequest::decode(bytes)?.key).await?;
+        let providers = self
+            .provider
+            .get_mappings(cx, pb::GetMappingsRequest::decode(bytes)?.key)
+            .await?;
         Ok(to_bytes(&pb::GetMappingsResponse { providers }))
     }
 
@@ -119,8 +157,15 @@ impl<P: Provider> Server<P> {
         let monitor = Monitor::new(cx, &Message::decode(bytes.clone())?)?;
         let (cx, request) = open::<ConstructRequest>(cx, bytes)?;
         // Secret settings are named in a list, so the message's bytes do not give them away.
-        request.config.values().for_each(|value| cx.hide_secrets_in(value));
-        Ok(self.provider.construct(&cx, request, monitor).await?.into_bytes())
+        request
+            .config
+            .values()
+            .for_each(|value| cx.hide_secrets_in(value));
+        Ok(self
+            .provider
+            .construct(&cx, request, monitor)
+            .await?
+            .into_bytes())
     }
 
     fn housekeeping(&self, method: &str, bytes: Bytes) -> Result<Bytes> {
@@ -129,8 +174,12 @@ impl<P: Provider> Server<P> {
                 self.attach(&pb::ProviderHandshakeRequest::decode(bytes)?.engine_address)?;
                 Ok(self.greeting())
             }
-            "Attach" => self.attach(&pb::PluginAttach::decode(bytes)?.address).map(Wire::into_bytes),
-            "GetPluginInfo" => Ok(to_bytes(&pb::PluginInfo { version: self.provider.version().into() })),
+            "Attach" => self
+                .attach(&pb::PluginAttach::decode(bytes)?.address)
+                .map(Wire::into_bytes),
+            "GetPluginInfo" => Ok(to_bytes(&pb::PluginInfo {
+                version: self.provider.version().into(),
+            })),
             "Cancel" => {
                 self.cancel();
                 Ok(Bytes::new())

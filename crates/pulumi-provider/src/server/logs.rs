@@ -28,14 +28,19 @@ impl LogQueue {
     pub(super) fn start(engine: Option<Client>) -> Self {
         let (sender, mut entries) = mpsc::unbounded_channel();
         let waiting = Arc::<AtomicUsize>::default();
-        let queue = Self { sender, waiting: waiting.clone() };
+        let queue = Self {
+            sender,
+            waiting: waiting.clone(),
+        };
         tokio::spawn(async move {
             while let Some(entry) = entries.recv().await {
                 waiting.fetch_sub(1, Ordering::Relaxed);
                 match (entry, &engine) {
                     (Entry::Flush(done), _) => drop(done),
                     // An engine that cannot take a log cannot be told so either.
-                    (Entry::Log(log), Some(engine)) => drop(Box::pin(engine.stream(wire::LOG, log.into_bytes())).await),
+                    (Entry::Log(log), Some(engine)) => {
+                        drop(Box::pin(engine.stream(wire::LOG, log.into_bytes())).await)
+                    }
                     (Entry::Log(log), None) => eprintln!("{}", log.message),
                 }
             }

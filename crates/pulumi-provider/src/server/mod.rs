@@ -43,16 +43,25 @@ struct Server<P> {
 }
 
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MOST_WORKERS);
+    let workers = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .clamp(2, MOST_WORKERS);
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    Ok(builder.worker_threads(workers).thread_stack_size(STACK_SIZE).enable_all().build()?)
+    Ok(builder
+        .worker_threads(workers)
+        .thread_stack_size(STACK_SIZE)
+        .enable_all()
+        .build()?)
 }
 
 /// Serves until a signal comes or the engine goes. With no address, waits for an engine to attach.
 pub(crate) fn run(provider: impl Provider, engine_address: Option<&str>) -> Result<()> {
     // The usual hook prints the panic's message, which may quote a secret.
     std::panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        let place = panic
+            .location()
+            .map(|place| format!(" at {place}"))
+            .unwrap_or_default();
         eprintln!("panicked{place}");
         PANIC_PLACE.set(place);
     }));
@@ -88,11 +97,21 @@ async fn serve(provider: impl Provider, engine_address: Option<&str>) -> Result<
 
 /// Completes once the engine has been unreachable twice running. Any answer, even a refusal, shows it alive.
 async fn gone(engine: Option<Client>) {
-    let Some(engine) = engine else { return std::future::pending().await };
+    let Some(engine) = engine else {
+        return std::future::pending().await;
+    };
     let mut misses = 0;
     while misses < 2 {
-        tokio::time::sleep(if misses == 0 { ENGINE_CHECK_INTERVAL } else { Duration::from_secs(1) }).await;
-        match engine.stream("/grpc.health.v1.Health/Check", Bytes::new()).await {
+        tokio::time::sleep(if misses == 0 {
+            ENGINE_CHECK_INTERVAL
+        } else {
+            Duration::from_secs(1)
+        })
+        .await;
+        match engine
+            .stream("/grpc.health.v1.Health/Check", Bytes::new())
+            .await
+        {
             Err(status) if status.code() == tonic::Code::Unavailable => misses += 1,
             _ => misses = 0,
         }
@@ -113,17 +132,32 @@ impl<P: Provider> Server<P> {
     async fn answer(&self, path: &str, request: Bytes) -> Result<Vec<Bytes>> {
         let _in_flight = self.calls.read().await;
         let logs = LogQueue::start(lock(&self.engine).clone());
-        let cx = Context::new(logs.clone(), self.redactor.sibling(), lock(&self.cancellation).child_token());
-        let outcome = AssertUnwindSafe(self.dispatch(&cx, path, request)).catch_unwind().await;
+        let cx = Context::new(
+            logs.clone(),
+            self.redactor.sibling(),
+            lock(&self.cancellation).child_token(),
+        );
+        let outcome = AssertUnwindSafe(self.dispatch(&cx, path, request))
+            .catch_unwind()
+            .await;
         let outcome = outcome.unwrap_or_else(|panic| Err(self.panic_error(&*panic)));
         logs.flush().await;
         outcome.map_err(|error| error.map_text(|text| cx.redact(text)))
     }
 
     fn panic_error(&self, panic: &(dyn std::any::Any + Send)) -> Error {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let (name, place, message) = (self.provider.name(), PANIC_PLACE.take(), message.unwrap_or("no message"));
-        Error::new(format!("the {name} provider panicked{place}: {message}. This is a bug in the provider"))
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        let (name, place, message) = (
+            self.provider.name(),
+            PANIC_PLACE.take(),
+            message.unwrap_or("no message"),
+        );
+        Error::new(format!(
+            "the {name} provider panicked{place}: {message}. This is a bug in the provider"
+        ))
     }
 
     fn attach(&self, address: &str) -> Result<()> {

@@ -19,7 +19,10 @@ struct Checker {
 
 /// Brings `map` into the form that is stored, and lists all that is wrong with it. An unknown passes for any type.
 pub(super) fn check(fields: &[Field], map: &mut Map, extra: Extra) -> Vec<CheckFailure> {
-    let mut checker = Checker { extra, failures: Vec::new() };
+    let mut checker = Checker {
+        extra,
+        failures: Vec::new(),
+    };
     checker.object(fields, map, &PropertyPath::root(), false);
     checker.failures
 }
@@ -33,17 +36,25 @@ pub(super) fn decode<T: Properties>(map: &Map) -> Result<T> {
     }
     let unknown = || Error::invalid_argument("a value is unknown outside a preview");
     let object = Value::Object(map);
-    if object.contains_unknown() { Err(unknown()) } else { T::from_value(&object).ok_or_else(unknown) }
+    if object.contains_unknown() {
+        Err(unknown())
+    } else {
+        T::from_value(&object).ok_or_else(unknown)
+    }
 }
 
 impl Checker {
     fn object(&mut self, fields: &[Field], map: &mut Map, path: &PropertyPath, secret: bool) {
         let declared = |key: &str| fields.iter().any(|field| field.name == key);
         // The engine and the SDKs add these.
-        let reserved = |key: &str| key.starts_with("__") || (key == "version" && path.segments().is_empty());
+        let reserved =
+            |key: &str| key.starts_with("__") || (key == "version" && path.segments().is_empty());
         for (key, value) in map.iter().filter(|_| self.extra == Extra::Refuse) {
             if !declared(key) && !reserved(key) && !value.is_null() {
-                self.failures.push(CheckFailure::new(path.key(key), no_such_property(key, fields)));
+                self.failures.push(CheckFailure::new(
+                    path.key(key),
+                    no_such_property(key, fields),
+                ));
             }
         }
         for field in fields {
@@ -54,12 +65,21 @@ impl Checker {
                     map.insert(field.name.into(), value);
                 }
                 None if field.shape.is_optional() => {}
-                None => self.failures.push(CheckFailure::new(path.key(field.name), "this property is required")),
+                None => self.failures.push(CheckFailure::new(
+                    path.key(field.name),
+                    "this property is required",
+                )),
             }
         }
     }
 
-    fn value(&mut self, shape: &Shape, value: &mut Value, path: &PropertyPath, within_secret: bool) {
+    fn value(
+        &mut self,
+        shape: &Shape,
+        value: &mut Value,
+        path: &PropertyPath,
+        within_secret: bool,
+    ) {
         if shape.is_optional() && value.is_null() {
             return;
         }
@@ -68,23 +88,35 @@ impl Checker {
         }
         let secret = within_secret || value.is_secret();
         match (shape.bare(), value.exposed_mut()) {
-            (Shape::Object(_, fields), Value::Object(map)) => self.object(&fields(), map, path, secret),
+            (Shape::Object(_, fields), Value::Object(map)) => {
+                self.object(&fields(), map, path, secret)
+            }
             (Shape::Array(item), Value::Array(items)) => {
-                items.iter_mut().enumerate().for_each(|(at, value)| self.value(item, value, &path.index(at), secret));
+                items
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(at, value)| self.value(item, value, &path.index(at), secret));
             }
             (Shape::Map(item), Value::Object(map)) => {
-                map.iter_mut().for_each(|(key, value)| self.value(item, value, &path.key(key), secret));
+                map.iter_mut()
+                    .for_each(|(key, value)| self.value(item, value, &path.key(key), secret));
             }
             (shape, value) if fits(shape, value) => {}
-            (shape, value) => self.failures.push(CheckFailure::new(path, mismatch(shape, value))),
+            (shape, value) => self
+                .failures
+                .push(CheckFailure::new(path, mismatch(shape, value))),
         }
     }
 }
 
 fn fits(shape: &Shape, value: &Value) -> bool {
     match (shape, value) {
-        (Shape::Integer(min, max), Value::Number(_)) => value.as_i64().is_some_and(|it| (*min..=*max).contains(&it)),
-        (Shape::Enum(_, variants), Value::String(text)) => variants.iter().any(|variant| variant.value == text),
+        (Shape::Integer(min, max), Value::Number(_)) => {
+            value.as_i64().is_some_and(|it| (*min..=*max).contains(&it))
+        }
+        (Shape::Enum(_, variants), Value::String(text)) => {
+            variants.iter().any(|variant| variant.value == text)
+        }
         (Shape::Any, _)
         | (_, Value::Unknown)
         | (Shape::Bool, Value::Bool(_))
@@ -117,7 +149,10 @@ fn mismatch(shape: &Shape, value: &Value) -> String {
 }
 
 fn no_such_property(key: &str, fields: &[Field]) -> String {
-    let nearest = fields.iter().map(|field| (strsim::osa_distance(key, field.name), field.name)).min();
+    let nearest = fields
+        .iter()
+        .map(|field| (strsim::osa_distance(key, field.name), field.name))
+        .min();
     match nearest {
         Some((distance, name)) if distance <= 2.max(key.len() / 3) => {
             format!("there is no such property; did you mean `{name}`?")

@@ -14,19 +14,42 @@ pub(crate) struct Config {
 
 impl Config {
     /// Stack configuration arrives as strings, with anything that is not one written as JSON.
-    pub(super) fn read(package: &str, fields: &[Field], mut values: Map) -> (Self, Vec<CheckFailure>) {
-        for field in fields.iter().filter(|field| !matches!(field.shape.bare(), Shape::String | Shape::Enum(..))) {
-            let Some(value) = values.get_mut(field.name).map(Value::exposed_mut) else { continue };
-            let parsed = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+    pub(super) fn read(
+        package: &str,
+        fields: &[Field],
+        mut values: Map,
+    ) -> (Self, Vec<CheckFailure>) {
+        for field in fields
+            .iter()
+            .filter(|field| !matches!(field.shape.bare(), Shape::String | Shape::Enum(..)))
+        {
+            let Some(value) = values.get_mut(field.name).map(Value::exposed_mut) else {
+                continue;
+            };
+            let parsed = value
+                .as_str()
+                .and_then(|text| serde_json::from_str(text).ok());
             if let Some(parsed) = parsed.and_then(|json| Value::from_wire_json(json).ok()) {
                 *value = parsed;
             }
         }
         let mut failures = check(fields, &mut values, Extra::Ignore);
-        for failure in failures.iter_mut().filter(|it| fields.iter().any(|field| field.name == it.property)) {
-            failure.reason += &format!("; set it with `pulumi config set {package}:{}`", failure.property);
+        for failure in failures
+            .iter_mut()
+            .filter(|it| fields.iter().any(|field| field.name == it.property))
+        {
+            failure.reason += &format!(
+                "; set it with `pulumi config set {package}:{}`",
+                failure.property
+            );
         }
-        (Self { fields: fields.to_vec(), values }, failures)
+        (
+            Self {
+                fields: fields.to_vec(),
+                values,
+            },
+            failures,
+        )
     }
 
     pub(super) fn values(&self) -> &Map {
@@ -37,7 +60,8 @@ impl Config {
 impl Context {
     /// The provider's configuration, as the type that was given to [`Package::config`](crate::Package::config).
     pub fn config<C: Properties>(&self) -> Result<C> {
-        decode(&self.config.values).map_err(|error| error.context("reading the provider's configuration"))
+        decode(&self.config.values)
+            .map_err(|error| error.context("reading the provider's configuration"))
     }
 
     /// The secrets that every call is given.

@@ -11,7 +11,13 @@ pub(super) type Changes = Vec<(PropertyPath, PropertyDiff)>;
 pub(super) fn diff(fields: &[Field], old: &Map, new: &Map) -> Changes {
     let change = |field: &Field| {
         let side = |map| Map::get(map, field.name).unwrap_or(&Value::Null);
-        compare(&field.shape, side(old), side(new), PropertyPath::root().key(field.name), field.replace_on_change)
+        compare(
+            &field.shape,
+            side(old),
+            side(new),
+            PropertyPath::root().key(field.name),
+            field.replace_on_change,
+        )
     };
     fields.iter().flat_map(change).collect()
 }
@@ -41,21 +47,47 @@ fn compare(shape: &Shape, old: &Value, new: &Value, path: PropertyPath, replace:
         _ => DiffKind::Update,
     };
     let replace = replace || inner.iter().any(|(_, change)| change.replace);
-    vec![(path, PropertyDiff { kind, replace, input_diff: true })]
+    vec![(
+        path,
+        PropertyDiff {
+            kind,
+            replace,
+            input_diff: true,
+        },
+    )]
 }
 
-fn compare_parts(shape: &Shape, old: &Value, new: &Value, path: &PropertyPath, replace: bool) -> Changes {
+fn compare_parts(
+    shape: &Shape,
+    old: &Value,
+    new: &Value,
+    path: &PropertyPath,
+    replace: bool,
+) -> Changes {
     let (fields, item) = match shape {
         Shape::Object(_, fields) => (Some(fields()), &Shape::Any),
         Shape::Array(item) | Shape::Map(item) => (None, &**item),
         _ => (None, &Shape::Any),
     };
     // Every part of an unknown is unknown.
-    let absent = |side: &Value| if side.is_unknown() { &Value::Unknown } else { &Value::Null };
+    let absent = |side: &Value| {
+        if side.is_unknown() {
+            &Value::Unknown
+        } else {
+            &Value::Null
+        }
+    };
     let mut changes = Vec::new();
-    let keys: BTreeSet<_> = [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
+    let keys: BTreeSet<_> = [old, new]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(Map::keys)
+        .collect();
     for key in keys {
-        let (shape, replace) = match fields.as_ref().map(|fields| fields.iter().find(|field| field.name == key)) {
+        let (shape, replace) = match fields
+            .as_ref()
+            .map(|fields| fields.iter().find(|field| field.name == key))
+        {
             Some(Some(field)) => (&field.shape, replace || field.replace_on_change),
             Some(None) => continue,
             None => (item, replace),
@@ -65,12 +97,27 @@ fn compare_parts(shape: &Shape, old: &Value, new: &Value, path: &PropertyPath, r
     }
     let lengths = [old, new].map(|side| side.as_array().map_or(0, <[Value]>::len));
     for at in 0..lengths[0].max(lengths[1]) {
-        let [old, new] = [old, new].map(|side| side.as_array().and_then(|items| items.get(at)).unwrap_or(absent(side)));
+        let [old, new] = [old, new].map(|side| {
+            side.as_array()
+                .and_then(|items| items.get(at))
+                .unwrap_or(absent(side))
+        });
         let mut found = compare(item, old, new, path.index(at), replace);
         if found.is_empty() && at >= lengths[0].min(lengths[1]) {
             // A null item came or went, which changes the list's length.
-            let kind = if at >= lengths[0] { DiffKind::Add } else { DiffKind::Delete };
-            found.push((path.index(at), PropertyDiff { kind, replace, input_diff: true }));
+            let kind = if at >= lengths[0] {
+                DiffKind::Add
+            } else {
+                DiffKind::Delete
+            };
+            found.push((
+                path.index(at),
+                PropertyDiff {
+                    kind,
+                    replace,
+                    input_diff: true,
+                },
+            ));
         }
         changes.extend(found);
     }

@@ -17,8 +17,9 @@ use super::secrecy::mark_declared;
 use super::shape::{Field, TypeInfo};
 use crate::messages::*;
 use crate::{
-    Capabilities, ComponentResource, ConstructRequest, ConstructResponse, Context, Error, Fit, Function, Map, Monitor,
-    Output, Properties, Provider, Resource, Result, Urn, Value, Version, installed_version,
+    Capabilities, ComponentResource, ConstructRequest, ConstructResponse, Context, Error, Fit,
+    Function, Map, Monitor, Output, Properties, Provider, Resource, Result, Urn, Value, Version,
+    installed_version,
 };
 
 type Invoke = fn(Context, Map) -> BoxFuture<'static, Result<InvokeResponse>>;
@@ -70,13 +71,19 @@ impl Package {
     /// Sets the description in the schema.
     #[must_use]
     pub fn description(self, description: &str) -> Self {
-        Self { description: description.into(), ..self }
+        Self {
+            description: description.into(),
+            ..self
+        }
     }
 
     /// Sets where generated SDKs tell the CLI to download the plugin from, such as `github://api.github.com/<owner>`.
     #[must_use]
     pub fn download_url(self, url: &str) -> Self {
-        Self { download_url: Some(url.into()), ..self }
+        Self {
+            download_url: Some(url.into()),
+            ..self
+        }
     }
 
     /// Sets the type of the provider's configuration, which [`Context::config`] returns.
@@ -84,21 +91,35 @@ impl Package {
     /// A change to a field with `replace_on_change` replaces every resource of the provider.
     #[must_use]
     pub fn config<C: Properties>(self) -> Self {
-        Self { config_fields: C::fields(), ..self }
+        Self {
+            config_fields: C::fields(),
+            ..self
+        }
     }
 
     /// Adds a resource.
     #[must_use]
     pub fn resource<R: Resource>(self) -> Self {
-        self.add::<R, R::Outputs>(R::info().name, Kind::Resource(Box::new(Typed::<R>(PhantomData))))
+        self.add::<R, R::Outputs>(
+            R::info().name,
+            Kind::Resource(Box::new(Typed::<R>(PhantomData))),
+        )
     }
 
     /// Adds a function.
     #[must_use]
     pub fn function<F: Function>(self) -> Self {
         let mut letters = F::info().name.chars();
-        let name: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
-        self.add::<F, F::Outputs>(&name, Kind::Function(|cx, args| Box::pin(invoke::<F>(cx, args))))
+        let name: String = letters
+            .next()
+            .into_iter()
+            .flat_map(char::to_lowercase)
+            .chain(letters)
+            .collect();
+        self.add::<F, F::Outputs>(
+            &name,
+            Kind::Function(|cx, args| Box::pin(invoke::<F>(cx, args))),
+        )
     }
 
     /// Adds a component.
@@ -115,44 +136,97 @@ impl Package {
 
     fn add<I: Properties, O: Properties>(mut self, name: &str, kind: Kind) -> Self {
         let token = format!("{}:{}:{name}", self.name, I::info().module);
-        self.members.push(Member { token, info: I::info(), inputs: I::fields, outputs: O::fields, kind });
+        self.members.push(Member {
+            token,
+            info: I::info(),
+            inputs: I::fields,
+            outputs: O::fields,
+            kind,
+        });
         self
     }
 
-    fn find<'a, T>(&'a self, token: &str, what: &str, pick: impl Fn(&'a Kind) -> Option<T>) -> Result<T> {
-        let found = self.members.iter().filter(|member| member.token == token).find_map(|member| pick(&member.kind));
+    fn find<'a, T>(
+        &'a self,
+        token: &str,
+        what: &str,
+        pick: impl Fn(&'a Kind) -> Option<T>,
+    ) -> Result<T> {
+        let found = self
+            .members
+            .iter()
+            .filter(|member| member.token == token)
+            .find_map(|member| pick(&member.kind));
         found.ok_or_else(|| {
-            let Self { name, own_version: version, .. } = self;
-            Error::invalid_argument(format!("{name} {version} has no {what} {token}; does the SDK match the provider?"))
+            let Self {
+                name,
+                own_version: version,
+                ..
+            } = self;
+            Error::invalid_argument(format!(
+                "{name} {version} has no {what} {token}; does the SDK match the provider?"
+            ))
         })
     }
 
     fn lifecycle(&self, urn: &Urn) -> Result<&dyn Lifecycle> {
-        self.find(urn.type_token(), "resource", |kind| if let Kind::Resource(it) = kind { Some(&**it) } else { None })
+        self.find(urn.type_token(), "resource", |kind| {
+            if let Kind::Resource(it) = kind {
+                Some(&**it)
+            } else {
+                None
+            }
+        })
     }
 
     fn configured(&self, cx: &Context) -> Context {
         let mut cx = cx.clone();
-        cx.config = self.config.read().unwrap_or_else(PoisonError::into_inner).clone();
-        cx.config.values().values().for_each(|value| cx.hide_secrets_in(value));
+        cx.config = self
+            .config
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        cx.config
+            .values()
+            .values()
+            .for_each(|value| cx.hide_secrets_in(value));
         cx
     }
 
     fn schema(&self) -> Result<serde_json::Value> {
         let mut schema = Schema::new(&self.name);
-        let (mut resources, mut functions, mut owners) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        for Member { token, info, inputs, outputs, kind } in &self.members {
+        let (mut resources, mut functions, mut owners) =
+            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for Member {
+            token,
+            info,
+            inputs,
+            outputs,
+            kind,
+        } in &self.members
+        {
             if let Some(other) = owners.insert(token, info.rust_name) {
                 return Err(clash(token, other, info.rust_name));
             }
             let is_component = matches!(kind, Kind::Component(_));
             match kind {
-                Kind::Function(_) => functions.insert(token, schema.function(*info, &inputs(), &outputs())?),
-                _ => resources.insert(token, schema.resource(*info, &inputs(), &outputs(), is_component)?),
+                Kind::Function(_) => {
+                    functions.insert(token, schema.function(*info, &inputs(), &outputs())?)
+                }
+                _ => resources.insert(
+                    token,
+                    schema.resource(*info, &inputs(), &outputs(), is_component)?,
+                ),
             };
         }
-        if self.config_fields.iter().any(|field| field.name == "version") {
-            return Err(Error::new("Pulumi reserves the setting `version`; rename the field"));
+        if self
+            .config_fields
+            .iter()
+            .any(|field| field.name == "version")
+        {
+            return Err(Error::new(
+                "Pulumi reserves the setting `version`; rename the field",
+            ));
         }
         let config = schema.object(&self.config_fields, true)?;
         // Without this an SDK asks for no particular version of the plugin.
@@ -183,7 +257,10 @@ impl Package {
 async fn invoke<F: Function>(cx: Context, mut args: Map) -> Result<InvokeResponse> {
     let failures = check(&F::fields(), &mut args, Extra::Refuse);
     if !failures.is_empty() {
-        return Ok(InvokeResponse { outputs: Map::new(), failures });
+        return Ok(InvokeResponse {
+            outputs: Map::new(),
+            failures,
+        });
     }
     args.values().for_each(|value| cx.hide_secrets_in(value));
     let mut outputs = decode::<F>(&args)?.invoke(&cx).await?.to_map();
@@ -193,18 +270,35 @@ async fn invoke<F: Function>(cx: Context, mut args: Map) -> Result<InvokeRespons
     Ok(InvokeResponse { outputs, failures })
 }
 
-async fn construct<C: ComponentResource>(request: ConstructRequest, monitor: Monitor) -> Result<ConstructResponse> {
+async fn construct<C: ComponentResource>(
+    request: ConstructRequest,
+    monitor: Monitor,
+) -> Result<ConstructResponse> {
     let mut inputs = request.inputs;
     let failures = check(&C::fields(), &mut inputs, Extra::Refuse);
     if !failures.is_empty() {
-        return Err(Error::invalid_properties(failures).context(format!("{} `{}`", request.type_token, request.name)));
+        return Err(Error::invalid_properties(failures)
+            .context(format!("{} `{}`", request.type_token, request.name)));
     }
-    for (key, dependencies) in request.input_dependencies.into_iter().filter(|(_, urns)| !urns.is_empty()) {
-        inputs.entry(key).and_modify(|value| *value = Output { value: std::mem::take(value), dependencies }.into());
+    for (key, dependencies) in request
+        .input_dependencies
+        .into_iter()
+        .filter(|(_, urns)| !urns.is_empty())
+    {
+        inputs.entry(key).and_modify(|value| {
+            *value = Output {
+                value: std::mem::take(value),
+                dependencies,
+            }
+            .into()
+        });
     }
     let component = monitor.register_component().await?;
-    inputs.values().for_each(|value| component.context().hide_secrets_in(value));
-    let mut outputs = C::Outputs::plan_to_map(C::construct(C::plan_from_map(&inputs), &component).await?);
+    inputs
+        .values()
+        .for_each(|value| component.context().hide_secrets_in(value));
+    let mut outputs =
+        C::Outputs::plan_to_map(C::construct(C::plan_from_map(&inputs), &component).await?);
     mark_declared(&C::Outputs::fields(), &mut outputs);
     component.finish(outputs).await
 }
@@ -219,7 +313,10 @@ impl Provider for Package {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { output_values: true, ..Capabilities::default() }
+        Capabilities {
+            output_values: true,
+            ..Capabilities::default()
+        }
     }
 
     fn fit(&self, version: &Version) -> Fit {
@@ -231,21 +328,33 @@ impl Provider for Package {
     }
 
     async fn check_config(&self, _: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        let (config, failures) = Config::read(&self.name, &self.config_fields, request.news.clone());
+        let (config, failures) =
+            Config::read(&self.name, &self.config_fields, request.news.clone());
         let mut inputs = request.news;
         // An object may be a string of JSON here, so a secret anywhere in it makes all of it one.
         for (key, value) in &mut inputs {
-            *value = std::mem::take(value).secret_if(config.values().get(key).is_some_and(Value::contains_secret));
+            *value = std::mem::take(value)
+                .secret_if(config.values().get(key).is_some_and(Value::contains_secret));
         }
         Ok(CheckResponse { inputs, failures })
     }
 
     async fn diff_config(&self, _: &Context, request: DiffRequest) -> Result<DiffResponse> {
-        let olds = if request.old_inputs.is_empty() { request.old_outputs } else { request.old_inputs };
-        let [old, new] = [olds, request.news].map(|side| Config::read(&self.name, &self.config_fields, side).0);
-        let response = DiffResponse::from_detailed(diff(&self.config_fields, old.values(), new.values()));
+        let olds = if request.old_inputs.is_empty() {
+            request.old_outputs
+        } else {
+            request.old_inputs
+        };
+        let [old, new] =
+            [olds, request.news].map(|side| Config::read(&self.name, &self.config_fields, side).0);
+        let response =
+            DiffResponse::from_detailed(diff(&self.config_fields, old.values(), new.values()));
         // Otherwise the engine compares, and so also notices a new version.
-        Ok(if response.is_replacement() { response } else { DiffResponse::default() })
+        Ok(if response.is_replacement() {
+            response
+        } else {
+            DiffResponse::default()
+        })
     }
 
     async fn configure(&self, _: &Context, request: ConfigureRequest) -> Result<()> {
@@ -258,7 +367,9 @@ impl Provider for Package {
     }
 
     async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        Ok(self.lifecycle(&request.urn)?.check(self.configured(cx), request))
+        Ok(self
+            .lifecycle(&request.urn)?
+            .check(self.configured(cx), request))
     }
 
     async fn diff(&self, _: &Context, request: DiffRequest) -> Result<DiffResponse> {
@@ -266,23 +377,37 @@ impl Provider for Package {
     }
 
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
-        self.lifecycle(&request.urn)?.create(self.configured(cx), request).await
+        self.lifecycle(&request.urn)?
+            .create(self.configured(cx), request)
+            .await
     }
 
     async fn read(&self, cx: &Context, request: ReadRequest) -> Result<ReadResponse> {
-        self.lifecycle(&request.urn)?.read(self.configured(cx), request).await
+        self.lifecycle(&request.urn)?
+            .read(self.configured(cx), request)
+            .await
     }
 
     async fn update(&self, cx: &Context, request: UpdateRequest) -> Result<UpdateResponse> {
-        self.lifecycle(&request.urn)?.update(self.configured(cx), request).await
+        self.lifecycle(&request.urn)?
+            .update(self.configured(cx), request)
+            .await
     }
 
     async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
-        self.lifecycle(&request.urn)?.delete(self.configured(cx), request).await
+        self.lifecycle(&request.urn)?
+            .delete(self.configured(cx), request)
+            .await
     }
 
     async fn invoke(&self, cx: &Context, request: InvokeRequest) -> Result<InvokeResponse> {
-        let pick = |kind: &Kind| if let Kind::Function(invoke) = kind { Some(*invoke) } else { None };
+        let pick = |kind: &Kind| {
+            if let Kind::Function(invoke) = kind {
+                Some(*invoke)
+            } else {
+                None
+            }
+        };
         self.find(&request.token, "function", pick)?(self.configured(cx), request.args).await
     }
 
@@ -292,7 +417,13 @@ impl Provider for Package {
         request: ConstructRequest,
         mut monitor: Monitor,
     ) -> Result<ConstructResponse> {
-        let pick = |kind: &Kind| if let Kind::Component(construct) = kind { Some(*construct) } else { None };
+        let pick = |kind: &Kind| {
+            if let Kind::Component(construct) = kind {
+                Some(*construct)
+            } else {
+                None
+            }
+        };
         monitor.cx = self.configured(cx);
         self.find(&request.type_token, "component", pick)?(request, monitor).await
     }

@@ -25,7 +25,10 @@ pub struct Planned<T> {
 impl<T> Planned<T> {
     /// Takes a value to be a `T`, without checking.
     pub fn from_value(value: Value) -> Self {
-        Self { value, of: PhantomData }
+        Self {
+            value,
+            of: PhantomData,
+        }
     }
 
     /// The value, with its unknowns, secrets and dependencies.
@@ -37,19 +40,31 @@ impl<T> Planned<T> {
 impl<T: Property> Planned<T> {
     /// The value, if all of it is known. Its secrecy and dependencies stay behind: prefer `if_known` to derive one.
     pub fn known(&self) -> Option<T> {
-        if self.value.contains_unknown() { None } else { T::from_value(&self.value) }
+        if self.value.contains_unknown() {
+            None
+        } else {
+            T::from_value(&self.value)
+        }
     }
 
     /// Derives a value that is unknown if any of this one is, secret if any of it is, and has its dependencies.
     pub fn if_known<U: Property>(&self, derive: impl FnOnce(T) -> U) -> Planned<U> {
         let mut dependencies = BTreeSet::new();
         self.value.clone().take_dependencies(&mut dependencies);
-        let value = self.known().map_or(Value::Unknown, |known| derive(known).to_value());
+        let value = self
+            .known()
+            .map_or(Value::Unknown, |known| derive(known).to_value());
         let value = value.secret_if(self.value.contains_secret());
         if dependencies.is_empty() {
             return Planned::from_value(value);
         }
-        Planned::from_value(Output { value, dependencies: dependencies.into_iter().collect() }.into())
+        Planned::from_value(
+            Output {
+                value,
+                dependencies: dependencies.into_iter().collect(),
+            }
+            .into(),
+        )
     }
 }
 
@@ -57,8 +72,11 @@ impl Registered {
     /// The output at a path such as `metadata.name`. Whatever it is passed to depends on this resource.
     pub fn output<T: Property>(&self, path: &str) -> crate::Result<Planned<T>> {
         let path = PropertyPath::parse(path)?;
-        let steps = (1..=path.segments().len()).map(|length| path.segments()[..length].iter().cloned().collect());
-        let above: Vec<_> = steps.filter_map(|step: PropertyPath| step.get(&self.outputs)).collect();
+        let steps = (1..=path.segments().len())
+            .map(|length| path.segments()[..length].iter().cloned().collect());
+        let above: Vec<_> = steps
+            .filter_map(|step: PropertyPath| step.get(&self.outputs))
+            .collect();
         let not_created = self.id.as_deref() == Some("");
         let value = match path.get(&self.outputs) {
             Some(value) => value.clone(),
@@ -66,7 +84,13 @@ impl Registered {
             None => Value::Null,
         };
         let value = value.secret_if(above.iter().any(|value| value.is_secret()));
-        Ok(Planned::from_value(Output { value, dependencies: vec![self.urn.clone()] }.into()))
+        Ok(Planned::from_value(
+            Output {
+                value,
+                dependencies: vec![self.urn.clone()],
+            }
+            .into(),
+        ))
     }
 }
 

@@ -134,7 +134,11 @@ fn integer(min: i128, max: i128) -> Shape {
 }
 
 fn read_map<T: Property, M: FromIterator<(String, T)>>(value: &Value) -> Option<M> {
-    value.as_object()?.iter().map(|(key, value)| Some((key.clone(), T::from_value(value)?))).collect()
+    value
+        .as_object()?
+        .iter()
+        .map(|(key, value)| Some((key.clone(), T::from_value(value)?)))
+        .collect()
 }
 
 integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
@@ -181,7 +185,13 @@ impl Properties for () {
     type Plan = ();
 
     fn info() -> TypeInfo {
-        TypeInfo { name: "Empty", module: "index", docs: "", deprecated: "", rust_name: "()" }
+        TypeInfo {
+            name: "Empty",
+            module: "index",
+            docs: "",
+            deprecated: "",
+            rust_name: "()",
+        }
     }
 
     fn fields() -> Vec<Field> {

@@ -17,7 +17,11 @@ pub(super) struct Schema<'a> {
 
 impl<'a> Schema<'a> {
     pub(super) fn new(package: &'a str) -> Self {
-        Self { package, types: BTreeMap::new(), rust_names: BTreeMap::new() }
+        Self {
+            package,
+            types: BTreeMap::new(),
+            rust_names: BTreeMap::new(),
+        }
     }
 
     /// A resource, whose outputs are its inputs and what it computes, or a component, whose outputs are its own.
@@ -28,10 +32,20 @@ impl<'a> Schema<'a> {
         outputs: &[Field],
         component: bool,
     ) -> Result<Json> {
-        let all: Vec<Field> = inputs.iter().filter(|_| !component).chain(outputs).cloned().collect();
-        if let Some(field) = all.iter().find(|field| field.name == "urn" || (field.name == "id" && !component)) {
+        let all: Vec<Field> = inputs
+            .iter()
+            .filter(|_| !component)
+            .chain(outputs)
+            .cloned()
+            .collect();
+        if let Some(field) = all
+            .iter()
+            .find(|field| field.name == "urn" || (field.name == "id" && !component))
+        {
             let (owner, name) = (info.rust_name, field.name);
-            return Err(Error::new(format!("{owner}: Pulumi reserves the property name `{name}`; rename the field")));
+            return Err(Error::new(format!(
+                "{owner}: Pulumi reserves the property name `{name}`; rename the field"
+            )));
         }
         let mut spec = self.object(&all, false)?;
         let mut inputs = self.object(inputs, true)?;
@@ -43,7 +57,12 @@ impl<'a> Schema<'a> {
         Ok(described(spec, info.docs, info.deprecated))
     }
 
-    pub(super) fn function(&mut self, info: TypeInfo, inputs: &[Field], outputs: &[Field]) -> Result<Json> {
+    pub(super) fn function(
+        &mut self,
+        info: TypeInfo,
+        inputs: &[Field],
+        outputs: &[Field],
+    ) -> Result<Json> {
         let mut spec = json!({"inputs": self.object(inputs, true)?});
         if !outputs.is_empty() {
             spec["outputs"] = self.object(outputs, false)?;
@@ -58,7 +77,9 @@ impl<'a> Schema<'a> {
             let mut spec = described(self.type_of(&field.shape)?, field.docs, field.deprecated);
             let defaults = is_input && !field.default.is_null();
             if defaults {
-                if let Some(failure) = check(std::slice::from_ref(field), &mut Map::new(), Extra::Ignore).first() {
+                if let Some(failure) =
+                    check(std::slice::from_ref(field), &mut Map::new(), Extra::Ignore).first()
+                {
                     return Err(Error::new(format!(
                         "the default of `{}` does not fit: {}",
                         field.name, failure.reason
@@ -76,7 +97,9 @@ impl<'a> Schema<'a> {
             required.insert(field.name, !field.shape.is_optional() && !defaults);
         }
         required.retain(|_, required| *required);
-        Ok(json!({"type": "object", "properties": properties, "required": required.keys().collect::<Vec<_>>()}))
+        Ok(
+            json!({"type": "object", "properties": properties, "required": required.keys().collect::<Vec<_>>()}),
+        )
     }
 
     fn type_of(&mut self, shape: &Shape) -> Result<Json> {
@@ -89,25 +112,38 @@ impl<'a> Schema<'a> {
             Shape::Asset | Shape::AssetOrArchive => json!({"$ref": "pulumi.json#/Asset"}),
             Shape::Archive => json!({"$ref": "pulumi.json#/Archive"}),
             Shape::Array(item) => json!({"type": "array", "items": self.type_of(item)?}),
-            Shape::Map(item) => json!({"type": "object", "additionalProperties": self.type_of(item)?}),
+            Shape::Map(item) => {
+                json!({"type": "object", "additionalProperties": self.type_of(item)?})
+            }
             Shape::Optional(inner) | Shape::Secret(inner) => self.type_of(inner)?,
-            Shape::Object(info, fields) => self.named(info, |schema| schema.object(&fields(), true))?,
+            Shape::Object(info, fields) => {
+                self.named(info, |schema| schema.object(&fields(), true))?
+            }
             Shape::Enum(info, variants) => {
-                let values =
-                    variants.iter().map(|it| described(json!({"name": it.name, "value": it.value}), it.docs, ""));
-                self.named(info, |_| Ok(json!({"type": "string", "enum": values.collect::<Json>()})))?
+                let values = variants
+                    .iter()
+                    .map(|it| described(json!({"name": it.name, "value": it.value}), it.docs, ""));
+                self.named(info, |_| {
+                    Ok(json!({"type": "string", "enum": values.collect::<Json>()}))
+                })?
             }
         })
     }
 
-    fn named(&mut self, info: &TypeInfo, define: impl FnOnce(&mut Self) -> Result<Json>) -> Result<Json> {
+    fn named(
+        &mut self,
+        info: &TypeInfo,
+        define: impl FnOnce(&mut Self) -> Result<Json>,
+    ) -> Result<Json> {
         let token = info.token(self.package);
         match self.rust_names.insert(token.clone(), info.rust_name) {
             None => {
                 let spec = described(define(self)?, info.docs, "");
                 self.types.insert(token.clone(), spec);
             }
-            Some(other) if other != info.rust_name => return Err(clash(&token, other, info.rust_name)),
+            Some(other) if other != info.rust_name => {
+                return Err(clash(&token, other, info.rust_name));
+            }
             Some(_) => {}
         }
         Ok(json!({"$ref": format!("#/types/{}", token.replace('/', "%2F"))}))
@@ -115,7 +151,9 @@ impl<'a> Schema<'a> {
 }
 
 pub(super) fn clash(token: &str, first: &str, second: &str) -> Error {
-    Error::new(format!("{first} and {second} are both {token}; give one `#[pulumi(name = \"...\")]`"))
+    Error::new(format!(
+        "{first} and {second} are both {token}; give one `#[pulumi(name = \"...\")]`"
+    ))
 }
 
 fn described(mut spec: Json, docs: &str, deprecated: &str) -> Json {

@@ -12,11 +12,18 @@ pub(crate) struct Taint(Redactor);
 impl Taint {
     pub(crate) fn learn(&self, fields: &[Field], map: &Map) {
         for (key, value) in map {
-            let shape = fields.iter().find(|field| field.name == key).map_or(&Shape::Any, |field| &field.shape);
+            let shape = fields
+                .iter()
+                .find(|field| field.name == key)
+                .map_or(&Shape::Any, |field| &field.shape);
             match (shape.bare(), value.as_object()) {
-                (Shape::Object(_, inner), Some(members)) if !value.is_secret() => self.learn(&inner(), members),
+                (Shape::Object(_, inner), Some(members)) if !value.is_secret() => {
+                    self.learn(&inner(), members)
+                }
                 // Where a type that is always secret names its own secrets, the rest (a user, a port) are common words.
-                (Shape::Object(_, inner), Some(members)) if shape.is_secret() && declares_secrets(&inner()) => {
+                (Shape::Object(_, inner), Some(members))
+                    if shape.is_secret() && declares_secrets(&inner()) =>
+                {
                     self.learn(&inner(), members);
                 }
                 _ => self.0.learn_from(value, shape.is_secret()),
@@ -33,7 +40,9 @@ impl Taint {
         match value {
             Value::String(text) => self.is_in(text),
             Value::Array(items) => items.iter().any(|item| self.shows_in(item)),
-            Value::Object(map) => map.iter().any(|(key, value)| self.is_in(key) || self.shows_in(value)),
+            Value::Object(map) => map
+                .iter()
+                .any(|(key, value)| self.is_in(key) || self.shows_in(value)),
             Value::Asset(_) | Value::Archive(_) => self.shows_in(&value.to_json().into()),
             _ => false,
         }
@@ -58,7 +67,10 @@ pub(super) fn mark_declared(fields: &[Field], map: &mut Map) {
     let mut marked = map.clone();
     check(fields, &mut marked, Extra::Ignore);
     for (key, value) in map {
-        if let Some(marked) = marked.remove(key).filter(|marked| hides_more(value, marked)) {
+        if let Some(marked) = marked
+            .remove(key)
+            .filter(|marked| hides_more(value, marked))
+        {
             *value = marked;
         }
     }
@@ -70,10 +82,12 @@ pub(super) fn hides_more(old: &Value, new: &Value) -> bool {
         return !old.is_secret();
     }
     match (old.exposed(), new.exposed()) {
-        (Value::Array(old), Value::Array(new)) => old.iter().zip(new).any(|(old, new)| hides_more(old, new)),
-        (Value::Object(old), Value::Object(new)) => {
-            old.iter().any(|(key, old)| new.get(key).is_some_and(|new| hides_more(old, new)))
+        (Value::Array(old), Value::Array(new)) => {
+            old.iter().zip(new).any(|(old, new)| hides_more(old, new))
         }
+        (Value::Object(old), Value::Object(new)) => old
+            .iter()
+            .any(|(key, old)| new.get(key).is_some_and(|new| hides_more(old, new))),
         _ => false,
     }
 }

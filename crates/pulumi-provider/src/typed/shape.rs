@@ -84,15 +84,27 @@ pub struct Field {
 impl Shape {
     /// The shape inside any `Optional` and `Secret`.
     pub(crate) fn bare(&self) -> &Shape {
-        if let Shape::Optional(inner) | Shape::Secret(inner) = self { inner.bare() } else { self }
+        if let Shape::Optional(inner) | Shape::Secret(inner) = self {
+            inner.bare()
+        } else {
+            self
+        }
     }
 
     pub(crate) fn is_optional(&self) -> bool {
-        if let Shape::Secret(inner) = self { inner.is_optional() } else { matches!(self, Shape::Optional(_)) }
+        if let Shape::Secret(inner) = self {
+            inner.is_optional()
+        } else {
+            matches!(self, Shape::Optional(_))
+        }
     }
 
     pub(crate) fn is_secret(&self) -> bool {
-        if let Shape::Optional(inner) = self { inner.is_secret() } else { matches!(self, Shape::Secret(_)) }
+        if let Shape::Optional(inner) = self {
+            inner.is_secret()
+        } else {
+            matches!(self, Shape::Secret(_))
+        }
     }
 }
 

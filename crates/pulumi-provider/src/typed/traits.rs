@@ -31,8 +31,14 @@ pub trait Resource: Properties {
     fn create(&self, cx: &Context) -> impl Future<Output = Result<(String, Self::Outputs)>> + Send;
 
     /// Changes the resource in place. Without this method, any change replaces it.
-    fn update(&self, cx: &Context, old: State<Self>) -> impl Future<Output = Result<Self::Outputs>> + Send {
-        Absent(ready(Err(Error::unimplemented("this resource cannot be updated"))))
+    fn update(
+        &self,
+        cx: &Context,
+        old: State<Self>,
+    ) -> impl Future<Output = Result<Self::Outputs>> + Send {
+        Absent(ready(Err(Error::unimplemented(
+            "this resource cannot be updated",
+        ))))
     }
 
     /// Deletes the resource. By default it is only forgotten.
@@ -41,13 +47,21 @@ pub trait Resource: Properties {
     }
 
     /// Looks at the resource for a refresh. `None` says that it is gone. By default nothing has changed.
-    fn read(cx: &Context, old: State<Self>) -> impl Future<Output = Result<Option<State<Self>>>> + Send {
+    fn read(
+        cx: &Context,
+        old: State<Self>,
+    ) -> impl Future<Output = Result<Option<State<Self>>>> + Send {
         async { Ok(Some(old)) }
     }
 
     /// Finds an existing resource by id, for `pulumi import` and `.get()`. `None` says that there is none.
-    fn import(cx: &Context, id: String) -> impl Future<Output = Result<Option<State<Self>>>> + Send {
-        Absent(ready(Err(Error::unimplemented("this resource cannot be imported"))))
+    fn import(
+        cx: &Context,
+        id: String,
+    ) -> impl Future<Output = Result<Option<State<Self>>>> + Send {
+        Absent(ready(Err(Error::unimplemented(
+            "this resource cannot be imported",
+        ))))
     }
 
     /// Validates what the types alone cannot. It runs only if the types are right.
@@ -71,9 +85,18 @@ pub trait Resource: Properties {
 
     /// The error for a resource that exists with these outputs, although `reason` went wrong. Pulumi stores it, and the
     /// next `up` updates it, or replaces it if it has no [`update`](Resource::update). Call this; do not write it.
-    fn incomplete(id: impl Into<String>, outputs: &Self::Outputs, reason: impl fmt::Display) -> Error {
+    fn incomplete(
+        id: impl Into<String>,
+        outputs: &Self::Outputs,
+        reason: impl fmt::Display,
+    ) -> Error {
         let reasons = vec![reason.to_string()];
-        Error::partial(Partial { id: id.into(), outputs: outputs.to_map(), inputs: Map::new(), reasons })
+        Error::partial(Partial {
+            id: id.into(),
+            outputs: outputs.to_map(),
+            inputs: Map::new(),
+            reasons,
+        })
     }
 }
 
@@ -125,7 +148,9 @@ impl<T> Future for Absent<T> {
     }
 }
 
-fn is_written<A, F: Future<Output = Result<T>> + 'static, T: 'static>(_method: impl FnOnce(A) -> F) -> bool {
+fn is_written<A, F: Future<Output = Result<T>> + 'static, T: 'static>(
+    _method: impl FnOnce(A) -> F,
+) -> bool {
     TypeId::of::<F>() != TypeId::of::<Absent<T>>()
 }
 

@@ -5,12 +5,22 @@ use std::collections::BTreeMap;
 use super::{Wire, decode, each, encode, pb};
 use crate::{Alias, ConstructRequest, ConstructResponse, Registration, Result, Urn, Value};
 
-fn dependencies_to_wire(table: BTreeMap<String, Vec<Urn>>) -> BTreeMap<String, pb::PropertyDependencies> {
-    table.into_iter().map(|(key, urns)| (key, pb::PropertyDependencies { urns: each(urns) })).collect()
+fn dependencies_to_wire(
+    table: BTreeMap<String, Vec<Urn>>,
+) -> BTreeMap<String, pb::PropertyDependencies> {
+    table
+        .into_iter()
+        .map(|(key, urns)| (key, pb::PropertyDependencies { urns: each(urns) }))
+        .collect()
 }
 
-fn dependencies_from_wire(table: BTreeMap<String, pb::PropertyDependencies>) -> BTreeMap<String, Vec<Urn>> {
-    table.into_iter().map(|(key, entry)| (key, each(entry.urns))).collect()
+fn dependencies_from_wire(
+    table: BTreeMap<String, pb::PropertyDependencies>,
+) -> BTreeMap<String, Vec<Urn>> {
+    table
+        .into_iter()
+        .map(|(key, entry)| (key, each(entry.urns)))
+        .collect()
 }
 
 impl Wire for ConstructRequest {
@@ -24,7 +34,9 @@ impl Wire for ConstructRequest {
                 .filter(|(_, value)| value.is_secret())
                 .map(|(key, _)| key.clone())
                 .collect(),
-            config: config.map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default().into())).collect(),
+            config: config
+                .map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default().into()))
+                .collect(),
             r#type: self.type_token,
             name: self.name,
             parent: self.parent.into(),
@@ -100,7 +112,9 @@ fn blank_registration() -> pb::RegisterResourceRequest {
 }
 
 /// The registration of the component itself. Being `remote` would make the engine ask us to construct it again.
-pub(crate) fn component_registration(request: &pb::ConstructRequest) -> pb::RegisterResourceRequest {
+pub(crate) fn component_registration(
+    request: &pb::ConstructRequest,
+) -> pb::RegisterResourceRequest {
     let request = request.clone();
     pb::RegisterResourceRequest {
         r#type: request.r#type,
@@ -129,9 +143,24 @@ pub(crate) fn component_registration(request: &pb::ConstructRequest) -> pb::Regi
 impl From<Alias> for pb::Alias {
     fn from(alias: Alias) -> Self {
         match alias {
-            Alias::Urn(urn) => Self { urn: Some(urn.into()), spec: None },
-            Alias::Name(name) => Self { urn: None, spec: Some(pb::AliasSpec { name, ..Default::default() }) },
-            Alias::Type(r#type) => Self { urn: None, spec: Some(pb::AliasSpec { r#type, ..Default::default() }) },
+            Alias::Urn(urn) => Self {
+                urn: Some(urn.into()),
+                spec: None,
+            },
+            Alias::Name(name) => Self {
+                urn: None,
+                spec: Some(pb::AliasSpec {
+                    name,
+                    ..Default::default()
+                }),
+            },
+            Alias::Type(r#type) => Self {
+                urn: None,
+                spec: Some(pb::AliasSpec {
+                    r#type,
+                    ..Default::default()
+                }),
+            },
         }
     }
 }
@@ -190,7 +219,9 @@ impl Wire for Registration {
             aliases: each(m.aliases),
             protect: m.protect.unwrap_or_default(),
             retain_on_delete: m.retain_on_delete.unwrap_or_default(),
-            delete_before_replace: m.delete_before_replace_defined.then_some(m.delete_before_replace),
+            delete_before_replace: m
+                .delete_before_replace_defined
+                .then_some(m.delete_before_replace),
             ignore_changes: m.ignore_changes,
             replace_on_changes: m.replace_on_changes,
             additional_secret_outputs: m.additional_secret_outputs,

@@ -75,7 +75,9 @@ pub(crate) async fn serve(
             let replies = handle(path.clone(), request.into_inner());
             async {
                 let replies = replies.await.map_err(|error| error.to_status())?;
-                Ok(tonic::Response::new(stream::iter(replies.into_iter().map(Ok))))
+                Ok(tonic::Response::new(stream::iter(
+                    replies.into_iter().map(Ok),
+                )))
             }
         });
         async {
@@ -84,7 +86,10 @@ pub(crate) async fn serve(
         }
     });
     let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-    Ok(Server::builder().max_concurrent_streams(u32::MAX).serve_with_incoming(service, incoming).await?)
+    Ok(Server::builder()
+        .max_concurrent_streams(u32::MAX)
+        .serve_with_incoming(service, incoming)
+        .await?)
 }
 
 /// A connection that opens on first use.
@@ -96,14 +101,25 @@ impl Client {
         let endpoint = Endpoint::from_shared(format!("http://{address}"))
             .map_err(|_| Error::invalid_argument(format!("`{address}` is not a host and port")))?;
         // A partial failure carries a whole resource in a trailer.
-        Ok(Self(endpoint.http2_max_header_list_size(16 << 20).connect_lazy()))
+        Ok(Self(
+            endpoint.http2_max_header_list_size(16 << 20).connect_lazy(),
+        ))
     }
 
     pub(crate) async fn stream(&self, path: &str, request: Bytes) -> Result<Vec<Bytes>, Status> {
-        let path = path.parse().map_err(|error| Status::from_error(Box::new(error)))?;
-        let mut grpc = tonic::client::Grpc::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE);
-        grpc.ready().await.map_err(|error| Status::unavailable(error.to_string()))?;
-        grpc.server_streaming(tonic::Request::new(request), path, Raw).await?.into_inner().try_collect().await
+        let path = path
+            .parse()
+            .map_err(|error| Status::from_error(Box::new(error)))?;
+        let mut grpc =
+            tonic::client::Grpc::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE);
+        grpc.ready()
+            .await
+            .map_err(|error| Status::unavailable(error.to_string()))?;
+        grpc.server_streaming(tonic::Request::new(request), path, Raw)
+            .await?
+            .into_inner()
+            .try_collect()
+            .await
     }
 
     pub(crate) async fn call<T: prost::Message + Default>(
@@ -111,7 +127,12 @@ impl Client {
         path: &str,
         request: &impl prost::Message,
     ) -> Result<T> {
-        let mut replies = self.stream(path, to_bytes(request)).await.map_err(Error::from_status)?;
-        Ok(T::decode(replies.pop().ok_or_else(|| Error::new(format!("{path} gave no reply")))?)?)
+        let mut replies = self
+            .stream(path, to_bytes(request))
+            .await
+            .map_err(Error::from_status)?;
+        Ok(T::decode(replies.pop().ok_or_else(|| {
+            Error::new(format!("{path} gave no reply"))
+        })?)?)
     }
 }

@@ -9,16 +9,32 @@ impl Wire for ParameterizeRequest {
 
     fn into_wire(self) -> Self::Message {
         match self {
-            Self::Args(args) => Self::Message { args: Some(pb::ParametersArgs { args }), value: None },
-            Self::Value { name, version, value } => {
-                Self::Message { args: None, value: Some(pb::ParametersValue { name, version, value: value.into() }) }
-            }
+            Self::Args(args) => Self::Message {
+                args: Some(pb::ParametersArgs { args }),
+                value: None,
+            },
+            Self::Value {
+                name,
+                version,
+                value,
+            } => Self::Message {
+                args: None,
+                value: Some(pb::ParametersValue {
+                    name,
+                    version,
+                    value: value.into(),
+                }),
+            },
         }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
         match (m.args, m.value) {
-            (_, Some(it)) => Ok(Self::Value { name: it.name, version: it.version, value: it.value.into() }),
+            (_, Some(it)) => Ok(Self::Value {
+                name: it.name,
+                version: it.version,
+                value: it.value.into(),
+            }),
             (Some(it), None) => Ok(Self::Args(it.args)),
             (None, None) => Err(Error::invalid_argument("there are no parameters")),
         }
@@ -29,11 +45,17 @@ impl Wire for ParameterizeResponse {
     type Message = pb::ParameterizeResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { name: self.name, version: self.version }
+        Self::Message {
+            name: self.name,
+            version: self.version,
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { name: m.name, version: m.version })
+        Ok(Self {
+            name: m.name,
+            version: m.version,
+        })
     }
 }
 
@@ -41,11 +63,17 @@ impl Wire for GetSchemaRequest {
     type Message = pb::GetSchemaRequest;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { subpackage_name: self.subpackage_name, subpackage_version: self.subpackage_version }
+        Self::Message {
+            subpackage_name: self.subpackage_name,
+            subpackage_version: self.subpackage_version,
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { subpackage_name: m.subpackage_name, subpackage_version: m.subpackage_version })
+        Ok(Self {
+            subpackage_name: m.subpackage_name,
+            subpackage_version: m.subpackage_version,
+        })
     }
 }
 
@@ -53,11 +81,17 @@ impl Wire for GetMappingRequest {
     type Message = pb::GetMappingRequest;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { key: self.key, provider: self.provider }
+        Self::Message {
+            key: self.key,
+            provider: self.provider,
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { key: m.key, provider: m.provider })
+        Ok(Self {
+            key: m.key,
+            provider: m.provider,
+        })
     }
 }
 
@@ -65,11 +99,17 @@ impl Wire for Mapping {
     type Message = pb::GetMappingResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { provider: self.provider, data: self.data.into() }
+        Self::Message {
+            provider: self.provider,
+            data: self.data.into(),
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { provider: m.provider, data: m.data.into() })
+        Ok(Self {
+            provider: m.provider,
+            data: m.data.into(),
+        })
     }
 }
 
@@ -79,9 +119,17 @@ impl Wire for ConfigureRequest {
     fn into_wire(self) -> Self::Message {
         // Providers written in Go still read the older form, in which every value is a string.
         let package = self.urn.type_token().rsplit(':').next().unwrap_or_default();
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_json().to_string(), str::to_owned);
+        let text = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_json().to_string(), str::to_owned)
+        };
         Self::Message {
-            variables: self.args.iter().map(|(key, value)| (format!("{package}:config:{key}"), text(value))).collect(),
+            variables: self
+                .args
+                .iter()
+                .map(|(key, value)| (format!("{package}:config:{key}"), text(value)))
+                .collect(),
             args: encode(&self.args),
             accept_secrets: true,
             accept_resources: true,
@@ -92,7 +140,10 @@ impl Wire for ConfigureRequest {
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { urn: m.urn.unwrap_or_default().into(), args: decode(m.args)? })
+        Ok(Self {
+            urn: m.urn.unwrap_or_default().into(),
+            args: decode(m.args)?,
+        })
     }
 }
 
@@ -131,14 +182,24 @@ impl Wire for ListRequest {
 /// The stream that stands for a page.
 pub(crate) fn list_messages(page: ListResponse) -> Vec<pb::ListResponse> {
     if page.computed {
-        return vec![pb::ListResponse { computed: Some(pb::ListComputed {}), ..Default::default() }];
+        return vec![pb::ListResponse {
+            computed: Some(pb::ListComputed {}),
+            ..Default::default()
+        }];
     }
-    let result =
-        |ListItem { id, name }| pb::ListResponse { result: Some(pb::ListResult { id, name }), ..Default::default() };
+    let result = |ListItem { id, name }| pb::ListResponse {
+        result: Some(pb::ListResult { id, name }),
+        ..Default::default()
+    };
     let mut messages: Vec<_> = page.items.into_iter().map(result).collect();
     if !page.continuation_token.is_empty() {
-        let continuation = Some(pb::ListContinuation { continuation_token: page.continuation_token });
-        messages.push(pb::ListResponse { continuation, ..Default::default() });
+        let continuation = Some(pb::ListContinuation {
+            continuation_token: page.continuation_token,
+        });
+        messages.push(pb::ListResponse {
+            continuation,
+            ..Default::default()
+        });
     }
     messages
 }
@@ -168,6 +229,11 @@ impl Wire for Log {
             pb::LogSeverity::Warning => Severity::Warning,
             pb::LogSeverity::Error => Severity::Error,
         };
-        Ok(Self { severity, message: m.message, urn: m.urn.into(), ephemeral: m.ephemeral })
+        Ok(Self {
+            severity,
+            message: m.message,
+            urn: m.urn.into(),
+            ephemeral: m.ephemeral,
+        })
     }
 }

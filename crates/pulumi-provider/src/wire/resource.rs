@@ -11,7 +11,9 @@ fn seconds(timeout: Option<Duration>) -> f64 {
 }
 
 fn timeout(seconds: f64) -> Option<Duration> {
-    Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero())
+    Duration::try_from_secs_f64(seconds)
+        .ok()
+        .filter(|timeout| !timeout.is_zero())
 }
 
 impl From<CheckFailure> for pb::CheckFailure {
@@ -42,8 +44,10 @@ impl Wire for CheckRequest {
             olds: encode(&self.olds),
             news: encode(&self.news),
             random_seed: self.random_seed.into(),
-            autonaming: autonaming
-                .map(|(mode, proposed_name)| pb::AutonamingOptions { proposed_name, mode: mode.into() }),
+            autonaming: autonaming.map(|(mode, proposed_name)| pb::AutonamingOptions {
+                proposed_name,
+                mode: mode.into(),
+            }),
         }
     }
 
@@ -67,11 +71,17 @@ impl Wire for CheckResponse {
     type Message = pb::CheckResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { inputs: encode(&self.inputs), failures: each(self.failures) }
+        Self::Message {
+            inputs: encode(&self.inputs),
+            failures: each(self.failures),
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { inputs: decode(m.inputs)?, failures: each(m.failures) })
+        Ok(Self {
+            inputs: decode(m.inputs)?,
+            failures: each(m.failures),
+        })
     }
 }
 
@@ -111,7 +121,10 @@ impl From<PropertyDiff> for pb::PropertyDiff {
             (DiffKind::Update, false) => pb::DiffKind::Update,
             (DiffKind::Update, true) => pb::DiffKind::UpdateReplace,
         };
-        Self { kind: kind.into(), input_diff: diff.input_diff }
+        Self {
+            kind: kind.into(),
+            input_diff: diff.input_diff,
+        }
     }
 }
 
@@ -125,7 +138,11 @@ impl From<pb::PropertyDiff> for PropertyDiff {
             pb::DiffKind::Update => (DiffKind::Update, false),
             pb::DiffKind::UpdateReplace => (DiffKind::Update, true),
         };
-        Self { kind, replace, input_diff: diff.input_diff }
+        Self {
+            kind,
+            replace,
+            input_diff: diff.input_diff,
+        }
     }
 }
 
@@ -141,7 +158,12 @@ impl Wire for DiffResponse {
         Self::Message {
             changes: changes.into(),
             has_detailed_diff: self.detailed_diff.is_some(),
-            detailed_diff: self.detailed_diff.into_iter().flatten().map(|(path, diff)| (path, diff.into())).collect(),
+            detailed_diff: self
+                .detailed_diff
+                .into_iter()
+                .flatten()
+                .map(|(path, diff)| (path, diff.into()))
+                .collect(),
             diffs: self.diffs,
             replaces: self.replaces,
             stables: self.stables,
@@ -155,7 +177,11 @@ impl Wire for DiffResponse {
             pb::DiffChanges::DiffNone => Changes::None,
             pb::DiffChanges::DiffSome => Changes::Some,
         };
-        let detailed_diff = m.detailed_diff.into_iter().map(|(path, diff)| (path, diff.into())).collect();
+        let detailed_diff = m
+            .detailed_diff
+            .into_iter()
+            .map(|(path, diff)| (path, diff.into()))
+            .collect();
         Ok(Self {
             changes,
             detailed_diff: m.has_detailed_diff.then_some(detailed_diff),
@@ -180,7 +206,12 @@ impl Wire for CreateRequest {
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { urn: m.urn.into(), inputs: decode(m.properties)?, timeout: timeout(m.timeout), preview: m.preview })
+        Ok(Self {
+            urn: m.urn.into(),
+            inputs: decode(m.properties)?,
+            timeout: timeout(m.timeout),
+            preview: m.preview,
+        })
     }
 }
 
@@ -188,11 +219,17 @@ impl Wire for CreateResponse {
     type Message = pb::CreateResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { id: self.id, properties: encode(&self.outputs) }
+        Self::Message {
+            id: self.id,
+            properties: encode(&self.outputs),
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { id: m.id, outputs: decode(m.properties)? })
+        Ok(Self {
+            id: m.id,
+            outputs: decode(m.properties)?,
+        })
     }
 }
 
@@ -224,7 +261,11 @@ impl Wire for ReadResponse {
     type Message = pb::ReadResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { id: self.id, properties: encode(&self.outputs), inputs: self.inputs.as_ref().and_then(encode) }
+        Self::Message {
+            id: self.id,
+            properties: encode(&self.outputs),
+            inputs: self.inputs.as_ref().and_then(encode),
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
@@ -270,11 +311,15 @@ impl Wire for UpdateResponse {
     type Message = pb::UpdateResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { properties: encode(&self.outputs) }
+        Self::Message {
+            properties: encode(&self.outputs),
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { outputs: decode(m.properties)? })
+        Ok(Self {
+            outputs: decode(m.properties)?,
+        })
     }
 }
 
@@ -306,11 +351,19 @@ impl Wire for InvokeRequest {
     type Message = pb::InvokeRequest;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { tok: self.token, args: encode(&self.args), preview: self.preview }
+        Self::Message {
+            tok: self.token,
+            args: encode(&self.args),
+            preview: self.preview,
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { token: m.tok, args: decode(m.args)?, preview: m.preview })
+        Ok(Self {
+            token: m.tok,
+            args: decode(m.args)?,
+            preview: m.preview,
+        })
     }
 }
 
@@ -318,10 +371,16 @@ impl Wire for InvokeResponse {
     type Message = pb::InvokeResponse;
 
     fn into_wire(self) -> Self::Message {
-        Self::Message { r#return: encode(&self.outputs), failures: each(self.failures) }
+        Self::Message {
+            r#return: encode(&self.outputs),
+            failures: each(self.failures),
+        }
     }
 
     fn from_wire(m: Self::Message) -> Result<Self> {
-        Ok(Self { outputs: decode(m.r#return)?, failures: each(m.failures) })
+        Ok(Self {
+            outputs: decode(m.r#return)?,
+            failures: each(m.failures),
+        })
     }
 }

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::{Archive, ArchiveSource, Asset, AssetSource, Error, Map, Output, ResourceRef, Result, UNKNOWN, Value};
+use crate::{
+    Archive, ArchiveSource, Asset, AssetSource, Error, Map, Output, ResourceRef, Result, UNKNOWN,
+    Value,
+};
 
 const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
 const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
@@ -28,16 +31,23 @@ pub(crate) fn may_hold_secret(message: &[u8]) -> bool {
 }
 
 pub(crate) fn from_string(text: String) -> Value {
-    if text.len() == UNKNOWN.len() && UNKNOWNS.contains(&text.as_str()) { Value::Unknown } else { Value::String(text) }
+    if text.len() == UNKNOWN.len() && UNKNOWNS.contains(&text.as_str()) {
+        Value::Unknown
+    } else {
+        Value::String(text)
+    }
 }
 
 /// The value that an object stands for. Its members are already decoded.
 pub(crate) fn from_object(mut map: Map) -> Result<Value> {
-    let Some(signature) = map.remove(SIGNATURE) else { return Ok(Value::Object(map)) };
+    let Some(signature) = map.remove(SIGNATURE) else {
+        return Ok(Value::Object(map));
+    };
     match signature.as_str().unwrap_or_default() {
-        SECRET => {
-            map.remove("value").map(Value::secret).ok_or_else(|| Error::invalid_argument("a secret has no value"))
-        }
+        SECRET => map
+            .remove("value")
+            .map(Value::secret)
+            .ok_or_else(|| Error::invalid_argument("a secret has no value")),
         ASSET | ARCHIVE if map.values().any(Value::is_unknown) => Ok(Value::Unknown),
         ASSET => Ok(asset(map)),
         ARCHIVE => Ok(archive(map)),
@@ -59,44 +69,83 @@ fn take_text(map: &mut Map, key: &str) -> Option<String> {
 fn asset(mut map: Map) -> Value {
     let secret = map.values().any(Value::is_secret);
     let mut take = |key| take_text(&mut map, key);
-    let source = take("text").map(AssetSource::Text).or(take("path").map(AssetSource::Path));
-    let source = source.or(take("uri").map(AssetSource::Uri)).unwrap_or_default();
-    Value::from(Asset { hash: take("hash").unwrap_or_default(), source }).secret_if(secret)
+    let source = take("text")
+        .map(AssetSource::Text)
+        .or(take("path").map(AssetSource::Path));
+    let source = source
+        .or(take("uri").map(AssetSource::Uri))
+        .unwrap_or_default();
+    Value::from(Asset {
+        hash: take("hash").unwrap_or_default(),
+        source,
+    })
+    .secret_if(secret)
 }
 
 fn archive(mut map: Map) -> Value {
     let secret = map.values().any(Value::contains_secret);
     let source = match map.remove("assets").map(Value::into_plain) {
         Some(Value::Object(assets)) => Some(ArchiveSource::Assets(assets)),
-        _ => {
-            take_text(&mut map, "path").map(ArchiveSource::Path).or(take_text(&mut map, "uri").map(ArchiveSource::Uri))
-        }
+        _ => take_text(&mut map, "path")
+            .map(ArchiveSource::Path)
+            .or(take_text(&mut map, "uri").map(ArchiveSource::Uri)),
     };
     let hash = take_text(&mut map, "hash").unwrap_or_default();
-    Value::from(Archive { hash, source: source.unwrap_or_default() }).secret_if(secret)
+    Value::from(Archive {
+        hash,
+        source: source.unwrap_or_default(),
+    })
+    .secret_if(secret)
 }
 
 fn reference(mut map: Map) -> Value {
     Value::from(ResourceRef {
         urn: take_text(&mut map, "urn").unwrap_or_default().into(),
-        id: map.contains_key("id").then(|| take_text(&mut map, "id").unwrap_or_default()),
+        id: map
+            .contains_key("id")
+            .then(|| take_text(&mut map, "id").unwrap_or_default()),
         package_version: take_text(&mut map, "packageVersion").unwrap_or_default(),
     })
 }
 
 fn output(mut map: Map) -> Value {
-    let secret = map.get("secret").and_then(Value::as_bool).unwrap_or_default();
-    let urns = map.get("dependencies").and_then(Value::as_array).unwrap_or_default();
-    let dependencies = urns.iter().filter_map(Value::as_str).map(Into::into).collect();
-    Value::from(Output { value: map.remove("value").unwrap_or(Value::Unknown).secret_if(secret), dependencies })
+    let secret = map
+        .get("secret")
+        .and_then(Value::as_bool)
+        .unwrap_or_default();
+    let urns = map
+        .get("dependencies")
+        .and_then(Value::as_array)
+        .unwrap_or_default();
+    let dependencies = urns
+        .iter()
+        .filter_map(Value::as_str)
+        .map(Into::into)
+        .collect();
+    Value::from(Output {
+        value: map
+            .remove("value")
+            .unwrap_or(Value::Unknown)
+            .secret_if(secret),
+        dependencies,
+    })
 }
 
 /// The members of the signed object that stands for `value`. Empty for an ordinary value.
 pub(crate) fn members(value: &Value) -> Vec<(&'static str, Cow<'_, Value>)> {
     let own = |key, value: Value| Some((key, Cow::Owned(value)));
-    let text = |key, text: &str| if text.is_empty() { None } else { own(key, text.into()) };
+    let text = |key, text: &str| {
+        if text.is_empty() {
+            None
+        } else {
+            own(key, text.into())
+        }
+    };
     let (signature, members) = match value {
-        Value::Secret(inner) => (SECRET, [Some(("value", Cow::Borrowed(&**inner))), None, None]),
+        Value::Secret(inner) => (
+            SECRET,
+            [Some(("value", Cow::Borrowed(&**inner))), None, None],
+        ),
         Value::Asset(asset) => {
             let source = match &asset.source {
                 AssetSource::Omitted => None,
@@ -117,14 +166,38 @@ pub(crate) fn members(value: &Value) -> Vec<(&'static str, Cow<'_, Value>)> {
         }
         Value::Resource(reference) => {
             let id = reference.id.as_deref().and_then(|id| own("id", id.into()));
-            (RESOURCE, [text("urn", reference.urn.as_str()), id, text("packageVersion", &reference.package_version)])
+            (
+                RESOURCE,
+                [
+                    text("urn", reference.urn.as_str()),
+                    id,
+                    text("packageVersion", &reference.package_version),
+                ],
+            )
         }
         Value::Output(output) => {
-            let known = (!output.value.is_unknown()).then(|| ("value", Cow::Borrowed(output.value.exposed())));
-            let urns = Value::Array(output.dependencies.iter().map(|urn| urn.as_str().into()).collect());
-            (OUTPUT, [known, own("secret", output.value.is_secret().into()), own("dependencies", urns)])
+            let known = (!output.value.is_unknown())
+                .then(|| ("value", Cow::Borrowed(output.value.exposed())));
+            let urns = Value::Array(
+                output
+                    .dependencies
+                    .iter()
+                    .map(|urn| urn.as_str().into())
+                    .collect(),
+            );
+            (
+                OUTPUT,
+                [
+                    known,
+                    own("secret", output.value.is_secret().into()),
+                    own("dependencies", urns),
+                ],
+            )
         }
         _ => return Vec::new(),
     };
-    text(SIGNATURE, signature).into_iter().chain(members.into_iter().flatten()).collect()
+    text(SIGNATURE, signature)
+        .into_iter()
+        .chain(members.into_iter().flatten())
+        .collect()
 }

@@ -15,13 +15,17 @@ impl Error {
         match self.kind() {
             ErrorKind::Failed => Status::unknown(self.message()),
             ErrorKind::Unimplemented => Status::unimplemented(self.message()),
-            ErrorKind::InvalidArgument(failures) if failures.is_empty() => Status::invalid_argument(self.message()),
+            ErrorKind::InvalidArgument(failures) if failures.is_empty() => {
+                Status::invalid_argument(self.message())
+            }
             ErrorKind::InvalidArgument(failures) => {
                 let error = |it: &CheckFailure| pb::PropertyError {
                     property_path: it.property.clone(),
                     reason: it.reason.clone(),
                 };
-                let detail = pb::InputPropertiesError { errors: failures.iter().map(error).collect() };
+                let detail = pb::InputPropertiesError {
+                    errors: failures.iter().map(error).collect(),
+                };
                 self.with_detail(Code::InvalidArgument, BAD_INPUTS, to_bytes(&detail))
             }
             ErrorKind::Partial(partial) => {
@@ -29,7 +33,11 @@ impl Error {
                     id: partial.id.clone(),
                     properties: encode(&partial.outputs),
                     reasons: partial.reasons.clone(),
-                    inputs: if partial.inputs.is_empty() { None } else { encode(&partial.inputs) },
+                    inputs: if partial.inputs.is_empty() {
+                        None
+                    } else {
+                        encode(&partial.inputs)
+                    },
                 };
                 self.with_detail(Code::Unknown, INIT_FAILED, to_bytes(&detail))
             }
@@ -37,30 +45,58 @@ impl Error {
     }
 
     fn with_detail(&self, code: Code, type_url: &str, value: Bytes) -> Status {
-        let details = vec![pb::RpcDetail { type_url: type_url.into(), value }];
-        let status = pb::RpcStatus { code: code as i32, message: self.message().into(), details };
+        let details = vec![pb::RpcDetail {
+            type_url: type_url.into(),
+            value,
+        }];
+        let status = pb::RpcStatus {
+            code: code as i32,
+            message: self.message().into(),
+            details,
+        };
         Status::with_details(code, self.message(), to_bytes(&status))
     }
 
     pub(crate) fn from_status(status: Status) -> Error {
-        let details = pb::RpcStatus::decode(status.details()).unwrap_or_default().details;
-        details.into_iter().find_map(|detail| from_detail(detail).ok()?).unwrap_or_else(|| match status.code() {
-            Code::InvalidArgument => Error::invalid_argument(status.message()),
-            Code::Unimplemented => Error::unimplemented(status.message()),
-            _ => Error::new(status.message()),
-        })
+        let details = pb::RpcStatus::decode(status.details())
+            .unwrap_or_default()
+            .details;
+        details
+            .into_iter()
+            .find_map(|detail| from_detail(detail).ok()?)
+            .unwrap_or_else(|| match status.code() {
+                Code::InvalidArgument => Error::invalid_argument(status.message()),
+                Code::Unimplemented => Error::unimplemented(status.message()),
+                _ => Error::new(status.message()),
+            })
     }
 }
 
 fn from_detail(detail: pb::RpcDetail) -> Result<Option<Error>> {
     Ok(match detail.type_url.as_str() {
         INIT_FAILED => {
-            let pb::ErrorResourceInitFailed { id, properties, reasons, inputs } = Message::decode(detail.value)?;
-            Some(Error::partial(Partial { id, outputs: decode(properties)?, inputs: decode(inputs)?, reasons }))
+            let pb::ErrorResourceInitFailed {
+                id,
+                properties,
+                reasons,
+                inputs,
+            } = Message::decode(detail.value)?;
+            Some(Error::partial(Partial {
+                id,
+                outputs: decode(properties)?,
+                inputs: decode(inputs)?,
+                reasons,
+            }))
         }
         BAD_INPUTS => {
-            let errors = pb::InputPropertiesError::decode(detail.value)?.errors.into_iter();
-            Some(Error::invalid_properties(errors.map(|it| CheckFailure::new(it.property_path, it.reason)).collect()))
+            let errors = pb::InputPropertiesError::decode(detail.value)?
+                .errors
+                .into_iter();
+            Some(Error::invalid_properties(
+                errors
+                    .map(|it| CheckFailure::new(it.property_path, it.reason))
+                    .collect(),
+            ))
         }
         _ => None,
     })

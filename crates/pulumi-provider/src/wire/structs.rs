@@ -47,7 +47,10 @@ fn next_field<'a>(bytes: &mut &'a [u8]) -> Result<Option<(u32, Payload<'a>)>> {
             let length = usize::try_from(encoding::decode_varint(bytes)?)?;
             Payload::Bytes(bytes.split_off(..length).ok_or_else(truncated)?)
         }
-        WireType::ThirtyTwoBit => bytes.split_off(..4).map(|_| Payload::Other).ok_or_else(truncated)?,
+        WireType::ThirtyTwoBit => bytes
+            .split_off(..4)
+            .map(|_| Payload::Other)
+            .ok_or_else(truncated)?,
         WireType::StartGroup | WireType::EndGroup => return Err(truncated()),
     };
     Ok(Some((number, payload)))
@@ -56,11 +59,18 @@ fn next_field<'a>(bytes: &mut &'a [u8]) -> Result<Option<(u32, Payload<'a>)>> {
 fn read_struct(mut bytes: &[u8], depth: usize) -> Result<Map> {
     let mut map = Map::new();
     while let Some(field) = next_field(&mut bytes)? {
-        let (ITEM, Payload::Bytes(entry)) = field else { continue };
+        let (ITEM, Payload::Bytes(entry)) = field else {
+            continue;
+        };
         let (key, value) = read_entry(entry)?;
         let value = read_value(value, depth);
-        let value =
-            value.map_err(|error| if depth == 0 { error.context(format!("property `{key}`")) } else { error })?;
+        let value = value.map_err(|error| {
+            if depth == 0 {
+                error.context(format!("property `{key}`"))
+            } else {
+                error
+            }
+        })?;
         map.insert(key.to_owned(), value);
     }
     Ok(map)
@@ -94,10 +104,14 @@ fn read_value(mut bytes: &[u8], depth: usize) -> Result<Value> {
     while let Some(field) = next_field(&mut bytes)? {
         value = match field {
             (NUMBER, Payload::Double(number)) => Value::Number(number),
-            (STRING, Payload::Bytes(text)) => special::from_string(str::from_utf8(text)?.to_owned()),
+            (STRING, Payload::Bytes(text)) => {
+                special::from_string(str::from_utf8(text)?.to_owned())
+            }
             (BOOL, Payload::Varint(flag)) => Value::Bool(flag != 0),
             (STRUCT | LIST, _) if depth >= MAX_DEPTH => return Err(too_deep()),
-            (STRUCT, Payload::Bytes(members)) => special::from_object(read_struct(members, depth + 1)?)?,
+            (STRUCT, Payload::Bytes(members)) => {
+                special::from_object(read_struct(members, depth + 1)?)?
+            }
             (LIST, Payload::Bytes(items)) => Value::Array(read_list(items, depth + 1)?),
             _ => value,
         };
@@ -106,12 +120,15 @@ fn read_value(mut bytes: &[u8], depth: usize) -> Result<Value> {
 }
 
 fn too_deep() -> Error {
-    Error::invalid_argument(format!("it is nested more than {MAX_DEPTH} levels deep, which is the limit"))
+    Error::invalid_argument(format!(
+        "it is nested more than {MAX_DEPTH} levels deep, which is the limit"
+    ))
 }
 
 pub(super) fn encode(map: &Map) -> Vec<u8> {
     let mut out = Vec::new();
-    map.iter().for_each(|(key, value)| write_entry(key, value, &mut out));
+    map.iter()
+        .for_each(|(key, value)| write_entry(key, value, &mut out));
     out
 }
 
@@ -175,7 +192,10 @@ mod tests {
     use crate::{Archive, ArchiveSource, Asset, AssetSource, Output, ResourceRef};
 
     fn generate(rng: &mut fastrand::Rng, depth: usize) -> Value {
-        let asset = Asset { hash: "ab".into(), source: AssetSource::Text("é".repeat(rng.usize(1..9))) };
+        let asset = Asset {
+            hash: "ab".into(),
+            source: AssetSource::Text("é".repeat(rng.usize(1..9))),
+        };
         match rng.usize(..if depth == 0 { 8 } else { 12 }) {
             0 => Value::Null,
             1 => rng.bool().into(),
@@ -183,16 +203,37 @@ mod tests {
             3 => "x".repeat(rng.usize(..300)).into(),
             4 => Value::Unknown,
             5 => asset.into(),
-            6 => Archive { hash: String::new(), source: ArchiveSource::Assets([("a".into(), asset.into())].into()) }
-                .into(),
+            6 => Archive {
+                hash: String::new(),
+                source: ArchiveSource::Assets([("a".into(), asset.into())].into()),
+            }
+            .into(),
             7 => {
-                let id = rng.choice([None, Some(""), Some("id")]).unwrap().map(String::from);
-                ResourceRef { urn: "urn".into(), id, package_version: "1.0.0".into() }.into()
+                let id = rng
+                    .choice([None, Some(""), Some("id")])
+                    .unwrap()
+                    .map(String::from);
+                ResourceRef {
+                    urn: "urn".into(),
+                    id,
+                    package_version: "1.0.0".into(),
+                }
+                .into()
             }
             8 => Value::secret(generate(rng, depth - 1)),
-            9 => Output { value: generate(rng, 0).secret_if(rng.bool()), dependencies: vec!["urn".into()] }.into(),
-            10 => Value::Array((0..rng.usize(..4)).map(|_| generate(rng, depth - 1)).collect()),
-            _ => (0..rng.usize(..4)).map(|n| ("k".repeat(n), generate(rng, depth - 1))).collect(),
+            9 => Output {
+                value: generate(rng, 0).secret_if(rng.bool()),
+                dependencies: vec!["urn".into()],
+            }
+            .into(),
+            10 => Value::Array(
+                (0..rng.usize(..4))
+                    .map(|_| generate(rng, depth - 1))
+                    .collect(),
+            ),
+            _ => (0..rng.usize(..4))
+                .map(|n| ("k".repeat(n), generate(rng, depth - 1)))
+                .collect(),
         }
     }
 
@@ -210,7 +251,10 @@ mod tests {
         // Struct({"a": [None, True, 1.0, "x", {}]}).SerializeToString() in Python.
         let expected =
             b"\n#\n\x01a\x12\x1e2\x1c\n\x02\x08\x00\n\x02 \x01\n\t\x11\x00\x00\x00\x00\x00\x00\xf0?\n\x03\x1a\x01x\n\x02*\x00";
-        let map = Map::from([("a".into(), serde_json::json!([null, true, 1, "x", {}]).into())]);
+        let map = Map::from([(
+            "a".into(),
+            serde_json::json!([null, true, 1, "x", {}]).into(),
+        )]);
         assert_eq!(encode(&map), expected);
     }
 
@@ -228,9 +272,17 @@ mod tests {
 
     #[test]
     fn nesting_stops_at_the_limit() {
-        let nest = |depth| Map::from([("spec".into(), (0..depth).fold(Value::Null, |v, _| Value::Array(vec![v])))]);
+        let nest = |depth| {
+            Map::from([(
+                "spec".into(),
+                (0..depth).fold(Value::Null, |v, _| Value::Array(vec![v])),
+            )])
+        };
         assert!(decode(&encode(&nest(MAX_DEPTH))).is_ok());
         let error = decode(&encode(&nest(MAX_DEPTH + 1))).unwrap_err();
-        assert_eq!(error.message(), "property `spec`: it is nested more than 512 levels deep, which is the limit");
+        assert_eq!(
+            error.message(),
+            "property `spec`: it is nested more than 512 levels deep, which is the limit"
+        );
     }
 }

@@ -14,15 +14,24 @@ pub struct Rules(Vec<(Regex, bool)>);
 impl Rules {
     pub fn parse(globs: &[String]) -> Result<Self> {
         let rule = |glob: &String| {
-            let (pattern, includes) = glob.strip_prefix('!').map_or((&**glob, true), |pattern| (pattern, false));
-            let malformed = |_| Error::new(format!("`{glob}` is not a valid glob; check its brackets and braces"));
+            let (pattern, includes) = glob
+                .strip_prefix('!')
+                .map_or((&**glob, true), |pattern| (pattern, false));
+            let malformed = |_| {
+                Error::new(format!(
+                    "`{glob}` is not a valid glob; check its brackets and braces"
+                ))
+            };
             Ok((Regex::new(&to_regex(pattern)).map_err(malformed)?, includes))
         };
         globs.iter().map(rule).collect::<Result<_>>().map(Self)
     }
 
     fn include(&self, path: &str) -> bool {
-        self.0.iter().rfind(|(pattern, _)| pattern.is_match(path)).is_some_and(|(_, includes)| *includes)
+        self.0
+            .iter()
+            .rfind(|(pattern, _)| pattern.is_match(path))
+            .is_some_and(|(_, includes)| *includes)
     }
 
     pub fn assets(&self, dir: &Path) -> Result<BTreeMap<String, AssetOrArchive>> {
@@ -41,8 +50,15 @@ impl Rules {
 
     /// The engine hashes an archive when it is passed to a resource.
     pub fn archive(&self, dir: &Path) -> Result<Archive> {
-        let assets = self.assets(dir)?.into_iter().map(|(name, asset)| (name, asset.to_value())).collect();
-        Ok(Archive { hash: String::new(), source: ArchiveSource::Assets(assets) })
+        let assets = self
+            .assets(dir)?
+            .into_iter()
+            .map(|(name, asset)| (name, asset.to_value()))
+            .collect();
+        Ok(Archive {
+            hash: String::new(),
+            source: ArchiveSource::Assets(assets),
+        })
     }
 }
 
@@ -67,7 +83,12 @@ fn to_regex(glob: &str) -> String {
             _ if in_class => literal(letter),
             '[' => {
                 in_class = true;
-                if letters.next_if_eq(&'!').is_some() { "[^" } else { "[" }.into()
+                if letters.next_if_eq(&'!').is_some() {
+                    "[^"
+                } else {
+                    "["
+                }
+                .into()
             }
             '*' if letters.next_if_eq(&'*').is_some() => ".*".into(),
             '*' => "[^/]*".into(),
@@ -105,8 +126,12 @@ mod tests {
             ("** !src/** **/d.js !*", "src/x/d.js"),
             ("./a.js src?c.js", ""),
         ] {
-            let rules = Rules::parse(&globs.split(' ').map(String::from).collect::<Vec<_>>()).unwrap();
-            let chosen: Vec<_> = files.into_iter().filter(|file| rules.include(file)).collect();
+            let rules =
+                Rules::parse(&globs.split(' ').map(String::from).collect::<Vec<_>>()).unwrap();
+            let chosen: Vec<_> = files
+                .into_iter()
+                .filter(|file| rules.include(file))
+                .collect();
             assert_eq!(chosen.join(" "), expected, "{globs}");
         }
     }
@@ -114,7 +139,13 @@ mod tests {
     #[test]
     fn a_malformed_glob_is_named() {
         for glob in ["[a", "{a,b", "[z-a]"] {
-            assert!(Rules::parse(&[glob.into()]).err().unwrap().message().contains(glob));
+            assert!(
+                Rules::parse(&[glob.into()])
+                    .err()
+                    .unwrap()
+                    .message()
+                    .contains(glob)
+            );
         }
     }
 }

@@ -54,13 +54,22 @@ impl Resource for Command {
     }
 
     fn preview(_: &Context, plan: &CommandPlan) -> ProducedPlan {
-        ProducedPlan { printed: plan.steps.printed(), ..Default::default() }
+        ProducedPlan {
+            printed: plan.steps.printed(),
+            ..Default::default()
+        }
     }
 
     fn check(_: &Context, plan: &CommandPlan) -> Vec<CheckFailure> {
-        let globs = [("assetPaths", &plan.shell.asset_paths), ("archivePaths", &plan.shell.archive_paths)];
+        let globs = [
+            ("assetPaths", &plan.shell.asset_paths),
+            ("archivePaths", &plan.shell.archive_paths),
+        ];
         let failure = |(name, globs): (&str, &Planned<Option<Vec<String>>>)| {
-            Some(CheckFailure::new(name, files::Rules::parse(&globs.known()??).err()?.to_string()))
+            Some(CheckFailure::new(
+                name,
+                files::Rules::parse(&globs.known()??).err()?.to_string(),
+            ))
         };
         globs.into_iter().filter_map(failure).collect()
     }
@@ -89,11 +98,25 @@ impl Function for Run {
 
     async fn invoke(&self, cx: &Context) -> Result<Ran> {
         // SDKs do not tell a function which arguments are secret, so mask those that usually carry one.
-        let Feed { stdin, environment, .. } = &self.shell.feed;
-        let stdin = stdin.iter().filter(|text| text.len() <= LONGEST_MASKED_STDIN);
-        environment.iter().flat_map(BTreeMap::values).chain(stdin).for_each(|text| cx.hide_in_this_call(text));
-        let produced = self.shell.produce(cx, &self.command, &Printed::default()).await?;
-        Ok(Ran { arguments: self.clone(), produced })
+        let Feed {
+            stdin, environment, ..
+        } = &self.shell.feed;
+        let stdin = stdin
+            .iter()
+            .filter(|text| text.len() <= LONGEST_MASKED_STDIN);
+        environment
+            .iter()
+            .flat_map(BTreeMap::values)
+            .chain(stdin)
+            .for_each(|text| cx.hide_in_this_call(text));
+        let produced = self
+            .shell
+            .produce(cx, &self.command, &Printed::default())
+            .await?;
+        Ok(Ran {
+            arguments: self.clone(),
+            produced,
+        })
     }
 }
 
@@ -115,14 +138,23 @@ pub struct Shell {
 
 impl Shell {
     async fn produce(&self, cx: &Context, command: &Text, previous: &Printed) -> Result<Produced> {
-        let parse = |globs: &Option<Vec<String>>| globs.as_deref().map(files::Rules::parse).transpose();
+        let parse =
+            |globs: &Option<Vec<String>>| globs.as_deref().map(files::Rules::parse).transpose();
         let (asset_rules, archive_rules) = (parse(&self.asset_paths)?, parse(&self.archive_paths)?);
         let printed = process::run(cx, self, command, previous).await?;
-        let dir = self.dir.clone().filter(|dir| !dir.as_os_str().is_empty()).map_or_else(std::env::current_dir, Ok)?;
+        let dir = self
+            .dir
+            .clone()
+            .filter(|dir| !dir.as_os_str().is_empty())
+            .map_or_else(std::env::current_dir, Ok)?;
         let gather = move || {
             let assets = asset_rules.map(|rules| rules.assets(&dir)).transpose()?;
             let archive = archive_rules.map(|rules| rules.archive(&dir)).transpose()?;
-            Ok(Produced { printed, assets, archive })
+            Ok(Produced {
+                printed,
+                assets,
+                archive,
+            })
         };
         tokio::task::spawn_blocking(gather).await?
     }

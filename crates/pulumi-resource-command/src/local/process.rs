@@ -12,7 +12,12 @@ use super::{Logging, Shell};
 use crate::common::{GRACE, Printed, Text};
 use crate::transcript::{Stream, Transcript};
 
-pub async fn run(cx: &Context, shell: &Shell, command: &Text, previous: &Printed) -> Result<Printed> {
+pub async fn run(
+    cx: &Context,
+    shell: &Shell,
+    command: &Text,
+    previous: &Printed,
+) -> Result<Printed> {
     if cx.is_cancelled() {
         return Err(Error::new("interrupted before the command started"));
     }
@@ -21,7 +26,11 @@ pub async fn run(cx: &Context, shell: &Shell, command: &Text, previous: &Printed
     let logs_stderr = !matches!(shell.logging, Some(Logging::None | Logging::Stdout));
     let mut transcript = Transcript::new(cx, command, [logs_stdout, logs_stderr]);
     let outcome = {
-        let mut running = std::pin::pin!(converse(&mut child, shell.feed.stdin.as_deref(), &mut transcript));
+        let mut running = std::pin::pin!(converse(
+            &mut child,
+            shell.feed.stdin.as_deref(),
+            &mut transcript
+        ));
         tokio::select! {
             ended = &mut running => ended,
             () = cx.cancelled() => {
@@ -46,19 +55,34 @@ pub async fn run(cx: &Context, shell: &Shell, command: &Text, previous: &Printed
 
 fn start(cx: &Context, shell: &Shell, command: &str, previous: &Printed) -> Result<(Child, Group)> {
     let default = unix::SHELL.map(String::from);
-    let interpreter = shell.interpreter.as_deref().filter(|words| !words.is_empty()).unwrap_or(&default);
+    let interpreter = shell
+        .interpreter
+        .as_deref()
+        .filter(|words| !words.is_empty())
+        .unwrap_or(&default);
     let mut process = Command::new(&interpreter[0]);
     process.args(&interpreter[1..]).arg(command);
-    process.envs(shell.feed.environment.iter().flatten()).envs(shell.feed.previous_output(cx, previous));
-    process.stdin(if shell.feed.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
+    process
+        .envs(shell.feed.environment.iter().flatten())
+        .envs(shell.feed.previous_output(cx, previous));
+    process.stdin(if shell.feed.stdin.is_some() {
+        Stdio::piped()
+    } else {
+        Stdio::null()
+    });
     if let Some(dir) = shell.dir.as_ref().filter(|dir| !dir.as_os_str().is_empty()) {
         if !dir.is_dir() {
-            return Err(Error::new(format!("dir: there is no folder {}; create it first", dir.display())));
+            return Err(Error::new(format!(
+                "dir: there is no folder {}; create it first",
+                dir.display()
+            )));
         }
         process.current_dir(dir);
     }
     let spawned = Group::spawn(process.stdout(Stdio::piped()).stderr(Stdio::piped()));
-    spawned.map_err(|error| Error::from(error).context(format!("starting the interpreter {}", interpreter[0])))
+    spawned.map_err(|error| {
+        Error::from(error).context(format!("starting the interpreter {}", interpreter[0]))
+    })
 }
 
 /// Writes and reads at once, so that no full pipe can block the command.
@@ -67,12 +91,15 @@ async fn converse(
     input: Option<&str>,
     transcript: &mut Transcript<'_>,
 ) -> Result<std::process::ExitStatus> {
-    let (stdin, Some(mut stdout), Some(mut stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    let (stdin, Some(mut stdout), Some(mut stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(Error::new("the command has no pipes"));
     };
     let write = async {
-        let Some(mut stdin) = stdin else { return Ok(()) };
+        let Some(mut stdin) = stdin else {
+            return Ok(());
+        };
         match stdin.write_all(input.unwrap_or_default().as_bytes()).await {
             // A command need not read its input.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::from(error)),

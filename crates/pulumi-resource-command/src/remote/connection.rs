@@ -89,25 +89,49 @@ impl Connection {
             Some(proxy) => Some(proxy.dial(cx, None, "connection.proxy").await?),
             None => None,
         };
-        Ok(Session { target: self.target.dial(cx, jump.as_ref(), "connection").await?, _jump: jump })
+        Ok(Session {
+            target: self.target.dial(cx, jump.as_ref(), "connection").await?,
+            _jump: jump,
+        })
     }
 }
 
 impl Host {
-    async fn dial(&self, cx: &Context, jump: Option<&Handle<Verifier>>, property: &str) -> Result<Handle<Verifier>> {
+    async fn dial(
+        &self,
+        cx: &Context,
+        jump: Option<&Handle<Verifier>>,
+        property: &str,
+    ) -> Result<Handle<Verifier>> {
         let credentials = Credentials::of(self).map_err(|error| error.context(property))?;
-        let unreadable = || Error::new(format!("{property}.hostKey is not a public key such as `ssh-ed25519 AAAA...`"));
-        let expected = self.host_key.as_deref().map(|text| public_key(text).ok_or_else(unreadable)).transpose()?;
-        let verifier = Verifier { expected, cx: cx.clone(), property: property.into(), warned: Arc::new(Once::new()) };
-        let seconds = Some(self.per_dial_timeout).filter(|seconds| *seconds > 0).unwrap_or(u32::MAX);
+        let unreadable = || {
+            Error::new(format!(
+                "{property}.hostKey is not a public key such as `ssh-ed25519 AAAA...`"
+            ))
+        };
+        let expected = self
+            .host_key
+            .as_deref()
+            .map(|text| public_key(text).ok_or_else(unreadable))
+            .transpose()?;
+        let verifier = Verifier {
+            expected,
+            cx: cx.clone(),
+            property: property.into(),
+            warned: Arc::new(Once::new()),
+        };
+        let seconds = Some(self.per_dial_timeout)
+            .filter(|seconds| *seconds > 0)
+            .unwrap_or(u32::MAX);
         let (mut attempts, mut pause) = (0, FIRST_PAUSE);
         loop {
             let attempt = self.attempt(jump, verifier.clone(), &credentials);
-            let error = match tokio::time::timeout(Duration::from_secs(seconds.into()), attempt).await {
-                Ok(Ok(handle)) => return Ok(handle),
-                Ok(Err(error)) => error,
-                Err(_) => Error::new(format!("no answer within {seconds} s")),
-            };
+            let error =
+                match tokio::time::timeout(Duration::from_secs(seconds.into()), attempt).await {
+                    Ok(Ok(handle)) => return Ok(handle),
+                    Ok(Err(error)) => error,
+                    Err(_) => Error::new(format!("no answer within {seconds} s")),
+                };
             attempts += 1;
             if (0..attempts).contains(&self.dial_error_limit) {
                 return Err(error.context(format!("{property} failed {attempts} time(s)")));
@@ -129,7 +153,9 @@ impl Host {
         let config = Arc::new(config);
         let mut handle = match jump {
             Some(jump) => {
-                let tunnel = jump.channel_open_direct_tcpip(&self.host, self.port.into(), "127.0.0.1", 0).await?;
+                let tunnel = jump
+                    .channel_open_direct_tcpip(&self.host, self.port.into(), "127.0.0.1", 0)
+                    .await?;
                 client::connect_stream(config, tunnel.into_stream(), verifier).await?
             }
             None => client::connect(config, (&*self.host, self.port), verifier).await?,
@@ -141,9 +167,14 @@ impl Host {
 
 /// The first key in `text`. Options or a host's name may come before it, as they do in `ssh-keyscan`'s output.
 fn public_key(text: &str) -> Option<PublicKey> {
-    let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
-    words.windows(2).find_map(|pair| PublicKey::from_openssh(&pair.join(" ")).ok())
+    words
+        .windows(2)
+        .find_map(|pair| PublicKey::from_openssh(&pair.join(" ")).ok())
 }
 
 /// Checks the key that a machine presents.
@@ -160,7 +191,10 @@ impl Verifier {
     fn algorithms(&self) -> Preferred {
         let mut preferred = Preferred::default();
         match self.expected.as_ref().map(PublicKey::algorithm) {
-            Some(Algorithm::Rsa { .. }) => preferred.key.to_mut().retain(|it| matches!(it, Algorithm::Rsa { .. })),
+            Some(Algorithm::Rsa { .. }) => preferred
+                .key
+                .to_mut()
+                .retain(|it| matches!(it, Algorithm::Rsa { .. })),
             Some(algorithm) => preferred.key = vec![algorithm].into(),
             None => {}
         }
@@ -172,7 +206,9 @@ impl client::Handler for Verifier {
     type Error = Error;
 
     async fn check_server_key(&mut self, presented: &PublicKeyOrCertificate) -> Result<bool> {
-        let PublicKeyOrCertificate::PublicKey { key, .. } = presented else { return Ok(false) };
+        let PublicKeyOrCertificate::PublicKey { key, .. } = presented else {
+            return Ok(false);
+        };
         let (property, fingerprint) = (&self.property, key.fingerprint(HashAlg::Sha256));
         match &self.expected {
             Some(expected) if expected.key_data() == key.key_data() => {}
@@ -183,8 +219,14 @@ impl client::Handler for Verifier {
                 )));
             }
             None => {
-                let advice = format!("If {fingerprint} is right, set {property}.hostKey to \"{}\"", key.to_openssh()?);
-                self.warned.call_once(|| self.cx.warning(format!("the host's key was not verified. {advice}")));
+                let advice = format!(
+                    "If {fingerprint} is right, set {property}.hostKey to \"{}\"",
+                    key.to_openssh()?
+                );
+                self.warned.call_once(|| {
+                    self.cx
+                        .warning(format!("the host's key was not verified. {advice}"))
+                });
             }
         }
         Ok(true)

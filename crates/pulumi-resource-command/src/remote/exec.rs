@@ -9,7 +9,12 @@ use super::{Command, Logging, unless_cancelled};
 use crate::common::{GRACE, Printed, Text};
 use crate::transcript::{Stream, Transcript};
 
-pub async fn run(cx: &Context, inputs: &Command, command: &Text, previous: &Printed) -> Result<Printed> {
+pub async fn run(
+    cx: &Context,
+    inputs: &Command,
+    command: &Text,
+    previous: &Printed,
+) -> Result<Printed> {
     let (_session, channel) = unless_cancelled(cx, prepare(cx, inputs, previous)).await?;
     channel.exec(true, command.text.as_str()).await?;
     let (mut reader, writer) = channel.split();
@@ -18,7 +23,10 @@ pub async fn run(cx: &Context, inputs: &Command, command: &Text, previous: &Prin
     let mut transcript = Transcript::new(cx, command, [logs_stdout, logs_stderr]);
     let write = async {
         // A command need not read its input, so only reading decides the outcome.
-        writer.data(inputs.feed.stdin.as_deref().unwrap_or_default().as_bytes()).await.ok();
+        writer
+            .data(inputs.feed.stdin.as_deref().unwrap_or_default().as_bytes())
+            .await
+            .ok();
         writer.eof().await.ok();
         std::future::pending().await
     };
@@ -29,8 +37,14 @@ pub async fn run(cx: &Context, inputs: &Command, command: &Text, previous: &Prin
     };
     if ending.is_err() {
         // There is no SIGTERM first: once that has ended the shell, OpenSSH passes no signal to the rest of its group.
-        let closed = async { while !matches!(reader.wait().await, None | Some(ChannelMsg::Close)) {} };
-        if tokio::time::timeout(GRACE, async { tokio::join!(writer.signal(Sig::KILL), closed) }).await.is_err() {
+        let closed =
+            async { while !matches!(reader.wait().await, None | Some(ChannelMsg::Close)) {} };
+        if tokio::time::timeout(GRACE, async {
+            tokio::join!(writer.signal(Sig::KILL), closed)
+        })
+        .await
+        .is_err()
+        {
             cx.warning("the host did not confirm that it ended the command, which may still be running there");
         }
     }
@@ -39,12 +53,18 @@ pub async fn run(cx: &Context, inputs: &Command, command: &Text, previous: &Prin
 }
 
 /// Opens a channel and sets its environment.
-async fn prepare(cx: &Context, inputs: &Command, previous: &Printed) -> Result<(Session, Channel<Msg>)> {
+async fn prepare(
+    cx: &Context,
+    inputs: &Command,
+    previous: &Printed,
+) -> Result<(Session, Channel<Msg>)> {
     let session = inputs.connection.expose().open(cx).await?;
     let mut channel = session.channel().await?;
     for (name, value) in inputs.feed.environment.iter().flatten() {
         if !set_variable(&mut channel, name, value).await? {
-            return Err(Error::new(format!("the host refused to set {name}; add it to AcceptEnv in its sshd_config")));
+            return Err(Error::new(format!(
+                "the host refused to set {name}; add it to AcceptEnv in its sshd_config"
+            )));
         }
     }
     for (name, value) in inputs.feed.previous_output(cx, previous) {
@@ -66,7 +86,11 @@ async fn set_variable(channel: &mut Channel<Msg>, name: &str, value: &str) -> Re
 /// The host's answer to the last request on a channel.
 pub async fn accepted(channel: &mut Channel<Msg>) -> Result<bool> {
     loop {
-        match channel.wait().await.ok_or_else(|| Error::new("the host closed the connection"))? {
+        match channel
+            .wait()
+            .await
+            .ok_or_else(|| Error::new("the host closed the connection"))?
+        {
             ChannelMsg::Success => return Ok(true),
             ChannelMsg::Failure => return Ok(false),
             _ => {}
@@ -82,8 +106,12 @@ async fn read(reader: &mut ChannelReadHalf, transcript: &mut Transcript<'_>) -> 
             ChannelMsg::Data { data } => transcript.push(Stream::Stdout, &data)?,
             ChannelMsg::ExtendedData { data, .. } => transcript.push(Stream::Stderr, &data)?,
             ChannelMsg::ExitStatus { exit_status: 0 } => outcome = Ok(()),
-            ChannelMsg::ExitStatus { exit_status } => outcome = Err(Error::new(format!("exit status {exit_status}"))),
-            ChannelMsg::ExitSignal { signal_name, .. } => outcome = Err(Error::new(format!("signal {signal_name:?}"))),
+            ChannelMsg::ExitStatus { exit_status } => {
+                outcome = Err(Error::new(format!("exit status {exit_status}")))
+            }
+            ChannelMsg::ExitSignal { signal_name, .. } => {
+                outcome = Err(Error::new(format!("signal {signal_name:?}")))
+            }
             ChannelMsg::Failure => return Ok(Err(Error::new("the host refused to run a command"))),
             ChannelMsg::Close => break,
             _ => {}

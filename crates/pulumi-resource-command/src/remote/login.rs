@@ -24,29 +24,47 @@ fn exposed(secret: &Option<Secret<String>>) -> Option<&str> {
 
 impl<'a> Credentials<'a> {
     pub fn of(host: &'a Host) -> Result<Self> {
-        let passphrase = exposed(&host.private_key_password).filter(|passphrase| !passphrase.is_empty());
-        let read = |text: &str| decode_secret_key(text.trim_start_matches('\u{feff}').trim(), passphrase);
+        let passphrase =
+            exposed(&host.private_key_password).filter(|passphrase| !passphrase.is_empty());
+        let read =
+            |text: &str| decode_secret_key(text.trim_start_matches('\u{feff}').trim(), passphrase);
         let key = exposed(&host.private_key).map(read).transpose().map_err(|error| {
             Error::new(format!(
                 "cannot read privateKey ({error}). Give the key's text, not its path, and the right \
                  privateKeyPassword if it is encrypted"
             ))
         })?;
-        let agent = host.agent_socket_path.clone().or_else(|| std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from));
-        Ok(Self { user: &host.user, key: key.map(Arc::new), password: exposed(&host.password), agent })
+        let agent = host
+            .agent_socket_path
+            .clone()
+            .or_else(|| std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from));
+        Ok(Self {
+            user: &host.user,
+            key: key.map(Arc::new),
+            password: exposed(&host.password),
+            agent,
+        })
     }
 
     pub async fn log_in(&self, handle: &mut Handle<Verifier>) -> Result<()> {
         let mut tried = Vec::new();
         if let Some(key) = &self.key {
-            let key = PrivateKeyWithHashAlg::new(key.clone(), hash_for(handle, key.algorithm()).await?);
-            if handle.authenticate_publickey(self.user, key).await?.success() {
+            let key =
+                PrivateKeyWithHashAlg::new(key.clone(), hash_for(handle, key.algorithm()).await?);
+            if handle
+                .authenticate_publickey(self.user, key)
+                .await?
+                .success()
+            {
                 return Ok(());
             }
             tried.push("the key".to_owned());
         }
         if let Some(password) = self.password {
-            if handle.authenticate_password(self.user, password).await?.success()
+            if handle
+                .authenticate_password(self.user, password)
+                .await?
+                .success()
                 || self.answer(handle, password).await?
             {
                 return Ok(());
@@ -63,14 +81,24 @@ impl<'a> Credentials<'a> {
         if tried.is_empty() && handle.authenticate_none(self.user).await?.success() {
             return Ok(());
         }
-        let tried = if tried.is_empty() { "nothing; set privateKey or password".into() } else { tried.join(", ") };
-        Err(Error::new(format!("the host refused the login. Tried {tried}")))
+        let tried = if tried.is_empty() {
+            "nothing; set privateKey or password".into()
+        } else {
+            tried.join(", ")
+        };
+        Err(Error::new(format!(
+            "the host refused the login. Tried {tried}"
+        )))
     }
 
     async fn answer(&self, handle: &mut Handle<Verifier>, password: &str) -> Result<bool> {
-        let mut reply = handle.authenticate_keyboard_interactive_start(self.user, None).await?;
+        let mut reply = handle
+            .authenticate_keyboard_interactive_start(self.user, None)
+            .await?;
         while let Prompted::InfoRequest { prompts, .. } = &reply {
-            reply = handle.authenticate_keyboard_interactive_respond(vec![password.to_owned(); prompts.len()]).await?;
+            reply = handle
+                .authenticate_keyboard_interactive_respond(vec![password.to_owned(); prompts.len()])
+                .await?;
         }
         Ok(matches!(reply, Prompted::Success))
     }
@@ -81,11 +109,15 @@ impl<'a> Credentials<'a> {
             let outcome = match identity {
                 AgentIdentity::PublicKey { key, .. } => {
                     let hash = hash_for(handle, key.algorithm()).await?;
-                    handle.authenticate_publickey_with(self.user, key, hash, &mut agent).await?
+                    handle
+                        .authenticate_publickey_with(self.user, key, hash, &mut agent)
+                        .await?
                 }
                 AgentIdentity::Certificate { certificate, .. } => {
                     let hash = hash_for(handle, certificate.algorithm()).await?;
-                    handle.authenticate_certificate_with(self.user, certificate, hash, &mut agent).await?
+                    handle
+                        .authenticate_certificate_with(self.user, certificate, hash, &mut agent)
+                        .await?
                 }
             };
             if outcome.success() {
@@ -98,5 +130,9 @@ impl<'a> Credentials<'a> {
 
 /// Only RSA signatures have a choice of hash.
 async fn hash_for(handle: &Handle<Verifier>, algorithm: Algorithm) -> Result<Option<HashAlg>> {
-    Ok(if algorithm.is_rsa() { handle.best_supported_rsa_hash().await?.flatten() } else { None })
+    Ok(if algorithm.is_rsa() {
+        handle.best_supported_rsa_hash().await?.flatten()
+    } else {
+        None
+    })
 }

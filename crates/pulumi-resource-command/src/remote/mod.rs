@@ -76,5 +76,8 @@ enum Logging {
 
 /// Gives up on `work` when the user interrupts or the timeout passes.
 async fn unless_cancelled<T>(cx: &Context, work: impl Future<Output = Result<T>>) -> Result<T> {
-    cx.cancellation_token().run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::new("interrupted")))
+    cx.cancellation_token()
+        .run_until_cancelled(work)
+        .await
+        .unwrap_or_else(|| Err(Error::new("interrupted")))
 }

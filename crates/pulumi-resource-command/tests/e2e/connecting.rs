@@ -24,7 +24,10 @@ fn greeting(connections: &Value) -> Stack {
 }
 
 fn said(run: &Run, name: &str, severity: &str) -> String {
-    let about = run.diagnostics.iter().filter(|it| it.urn.ends_with(&format!("::{name}")) && it.severity == severity);
+    let about = run
+        .diagnostics
+        .iter()
+        .filter(|it| it.urn.ends_with(&format!("::{name}")) && it.severity == severity);
     about.map(|it| it.message.as_str()).collect()
 }
 
@@ -45,17 +48,35 @@ fn every_way_to_connect_works_and_a_wrong_host_key_does_not() {
     });
     let stack = greeting(&connections);
     let up = stack.pulumi(&GO_ON).failure();
-    for name in ["key", "encrypted", "password", "agent", "jump", "unverified"] {
+    for name in [
+        "key",
+        "encrypted",
+        "password",
+        "agent",
+        "jump",
+        "unverified",
+    ] {
         assert_eq!(up.step(name).new["outputs"]["stdout"], name, "{up}");
         assert_eq!(sshd.read(&format!("home/{name}")).trim(), name);
     }
     assert_eq!(jump.connections(), 1);
-    assert!(said(&up, "impostor", "error").contains("which is not connection.hostKey"), "{up}");
+    assert!(
+        said(&up, "impostor", "error").contains("which is not connection.hostKey"),
+        "{up}"
+    );
     assert!(!sshd.home().join("impostor").exists());
-    assert!(said(&up, "unverified", "warning").contains("the host's key was not verified"), "{up}");
+    assert!(
+        said(&up, "unverified", "warning").contains("the host's key was not verified"),
+        "{up}"
+    );
     assert_eq!(said(&up, "key", "warning"), "");
     let everything = format!("{up}{}{}", up.event_log, stack.export());
-    for secret in [&*sshd.password, &jump.password, PASSPHRASE, key.lines().nth(2).unwrap()] {
+    for secret in [
+        &*sshd.password,
+        &jump.password,
+        PASSPHRASE,
+        key.lines().nth(2).unwrap(),
+    ] {
         assert!(!everything.contains(secret));
     }
 }
@@ -85,12 +106,27 @@ fn logins_go_in_order_and_failures_count_towards_the_limit() {
         assert_eq!(stack.resource(name)["outputs"]["stdout"], "", "{up}");
     }
     let log = verbose.read("log");
-    let tries = log.lines().filter_map(|line| Some(line.split_once(" for tester")?.0));
-    let tries: Vec<_> = tries.filter(|it| it.starts_with("Failed") || it.starts_with("Accepted")).collect();
-    assert_eq!(tries, ["Failed publickey", "Failed password", "Failed publickey", "Accepted publickey"]);
+    let tries = log
+        .lines()
+        .filter_map(|line| Some(line.split_once(" for tester")?.0));
+    let tries: Vec<_> = tries
+        .filter(|it| it.starts_with("Failed") || it.starts_with("Accepted"))
+        .collect();
+    assert_eq!(
+        tries,
+        [
+            "Failed publickey",
+            "Failed password",
+            "Failed publickey",
+            "Accepted publickey"
+        ]
+    );
 
     up.assert_mentions("connection failed 3 time(s): the host refused the login. Tried the password, the agent's keys");
-    let warnings = up.diagnostics.iter().filter(|it| it.urn.ends_with("::refused") && it.severity == "warning");
+    let warnings = up
+        .diagnostics
+        .iter()
+        .filter(|it| it.urn.ends_with("::refused") && it.severity == "warning");
     assert_eq!((refusing.connections(), warnings.count()), (3, 1));
     up.assert_mentions("connection failed 1 time(s): no answer within 1 s");
 }
@@ -98,10 +134,14 @@ fn logins_go_in_order_and_failures_count_towards_the_limit() {
 #[test]
 fn keys_work_in_each_format_and_however_they_were_saved() {
     let sshd = Sshd::start("");
-    let (key, rsa) = (sshd.read("user"), ["-t", "rsa", "-b", "2048", "-m", "PEM", "-N"]);
+    let (key, rsa) = (
+        sshd.read("user"),
+        ["-t", "rsa", "-b", "2048", "-m", "PEM", "-N"],
+    );
     let with = |key: &str| sshd.connection(json!({"privateKey": key}));
     let pem = sshd.authorize("locked", &[&rsa[..], &[PASSPHRASE]].concat());
-    let locked = |password| sshd.connection(json!({"privateKey": pem, "privateKeyPassword": password}));
+    let locked =
+        |password| sshd.connection(json!({"privateKey": pem, "privateKeyPassword": password}));
     let host = |host_key: &str| sshd.connection(json!({"privateKey": key, "hostKey": host_key}));
     let stack = greeting(&json!({
         "rsa": with(&sshd.authorize("rsa", &[&rsa[..], &[""]].concat())),
@@ -118,14 +158,23 @@ fn keys_work_in_each_format_and_however_they_were_saved() {
     let up = stack.pulumi(&GO_ON).failure();
     for name in ["rsa", "ecdsa", "windows", "pasted", "locked", "scanned"] {
         assert_eq!(
-            (&up.step(name).new["outputs"]["stdout"], said(&up, name, "warning")),
+            (
+                &up.step(name).new["outputs"]["stdout"],
+                said(&up, name, "warning")
+            ),
             (&json!(name), String::new())
         );
     }
     for name in ["wrong", "blank", "path"] {
-        assert!(said(&up, name, "error").contains("connection: cannot read privateKey"), "{up}");
+        assert!(
+            said(&up, name, "error").contains("connection: cannot read privateKey"),
+            "{up}"
+        );
     }
-    assert!(said(&up, "fingerprint", "error").contains("connection.hostKey is not a public key"), "{up}");
+    assert!(
+        said(&up, "fingerprint", "error").contains("connection.hostKey is not a public key"),
+        "{up}"
+    );
 }
 
 #[test]
@@ -141,8 +190,15 @@ fn a_connection_is_secret_has_defaults_and_changes_by_update() {
     );
     stack.up();
     assert_eq!(stack.outputs()["printed"], json!(["", ""]));
-    let state = stack.pulumi(&["stack", "export", "--show-secrets"]).success().json();
-    let stored = state["deployment"]["resources"].as_array().unwrap().last().unwrap();
+    let state = stack
+        .pulumi(&["stack", "export", "--show-secrets"])
+        .success()
+        .json();
+    let stored = state["deployment"]["resources"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap();
     let filled = json!({"host": "127.0.0.1", "port": 22, "user": "root", "dialErrorLimit": 10, "perDialTimeout": 15});
     let mut expected = filled.clone();
     expected["proxy"] = filled;
@@ -158,12 +214,19 @@ fn a_connection_is_secret_has_defaults_and_changes_by_update() {
 fn a_host_gets_eleven_tries_or_as_many_as_ctrl_c_allows() {
     let [limited, unlimited] = ["", ""].map(Sshd::start);
     let refused = |sshd: &Sshd, limit| sshd.connection(json!({"dialErrorLimit": limit}));
-    let stack = greeting(&json!({"usual": refused(&limited, None), "endless": refused(&unlimited, Some(-1))}));
+    let stack = greeting(
+        &json!({"usual": refused(&limited, None), "endless": refused(&unlimited, Some(-1))}),
+    );
     let mut running = stack.start(&GO_ON);
     running.wait_for("connection failed 11 time(s)");
-    eventually("a twelfth try", || (unlimited.connections() > 11).then_some(()));
+    eventually("a twelfth try", || {
+        (unlimited.connections() > 11).then_some(())
+    });
     running.interrupt();
     let up = running.wait().failure();
-    assert!(said(&up, "endless", "error").contains("interrupted"), "{up}");
+    assert!(
+        said(&up, "endless", "error").contains("interrupted"),
+        "{up}"
+    );
     assert_eq!(limited.connections(), 11);
 }

@@ -51,32 +51,82 @@ fn each_source_lands_where_it_should_and_is_copied_again_only_if_it_changed() {
         pulumi.export("fileId", copy_file("renewed", "f", "renewed", triggers=[1]).id)
         "#,
     );
-    assert!(stack.command("tar").args(["cf", "p.tar", "f"]).status().unwrap().success());
+    assert!(
+        stack
+            .command("tar")
+            .args(["cf", "p.tar", "f"])
+            .status()
+            .unwrap()
+            .success()
+    );
     fs::set_permissions(stack.dir().join("f"), fs::Permissions::from_mode(0o755)).unwrap();
     let read = |path: &str| sshd.read(&format!("home/{path}"));
     stack.up();
-    assert_eq!(["new/deep/f2", "file1", "folder/f", "old"].map(read), ["file"; 4]);
-    assert_eq!(["new/deep/t", "file2", "folder/d/a", "contents/a"].map(read), ["text", "s", "a", "a"]);
-    assert_eq!(["folder/d/sub dir/b é", "made/here/d/sub dir/b é", "contents/sub dir/b é"].map(read), ["b"; 3]);
+    assert_eq!(
+        ["new/deep/f2", "file1", "folder/f", "old"].map(read),
+        ["file"; 4]
+    );
+    assert_eq!(
+        ["new/deep/t", "file2", "folder/d/a", "contents/a"].map(read),
+        ["text", "s", "a", "a"]
+    );
+    assert_eq!(
+        [
+            "folder/d/sub dir/b é",
+            "made/here/d/sub dir/b é",
+            "contents/sub dir/b é"
+        ]
+        .map(read),
+        ["b"; 3]
+    );
     assert_eq!(read("folder/p.tar"), stack.read("p.tar"));
-    assert_eq!(fs::metadata(sshd.home().join("new/deep/f2")).unwrap().permissions().mode() & 0o111, 0);
+    assert_eq!(
+        fs::metadata(sshd.home().join("new/deep/f2"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o111,
+        0
+    );
     let outputs = stack.outputs();
-    ["id", "fileId"].into_iter().for_each(|key| assert_random_id(&outputs[key], ""));
+    ["id", "fileId"]
+        .into_iter()
+        .for_each(|key| assert_random_id(&outputs[key], ""));
     assert_eq!(stack.refresh().changes(), [""; 0]);
 
     stack.write("f", "changed");
     stack.edit("__main__.py", "triggers=[1]", "triggers=[2]");
     stack.edit("__main__.py", "new/deep/t", "moved");
-    let changes = ["replace packed", "replace renewed", "update into", "update new", "update over", "update text"];
+    let changes = [
+        "replace packed",
+        "replace renewed",
+        "update into",
+        "update new",
+        "update over",
+        "update text",
+    ];
     assert_eq!(stack.up().changes(), changes);
-    assert_eq!(["file1", "old", "renewed", "moved"].map(read), ["changed", "file", "changed", "text"]);
+    assert_eq!(
+        ["file1", "old", "renewed", "moved"].map(read),
+        ["changed", "file", "changed", "text"]
+    );
 
     let before = sshd.connections();
-    stack.edit("connection.json", "\"dialErrorLimit\":0", "\"dialErrorLimit\":1");
+    stack.edit(
+        "connection.json",
+        "\"dialErrorLimit\":0",
+        "\"dialErrorLimit\":1",
+    );
     let changes = stack.up().changes();
-    assert_eq!((changes.len(), &*changes[0], &*changes[2]), (11, "replace old", "update contents"));
+    assert_eq!(
+        (changes.len(), &*changes[0], &*changes[2]),
+        (11, "replace old", "update contents")
+    );
     stack.destroy();
-    assert_eq!((sshd.connections() - before, read("old"), read("file1")), (2, "changed".into(), "changed".into()));
+    assert_eq!(
+        (sshd.connections() - before, read("old"), read("file1")),
+        (2, "changed".into(), "changed".into())
+    );
 }
 
 #[test]
@@ -90,17 +140,28 @@ fn a_copy_that_cannot_be_made_says_why() {
         "#,
     );
     let failed = stack.pulumi(&GO_ON).failure();
-    failed.assert_mentions("remotePath folder is a folder").assert_mentions("remotePath file1 is a file");
+    failed
+        .assert_mentions("remotePath folder is a folder")
+        .assert_mentions("remotePath file1 is a file");
     failed.assert_mentions("writing the remote absent/f");
     assert!(!sshd.home().join("absent").exists());
-    stack.edit("__main__.py", "# more", r#"copy("loose", AssetArchive({"a": StringAsset("a")}), "x")"#);
-    stack.preview_fails().assert_mentions("only a FileAsset, a StringAsset or a FileArchive can be copied");
+    stack.edit(
+        "__main__.py",
+        "# more",
+        r#"copy("loose", AssetArchive({"a": StringAsset("a")}), "x")"#,
+    );
+    stack
+        .preview_fails()
+        .assert_mentions("only a FileAsset, a StringAsset or a FileArchive can be copied");
 }
 
 /// The engine sends an empty text as an asset with no source, which the Python SDK then cannot read back.
 #[test]
 fn an_empty_text_makes_an_empty_file() {
-    let (sshd, source) = (Sshd::start(""), Value::from(Asset::default()).to_wire_json());
+    let (sshd, source) = (
+        Sshd::start(""),
+        Value::from(Asset::default()).to_wire_json(),
+    );
     let inputs = json!({"connection": sshd.by_key(), "source": source, "remotePath": "empty"});
     create(&plugin(), "remote:CopyToRemote", inputs).unwrap();
     assert_eq!(sshd.read("home/empty"), "");

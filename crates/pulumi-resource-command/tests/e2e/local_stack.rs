@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use testbed::tools::Cli;
 
-use crate::{CANARY, assert_flooded, assert_random_id, flood, stack, stubborn, wait_for_end, wait_for_start};
+use crate::{
+    CANARY, assert_flooded, assert_random_id, flood, stack, stubborn, wait_for_end, wait_for_start,
+};
 
 const LIFE: &str = r#"
     import pulumi
@@ -44,30 +46,60 @@ fn a_command_is_created_updated_replaced_and_deleted() {
     let preview = stack.preview();
     assert!(!stack.dir().join("log").exists() && stack.read("runs") == "run\n");
     let planned = &preview.step("full").new["outputs"];
-    assert_eq!((&planned["environment"], &planned["stdout"]), (&json!({"V": "1"}), &testbed::unknown()));
+    assert_eq!(
+        (&planned["environment"], &planned["stdout"]),
+        (&json!({"V": "1"}), &testbed::unknown())
+    );
 
     stack.up();
     assert_eq!(
         ran(),
-        ["again create 1 [] []", "full create 1 [] []", "logging create  [] []", "trigger create 1 [] []"]
+        [
+            "again create 1 [] []",
+            "full create 1 [] []",
+            "logging create  [] []",
+            "trigger create 1 [] []"
+        ]
     );
     let stored = stack.resource("full");
-    let keys = |side: &str| stored[side].as_object().unwrap().keys().filter(|key| !key.starts_with("__")).count();
-    assert_eq!((keys("inputs"), keys("outputs")), (4, 6), "no default is stored: {stored}");
+    let keys = |side: &str| {
+        stored[side]
+            .as_object()
+            .unwrap()
+            .keys()
+            .filter(|key| !key.starts_with("__"))
+            .count()
+    };
+    assert_eq!(
+        (keys("inputs"), keys("outputs")),
+        (4, 6),
+        "no default is stored: {stored}"
+    );
     assert_eq!(stack.refresh().changes(), [""; 0]);
     stack.expect_no_changes();
 
     stack.edit("__main__.py", "V = \"1\"", "V = \"2\"");
     let preview = stack.preview();
     let planned = |name: &str, key: &str| preview.step(name).new["outputs"][key].clone();
-    assert_eq!([planned("full", "stdout"), planned("chained", "stderr")], [testbed::unknown(), testbed::unknown()]);
-    assert_eq!((planned("chained", "create"), ran()), (json!("cat"), vec![]));
+    assert_eq!(
+        [planned("full", "stdout"), planned("chained", "stderr")],
+        [testbed::unknown(), testbed::unknown()]
+    );
+    assert_eq!(
+        (planned("chained", "create"), ran()),
+        (json!("cat"), vec![])
+    );
     let up = stack.up();
-    let updated =
-        ["again", "chained", "deletes", "full", "idle", "kept", "logging"].map(|name| format!("update {name}"));
+    let updated = [
+        "again", "chained", "deletes", "full", "idle", "kept", "logging",
+    ]
+    .map(|name| format!("update {name}"));
     let replaced = ["gains", "loses", "trigger"].map(|name| format!("replace {name}"));
     assert_eq!(up.changes(), [&replaced[..], &updated[..]].concat());
-    assert_eq!(up.step("full").diff.keys().collect::<Vec<_>>(), ["environment.V"]);
+    assert_eq!(
+        up.step("full").diff.keys().collect::<Vec<_>>(),
+        ["environment.V"]
+    );
     let expected = [
         "again create 2 [] []",
         "full update 2 [o1] [e1]",
@@ -77,12 +109,18 @@ fn a_command_is_created_updated_replaced_and_deleted() {
     ];
     assert_eq!(ran(), expected);
     let outputs = stack.outputs();
-    assert_eq!([&outputs["idle"], &outputs["kept"], &outputs["chained"]], ["", "first", "o2"]);
+    assert_eq!(
+        [&outputs["idle"], &outputs["kept"], &outputs["chained"]],
+        ["", "first", "o2"]
+    );
     assert_random_id(&outputs["id"], "full");
     assert_eq!(outputs["id"], stored["id"]);
 
     stack.destroy();
-    assert_eq!(ran(), ["full delete 2 [o2] [e2]", "trigger delete 2 [o2] [e2]"]);
+    assert_eq!(
+        ran(),
+        ["full delete 2 [o2] [e2]", "trigger delete 2 [o2] [e2]"]
+    );
 }
 
 #[test]
@@ -113,18 +151,40 @@ fn each_input_has_its_effect() {
         ran = local.run(command="ls", interpreter=["env"], dir="fixed", archive_paths=["*"], logging="none")
         pulumi.export("listed", [ran.stdout, list(ran.archive.assets)])
     "#;
-    let stack = stack(program).with_cli(Cli::V3_125).with_env("KEPT", "kept");
+    let stack = stack(program)
+        .with_cli(Cli::V3_125)
+        .with_env("KEPT", "kept");
     stack.write("site/.keep", "");
     stack.write("fixed/one", "1");
     let up = stack.up();
-    let mut logged: Vec<_> = up.statuses().into_iter().filter(|line| line.contains('-')).collect();
+    let mut logged: Vec<_> = up
+        .statuses()
+        .into_iter()
+        .filter(|line| line.contains('-'))
+        .collect();
     logged.sort();
-    let expected = "err-default err-stderr err-stdoutAndStderr out-default out-stdout out-stdoutAndStderr";
+    let expected =
+        "err-default err-stderr err-stdoutAndStderr out-default out-stdout out-stdoutAndStderr";
     assert_eq!(logged.join(" "), expected);
     let outputs = stack.outputs();
-    let printed = ["newline", "argv", "shell", "dir", "cwd", "env", "none"].map(|name| &outputs[name]);
-    assert_eq!(printed, ["a\n", "x y|a 'b' $c", "/bin/sh", "site", "project", "other kept", "out-none"]);
-    assert_eq!(outputs["run"], json!(["in", "a", "cat; echo $A >&2", "in", ["__main__.py"], true]));
+    let printed =
+        ["newline", "argv", "shell", "dir", "cwd", "env", "none"].map(|name| &outputs[name]);
+    assert_eq!(
+        printed,
+        [
+            "a\n",
+            "x y|a 'b' $c",
+            "/bin/sh",
+            "site",
+            "project",
+            "other kept",
+            "out-none"
+        ]
+    );
+    assert_eq!(
+        outputs["run"],
+        json!(["in", "a", "cat; echo $A >&2", "in", ["__main__.py"], true])
+    );
     assert_eq!(outputs["listed"], json!(["one", ["one"]]));
 
     let files = &stack.resource("files")["outputs"];
@@ -133,7 +193,10 @@ fn each_input_has_its_effect() {
     assert_eq!(names(&files["archive"]["assets"]), [".keep", "a.js"]);
     let asset = &files["assets"]["src/b.js"];
     let sha256_of_1 = "4355a46b19d348dc2f57c046f8ef63d4538ebb936000f3c9ee954a27460dd865";
-    assert_eq!([&asset["path"], &asset["hash"]], ["site/src/b.js", sha256_of_1]);
+    assert_eq!(
+        [&asset["path"], &asset["hash"]],
+        ["site/src/b.js", sha256_of_1]
+    );
     stack.expect_no_changes();
 }
 
@@ -145,16 +208,26 @@ fn a_folder_must_exist_bookkeeping_keys_are_no_change_and_outputs_suffice_to_del
         local.Command("placed", create="true", delete="touch deleted", dir="site")
         "#,
     );
-    stack.up_fails().assert_mentions("dir: there is no folder site; create it first");
+    stack
+        .up_fails()
+        .assert_mentions("dir: there is no folder site; create it first");
     stack.write("site/.keep", "");
     stack.up();
     let store = |inputs: Value| {
         let mut state = stack.export();
-        state["deployment"]["resources"].as_array_mut().unwrap().last_mut().unwrap()["inputs"] = inputs;
+        state["deployment"]["resources"]
+            .as_array_mut()
+            .unwrap()
+            .last_mut()
+            .unwrap()["inputs"] = inputs;
         stack.write("edited.json", state.to_string());
-        stack.pulumi(&["stack", "import", "--file", "edited.json"]).success();
+        stack
+            .pulumi(&["stack", "import", "--file", "edited.json"])
+            .success();
     };
-    store(json!({"create": "true", "delete": "touch deleted", "dir": "site", "version": "0.9.0", "__defaults": []}));
+    store(
+        json!({"create": "true", "delete": "touch deleted", "dir": "site", "version": "0.9.0", "__defaults": []}),
+    );
     stack.expect_no_changes();
     store(json!({}));
     stack.destroy();
@@ -176,18 +249,36 @@ fn failures_quote_the_output_and_secrets_show_nowhere() {
     "#;
     let stack = stack(program).with_env("TOKEN", CANARY);
     let up = stack.up();
-    assert!(up.statuses().contains(&"err [secret]"), "{:?}", up.statuses());
-    assert_eq!(stack.outputs()["all"], json!(["out ", "err ", ""].map(|start| format!("{start}{CANARY}"))));
-    let failing =
-        r#"local.Command("bad", create="echo a $T; echo b $T >&2; exit 3", environment={"T": token}, logging="none")"#;
+    assert!(
+        up.statuses().contains(&"err [secret]"),
+        "{:?}",
+        up.statuses()
+    );
+    assert_eq!(
+        stack.outputs()["all"],
+        json!(["out ", "err ", ""].map(|start| format!("{start}{CANARY}")))
+    );
+    let failing = r#"local.Command("bad", create="echo a $T; echo b $T >&2; exit 3", environment={"T": token}, logging="none")"#;
     stack.edit("__main__.py", "# more", failing);
     let failed = stack.up_fails();
     let said = failed.errors()[0];
-    assert!(said.contains("exit status 3: running \"echo a $T; echo b $T >&2; exit 3\":\n"), "{said}");
-    assert!(said.contains("a [secret]") && said.contains("b [secret]"), "{said}");
+    assert!(
+        said.contains("exit status 3: running \"echo a $T; echo b $T >&2; exit 3\":\n"),
+        "{said}"
+    );
+    assert!(
+        said.contains("a [secret]") && said.contains("b [secret]"),
+        "{said}"
+    );
     let state = stack.export().to_string();
     assert!(!state.contains("::bad"));
-    for text in [state, up.to_string(), up.event_log, failed.to_string(), failed.event_log] {
+    for text in [
+        state,
+        up.to_string(),
+        up.event_log,
+        failed.to_string(),
+        failed.event_log,
+    ] {
         assert!(!text.contains(CANARY), "{text}");
     }
 }
@@ -206,11 +297,20 @@ fn a_function_hides_secrets_that_the_sdk_sends_unmarked() {
     let stack = stack(program).with_env("TOKEN", CANARY);
     let up = stack.up();
     up.assert_mentions("out [secret]");
-    assert_eq!(stack.outputs()["printed"], json!([format!("out {CANARY}-1"), format!("{CANARY}-2")]));
+    assert_eq!(
+        stack.outputs()["printed"],
+        json!([format!("out {CANARY}-1"), format!("{CANARY}-2")])
+    );
     stack.edit("__main__.py", "exit 0", "exit 3");
     let failed = stack.up_fails();
     failed.assert_mentions("exit status 3");
-    for text in [stack.export().to_string(), up.to_string(), up.event_log, failed.to_string(), failed.event_log] {
+    for text in [
+        stack.export().to_string(),
+        up.to_string(),
+        up.event_log,
+        failed.to_string(),
+        failed.event_log,
+    ] {
         assert!(!text.contains(CANARY), "{text}");
     }
 }

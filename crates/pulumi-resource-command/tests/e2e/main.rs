@@ -31,26 +31,43 @@ fn stack(program: &str) -> Stack {
 /// Installs the plugin as a user would.
 fn installed(stack: Stack) -> Stack {
     let stack = stack.without_plugin();
-    let installed = stack.command(PROGRAM).args(["install", "1.2.1"]).output().unwrap();
+    let installed = stack
+        .command(PROGRAM)
+        .args(["install", "1.2.1"])
+        .output()
+        .unwrap();
     assert!(installed.status.success(), "{installed:?}");
     stack
 }
 
 /// The outputs of a new resource, or the error.
 fn create(plugin: &Plugin, kind: &str, inputs: Value) -> Result<Value, String> {
-    let created = plugin.resource(&format!("command:{kind}"), "test").up(&inputs);
-    created.map(|change| change.outputs).map_err(|error| error.to_string())
+    let created = plugin
+        .resource(&format!("command:{kind}"), "test")
+        .up(&inputs);
+    created
+        .map(|change| change.outputs)
+        .map_err(|error| error.to_string())
 }
 
 #[track_caller]
 fn assert_random_id(id: &Value, prefix: &str) {
-    let digits = id.as_str().and_then(|id| id.strip_prefix(prefix)).unwrap_or_default();
-    assert!(digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok(), "{id}");
+    let digits = id
+        .as_str()
+        .and_then(|id| id.strip_prefix(prefix))
+        .unwrap_or_default();
+    assert!(
+        digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok(),
+        "{id}"
+    );
 }
 
 /// Starts a child that ignores SIGTERM, writes its id to `file`, and waits for it.
 fn stubborn(file: &Path) -> String {
-    format!("(trap '' TERM; exec sleep 900) & echo $! > {0}.new; mv {0}.new {0}; wait", file.display())
+    format!(
+        "(trap '' TERM; exec sleep 900) & echo $! > {0}.new; mv {0}.new {0}; wait",
+        file.display()
+    )
 }
 
 fn wait_for_start(file: &Path) -> String {
@@ -60,7 +77,11 @@ fn wait_for_start(file: &Path) -> String {
 fn wait_for_end(file: &Path) {
     let pid = wait_for_start(file);
     eventually("the command's child to end", || {
-        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+        let state = std::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", pid.trim()])
+            .output()
+            .unwrap()
+            .stdout;
         // A container may have nobody to reap it.
         matches!(state.trim_ascii().first(), None | Some(b'Z')).then_some(())
     });
@@ -75,6 +96,10 @@ fn flood() -> (&'static str, String) {
 fn assert_flooded(outputs: &Value) {
     for (stream, line) in [("stdout", "o\n"), ("stderr", "e\n")] {
         let expected = line.repeat(500_000) + flood().1.trim_end();
-        assert!(outputs[stream] == expected, "{stream} has {:?} bytes", outputs[stream].as_str().map(str::len));
+        assert!(
+            outputs[stream] == expected,
+            "{stream} has {:?} bytes",
+            outputs[stream].as_str().map(str::len)
+        );
     }
 }

@@ -24,7 +24,11 @@ impl server::Handler for Quiz {
     ) -> Result<Auth, Self::Error> {
         let prompts = vec![("Password:".into(), false), ("Again:".into(), false)].into();
         Ok(match response.map(Vec::from_iter) {
-            None => Auth::Partial { name: "".into(), instructions: "".into(), prompts },
+            None => Auth::Partial {
+                name: "".into(),
+                instructions: "".into(),
+                prompts,
+            },
             Some(answers) if answers == [CANARY; 2] => Auth::Accept,
             Some(_) => Auth::reject(),
         })
@@ -40,7 +44,12 @@ impl server::Handler for Quiz {
         Ok(())
     }
 
-    async fn exec_request(&mut self, channel: ChannelId, _: &[u8], session: &mut Session) -> Result<(), Self::Error> {
+    async fn exec_request(
+        &mut self,
+        channel: ChannelId,
+        _: &[u8],
+        session: &mut Session,
+    ) -> Result<(), Self::Error> {
         session.exit_status_request(channel, 0)?;
         session.close(channel)
     }
@@ -49,13 +58,17 @@ impl server::Handler for Quiz {
 /// Serves one connection, and gives the `connection` for it.
 pub fn quizzing_host() -> Value {
     let mut config = Config::default();
-    config.keys.push(russh::keys::decode_secret_key(&Sshd::start("").read("host"), None).unwrap());
+    config
+        .keys
+        .push(russh::keys::decode_secret_key(&Sshd::start("").read("host"), None).unwrap());
     let port = block_on(async {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
-        tokio::spawn(
-            async move { server::run_stream(Arc::new(config), listener.accept().await?.0, Quiz).await?.await },
-        );
+        tokio::spawn(async move {
+            server::run_stream(Arc::new(config), listener.accept().await?.0, Quiz)
+                .await?
+                .await
+        });
         port
     });
     json!({"host": "127.0.0.1", "port": port, "password": CANARY, "dialErrorLimit": 0, "perDialTimeout": 0})

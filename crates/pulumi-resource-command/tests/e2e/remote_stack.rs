@@ -5,7 +5,8 @@ use testbed::Stack;
 
 use crate::sshd::Sshd;
 use crate::{
-    CANARY, GO_ON, assert_flooded, assert_random_id, flood, installed, stack, stubborn, wait_for_end, wait_for_start,
+    CANARY, GO_ON, assert_flooded, assert_random_id, flood, installed, stack, stubborn,
+    wait_for_end, wait_for_start,
 };
 
 #[test]
@@ -20,8 +21,12 @@ fn a_timeout_and_ctrl_c_end_the_remote_process_group() {
     );
     let sshd = Sshd::start("");
     let [first, second] = ["first", "second"].map(|name| sshd.home().join(name));
-    let run =
-        |file| stack.write("inputs.json", json!({"connection": sshd.by_key(), "create": stubborn(file)}).to_string());
+    let run = |file| {
+        stack.write(
+            "inputs.json",
+            json!({"connection": sshd.by_key(), "create": stubborn(file)}).to_string(),
+        )
+    };
     run(&first);
     stack.up_fails().assert_mentions("timed out after 10s");
     wait_for_end(&first);
@@ -62,7 +67,10 @@ fn a_remote_command_lives_with_its_environment() {
     )
     .with_env("TOKEN", CANARY);
     let (lenient, strict) = (Sshd::start("AcceptEnv V PULUMI_*"), Sshd::start(""));
-    stack.write("connections.json", json!([lenient.by_key(), strict.by_key()]).to_string());
+    stack.write(
+        "connections.json",
+        json!([lenient.by_key(), strict.by_key()]).to_string(),
+    );
     stack.preview();
     assert_eq!(lenient.connections(), 0);
     let up = stack.up();
@@ -77,15 +85,32 @@ fn a_remote_command_lives_with_its_environment() {
     let up = stack.pulumi(&GO_ON).failure();
     up.assert_mentions("the host refused to set V; add it to AcceptEnv");
     up.assert_mentions("exit status 4: running \"echo oh; exit 4\":\noh");
-    assert!(up.warnings().concat().contains("refused to set PULUMI_COMMAND_STDOUT"), "{up}");
+    assert!(
+        up.warnings()
+            .concat()
+            .contains("refused to set PULUMI_COMMAND_STDOUT"),
+        "{up}"
+    );
     assert_eq!(
-        (&up.step("warned").new["outputs"]["stdout"], strict.home().join("ran").exists()),
+        (
+            &up.step("warned").new["outputs"]["stdout"],
+            strict.home().join("ran").exists()
+        ),
         (&json!("w2"), false)
     );
-    assert_eq!((&*up.step("fresh").op, &up.step("fresh").new["outputs"]["stdout"]), ("update", &json!("x[]")));
+    assert_eq!(
+        (
+            &*up.step("fresh").op,
+            &up.step("fresh").new["outputs"]["stdout"]
+        ),
+        ("update", &json!("x[]"))
+    );
     assert!(up.changes().contains(&"replace trigger".to_owned()), "{up}");
     stack.destroy();
-    assert_eq!(lenient.read("home/log"), "create 1 []\nupdate 2 [o1]\ndelete 2 [o2]\n");
+    assert_eq!(
+        lenient.read("home/log"),
+        "create 1 []\nupdate 2 [o1]\ndelete 2 [o2]\n"
+    );
 }
 
 #[test]
@@ -125,7 +150,10 @@ fn any_id_is_found_and_an_import_is_filled_in_by_an_update() {
     stack.write("connection.json", sshd.by_key().to_string());
     stack.up();
     assert_eq!(stack.outputs()["ids"], json!(["id0", "id1", "id2", "id3"]));
-    assert_eq!(["home/ran", "home/a"].map(|path| sshd.read(path)), ["ran\n", "a"]);
+    assert_eq!(
+        ["home/ran", "home/a"].map(|path| sshd.read(path)),
+        ["ran\n", "a"]
+    );
     assert_eq!(stack.resource("local")["outputs"]["stdout"], "made");
     assert_eq!(stack.refresh().changes(), [""; 0]);
     stack.expect_no_changes();
@@ -133,9 +161,20 @@ fn any_id_is_found_and_an_import_is_filled_in_by_an_update() {
     assert!(!sshd.home().join("ran").exists());
 
     for kind in ["remote:CopyFile", "remote:CopyToRemote"] {
-        let imported =
-            stack.pulumi(&["import", "--yes", "--skip-preview", &format!("command:{kind}"), "it", "old"]).success();
-        assert!(imported.mentions("port=22") && !imported.mentions("warning"), "{imported}");
+        let imported = stack
+            .pulumi(&[
+                "import",
+                "--yes",
+                "--skip-preview",
+                &format!("command:{kind}"),
+                "it",
+                "old",
+            ])
+            .success();
+        assert!(
+            imported.mentions("port=22") && !imported.mentions("warning"),
+            "{imported}"
+        );
     }
 }
 
@@ -162,9 +201,15 @@ fn the_schema_serves_pulumi_yaml() {
             properties: { connection: CONNECTION, remotePath: copy, source: { "fn::stringAsset": "${remote.stdout}" } }
     "#;
     let sshd = Sshd::start("");
-    let stack = installed(Stack::yaml("/dev/null", &program.replace("CONNECTION", &sshd.by_key().to_string())));
+    let stack = installed(Stack::yaml(
+        "/dev/null",
+        &program.replace("CONNECTION", &sshd.by_key().to_string()),
+    ));
     stack.up();
     assert_eq!(sshd.read("home/copy"), "one two three");
     let given = stack.resource("given");
-    assert_eq!([&given["id"], &given["outputs"]["create"]], ["x", "echo hi"]);
+    assert_eq!(
+        [&given["id"], &given["outputs"]["create"]],
+        ["x", "echo hi"]
+    );
 }

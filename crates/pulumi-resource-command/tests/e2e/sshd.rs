@@ -28,8 +28,17 @@ pub struct Sshd {
 }
 
 fn run(command: &mut Command, input: &str) -> String {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "{command:?}");
     String::from_utf8(output.stdout).unwrap()
@@ -43,14 +52,26 @@ impl Sshd {
     /// Starts a server. `settings` are lines of `sshd_config`, which override the usual ones.
     pub fn start(settings: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (dir, port) = (tempfile::tempdir().unwrap(), listener.local_addr().unwrap().port());
+        let (dir, port) = (
+            tempfile::tempdir().unwrap(),
+            listener.local_addr().unwrap().port(),
+        );
         let password = format!("{:032x}", fastrand::u128(..));
-        let server = Self { dir, port, password, connections: Arc::default() };
+        let server = Self {
+            dir,
+            port,
+            password,
+            connections: Arc::default(),
+        };
         server.write_files(settings);
         let (dir, connections) = (server.dir.path().to_owned(), server.connections.clone());
         // One sshd for each connection, as under inetd: none outlives its client, and the port is never free.
         std::thread::spawn(move || {
-            for stream in listener.incoming().map_while(Result::ok).take_while(|_| dir.exists()) {
+            for stream in listener
+                .incoming()
+                .map_while(Result::ok)
+                .take_while(|_| dir.exists())
+            {
                 connections.fetch_add(1, Ordering::Relaxed);
                 let mut child = serve(&dir, stream);
                 std::thread::spawn(move || child.wait());
@@ -65,10 +86,20 @@ impl Sshd {
         self.generate("host", &["-t", "ed25519", "-N", ""]);
         self.generate("host-ecdsa", &["-t", "ecdsa", "-N", ""]);
         self.authorize("user", &["-t", "ed25519", "-N", ""]);
-        let hash = run(tool("openssl").args(["passwd", "-6", "-stdin"]), &self.password);
-        let (uid, gid) =
-            if getuid().is_root() { (UNPRIVILEGED, UNPRIVILEGED) } else { (getuid().as_raw(), getgid().as_raw()) };
-        fs::write(self.path("passwd"), format!("tester:{}:{uid}:{gid}::{dir}/home:/bin/sh\n", hash.trim())).unwrap();
+        let hash = run(
+            tool("openssl").args(["passwd", "-6", "-stdin"]),
+            &self.password,
+        );
+        let (uid, gid) = if getuid().is_root() {
+            (UNPRIVILEGED, UNPRIVILEGED)
+        } else {
+            (getuid().as_raw(), getgid().as_raw())
+        };
+        fs::write(
+            self.path("passwd"),
+            format!("tester:{}:{uid}:{gid}::{dir}/home:/bin/sh\n", hash.trim()),
+        )
+        .unwrap();
         fs::write(self.path("group"), format!("tester:x:{gid}:\n")).unwrap();
         let config = format!(
             "{settings}\nHostKey {dir}/host\nHostKey {dir}/host-ecdsa\nAuthorizedKeysFile {dir}/authorized\n\
@@ -79,14 +110,26 @@ impl Sshd {
 
     /// Makes a key with these arguments of `ssh-keygen`, and returns its public half.
     pub fn generate(&self, name: &str, arguments: &[&str]) -> String {
-        run(tool("ssh-keygen").args(arguments).args(["-q", "-C", name, "-f"]).arg(self.path(name)), "");
+        run(
+            tool("ssh-keygen")
+                .args(arguments)
+                .args(["-q", "-C", name, "-f"])
+                .arg(self.path(name)),
+            "",
+        );
         self.read(&format!("{name}.pub"))
     }
 
     /// Makes a key that may log in, and returns its private half.
     pub fn authorize(&self, name: &str, arguments: &[&str]) -> String {
-        let mut authorized = File::options().create(true).append(true).open(self.path("authorized")).unwrap();
-        authorized.write_all(self.generate(name, arguments).as_bytes()).unwrap();
+        let mut authorized = File::options()
+            .create(true)
+            .append(true)
+            .open(self.path("authorized"))
+            .unwrap();
+        authorized
+            .write_all(self.generate(name, arguments).as_bytes())
+            .unwrap();
         self.read(name)
     }
 
@@ -94,11 +137,24 @@ impl Sshd {
     pub fn agent(&self) -> Agent {
         self.generate("stranger", &["-t", "ed25519", "-N", ""]);
         let socket = self.path("agent");
-        let process = tool("ssh-agent").arg("-Da").arg(&socket).stdout(Stdio::null()).spawn().unwrap();
+        let process = tool("ssh-agent")
+            .arg("-Da")
+            .arg(&socket)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         let agent = Agent { socket, process };
-        eventually("the agent to listen", || std::os::unix::net::UnixStream::connect(&agent.socket).ok());
+        eventually("the agent to listen", || {
+            std::os::unix::net::UnixStream::connect(&agent.socket).ok()
+        });
         let keys = ["stranger", "user"].map(|name| self.path(name));
-        run(tool("ssh-add").arg("-q").args(keys).env("SSH_AUTH_SOCK", &agent.socket), "");
+        run(
+            tool("ssh-add")
+                .arg("-q")
+                .args(keys)
+                .env("SSH_AUTH_SOCK", &agent.socket),
+            "",
+        );
         agent
     }
 
@@ -108,7 +164,10 @@ impl Sshd {
             "host": "127.0.0.1", "port": self.port, "user": "tester", "hostKey": self.read("host.pub"),
             "dialErrorLimit": 0, "perDialTimeout": 0,
         });
-        connection.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        connection
+            .as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         connection
     }
 
@@ -139,7 +198,10 @@ impl Sshd {
 impl Drop for Sshd {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("sshd said:\n{}", fs::read_to_string(self.path("log")).unwrap_or_default());
+            eprintln!(
+                "sshd said:\n{}",
+                fs::read_to_string(self.path("log")).unwrap_or_default()
+            );
         }
     }
 }
@@ -148,13 +210,29 @@ fn serve(dir: &Path, stream: TcpStream) -> Child {
     let mut command = tool("sshd");
     if getuid().is_root() {
         command = Command::new("unshare");
-        command.args([format!("--map-user={UNPRIVILEGED}"), format!("--map-group={UNPRIVILEGED}")]);
+        command.args([
+            format!("--map-user={UNPRIVILEGED}"),
+            format!("--map-group={UNPRIVILEGED}"),
+        ]);
         command.arg(tool("sshd").get_program());
     }
-    command.args(["-i", "-f"]).arg(dir.join("config")).arg("-E").arg(dir.join("log"));
-    command.env("LD_PRELOAD", Tool::OpenSsh.dir().join("lib/libnss_wrapper.so"));
-    command.env("NSS_WRAPPER_PASSWD", dir.join("passwd")).env("NSS_WRAPPER_GROUP", dir.join("group"));
-    command.stdin(OwnedFd::from(stream.try_clone().unwrap())).stdout(OwnedFd::from(stream)).spawn().unwrap()
+    command
+        .args(["-i", "-f"])
+        .arg(dir.join("config"))
+        .arg("-E")
+        .arg(dir.join("log"));
+    command.env(
+        "LD_PRELOAD",
+        Tool::OpenSsh.dir().join("lib/libnss_wrapper.so"),
+    );
+    command
+        .env("NSS_WRAPPER_PASSWD", dir.join("passwd"))
+        .env("NSS_WRAPPER_GROUP", dir.join("group"));
+    command
+        .stdin(OwnedFd::from(stream.try_clone().unwrap()))
+        .stdout(OwnedFd::from(stream))
+        .spawn()
+        .unwrap()
 }
 
 pub struct Agent {

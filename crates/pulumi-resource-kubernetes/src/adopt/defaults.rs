@@ -82,13 +82,18 @@ const TABLE: &str = r#"
     * .webhooks.timeoutSeconds 10
 "#;
 
-const WITH_PODS: &str = "Pod,PodTemplate,Deployment,StatefulSet,DaemonSet,ReplicaSet,ReplicationController,Job,CronJob";
+const WITH_PODS: &str =
+    "Pod,PodTemplate,Deployment,StatefulSet,DaemonSet,ReplicaSet,ReplicationController,Job,CronJob";
 
 static DEFAULTS: LazyLock<Vec<(&str, &str, Json)>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let (kinds, rest) = line.trim().split_once(' ')?;
         let (end, value) = rest.split_once(' ')?;
-        Some((if kinds == "POD" { WITH_PODS } else { kinds }, end, serde_json::from_str(value).ok()?))
+        Some((
+            if kinds == "POD" { WITH_PODS } else { kinds },
+            end,
+            serde_json::from_str(value).ok()?,
+        ))
     };
     TABLE.lines().filter_map(row).collect()
 });
@@ -96,26 +101,41 @@ static DEFAULTS: LazyLock<Vec<(&str, &str, Json)>> = LazyLock::new(|| {
 /// Whether leaving out the field at `path`, which is in `parent`, would give it the same value.
 pub(super) fn is_default(kind: &str, path: &str, value: &Json, parent: &Json) -> bool {
     // Keys under these are the user's own, whatever they look like.
-    let free_form =
-        [".labels.", ".annotations.", ".matchLabels.", ".selector.", ".data.", ".parameters.", ".openAPIV3Schema."];
+    let free_form = [
+        ".labels.",
+        ".annotations.",
+        ".matchLabels.",
+        ".selector.",
+        ".data.",
+        ".parameters.",
+        ".openAPIV3Schema.",
+    ];
     if free_form.iter().any(|map| path.contains(map)) {
         return kind == "Job" && is_job_label(path);
     }
     let applies = |kinds: &str| kinds == "*" || kinds.split(',').any(|name| name == kind);
-    DEFAULTS.iter().any(|(kinds, end, default)| path.ends_with(end) && value == default && applies(kinds))
+    DEFAULTS
+        .iter()
+        .any(|(kinds, end, default)| path.ends_with(end) && value == default && applies(kinds))
         || follows_from_neighbours(kind, path, value, parent)
 }
 
 /// The labels that tie a Job to its pods are made from its name and UID.
 fn is_job_label(path: &str) -> bool {
-    path.ends_with("controller-uid") || path.ends_with(".job-name") || path.ends_with("batch.kubernetes.io/job-name")
+    path.ends_with("controller-uid")
+        || path.ends_with(".job-name")
+        || path.ends_with("batch.kubernetes.io/job-name")
 }
 
 fn follows_from_neighbours(kind: &str, path: &str, value: &Json, parent: &Json) -> bool {
     match (kind, path) {
         ("Service", ".spec.ports.targetPort") => *value == parent["port"],
-        ("Service", ".spec.clusterIPs") => value.as_array().is_some_and(|addresses| addresses.len() == 1),
-        ("Job", ".spec.completions" | ".spec.parallelism") => parent["completions"] == 1 && parent["parallelism"] == 1,
+        ("Service", ".spec.clusterIPs") => value
+            .as_array()
+            .is_some_and(|addresses| addresses.len() == 1),
+        ("Job", ".spec.completions" | ".spec.parallelism") => {
+            parent["completions"] == 1 && parent["parallelism"] == 1
+        }
         ("NetworkPolicy", ".spec.policyTypes") => {
             *value == serde_json::json!(["Ingress"]) && parent["egress"].is_null()
         }
@@ -132,7 +152,11 @@ fn follows_from_neighbours(kind: &str, path: &str, value: &Json, parent: &Json) 
 
 fn pull_policy(image: &str) -> &'static str {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    match name.rsplit('/').next().and_then(|last| last.split_once(':')) {
+    match name
+        .rsplit('/')
+        .next()
+        .and_then(|last| last.split_once(':'))
+    {
         Some((_, "latest")) => "Always",
         None if digest.is_empty() => "Always",
         _ => "IfNotPresent",
@@ -150,7 +174,16 @@ mod tests {
 
     #[test]
     fn an_image_that_can_move_is_always_pulled() {
-        let images = ["web", "web:latest", "registry:5000/web", "web:1", "web@sha256:ab"];
-        assert_eq!(images.map(pull_policy), ["Always", "Always", "Always", "IfNotPresent", "IfNotPresent"]);
+        let images = [
+            "web",
+            "web:latest",
+            "registry:5000/web",
+            "web:1",
+            "web@sha256:ab",
+        ];
+        assert_eq!(
+            images.map(pull_policy),
+            ["Always", "Always", "Always", "IfNotPresent", "IfNotPresent"]
+        );
     }
 }

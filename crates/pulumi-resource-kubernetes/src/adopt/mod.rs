@@ -60,10 +60,14 @@ impl Imports {
         live: &Json,
         owners: &Ownership,
     ) -> impl Fn(&Path) -> Novelty + use<'a> {
-        let is_as_found = (owners.ours.is_empty() && !owners.others.is_empty()) || self.seen().contains_key(urn);
+        let is_as_found =
+            (owners.ours.is_empty() && !owners.others.is_empty()) || self.seen().contains_key(urn);
         // Ownership says nothing if another stack once wrote the object. But the engine stores the program's inputs at
         // an import, while our own state keeps those that Read gave.
-        let (stored, seen) = (Document::from(stored).json, drift::project(new, live, owners));
+        let (stored, seen) = (
+            Document::from(stored).json,
+            drift::project(new, live, owners),
+        );
         move |path| match path.find(new).filter(|value| !contains_unknown(value)) {
             value if value.is_none() || path.find(&seen) != value => Novelty::New,
             value if is_as_found || path.find(&stored) == value => Novelty::None,

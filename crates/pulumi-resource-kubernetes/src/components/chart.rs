@@ -1,7 +1,9 @@
 //! The objects of a Chart.
 
 use kube_manifests::Object;
-use kube_manifests::helm::{Chart, Dependencies, Helm, Hook, PostRenderer, Rendered, Repository, Source, Template};
+use kube_manifests::helm::{
+    Chart, Dependencies, Helm, Hook, PostRenderer, Rendered, Repository, Source, Template,
+};
 use pulumi_provider::{Context, Error, Result, UNKNOWN, Value};
 use serde_json::Value as Json;
 
@@ -16,7 +18,12 @@ use crate::resource::Resources;
 const STAND_INS: [&str; 2] = ["31415", "unknown0"];
 
 impl Resources {
-    pub(super) async fn chart(&self, cx: &Context, component: &str, inputs: &Inputs<'_>) -> Result<Content> {
+    pub(super) async fn chart(
+        &self,
+        cx: &Context,
+        component: &str,
+        inputs: &Inputs<'_>,
+    ) -> Result<Content> {
         let (source, values) = (source(cx, inputs).await?, values::read(cx, inputs).await?);
         let cluster = self.session.target().await.cluster();
         let helm = self.helm(cx, Caller::Chart, cluster).await?;
@@ -25,7 +32,10 @@ impl Resources {
             cx.warning(format!("The chart {} is deprecated.", chart.name()));
         }
         let template = Template {
-            name: Some(inputs.text("name")?).filter(|name| !name.is_empty()).unwrap_or(component).to_owned(),
+            name: Some(inputs.text("name")?)
+                .filter(|name| !name.is_empty())
+                .unwrap_or(component)
+                .to_owned(),
             namespace: self.release_namespace(inputs.text("namespace")?),
             skip_crds: inputs.flag("skipCrds")?,
             post_renderer: post_renderer(inputs)?,
@@ -34,26 +44,47 @@ impl Resources {
         let mut rendered = render(&helm, &chart, template.clone(), &values).await?;
 
         let options = &self.session.options;
-        let (renders, includes_hooks) = (options.render_directory.is_some(), inputs.flag("includeHooks")?);
+        let (renders, includes_hooks) = (
+            options.render_directory.is_some(),
+            inputs.flag("includeHooks")?,
+        );
         let mut hooks = None;
         if renders && includes_hooks {
-            rendered.manifest.objects.extend(rendered.hooks.extract_if(.., |it| !it.is_test()).map(|hook| hook.0));
+            rendered.manifest.objects.extend(
+                rendered
+                    .hooks
+                    .extract_if(.., |it| !it.is_test())
+                    .map(|hook| hook.0),
+            );
         } else if !renders && options.own.flag("runHelmHooks") {
-            hooks = Hooks::take(&mut rendered, &template.name, self.namespace_or_default(inputs.text("namespace")?));
+            hooks = Hooks::take(
+                &mut rendered,
+                &template.name,
+                self.namespace_or_default(inputs.text("namespace")?),
+            );
         } else if includes_hooks {
             cx.warning("`includeHooks` has an effect only with `renderYamlToDirectory`.");
         }
         if !options.suppress_helm_hook_warnings {
             warn_of_skipped(cx, &rendered.hooks);
         }
-        Ok(Content { manifest: rendered.manifest, secrecy: Secrecy::of([&values]), secret_source: None, hooks })
+        Ok(Content {
+            manifest: rendered.manifest,
+            secrecy: Secrecy::of([&values]),
+            secret_source: None,
+            hooks,
+        })
     }
 
     /// `.Release.Namespace`. Unlike the default for children, it heeds Helm's variable before the kubeconfig's context.
     fn release_namespace(&self, given: &str) -> String {
-        let given = Some(given).filter(|it| !it.is_empty()).or(self.session.options.own.arg("namespace"));
+        let given =
+            Some(given)
+                .filter(|it| !it.is_empty())
+                .or(self.session.options.own.arg("namespace"));
         let variable = std::env::var("HELM_NAMESPACE").unwrap_or_default();
-        self.namespace_or_default(given.unwrap_or(&variable)).to_owned()
+        self.namespace_or_default(given.unwrap_or(&variable))
+            .to_owned()
     }
 }
 
@@ -75,7 +106,11 @@ async fn source(cx: &Context, inputs: &Inputs<'_>) -> Result<Source> {
         plain_http: inputs.flag("plainHttp")?,
         verify: inputs.flag("verify")?,
         keyring: inputs.asset(cx, "keyring").await?,
-        dependencies: if inputs.flag("dependencyUpdate")? { Dependencies::Update } else { Dependencies::Build },
+        dependencies: if inputs.flag("dependencyUpdate")? {
+            Dependencies::Update
+        } else {
+            Dependencies::Build
+        },
     })
 }
 
@@ -84,11 +119,19 @@ fn post_renderer(inputs: &Inputs<'_>) -> Result<Option<PostRenderer>> {
         return Ok(None);
     }
     let given = inputs.object("postRenderer")?;
-    Ok(Some(PostRenderer { command: given.required("command")?.into(), args: given.texts("args")? }))
+    Ok(Some(PostRenderer {
+        command: given.required("command")?.into(),
+        args: given.texts("args")?,
+    }))
 }
 
 /// Where values are unknown, the chart is rendered with each of the [`STAND_INS`], and what differs is unknown.
-async fn render(helm: &Helm, chart: &Chart, mut template: Template, values: &Value) -> Result<Rendered> {
+async fn render(
+    helm: &Helm,
+    chart: &Chart,
+    mut template: Template,
+    values: &Value,
+) -> Result<Rendered> {
     if values.is_unknown() {
         return Err(Error::new("any value may change"));
     }
@@ -109,8 +152,14 @@ async fn render(helm: &Helm, chart: &Chart, mut template: Template, values: &Val
 fn filled(values: Json, stand_in: &str) -> Json {
     match values {
         Json::String(text) if text == UNKNOWN => stand_in.into(),
-        Json::Array(items) => items.into_iter().map(|item| filled(item, stand_in)).collect(),
-        Json::Object(map) => map.into_iter().map(|(key, value)| (key, filled(value, stand_in))).collect(),
+        Json::Array(items) => items
+            .into_iter()
+            .map(|item| filled(item, stand_in))
+            .collect(),
+        Json::Object(map) => map
+            .into_iter()
+            .map(|(key, value)| (key, filled(value, stand_in)))
+            .collect(),
         known => known,
     }
 }
@@ -118,10 +167,14 @@ fn filled(values: Json, stand_in: &str) -> Json {
 fn keep_common(value: &mut Json, other: &Json) {
     match (value, other) {
         (Json::Object(map), Json::Object(other)) if map.keys().eq(other.keys()) => {
-            map.iter_mut().for_each(|(key, member)| keep_common(member, &other[key]));
+            map.iter_mut()
+                .for_each(|(key, member)| keep_common(member, &other[key]));
         }
         (Json::Array(items), Json::Array(others)) if items.len() == others.len() => {
-            items.iter_mut().zip(others).for_each(|(item, other)| keep_common(item, other));
+            items
+                .iter_mut()
+                .zip(others)
+                .for_each(|(item, other)| keep_common(item, other));
         }
         (value, other) if value != other => *value = UNKNOWN.into(),
         _ => {}
@@ -132,7 +185,10 @@ fn warn_of_skipped(cx: &Context, hooks: &[Hook]) {
     if hooks.is_empty() {
         return;
     }
-    let names: Vec<_> = hooks.iter().map(|hook| format!("{} ({})", hook.0.id(), hook.events().join(", "))).collect();
+    let names: Vec<_> = hooks
+        .iter()
+        .map(|hook| format!("{} ({})", hook.0.id(), hook.events().join(", ")))
+        .collect();
     cx.warning(format!(
         "These Helm hooks are skipped: {}. `kubernetes:runHelmHooks` runs those for installs and upgrades, and \
          `suppressHelmHookWarnings` hides this.",

@@ -12,7 +12,9 @@ pub(crate) mod secrecy;
 mod sources;
 
 use kube_manifests::Manifest;
-use pulumi_provider::{Component, ConstructRequest, ConstructResponse, Context, Error, Map, Monitor, Result, Value};
+use pulumi_provider::{
+    Component, ConstructRequest, ConstructResponse, Context, Error, Map, Monitor, Result, Value,
+};
 
 use self::children::Children;
 use self::hooks::Hooks;
@@ -46,47 +48,78 @@ impl Kind {
             "kubernetes:yaml/v2:ConfigGroup" => Self::ConfigGroup,
             "kubernetes:kustomize/v2:Directory" => Self::Directory,
             "kubernetes:helm.sh/v4:Chart" => Self::Chart,
-            _ => return Err(Error::unimplemented(format!("there is no component {token}"))),
+            _ => {
+                return Err(Error::unimplemented(format!(
+                    "there is no component {token}"
+                )));
+            }
         })
     }
 
     /// The inputs that can be partly unknown and still leave something to show.
     fn tolerates_unknowns_in(self, key: &str) -> bool {
-        matches!((self, key), (Self::ConfigGroup, "files" | "yaml" | "objs") | (Self::Chart, "values"))
+        matches!(
+            (self, key),
+            (Self::ConfigGroup, "files" | "yaml" | "objs") | (Self::Chart, "values")
+        )
     }
 }
 
 impl Resources {
-    pub async fn construct(&self, request: ConstructRequest, monitor: Monitor) -> Result<ConstructResponse> {
+    pub async fn construct(
+        &self,
+        request: ConstructRequest,
+        monitor: Monitor,
+    ) -> Result<ConstructResponse> {
         let kind = Kind::of(&request.type_token)?;
         if self.session.options.render_directory.is_none() {
             self.session.cluster().await?;
         }
         let component = monitor.register_component().await?;
-        let unknown = request.inputs.iter().filter(|(_, value)| value.contains_unknown());
+        let unknown = request
+            .inputs
+            .iter()
+            .filter(|(_, value)| value.contains_unknown());
         let unknown: Vec<&str> = unknown.map(|(key, _)| key.as_str()).collect();
         let (resources, urns) = if unknown.is_empty() {
             let (children, hooks) = self.plan(component.context(), kind, &request).await?;
             let registered = match hooks {
-                Some(hooks) => hooks.around(self, &component, children, request.preview).await?,
+                Some(hooks) => {
+                    hooks
+                        .around(self, &component, children, request.preview)
+                        .await?
+                }
                 None => children.register_all(&component).await?,
             };
             let references = registered.iter().map(|child| child.reference()).collect();
-            (Value::Array(references), registered.into_iter().map(|child| child.urn).collect())
+            (
+                Value::Array(references),
+                registered.into_iter().map(|child| child.urn).collect(),
+            )
         } else {
-            self.preview_partly(&component, kind, &request, &unknown).await?;
+            self.preview_partly(&component, kind, &request, &unknown)
+                .await?;
             (Value::Unknown, Vec::new())
         };
-        let is_secret =
-            matches!(kind, Kind::ConfigFile | Kind::ConfigGroup) && request.inputs.values().any(Value::contains_secret);
+        let is_secret = matches!(kind, Kind::ConfigFile | Kind::ConfigGroup)
+            && request.inputs.values().any(Value::contains_secret);
         // The program gets `resources`, but the official provider stores no outputs, and so neither do we.
         let mut response = component.finish(Map::new()).await?;
-        response.outputs.insert("resources".into(), resources.secret_if(is_secret));
-        response.output_dependencies.insert("resources".into(), urns);
+        response
+            .outputs
+            .insert("resources".into(), resources.secret_if(is_secret));
+        response
+            .output_dependencies
+            .insert("resources".into(), urns);
         Ok(response)
     }
 
-    async fn plan(&self, cx: &Context, kind: Kind, request: &ConstructRequest) -> Result<(Children, Option<Hooks>)> {
+    async fn plan(
+        &self,
+        cx: &Context,
+        kind: Kind,
+        request: &ConstructRequest,
+    ) -> Result<(Children, Option<Hooks>)> {
         let inputs = Inputs::new(&request.inputs);
         let mut content = match kind {
             Kind::ConfigFile => sources::config_file(cx, &inputs).await?,

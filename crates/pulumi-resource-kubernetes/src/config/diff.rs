@@ -26,28 +26,55 @@ pub(crate) struct Comparisons(Mutex<HashMap<(Choice, Choice), Outcome>>);
 
 impl Comparisons {
     pub async fn diff(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
-        let DiffRequest { old_outputs, old_inputs, news, .. } = request;
-        let olds = if old_outputs.is_empty() { old_inputs } else { old_outputs };
+        let DiffRequest {
+            old_outputs,
+            old_inputs,
+            news,
+            ..
+        } = request;
+        let olds = if old_outputs.is_empty() {
+            old_inputs
+        } else {
+            old_outputs
+        };
         let keys: BTreeSet<_> = olds.keys().chain(news.keys()).collect();
         let changed = |key: &str| given(&olds, key) != given(&news, key);
-        let mut diffs: Vec<_> = keys.into_iter().filter(|key| changed(key)).cloned().collect();
+        let mut diffs: Vec<_> = keys
+            .into_iter()
+            .filter(|key| changed(key))
+            .cloned()
+            .collect();
         if diffs.is_empty() {
-            return Ok(DiffResponse { changes: Changes::None, ..DiffResponse::default() });
+            return Ok(DiffResponse {
+                changes: Changes::None,
+                ..DiffResponse::default()
+            });
         }
-        let unknown = CHOOSERS.into_iter().find(|key| given(&news, key).is_some_and(Value::contains_unknown));
+        let unknown = CHOOSERS
+            .into_iter()
+            .find(|key| given(&news, key).is_some_and(Value::contains_unknown));
         if let Some(key) = unknown {
             diffs = vec![key.to_owned()];
         }
 
         let mut replaces = Vec::new();
         let (old, new) = (Source::new(&olds), Source::new(&news));
-        let is_identified = given(&olds, IDENTIFIER).is_some() && given(&news, IDENTIFIER).is_some();
+        let is_identified =
+            given(&olds, IDENTIFIER).is_some() && given(&news, IDENTIFIER).is_some();
         let (old_directory, new_directory) = (directory(&old), directory(&new));
         let keeps_directory = old_directory.is_some() && old_directory == new_directory;
         if !keeps_directory && (!is_identified || changed(IDENTIFIER)) {
             let choosers: Vec<_> = CHOOSERS.into_iter().filter(|key| changed(key)).collect();
-            replaces.extend(is_identified.then_some(IDENTIFIER).into_iter().chain(unknown));
-            if unknown.is_none() && changed(RENDER) && (old_directory != new_directory || has_unknown(&news, RENDER)) {
+            replaces.extend(
+                is_identified
+                    .then_some(IDENTIFIER)
+                    .into_iter()
+                    .chain(unknown),
+            );
+            if unknown.is_none()
+                && changed(RENDER)
+                && (old_directory != new_directory || has_unknown(&news, RENDER))
+            {
                 replaces.push(RENDER);
             }
             if replaces.is_empty() && !choosers.is_empty() && self.moves(cx, &old, &new).await? {
@@ -55,13 +82,24 @@ impl Comparisons {
             }
         }
         let replaces = replaces.into_iter().map(str::to_owned).collect();
-        Ok(DiffResponse { changes: Changes::Some, diffs, replaces, ..DiffResponse::default() })
+        Ok(DiffResponse {
+            changes: Changes::Some,
+            diffs,
+            replaces,
+            ..DiffResponse::default()
+        })
     }
 
     async fn moves(&self, cx: &Context, old: &Source, new: &Source) -> Result<bool> {
         let choice = |source: &Source| CHOOSERS.map(|key| source.arg(key).map(str::to_owned));
         let key = (choice(old), choice(new));
-        let outcome = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let outcome = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+            .or_default()
+            .clone();
         tokio::select! {
             outcome = outcome.get_or_init(|| Box::pin(moves(cx, old, new))) => outcome.clone().map_err(Error::new),
             () = cx.cancelled() => Err(Error::new("the comparison of the two clusters was cancelled")),
@@ -70,7 +108,9 @@ impl Comparisons {
 }
 
 fn given<'a>(args: &'a Map, key: &str) -> Option<&'a Value> {
-    args.get(key).map(Value::exposed).filter(|value| !value.is_null())
+    args.get(key)
+        .map(Value::exposed)
+        .filter(|value| !value.is_null())
 }
 
 fn has_unknown(args: &Map, key: &str) -> bool {
@@ -80,7 +120,11 @@ fn has_unknown(args: &Map, key: &str) -> bool {
 /// Were a provider replaced by one with the same directory, however spelt, it would delete what that had just written.
 fn directory(source: &Source) -> Option<PathBuf> {
     let path = Path::new(source.arg(RENDER)?);
-    Some(path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned()))
+    Some(
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .unwrap_or_else(|_| path.to_owned()),
+    )
 }
 
 /// The cluster entry that one configuration picks.
@@ -93,14 +137,24 @@ pub(super) struct Side<'a> {
 impl<'a> Side<'a> {
     fn of(source: &'a Source) -> Option<Self> {
         let kubeconfig = source.kubeconfig().ok()?;
-        Some(Self { source, fields: kubeconfig.cluster_fields(&source.overrides()).ok()?, kubeconfig })
+        Some(Self {
+            source,
+            fields: kubeconfig.cluster_fields(&source.overrides()).ok()?,
+            kubeconfig,
+        })
     }
 
     /// The address, without any login that is written into it.
     pub fn server(&self) -> String {
-        let url = self.fields["server"].as_str().unwrap_or_default().trim().trim_end_matches('/');
+        let url = self.fields["server"]
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+            .trim_end_matches('/');
         match url.split_once("://") {
-            Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest)),
+            Some((scheme, rest)) => {
+                format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest))
+            }
             None => url.to_owned(),
         }
     }
@@ -118,10 +172,15 @@ impl<'a> Side<'a> {
 
 /// Whether the resources must be created in another cluster.
 async fn moves(cx: &Context, old: &Source, new: &Source) -> Result<bool, String> {
-    let Some(new) = Side::of(new) else { return Ok(false) };
+    let Some(new) = Side::of(new) else {
+        return Ok(false);
+    };
     let Some(old) = Side::of(old) else {
         // A path alone often differs between two people's machines.
-        if ["context", "cluster"].into_iter().any(|key| old.arg(key) != new.source.arg(key)) {
+        if ["context", "cluster"]
+            .into_iter()
+            .any(|key| old.arg(key) != new.source.arg(key))
+        {
             cx.warning(format!(
                 "The old configuration names no cluster that can be found here, so {} may be another one. Nothing is \
                  replaced. If it is, run `pulumi refresh` after this update, so that the objects are created there.",

@@ -26,7 +26,10 @@ pub(super) enum Verdict {
 pub(super) async fn compare(old: &Side<'_>, new: &Side<'_>, is_decisive: bool) -> Verdict {
     let effort = if is_decisive { THOROUGH } else { QUICK };
     let why = |side: &Side<'_>, error: Error| {
-        format!("reading the kube-system namespace of {} failed: {error}", side.server())
+        format!(
+            "reading the kube-system namespace of {} failed: {error}",
+            side.server()
+        )
     };
     match tokio::join!(uid(old, effort), uid(new, effort)) {
         (Ok(before), Ok(after)) if before == after => Verdict::Same,
@@ -41,8 +44,17 @@ pub(super) async fn compare(old: &Side<'_>, new: &Side<'_>, is_decisive: bool) -
 async fn uid(side: &Side<'_>, (limit, patience): (Duration, Duration)) -> Result<String, Error> {
     let cluster = side.source.cluster(&side.kubeconfig, default_settings())?;
     cluster.log_in().await?;
-    let request = cluster.get(&Resource::new("v1", "Namespace", "namespaces", false), None, "kube-system");
-    let namespace = request.deadline(Instant::now() + limit).patience(patience).send().await?.object;
+    let request = cluster.get(
+        &Resource::new("v1", "Namespace", "namespaces", false),
+        None,
+        "kube-system",
+    );
+    let namespace = request
+        .deadline(Instant::now() + limit)
+        .patience(patience)
+        .send()
+        .await?
+        .object;
     match namespace.uid() {
         "" => Err(Error::InvalidReply("the answer has no UID".to_owned())),
         uid => Ok(uid.to_owned()),

@@ -45,10 +45,17 @@ impl Session {
             settings.patience = PROOF_OF_ABSENCE;
         }
         let (kubeconfig, overrides) = (source.kubeconfig(), source.overrides());
-        let usable = kubeconfig.as_ref().ok().filter(|kubeconfig| kubeconfig.cluster_fields(&overrides).is_ok());
+        let usable = kubeconfig
+            .as_ref()
+            .ok()
+            .filter(|kubeconfig| kubeconfig.cluster_fields(&overrides).is_ok());
         Ok(Self {
-            default_namespace: usable.and_then(|usable| usable.namespace(&overrides).ok()).or(overrides.namespace),
-            cluster: kubeconfig.and_then(|kubeconfig| source.cluster(&kubeconfig, settings)).map_err(Into::into),
+            default_namespace: usable
+                .and_then(|usable| usable.namespace(&overrides).ok())
+                .or(overrides.namespace),
+            cluster: kubeconfig
+                .and_then(|kubeconfig| source.cluster(&kubeconfig, settings))
+                .map_err(Into::into),
             renderer: options.render_directory.clone().map(Renderer::new),
             options,
         })

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use kube_engine::FailureKind;
-use pulumi_provider::{CheckRequest, CheckResponse, Context, Error, ReadRequest, ReadResponse, Result};
+use pulumi_provider::{
+    CheckRequest, CheckResponse, Context, Error, ReadRequest, ReadResponse, Result,
+};
 
 use super::Session;
 use super::session::{Target, unreachable};
@@ -22,17 +24,38 @@ fn is_gone(reason: &kube_engine::Error) -> bool {
 /// Each of these answers a call in the cluster's place, or else leaves it to run as usual.
 impl Session {
     /// Keeps a resource's old inputs, so that the engine finds nothing to update.
-    pub async fn check_without_cluster(&self, cx: &Context, request: &CheckRequest) -> Option<CheckResponse> {
-        if !self.options.skip_update_unreachable || self.renderer.is_some() || request.olds.is_empty() {
+    pub async fn check_without_cluster(
+        &self,
+        cx: &Context,
+        request: &CheckRequest,
+    ) -> Option<CheckResponse> {
+        if !self.options.skip_update_unreachable
+            || self.renderer.is_some()
+            || request.olds.is_empty()
+        {
             return None;
         }
-        let Target::Unreachable(reason) = self.target().await else { return None };
-        cx.warning(format!("Left as it is, because of `skipUpdateUnreachable`: {}.", unreachable(&reason)));
-        Some(CheckResponse { inputs: request.olds.clone(), failures: Vec::new() })
+        let Target::Unreachable(reason) = self.target().await else {
+            return None;
+        };
+        cx.warning(format!(
+            "Left as it is, because of `skipUpdateUnreachable`: {}.",
+            unreachable(&reason)
+        ));
+        Some(CheckResponse {
+            inputs: request.olds.clone(),
+            failures: Vec::new(),
+        })
     }
 
-    pub async fn read_without_cluster(&self, cx: &Context, request: &ReadRequest) -> Result<Option<ReadResponse>> {
-        let Target::Unreachable(reason) = self.target().await else { return Ok(None) };
+    pub async fn read_without_cluster(
+        &self,
+        cx: &Context,
+        request: &ReadRequest,
+    ) -> Result<Option<ReadResponse>> {
+        let Target::Unreachable(reason) = self.target().await else {
+            return Ok(None);
+        };
         if request.outputs.is_empty() {
             return Err(Error::new(unreachable(&reason)));
         }
@@ -40,11 +63,26 @@ impl Session {
             return Ok(Some(ReadResponse::default()));
         }
         if !self.options.skip_update_unreachable {
-            return Err(self.refusal("failed to read resource state due to unreachable cluster", &reason));
+            return Err(self.refusal(
+                "failed to read resource state due to unreachable cluster",
+                &reason,
+            ));
         }
-        cx.warning(format!("Not refreshed, because of `skipUpdateUnreachable`: {}.", unreachable(&reason)));
-        let ReadRequest { id, outputs, inputs, .. } = request;
-        Ok(Some(ReadResponse { id: id.clone(), outputs: outputs.clone(), inputs: Some(inputs.clone()) }))
+        cx.warning(format!(
+            "Not refreshed, because of `skipUpdateUnreachable`: {}.",
+            unreachable(&reason)
+        ));
+        let ReadRequest {
+            id,
+            outputs,
+            inputs,
+            ..
+        } = request;
+        Ok(Some(ReadResponse {
+            id: id.clone(),
+            outputs: outputs.clone(),
+            inputs: Some(inputs.clone()),
+        }))
     }
 
     /// Whether a delete is done without a request.
@@ -52,14 +90,19 @@ impl Session {
         match self.target().await {
             Target::Live(_) => Ok(false),
             Target::Unreachable(reason) if self.forgets(cx, &reason) => Ok(true),
-            Target::Unreachable(reason) => Err(self.refusal("failed to delete the resource", &reason)),
+            Target::Unreachable(reason) => {
+                Err(self.refusal("failed to delete the resource", &reason))
+            }
         }
     }
 
     fn forgets(&self, cx: &Context, reason: &kube_engine::Error) -> bool {
         let forgets = self.options.delete_unreachable && is_gone(reason);
         if forgets {
-            cx.warning(format!("Dropped from the state, because of `deleteUnreachable`: {}.", unreachable(reason)));
+            cx.warning(format!(
+                "Dropped from the state, because of `deleteUnreachable`: {}.",
+                unreachable(reason)
+            ));
         }
         forgets
     }

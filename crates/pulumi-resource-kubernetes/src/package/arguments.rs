@@ -43,17 +43,32 @@ impl Arguments {
     pub fn parse(words: &[String]) -> Result<Self, String> {
         let pairs = pairs(words)?;
         let all = |key: &str| -> Vec<String> {
-            pairs.iter().filter(|(given, _)| *given == key).map(|(_, value)| (*value).to_owned()).collect()
+            pairs
+                .iter()
+                .filter(|(given, _)| *given == key)
+                .map(|(_, value)| (*value).to_owned())
+                .collect()
         };
         let one = |key: &str| all(key).pop();
-        for source in ["crd-chart", "crd-cluster"].into_iter().filter(|source| one(source).is_none()) {
+        for source in ["crd-chart", "crd-cluster"]
+            .into_iter()
+            .filter(|source| one(source).is_none())
+        {
             if let Some((key, _)) = pairs.iter().find(|(key, _)| key.starts_with(source)) {
-                return Err(format!("`{key}` has no effect without `{source}`: add that, or remove it"));
+                return Err(format!(
+                    "`{key}` has no effect without `{source}`: add that, or remove it"
+                ));
             }
         }
         let manifests = all("crd-manifest");
         let arguments = Self {
-            name: one("name").unwrap_or_else(|| manifests.first().and_then(|it| stem(it)).unwrap_or("crds").to_owned()),
+            name: one("name").unwrap_or_else(|| {
+                manifests
+                    .first()
+                    .and_then(|it| stem(it))
+                    .unwrap_or("crds")
+                    .to_owned()
+            }),
             version: one("version").unwrap_or_else(|| "1.0.0".to_owned()),
             manifests,
             chart: one("crd-chart").map(|chart| Chart {
@@ -65,12 +80,16 @@ impl Arguments {
             in_cluster: all("crd-cluster"),
             context: one("crd-cluster-context"),
         };
-        if arguments.manifests.is_empty() && arguments.chart.is_none() && arguments.in_cluster.is_empty() {
+        if arguments.manifests.is_empty()
+            && arguments.chart.is_none()
+            && arguments.in_cluster.is_empty()
+        {
             return Err(format!(
                 "say where the CRDs are, with crd-manifest, crd-chart or crd-cluster, as in {EXAMPLE}"
             ));
         }
-        Extension::check_identity(&arguments.name, &arguments.version).map_err(|error| error.to_string())?;
+        Extension::check_identity(&arguments.name, &arguments.version)
+            .map_err(|error| error.to_string())?;
         Ok(arguments)
     }
 }
@@ -79,12 +98,22 @@ impl Arguments {
 fn pairs(words: &[String]) -> Result<Vec<(&str, &str)>, String> {
     let mut pairs: Vec<(&str, &str)> = Vec::new();
     for (position, word) in (1..).zip(words) {
-        let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_key = |key: &str| {
+            !key.is_empty()
+                && key
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
         let Some((key, value)) = word.split_once('=').filter(|(key, _)| is_key(key)) else {
-            return Err(format!("argument {position} is not of the form key=value, as in {EXAMPLE}"));
+            return Err(format!(
+                "argument {position} is not of the form key=value, as in {EXAMPLE}"
+            ));
         };
         let Some((_, repeatable)) = KEYS.iter().find(|(known, _)| *known == key) else {
-            return Err(format!("there is no argument `{key}`; choose from {}", KEYS.map(|(key, _)| key).join(", ")));
+            return Err(format!(
+                "there is no argument `{key}`; choose from {}",
+                KEYS.map(|(key, _)| key).join(", ")
+            ));
         };
         if value.is_empty() {
             return Err(format!("`{key}` needs a value right after the `=`"));
@@ -103,7 +132,10 @@ fn stem(location: &str) -> Option<&str> {
         Some((_, rest)) => rest.split(['?', '#']).next()?.split_once('/')?.1,
         None => location,
     };
-    Path::new(path).file_stem()?.to_str().filter(|stem| !stem.contains(['*', '?', '[']))
+    Path::new(path)
+        .file_stem()?
+        .to_str()
+        .filter(|stem| !stem.contains(['*', '?', '[']))
 }
 
 #[cfg(test)]
@@ -111,15 +143,26 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Result<Arguments, String> {
-        Arguments::parse(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
+        Arguments::parse(
+            &line
+                .split_whitespace()
+                .map(str::to_owned)
+                .collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn the_name_comes_from_the_first_manifest() {
         for (line, name) in [
-            ("crd-manifest=deploy/gateway-api.yaml crd-manifest=b.yaml", "gateway-api"),
+            (
+                "crd-manifest=deploy/gateway-api.yaml crd-manifest=b.yaml",
+                "gateway-api",
+            ),
             ("crd-manifest=config/bases/", "bases"),
-            ("crd-manifest=https://me:pw@example.test/v1/argo.yaml?ref=a/b", "argo"),
+            (
+                "crd-manifest=https://me:pw@example.test/v1/argo.yaml?ref=a/b",
+                "argo",
+            ),
             ("crd-manifest=https://me:pw@example.test", "crds"),
             ("crd-manifest=deploy/*.yaml", "crds"),
             ("crd-manifest=.", "crds"),
@@ -127,7 +170,11 @@ mod tests {
             ("crd-manifest=a.b.yaml name=shop", "shop"),
         ] {
             let arguments = parse(line).unwrap();
-            assert_eq!((&*arguments.name, &*arguments.version), (name, "1.0.0"), "{line}");
+            assert_eq!(
+                (&*arguments.name, &*arguments.version),
+                (name, "1.0.0"),
+                "{line}"
+            );
         }
     }
 
@@ -135,18 +182,36 @@ mod tests {
     fn each_mistake_is_named() {
         for (line, cause) in [
             ("", "say where the CRDs are"),
-            ("name=a crds.yaml", "argument 2 is not of the form key=value"),
+            (
+                "name=a crds.yaml",
+                "argument 2 is not of the form key=value",
+            ),
             ("https://me:hunter2@example.test/?a=b", "argument 1 is not"),
-            ("crd-manifests=a.yaml", "no argument `crd-manifests`; choose from name, version, crd-manifest"),
+            (
+                "crd-manifests=a.yaml",
+                "no argument `crd-manifests`; choose from name, version, crd-manifest",
+            ),
             ("crd-manifest=", "`crd-manifest` needs a value"),
             ("name=a name=b", "`name` is given twice"),
-            ("crd-manifest=a.yaml crd-chart-version=1.0.0", "no effect without `crd-chart`"),
-            ("crd-manifest=cert-manager.crds.yaml", r#""cert-manager.crds" cannot name a package; give name="#),
-            ("crd-manifest=a.yaml name=kubernetes", "cannot name a package"),
+            (
+                "crd-manifest=a.yaml crd-chart-version=1.0.0",
+                "no effect without `crd-chart`",
+            ),
+            (
+                "crd-manifest=cert-manager.crds.yaml",
+                r#""cert-manager.crds" cannot name a package; give name="#,
+            ),
+            (
+                "crd-manifest=a.yaml name=kubernetes",
+                "cannot name a package",
+            ),
             ("crd-manifest=a.yaml version=v1.0", "three numbers"),
         ] {
             let error = parse(line).unwrap_err();
-            assert!(error.contains(cause) && !error.contains("hunter2"), "{line}: {error}");
+            assert!(
+                error.contains(cause) && !error.contains("hunter2"),
+                "{line}: {error}"
+            );
         }
     }
 
@@ -157,7 +222,11 @@ mod tests {
         for _ in 0..5000 {
             let mut bytes = line.to_vec();
             for _ in 0..rng.usize(1..5) {
-                bytes[rng.usize(..line.len())] = if rng.bool() { rng.u8(..) } else { line[rng.usize(..line.len())] };
+                bytes[rng.usize(..line.len())] = if rng.bool() {
+                    rng.u8(..)
+                } else {
+                    line[rng.usize(..line.len())]
+                };
             }
             match parse(&String::from_utf8_lossy(&bytes)) {
                 Ok(arguments) => {
@@ -165,7 +234,14 @@ mod tests {
                     accepted += 1;
                 }
                 Err(error) => {
-                    let advice = ["as in", "choose from", "give name=", "remove it", "needs a value", "keep one"];
+                    let advice = [
+                        "as in",
+                        "choose from",
+                        "give name=",
+                        "remove it",
+                        "needs a value",
+                        "keep one",
+                    ];
                     assert!(advice.iter().any(|words| error.contains(words)), "{error}");
                 }
             }

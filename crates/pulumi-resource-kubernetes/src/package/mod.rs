@@ -11,7 +11,9 @@ mod spelling;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use kube_schema::Extension;
-use pulumi_provider::{Context, Error, GetSchemaRequest, ParameterizeRequest, ParameterizeResponse, Result};
+use pulumi_provider::{
+    Context, Error, GetSchemaRequest, ParameterizeRequest, ParameterizeResponse, Result,
+};
 use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::switch;
@@ -25,21 +27,34 @@ pub(crate) struct Packages {
 }
 
 impl Packages {
-    pub async fn parameterize(&self, cx: &Context, request: ParameterizeRequest) -> Result<ParameterizeResponse> {
+    pub async fn parameterize(
+        &self,
+        cx: &Context,
+        request: ParameterizeRequest,
+    ) -> Result<ParameterizeResponse> {
         let extension = match request {
             ParameterizeRequest::Args(words) => {
                 let arguments = Arguments::parse(&words).map_err(Error::invalid_argument)?;
                 let crds = sources::read(cx, &arguments).await?;
                 block_in_place(|| Extension::from_crds(&arguments.name, &arguments.version, crds))
             }
-            ParameterizeRequest::Value { name, version, value } => {
-                block_in_place(|| Extension::from_parameter(&name, &version, value))
-            }
+            ParameterizeRequest::Value {
+                name,
+                version,
+                value,
+            } => block_in_place(|| Extension::from_parameter(&name, &version, value)),
         }?;
-        let added = ParameterizeResponse { name: extension.name().into(), version: extension.version().into() };
-        let mut extensions = self.extensions.write().unwrap_or_else(PoisonError::into_inner);
+        let added = ParameterizeResponse {
+            name: extension.name().into(),
+            version: extension.version().into(),
+        };
+        let mut extensions = self
+            .extensions
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         extensions.retain(|it| {
-            (it.name(), it.version(), it.parameter()) != (extension.name(), extension.version(), extension.parameter())
+            (it.name(), it.version(), it.parameter())
+                != (extension.name(), extension.version(), extension.parameter())
         });
         extensions.push(Arc::new(extension));
         Ok(added)
@@ -47,8 +62,12 @@ impl Packages {
 
     /// A package's schema, as JSON.
     pub async fn schema(&self, request: GetSchemaRequest) -> Result<String> {
-        let GetSchemaRequest { subpackage_name: name, subpackage_version: version } = request;
-        let is_wanted = |it: &Arc<Extension>| it.name() == name && [it.version(), ""].contains(&&*version);
+        let GetSchemaRequest {
+            subpackage_name: name,
+            subpackage_version: version,
+        } = request;
+        let is_wanted =
+            |it: &Arc<Extension>| it.name() == name && [it.version(), ""].contains(&&*version);
         let extension = self.extensions().into_iter().rfind(is_wanted);
         if extension.is_none() && !name.is_empty() {
             return Err(Error::invalid_argument(format!(
@@ -64,6 +83,9 @@ impl Packages {
     }
 
     fn extensions(&self) -> Vec<Arc<Extension>> {
-        self.extensions.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.extensions
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 }

@@ -31,9 +31,17 @@ pub(super) async fn read(cx: &Context, arguments: &Arguments) -> Result<Vec<Crd>
 
 async fn in_manifests(cx: &Context, location: &str) -> Result<Vec<Crd>> {
     let mut objects = Vec::new();
-    let paths = if Path::new(location).is_dir() { manifests_in(location)? } else { files::expand(location)? };
+    let paths = if Path::new(location).is_dir() {
+        manifests_in(location)?
+    } else {
+        files::expand(location)?
+    };
     for path in &paths {
-        objects.extend(files::manifest(path, &cx.cancellation_token()).await?.objects);
+        objects.extend(
+            files::manifest(path, &cx.cancellation_token())
+                .await?
+                .objects,
+        );
     }
     let (count, crds) = (objects.len(), crds_among(objects)?);
     if crds.is_empty() {
@@ -42,19 +50,30 @@ async fn in_manifests(cx: &Context, location: &str) -> Result<Vec<Crd>> {
             0 => "it is empty".to_owned(),
             count => format!("it has {count} other document(s)"),
         };
-        return Err(Error::new(format!("{} has no CustomResourceDefinition: {cause}", files::display(location))));
+        return Err(Error::new(format!(
+            "{} has no CustomResourceDefinition: {cause}",
+            files::display(location)
+        )));
     }
     Ok(crds)
 }
 
 /// The files that `kubectl apply -f` would take from a directory.
 fn manifests_in(directory: &str) -> Result<Vec<String>> {
-    let entries = fs::read_dir(directory).and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>());
-    let entries = entries.map_err(|error| Error::from(error).context(format!("cannot read {directory}")))?;
+    let entries =
+        fs::read_dir(directory).and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>());
+    let entries =
+        entries.map_err(|error| Error::from(error).context(format!("cannot read {directory}")))?;
     let is_manifest = |path: &Path| {
-        path.is_file() && path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found == *it))
+        path.is_file()
+            && path
+                .extension()
+                .is_some_and(|found| ["yaml", "yml", "json"].iter().any(|it| found == *it))
     };
-    let paths = entries.iter().map(fs::DirEntry::path).filter(|path| is_manifest(path));
+    let paths = entries
+        .iter()
+        .map(fs::DirEntry::path)
+        .filter(|path| is_manifest(path));
     let mut paths: Vec<String> = paths.map(|path| path.display().to_string()).collect();
     paths.sort();
     Ok(paths)
@@ -66,7 +85,10 @@ async fn in_chart(cx: &Context, wanted: &Chart) -> Result<Vec<Crd>> {
         Some(file) => {
             let mut manifest = files::manifest(file, &cx.cancellation_token()).await?;
             if manifest.objects.len() > 1 {
-                return Err(Error::new(format!("{}: a values file must be one document", files::display(file))));
+                return Err(Error::new(format!(
+                    "{}: a values file must be one document",
+                    files::display(file)
+                )));
             }
             manifest.objects.pop().map(|values| values.value)
         }
@@ -75,16 +97,40 @@ async fn in_chart(cx: &Context, wanted: &Chart) -> Result<Vec<Crd>> {
     let source = Source {
         chart: wanted.chart.clone(),
         version: wanted.version.clone().unwrap_or_default(),
-        repository: Repository { location: wanted.repository.clone().unwrap_or_default(), ..Repository::default() },
+        repository: Repository {
+            location: wanted.repository.clone().unwrap_or_default(),
+            ..Repository::default()
+        },
         ..Source::default()
     };
     // There is no configuration yet, so only the environment can say where Helm is.
     let programs = crate::helm::programs(&crate::config::Source::new(&Map::new()));
-    let helm = Helm::new(&programs, helm::Settings::default(), cx.cancellation_token()).await?;
+    let helm = Helm::new(
+        &programs,
+        helm::Settings::default(),
+        cx.cancellation_token(),
+    )
+    .await?;
     let chart = helm.fetch(&source).await?;
     let (name, namespace, values) = ("crds".into(), "default".into(), values.unwrap_or(json!({})));
-    let rendered = helm.template(&chart, &Template { name, namespace, values, ..Template::default() }).await?;
-    let crds = crds_among(rendered.manifest.objects.into_iter().chain(rendered.hooks.into_iter().map(|hook| hook.0)))?;
+    let rendered = helm
+        .template(
+            &chart,
+            &Template {
+                name,
+                namespace,
+                values,
+                ..Template::default()
+            },
+        )
+        .await?;
+    let crds = crds_among(
+        rendered
+            .manifest
+            .objects
+            .into_iter()
+            .chain(rendered.hooks.into_iter().map(|hook| hook.0)),
+    )?;
     if crds.is_empty() {
         return Err(Error::new(format!(
             "the chart {} renders no CustomResourceDefinition. If a value turns them on, give crd-chart-values=<file>",
@@ -95,22 +141,51 @@ async fn in_chart(cx: &Context, wanted: &Chart) -> Result<Vec<Crd>> {
 }
 
 async fn in_cluster(wanted: &[String], context: Option<String>) -> Result<Vec<Crd>> {
-    let overrides = Overrides { context, ..Overrides::default() };
-    let cluster = Cluster::new(Connection::load(None, &overrides, &Environment::of_process())?, Settings::default());
-    let resource = cluster.resource("apiextensions.k8s.io/v1", "CustomResourceDefinition").await?;
-    let resource = resource.ok_or_else(|| Error::new("it does not serve apiextensions.k8s.io/v1"))?;
-    let listing = cluster.list(&resource, None).metadata_only().send().await?.object;
+    let overrides = Overrides {
+        context,
+        ..Overrides::default()
+    };
+    let cluster = Cluster::new(
+        Connection::load(None, &overrides, &Environment::of_process())?,
+        Settings::default(),
+    );
+    let resource = cluster
+        .resource("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+        .await?;
+    let resource =
+        resource.ok_or_else(|| Error::new("it does not serve apiextensions.k8s.io/v1"))?;
+    let listing = cluster
+        .list(&resource, None)
+        .metadata_only()
+        .send()
+        .await?
+        .object;
     let mut crds = Vec::new();
     for wanted in wanted {
         // A CRD is named `<plural>.<group>`.
-        let is_wanted = |name: &&str| name == wanted || name.split_once('.').is_some_and(|(_, group)| group == wanted);
-        let names: Vec<&str> =
-            listing["items"].as_array().into_iter().flatten().map(Object::name).filter(is_wanted).collect();
+        let is_wanted = |name: &&str| {
+            name == wanted
+                || name
+                    .split_once('.')
+                    .is_some_and(|(_, group)| group == wanted)
+        };
+        let names: Vec<&str> = listing["items"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(Object::name)
+            .filter(is_wanted)
+            .collect();
         if names.is_empty() {
-            return Err(Error::new(format!("none has the group or the name {wanted}; `kubectl get crds` lists them")));
+            return Err(Error::new(format!(
+                "none has the group or the name {wanted}; `kubectl get crds` lists them"
+            )));
         }
         for name in names {
-            crds.push(Crd::parse(cluster.get(&resource, None, name).send().await?.object, "the cluster")?);
+            crds.push(Crd::parse(
+                cluster.get(&resource, None, name).send().await?.object,
+                "the cluster",
+            )?);
         }
     }
     Ok(crds)

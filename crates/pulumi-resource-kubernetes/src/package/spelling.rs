@@ -7,8 +7,9 @@ use std::mem::take;
 
 use kube_schema::{ExtensionKind, Renames};
 use pulumi_provider::{
-    CheckRequest, CheckResponse, CreateRequest, CreateResponse, DeleteRequest, DiffRequest, DiffResponse, Error, Map,
-    PropertyPath, ReadRequest, ReadResponse, Result, Segment, UpdateRequest, UpdateResponse, Urn, Value,
+    CheckRequest, CheckResponse, CreateRequest, CreateResponse, DeleteRequest, DiffRequest,
+    DiffResponse, Error, Map, PropertyPath, ReadRequest, ReadResponse, Result, Segment,
+    UpdateRequest, UpdateResponse, Urn, Value,
 };
 
 use super::Packages;
@@ -22,37 +23,71 @@ impl Packages {
     ) -> Result<A> {
         let urn = request.urn();
         let kinds = self.kinds(urn.type_token());
-        let Some(kind) = kinds.first() else { return call(request).await };
+        let Some(kind) = kinds.first() else {
+            return call(request).await;
+        };
         if kind.is_list {
             let kind = &kind.kind;
-            return Err(Error::new(format!("a {kind} cannot be created directly: declare each item as a resource")));
+            return Err(Error::new(format!(
+                "a {kind} cannot be created directly: declare each item as a resource"
+            )));
         }
-        let ancestors = urn.qualified_type().strip_suffix(urn.type_token()).unwrap_or_default();
+        let ancestors = urn
+            .qualified_type()
+            .strip_suffix(urn.type_token())
+            .unwrap_or_default();
         let token = format!("{ancestors}{}", plain_token(urn.type_token(), kind));
         *urn = Urn::new(urn.stack(), urn.project(), &token, urn.name());
 
-        let renames = || kinds.iter().map(|kind| &kind.renames).filter(|renames| !renames.is_empty());
-        renames().for_each(|renames| request.respell(Names { renames, to_cluster: true }));
+        let renames = || {
+            kinds
+                .iter()
+                .map(|kind| &kind.renames)
+                .filter(|renames| !renames.is_empty())
+        };
+        renames().for_each(|renames| {
+            request.respell(Names {
+                renames,
+                to_cluster: true,
+            })
+        });
         let mut answer = call(request).await;
-        renames().for_each(|renames| answer.respell(Names { renames, to_cluster: false }));
+        renames().for_each(|renames| {
+            answer.respell(Names {
+                renames,
+                to_cluster: false,
+            })
+        });
         answer
     }
 
     /// A token with the group and the kind as the cluster spells them.
     pub fn in_cluster(&self, token: String) -> String {
-        self.kinds(&token).first().map(|kind| plain_token(&token, kind)).unwrap_or(token)
+        self.kinds(&token)
+            .first()
+            .map(|kind| plain_token(&token, kind))
+            .unwrap_or(token)
     }
 
     /// What a token stands for in each extension that has it, the latest first.
     fn kinds(&self, token: &str) -> Vec<ExtensionKind> {
-        self.extensions().iter().rev().filter_map(|extension| extension.kind(token).cloned()).collect()
+        self.extensions()
+            .iter()
+            .rev()
+            .filter_map(|extension| extension.kind(token).cloned())
+            .collect()
     }
 }
 
 /// The token with the group and the kind as the CRD spells them, which a schema does not always allow.
 fn plain_token(token: &str, kind: &ExtensionKind) -> String {
     let package = token.split(':').next().unwrap_or_default();
-    format!("{package}:{}:{}{}", kind.api_version, kind.kind, if kind.is_patch { "Patch" } else { "" })
+    format!(
+        "{package}:{}:{}{}",
+        kind.api_version,
+        kind.kind,
+        if kind.is_patch { "Patch" } else { "" }
+    )
 }
 
 /// The translation, in one direction, at one place in an object.
@@ -65,14 +100,28 @@ pub(crate) struct Names<'a> {
 impl Names<'_> {
     /// Translates a key, and gives the translation for what is under it.
     fn key(self, key: &mut String) -> Option<Self> {
-        let in_cluster = if self.to_cluster { self.renames.in_cluster(key) } else { key.as_str() };
-        let below = self.renames.under(in_cluster).map(|renames| Self { renames, ..self });
-        *key = if self.to_cluster { in_cluster } else { self.renames.in_sdk(key) }.to_owned();
+        let in_cluster = if self.to_cluster {
+            self.renames.in_cluster(key)
+        } else {
+            key.as_str()
+        };
+        let below = self
+            .renames
+            .under(in_cluster)
+            .map(|renames| Self { renames, ..self });
+        *key = if self.to_cluster {
+            in_cluster
+        } else {
+            self.renames.in_sdk(key)
+        }
+        .to_owned();
         below
     }
 
     fn elements(self) -> Option<Self> {
-        self.renames.elements().map(|renames| Self { renames, ..self })
+        self.renames
+            .elements()
+            .map(|renames| Self { renames, ..self })
     }
 
     fn map(self, map: &mut Map) {
@@ -87,13 +136,17 @@ impl Names<'_> {
     fn value(self, value: &mut Value) {
         match (value.exposed_mut(), self.elements()) {
             (Value::Object(map), _) => self.map(map),
-            (Value::Array(items), Some(below)) => items.iter_mut().for_each(|item| below.value(item)),
+            (Value::Array(items), Some(below)) => {
+                items.iter_mut().for_each(|item| below.value(item))
+            }
             _ => {}
         }
     }
 
     fn path(self, text: &mut String) {
-        let Ok(path) = PropertyPath::parse(text) else { return };
+        let Ok(path) = PropertyPath::parse(text) else {
+            return;
+        };
         let (mut segments, mut names) = (path.segments().to_vec(), Some(self));
         for segment in &mut segments {
             names = match segment {
@@ -151,7 +204,10 @@ impl Message for CheckResponse {
 
 impl Message for DiffResponse {
     fn respell(&mut self, names: Names<'_>) {
-        self.replaces.iter_mut().chain(&mut self.diffs).for_each(|path| names.path(path));
+        self.replaces
+            .iter_mut()
+            .chain(&mut self.diffs)
+            .for_each(|path| names.path(path));
         if let Some(detailed) = &mut self.detailed_diff {
             for (mut path, diff) in take(detailed) {
                 names.path(&mut path);
@@ -169,7 +225,10 @@ impl Message for CreateResponse {
 
 impl Message for ReadResponse {
     fn respell(&mut self, names: Names<'_>) {
-        self.inputs.iter_mut().chain([&mut self.outputs]).for_each(|map| names.map(map));
+        self.inputs
+            .iter_mut()
+            .chain([&mut self.outputs])
+            .for_each(|map| names.map(map));
     }
 }
 
@@ -188,7 +247,9 @@ impl<A: Message> Message for Result<A> {
         match self {
             Ok(answer) => answer.respell(names),
             Err(error) => {
-                let Some(mut partial) = error.as_partial().cloned() else { return };
+                let Some(mut partial) = error.as_partial().cloned() else {
+                    return;
+                };
                 names.map(&mut partial.inputs);
                 names.map(&mut partial.outputs);
                 *error = Error::partial(partial);

@@ -17,11 +17,23 @@ pub(super) struct Terms {
 }
 
 /// Warns of the CRDs that lag the chart, or brings them up to date.
-pub(super) async fn reconcile(cx: &Context, cluster: &Cluster, crds: &[Object], terms: Terms) -> Result<()> {
-    let resource =
-        Resource::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false);
+pub(super) async fn reconcile(
+    cx: &Context,
+    cluster: &Cluster,
+    crds: &[Object],
+    terms: Terms,
+) -> Result<()> {
+    let resource = Resource::new(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "customresourcedefinitions",
+        false,
+    );
     let mut lagging = Vec::new();
-    for crd in crds.iter().filter(|it| it.api_version() == resource.api_version) {
+    for crd in crds
+        .iter()
+        .filter(|it| it.api_version() == resource.api_version)
+    {
         let live = match cluster.get(&resource, None, crd.name()).optional().await {
             // A user who may only work in a namespace can still deploy the chart.
             Err(_) if !terms.upgrades => continue,
@@ -29,16 +41,27 @@ pub(super) async fn reconcile(cx: &Context, cluster: &Cluster, crds: &[Object], 
         };
         let request = match live {
             // Helm is about to create it, or it belongs to a subchart that may be switched off.
-            None if terms.action == Action::Install || (is_of_subchart(crd) && !terms.upgrades) => continue,
-            None => cluster.post(&resource, None, &crd.value),
-            Some(live) if differs(&crd.value, &live) => {
-                cluster.patch(&resource, None, crd.name(), PatchKind::Merge, &upgrade(&crd.value, &live))
+            None if terms.action == Action::Install || (is_of_subchart(crd) && !terms.upgrades) => {
+                continue;
             }
+            None => cluster.post(&resource, None, &crd.value),
+            Some(live) if differs(&crd.value, &live) => cluster.patch(
+                &resource,
+                None,
+                crd.name(),
+                PatchKind::Merge,
+                &upgrade(&crd.value, &live),
+            ),
             Some(_) => continue,
         };
         if terms.upgrades && !terms.preview {
-            let sent = request.query("fieldManager", "pulumi-kubernetes").send().await;
-            sent.map_err(|error| Error::from(error).context(format!("upgrading the CRD {}", crd.name())))?;
+            let sent = request
+                .query("fieldManager", "pulumi-kubernetes")
+                .send()
+                .await;
+            sent.map_err(|error| {
+                Error::from(error).context(format!("upgrading the CRD {}", crd.name()))
+            })?;
         }
         lagging.push(crd.name().to_owned());
     }
@@ -72,7 +95,12 @@ fn differs(declared: &Json, live: &Json) -> bool {
 fn upgrade(declared: &Json, live: &Json) -> Json {
     let mut spec = declared["spec"].clone();
     if let Some(versions) = spec.get_mut("versions").and_then(Json::as_array_mut) {
-        for kept in live["spec"]["versions"].as_array().into_iter().flatten().filter(|it| !has_version(declared, it)) {
+        for kept in live["spec"]["versions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|it| !has_version(declared, it))
+        {
             let mut kept = kept.clone();
             kept["storage"] = false.into();
             versions.push(kept);
@@ -82,5 +110,7 @@ fn upgrade(declared: &Json, live: &Json) -> Json {
 }
 
 fn has_version(crd: &Json, version: &Json) -> bool {
-    crd["spec"]["versions"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == version["name"]))
+    crd["spec"]["versions"]
+        .as_array()
+        .is_some_and(|all| all.iter().any(|it| it["name"] == version["name"]))
 }

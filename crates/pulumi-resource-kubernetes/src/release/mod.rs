@@ -31,7 +31,10 @@ impl Releases<'_> {
         if self.0.session.delete_without_cluster(cx).await? {
             return Ok(());
         }
-        let helm = self.0.helm(cx, Caller::Release, Some(self.0.session.cluster().await?)).await?;
+        let helm = self
+            .0
+            .helm(cx, Caller::Release, Some(self.0.session.cluster().await?))
+            .await?;
         let mut deployment = record::deployment(&request.outputs)?;
         (deployment.namespace, deployment.name) = state::split_id(&request.id)?;
         if let Some(note) = helm.uninstall(&deployment).await? {

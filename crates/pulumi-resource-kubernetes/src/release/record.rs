@@ -38,17 +38,44 @@ pub(super) const FLAGS: [&str; 21] = [
     "verify",
     "waitForJobs",
 ];
-pub(super) const TEXTS: [&str; 7] = ["chart", "description", "keyring", "name", "namespace", "postrender", "version"];
-pub(super) const REPOSITORY_TEXTS: [&str; 6] = ["caFile", "certFile", "keyFile", "password", "repo", "username"];
+pub(super) const TEXTS: [&str; 7] = [
+    "chart",
+    "description",
+    "keyring",
+    "name",
+    "namespace",
+    "postrender",
+    "version",
+];
+pub(super) const REPOSITORY_TEXTS: [&str; 6] = [
+    "caFile", "certFile", "keyFile", "password", "repo", "username",
+];
 /// The inputs that decide which chart is loaded.
-pub(super) const SOURCE: [&str; 7] =
-    ["chart", "version", "devel", "repositoryOpts", "verify", "keyring", "dependencyUpdate"];
+pub(super) const SOURCE: [&str; 7] = [
+    "chart",
+    "version",
+    "devel",
+    "repositoryOpts",
+    "verify",
+    "keyring",
+    "dependencyUpdate",
+];
 
 /// The record of a Release with nothing set.
 pub(super) fn zero() -> Map {
-    let flags = FLAGS.into_iter().filter(|key| *key != TAKE_OWNERSHIP).map(|key| (key, Value::from(false)));
-    let others = [("timeout", DEFAULT_TIMEOUT.into()), ("values", Map::new().into())];
-    flags.chain(TEXTS.map(|key| (key, "".into()))).chain(others).map(|(key, value)| (key.to_owned(), value)).collect()
+    let flags = FLAGS
+        .into_iter()
+        .filter(|key| *key != TAKE_OWNERSHIP)
+        .map(|key| (key, Value::from(false)));
+    let others = [
+        ("timeout", DEFAULT_TIMEOUT.into()),
+        ("values", Map::new().into()),
+    ];
+    flags
+        .chain(TEXTS.map(|key| (key, "".into())))
+        .chain(others)
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
 }
 
 pub(super) async fn source(cx: &Context, record: &Map) -> Result<Source> {
@@ -69,19 +96,31 @@ pub(super) async fn source(cx: &Context, record: &Map) -> Result<Source> {
         },
         plain_http: false,
         verify,
-        keyring: if verify { inputs.file(cx, "keyring").await? } else { Vec::new() },
-        dependencies: if inputs.flag("dependencyUpdate")? { Dependencies::Update } else { Dependencies::Require },
+        keyring: if verify {
+            inputs.file(cx, "keyring").await?
+        } else {
+            Vec::new()
+        },
+        dependencies: if inputs.flag("dependencyUpdate")? {
+            Dependencies::Update
+        } else {
+            Dependencies::Require
+        },
     })
 }
 
 /// The record as Helm's flags, except those that count for only one of install and upgrade.
 pub(super) fn deployment(record: &Map) -> Result<Deployment> {
     let inputs = Inputs::new(record);
-    let seconds = Some(inputs.count("timeout")?).filter(|&it| it > 0).unwrap_or(DEFAULT_TIMEOUT.unsigned_abs());
+    let seconds = Some(inputs.count("timeout")?)
+        .filter(|&it| it > 0)
+        .unwrap_or(DEFAULT_TIMEOUT.unsigned_abs());
     Ok(Deployment {
         name: inputs.text("name")?.into(),
         namespace: inputs.text("namespace")?.into(),
-        values: inputs.get("values").map_or_else(|| serde_json::json!({}), |values| values.value.to_json()),
+        values: inputs
+            .get("values")
+            .map_or_else(|| serde_json::json!({}), |values| values.value.to_json()),
         description: inputs.text("description")?.into(),
         timeout: Duration::from_secs(seconds.min(u32::MAX.into())),
         post_renderer: inputs.text("postrender")?.into(),

@@ -20,7 +20,13 @@ const MASK: &str = "[secret]";
 /// A field and its two values.
 type Difference<'a> = (PropertyPath, &'a Json, &'a Json);
 
-pub(super) fn changes(cx: &Context, before: Manifest, after: Manifest, namespace: &str, secrecy: &Secrecy) {
+pub(super) fn changes(
+    cx: &Context,
+    before: Manifest,
+    after: Manifest,
+    namespace: &str,
+    secrecy: &Secrecy,
+) {
     let (before, after) = (by_id(before, namespace), by_id(after, namespace));
     let mut lines = Vec::new();
     for (id, new) in &after {
@@ -29,22 +35,30 @@ pub(super) fn changes(cx: &Context, before: Manifest, after: Manifest, namespace
             Some(old) => {
                 let fields = differences(&old.value, &new.value);
                 let describe = |(path, old, new): &Difference<'_>| {
-                    let is_data =
-                        id.kind == "Secret" && !matches!(&path.segments()[0], Segment::Key(key) if key == "metadata");
+                    let is_data = id.kind == "Secret"
+                        && !matches!(&path.segments()[0], Segment::Key(key) if key == "metadata");
                     let is_secret = is_data || secrecy.is_in(old) || secrecy.is_in(new);
-                    format!("    {path}: {} => {}", shown(cx, old, is_secret), shown(cx, new, is_secret))
+                    format!(
+                        "    {path}: {} => {}",
+                        shown(cx, old, is_secret),
+                        shown(cx, new, is_secret)
+                    )
                 };
                 lines.extend((!fields.is_empty()).then(|| format!("~ {}", new.id())));
                 lines.extend(fields.iter().take(MOST_FIELDS).map(describe));
                 lines.extend(
-                    (fields.len() > MOST_FIELDS).then(|| format!("    and {} more", fields.len() - MOST_FIELDS)),
+                    (fields.len() > MOST_FIELDS)
+                        .then(|| format!("    and {} more", fields.len() - MOST_FIELDS)),
                 );
             }
         }
     }
     for (_, old) in before.iter().filter(|(id, _)| !after.contains_key(id)) {
-        let kept =
-            if old.annotation("helm.sh/resource-policy") == Some("keep") { " (stays in the cluster)" } else { "" };
+        let kept = if old.annotation("helm.sh/resource-policy") == Some("keep") {
+            " (stays in the cluster)"
+        } else {
+            ""
+        };
         lines.push(format!("- {}{kept}", old.id()));
     }
     match lines.join("\n") {
@@ -56,37 +70,73 @@ pub(super) fn changes(cx: &Context, before: Manifest, after: Manifest, namespace
 /// Names the fields, and shows no value: a live one may be anybody's secret.
 pub(super) async fn drift(cx: &Context, cluster: &Cluster, manifest: Manifest, namespace: &str) {
     let objects = by_id(manifest, namespace);
-    let found = join_all(objects.iter().map(|(id, object)| drift_of(cluster, object, &id.namespace))).await;
+    let found = join_all(
+        objects
+            .iter()
+            .map(|(id, object)| drift_of(cluster, object, &id.namespace)),
+    )
+    .await;
     let line = |(object, found): (&Object, Result<Option<String>>)| {
         let found = found.unwrap_or_else(|error| Some(format!("cannot be read: {error}")))?;
         Some(format!("  {} {found}", object.id()))
     };
     let lines: Vec<_> = objects.values().zip(found).filter_map(line).collect();
     if !lines.is_empty() {
-        cx.warning(format!("These objects differ from the release until its next upgrade:\n{}", lines.join("\n")));
+        cx.warning(format!(
+            "These objects differ from the release until its next upgrade:\n{}",
+            lines.join("\n")
+        ));
     }
 }
 
 async fn drift_of(cluster: &Cluster, object: &Object, namespace: &str) -> Result<Option<String>> {
-    let live = match cluster.resource(object.api_version(), object.kind()).await? {
-        Some(resource) => cluster.get(&resource, Some(namespace), object.name()).optional().await?,
+    let live = match cluster
+        .resource(object.api_version(), object.kind())
+        .await?
+    {
+        Some(resource) => {
+            cluster
+                .get(&resource, Some(namespace), object.name())
+                .optional()
+                .await?
+        }
         None => None,
     };
-    let Some(live) = live else { return Ok(Some("is missing".into())) };
+    let Some(live) = live else {
+        return Ok(Some("is missing".into()));
+    };
     let mut declared = object.value.clone();
     normalise(&mut declared);
     let seen = drift::project(&declared, &live, &Ownership::default());
-    let paths: Vec<_> = differences(&declared, &seen).iter().take(MOST_FIELDS).map(|it| it.0.to_string()).collect();
+    let paths: Vec<_> = differences(&declared, &seen)
+        .iter()
+        .take(MOST_FIELDS)
+        .map(|it| it.0.to_string())
+        .collect();
     Ok((!paths.is_empty()).then(|| format!("has changed: {}", paths.join(", "))))
 }
 
 fn by_id(mut manifest: Manifest, namespace: &str) -> BTreeMap<Id, Object> {
     manifest.objects.retain(Object::is_typed);
     let mut flat = manifest.clone();
-    let objects = if flat.flatten().is_ok() { flat.objects } else { manifest.objects };
+    let objects = if flat.flatten().is_ok() {
+        flat.objects
+    } else {
+        manifest.objects
+    };
     let entry = |object: Object| {
         let id = object.id();
-        (if id.namespace.is_empty() { Id { namespace: namespace.into(), ..id } } else { id }, object)
+        (
+            if id.namespace.is_empty() {
+                Id {
+                    namespace: namespace.into(),
+                    ..id
+                }
+            } else {
+                id
+            },
+            object,
+        )
     };
     objects.into_iter().map(entry).collect()
 }
@@ -96,11 +146,14 @@ fn differences<'a>(old: &'a Json, new: &'a Json) -> Vec<Difference<'a>> {
         match (old, new) {
             _ if old == new => {}
             (Json::Object(before), Json::Object(after)) => {
-                let keys = before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
+                let keys = before
+                    .keys()
+                    .chain(after.keys().filter(|key| !before.contains_key(*key)));
                 keys.for_each(|key| walk(&old[key], &new[key], path.key(key), found));
             }
             (Json::Array(before), Json::Array(after)) => {
-                (0..before.len().max(after.len())).for_each(|at| walk(&old[at], &new[at], path.index(at), found));
+                (0..before.len().max(after.len()))
+                    .for_each(|at| walk(&old[at], &new[at], path.index(at), found));
             }
             _ => found.push((path, old, new)),
         }
@@ -117,5 +170,7 @@ fn shown(cx: &Context, value: &Json, is_secret: bool) -> String {
         // Masked before it is cut, as half a secret would not be recognised.
         value => cx.redact(&value.to_string()),
     };
-    text.char_indices().nth(LONGEST_VALUE).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(LONGEST_VALUE)
+        .map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }

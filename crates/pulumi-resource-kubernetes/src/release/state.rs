@@ -13,8 +13,14 @@ use crate::helm::values::{keep_secrecy, merge};
 const INPUTS: &str = "__inputs";
 
 pub(super) fn split_id(id: &str) -> Result<(String, String)> {
-    let parts = id.split_once('/').filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty());
-    let parts = parts.ok_or_else(|| Error::new(format!("the id of a Release is <namespace>/<name>, not {id:?}")))?;
+    let parts = id
+        .split_once('/')
+        .filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty());
+    let parts = parts.ok_or_else(|| {
+        Error::new(format!(
+            "the id of a Release is <namespace>/<name>, not {id:?}"
+        ))
+    })?;
     Ok((parts.0.to_owned(), parts.1.to_owned()))
 }
 
@@ -48,21 +54,43 @@ pub(super) struct Observed {
 
 impl Observed {
     pub async fn of(helm: &Helm, revision: Revision) -> Result<Self> {
-        let (values, manifest) = tokio::try_join!(helm.values(&revision), helm.manifest(&revision))?;
-        Ok(Self { revision, values: values.into(), manifest })
+        let (values, manifest) =
+            tokio::try_join!(helm.values(&revision), helm.manifest(&revision))?;
+        Ok(Self {
+            revision,
+            values: values.into(),
+            manifest,
+        })
     }
 
     /// Writes it over `outputs`. Helm can keep a value that the inputs have lost, so `earlier` outputs lend their secrecy.
     pub fn over(&self, mut outputs: Map, earlier: &Map) -> Map {
-        let values_of = |map: Option<&Map>| map.and_then(|map| map.get("values").cloned()).unwrap_or_default();
+        let values_of = |map: Option<&Map>| {
+            map.and_then(|map| map.get("values").cloned())
+                .unwrap_or_default()
+        };
         let declared = values_of(inputs(&outputs));
-        let values = keep_secrecy(merge(declared.clone().into_plain(), self.values.clone()), &declared);
-        let Revision { name, namespace, number, status, chart, version, app_version } = &self.revision;
+        let values = keep_secrecy(
+            merge(declared.clone().into_plain(), self.values.clone()),
+            &declared,
+        );
+        let Revision {
+            name,
+            namespace,
+            number,
+            status,
+            chart,
+            version,
+            app_version,
+        } = &self.revision;
         let status = json!({
             "name": name, "namespace": namespace, "revision": number, "status": status,
             "chart": chart, "version": version, "appVersion": app_version,
         });
-        outputs.insert("values".into(), keep_secrecy(values, &values_of(Some(earlier))));
+        outputs.insert(
+            "values".into(),
+            keep_secrecy(values, &values_of(Some(earlier))),
+        );
         outputs.insert("version".into(), version.as_str().into());
         outputs.insert("status".into(), status.into());
         outputs.insert("resourceNames".into(), resource_names(&self.manifest));
@@ -74,8 +102,16 @@ fn resource_names(manifest: &Manifest) -> Value {
     let mut names: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for object in manifest.objects.iter().filter(|object| object.is_typed()) {
         let dot = if object.group().is_empty() { "" } else { "." };
-        let key = format!("{}{dot}{}/{}", object.kind(), object.group(), object.api_version());
-        names.entry(key).or_default().insert(object.id().qualified_name());
+        let key = format!(
+            "{}{dot}{}/{}",
+            object.kind(),
+            object.group(),
+            object.api_version()
+        );
+        names
+            .entry(key)
+            .or_default()
+            .insert(object.id().qualified_name());
     }
     json!(names).into()
 }

@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use kube_types::Object;
 use kube_types::object::contains_unknown;
 use pulumi_provider::{
-    Context, CreateRequest, CreateResponse, DeleteRequest, Error, Map, ReadRequest, ReadResponse, Result,
-    UpdateRequest, UpdateResponse, Urn, Value,
+    Context, CreateRequest, CreateResponse, DeleteRequest, Error, Map, ReadRequest, ReadResponse,
+    Result, UpdateRequest, UpdateResponse, Urn, Value,
 };
 use serde_json::Value as Json;
 
@@ -28,32 +28,65 @@ pub(crate) struct Renderer {
 
 impl Renderer {
     pub fn new(directory: PathBuf) -> Self {
-        Self { directory, written: Mutex::default() }
+        Self {
+            directory,
+            written: Mutex::default(),
+        }
     }
 
-    pub fn create(&self, cx: &Context, options: &Options, request: CreateRequest) -> Result<CreateResponse> {
+    pub fn create(
+        &self,
+        cx: &Context,
+        options: &Options,
+        request: CreateRequest,
+    ) -> Result<CreateResponse> {
         let inputs = Document::from(request.inputs);
         if request.preview {
-            return Ok(CreateResponse { id: String::new(), outputs: outputs(options, inputs, State::default()) });
+            return Ok(CreateResponse {
+                id: String::new(),
+                outputs: outputs(options, inputs, State::default()),
+            });
         }
         self.write(cx, &request.urn, &inputs.json)?;
-        Ok(CreateResponse { id: inputs.json.qualified_name(), outputs: outputs(options, inputs, State::default()) })
+        Ok(CreateResponse {
+            id: inputs.json.qualified_name(),
+            outputs: outputs(options, inputs, State::default()),
+        })
     }
 
-    pub fn update(&self, cx: &Context, options: &Options, request: UpdateRequest) -> Result<UpdateResponse> {
-        let (old, inputs) = (State::from(request.old_outputs), Document::from(request.news));
+    pub fn update(
+        &self,
+        cx: &Context,
+        options: &Options,
+        request: UpdateRequest,
+    ) -> Result<UpdateResponse> {
+        let (old, inputs) = (
+            State::from(request.old_outputs),
+            Document::from(request.news),
+        );
         if !request.preview {
             self.write(cx, &request.urn, &inputs.json)?;
             // The name holds the apiVersion, which an update can change.
             self.remove(cx, &old.live)?;
         }
-        Ok(UpdateResponse { outputs: outputs(options, inputs, old) })
+        Ok(UpdateResponse {
+            outputs: outputs(options, inputs, old),
+        })
     }
 
     /// Files are never read back, so a refresh finds what the state holds.
     pub fn read(&self, request: ReadRequest) -> ReadResponse {
-        let ReadRequest { id, outputs, inputs, .. } = request;
-        ReadResponse { id, outputs, inputs: Some(inputs).filter(|inputs| !inputs.is_empty()) }
+        let ReadRequest {
+            id,
+            outputs,
+            inputs,
+            ..
+        } = request;
+        ReadResponse {
+            id,
+            outputs,
+            inputs: Some(inputs).filter(|inputs| !inputs.is_empty()),
+        }
     }
 
     pub fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
@@ -66,7 +99,10 @@ impl Renderer {
         files::write(&self.directory, &path, &kube_yaml::to_string(object))
             .map_err(|error| Error::new(format!("cannot render {}: {error}", path.display())))?;
         cx.status(format!("rendered {}", path.display()));
-        if let Some(other) = written.insert(path.clone(), urn.clone()).filter(|other| other != urn) {
+        if let Some(other) = written
+            .insert(path.clone(), urn.clone())
+            .filter(|other| other != urn)
+        {
             cx.warning(format!(
                 "{} was also rendered by {}, and now holds only this resource.",
                 path.display(),
@@ -80,7 +116,9 @@ impl Renderer {
         let path = files::path(&self.directory, object);
         let written = self.written();
         if !written.contains_key(&path) {
-            files::remove(&path).map_err(|error| Error::new(format!("cannot delete {}: {error}", path.display())))?;
+            files::remove(&path).map_err(|error| {
+                Error::new(format!("cannot delete {}: {error}", path.display()))
+            })?;
             cx.status(format!("deleted {}", path.display()));
         }
         Ok(())
@@ -103,5 +141,11 @@ fn outputs(options: &Options, inputs: Document, old: State) -> Map {
         return inputs.into_inputs();
     }
     let manager = managers::choose(options, &inputs.json, old.field_manager.as_deref());
-    State { live: inputs.json.clone(), inputs, field_manager: Some(manager), ..old }.into_outputs()
+    State {
+        live: inputs.json.clone(),
+        inputs,
+        field_manager: Some(manager),
+        ..old
+    }
+    .into_outputs()
 }

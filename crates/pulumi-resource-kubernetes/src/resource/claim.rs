@@ -15,14 +15,17 @@ const MANAGER: &str = "pulumi-claim";
 
 /// Claims the object, and returns it.
 pub(super) async fn record(writer: &Writer) -> kube_engine::Result<Json> {
-    let patch = json!({"metadata": {"annotations": {ANNOTATION: format!("{:016x}", fastrand::u64(..))}}});
+    let patch =
+        json!({"metadata": {"annotations": {ANNOTATION: format!("{:016x}", fastrand::u64(..))}}});
     Ok(writer.patch(&patch, MANAGER).await?.object)
 }
 
 /// Whether another resource has claimed the object since `known` was stored.
 pub(super) fn is_lost(known: &Json, live: &Json) -> bool {
     known.uid() == live.uid()
-        && live.annotation(ANNOTATION).is_some_and(|claim| known.annotation(ANNOTATION) != Some(claim))
+        && live
+            .annotation(ANNOTATION)
+            .is_some_and(|claim| known.annotation(ANNOTATION) != Some(claim))
 }
 
 /// Keeps another resource's claim out of our state. The old version stays too, so that a delete has to look first.
@@ -30,7 +33,13 @@ pub(super) fn keep_ours(known: &Json, live: &mut Json) {
     if is_lost(known, live) {
         let path = ["metadata", "annotations", ANNOTATION];
         live.take_at(&path);
-        known.annotation(ANNOTATION).into_iter().for_each(|ours| live.put(&path, ours));
-        live.put(&["metadata", "resourceVersion"], known.meta("resourceVersion"));
+        known
+            .annotation(ANNOTATION)
+            .into_iter()
+            .for_each(|ours| live.put(&path, ours));
+        live.put(
+            &["metadata", "resourceVersion"],
+            known.meta("resourceVersion"),
+        );
     }
 }

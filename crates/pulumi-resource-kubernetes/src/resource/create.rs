@@ -38,7 +38,12 @@ impl Resources {
         if let Some(renderer) = &self.session.renderer {
             return renderer.create(cx, &self.session.options, request);
         }
-        let CreateRequest { urn, inputs, timeout, preview } = request;
+        let CreateRequest {
+            urn,
+            inputs,
+            timeout,
+            preview,
+        } = request;
         let inputs = Document::from(inputs);
         inputs.hide_decoded(cx);
         let manager = managers::choose(&self.session.options, &inputs.json, None);
@@ -57,15 +62,23 @@ impl Resources {
                 Some(object) => State::new(object, inputs, manager).into_outputs(),
                 None => inputs.into_inputs(),
             };
-            return Ok(CreateResponse { id: String::new(), outputs });
+            return Ok(CreateResponse {
+                id: String::new(),
+                outputs,
+            });
         }
 
         let cluster = self.session.cluster().await?;
         let (writer, created) = creation.write_when_possible(cluster).await?;
         let id = created.qualified_name();
-        let Outcome { object, failure } =
-            self.waiter(cx, cluster).ready(&writer.resource, &inputs.json, created, timeout).await;
-        Ok(CreateResponse { id, outputs: conclude(State::new(object, inputs, manager), failure)? })
+        let Outcome { object, failure } = self
+            .waiter(cx, cluster)
+            .ready(&writer.resource, &inputs.json, created, timeout)
+            .await;
+        Ok(CreateResponse {
+            id,
+            outputs: conclude(State::new(object, inputs, manager), failure)?,
+        })
     }
 }
 
@@ -76,10 +89,22 @@ impl Creation<'_> {
         if contains_unknown(object) || !session.options.server_side_apply {
             return Ok(None);
         }
-        let Ok(cluster) = session.cluster().await else { return Ok(None) };
-        let Some(writer) = locate(cluster, object, self.limit).await? else { return Ok(None) };
+        let Ok(cluster) = session.cluster().await else {
+            return Ok(None);
+        };
+        let Some(writer) = locate(cluster, object, self.limit).await? else {
+            return Ok(None);
+        };
         let is_replacement = self.is_replacement;
-        let error = match interruptible(self.cx, object.name(), self.write(&Writer { dry_run: true, ..writer })).await?
+        let error = match interruptible(
+            self.cx,
+            object.name(),
+            self.write(&Writer {
+                dry_run: true,
+                ..writer
+            }),
+        )
+        .await?
         {
             Ok(_) if self.is_patch => return Ok(None),
             Ok(mut predicted) => {
@@ -114,22 +139,26 @@ impl Creation<'_> {
         loop {
             let missing = match locate(cluster, object, self.limit).await? {
                 None => self.unserved().await?,
-                Some(writer) => match interruptible(cx, object.name(), self.write(&writer)).await? {
-                    Ok(created) => return Ok((writer, created)),
-                    Err(WriteError::Request(error)) if is_missing_namespace(&error) => self.failure(&error.into()),
-                    Err(WriteError::Request(error)) if is_being_deleted(&error) => {
-                        // This is the rest of a deletion that `skipAwait` did not wait for.
-                        if self.is_replacement {
-                            patience = self.limit;
+                Some(writer) => {
+                    match interruptible(cx, object.name(), self.write(&writer)).await? {
+                        Ok(created) => return Ok((writer, created)),
+                        Err(WriteError::Request(error)) if is_missing_namespace(&error) => {
+                            self.failure(&error.into())
                         }
-                        self.failure(&error.into())
+                        Err(WriteError::Request(error)) if is_being_deleted(&error) => {
+                            // This is the rest of a deletion that `skipAwait` did not wait for.
+                            if self.is_replacement {
+                                patience = self.limit;
+                            }
+                            self.failure(&error.into())
+                        }
+                        Err(WriteError::Request(error)) if error.is_not_found() => {
+                            cluster.forget_group(group_of(object.api_version()));
+                            self.failure(&error.into())
+                        }
+                        Err(error) => return Err(self.failure(&error)),
                     }
-                    Err(WriteError::Request(error)) if error.is_not_found() => {
-                        cluster.forget_group(group_of(object.api_version()));
-                        self.failure(&error.into())
-                    }
-                    Err(error) => return Err(self.failure(&error)),
-                },
+                }
             };
             if began.elapsed() + pause > patience {
                 return Err(missing);
@@ -144,12 +173,20 @@ impl Creation<'_> {
 
     async fn write(&self, writer: &Writer) -> Result<Json, WriteError> {
         let (options, object) = (&self.resources.session.options, &self.inputs.json);
-        let applies = options.server_side_apply && (self.is_patch || options.upsert_existing_objects);
+        let applies =
+            options.server_side_apply && (self.is_patch || options.upsert_existing_objects);
         let live = if applies { writer.get().await? } else { None };
         // An object that is being deleted would accept an apply, and then go.
-        let is_going = !self.is_patch && live.as_ref().is_some_and(|live| !live.meta("deletionTimestamp").is_empty());
+        let is_going = !self.is_patch
+            && live
+                .as_ref()
+                .is_some_and(|live| !live.meta("deletionTimestamp").is_empty());
         if !applies || is_going {
-            return Ok(accept(self.cx, options, writer.create(object, managers::SHARED).await?));
+            return Ok(accept(
+                self.cx,
+                options,
+                writer.create(object, managers::SHARED).await?,
+            ));
         }
         let takes_over = live.is_some() && !self.is_patch;
         let terms = Apply {
@@ -157,10 +194,16 @@ impl Creation<'_> {
             previous: &Json::Null,
             force: managers::is_forced(options, object),
             predecessors: &|_| false,
-            overruled: &|entry| !self.is_patch && (managers::is_by_hand(entry) || managers::is_legacy(entry)),
+            overruled: &|entry| {
+                !self.is_patch && (managers::is_by_hand(entry) || managers::is_legacy(entry))
+            },
         };
         let applied = accept(self.cx, options, writer.apply(object, live, &terms).await?);
-        Ok(if takes_over && !writer.dry_run { claim::record(writer).await? } else { applied })
+        Ok(if takes_over && !writer.dry_run {
+            claim::record(writer).await?
+        } else {
+            applied
+        })
     }
 
     /// The error for a kind that the cluster does not serve. It is final if Kubernetes has removed the kind.
@@ -210,21 +253,31 @@ pub(super) fn unserved(object: &Json) -> Error {
 }
 
 fn is_missing_namespace(error: &ApiError) -> bool {
-    error.is_not_found() && error.status().is_some_and(|status| status.kind == "namespaces")
+    error.is_not_found()
+        && error
+            .status()
+            .is_some_and(|status| status.kind == "namespaces")
 }
 
 fn is_being_deleted(error: &ApiError) -> bool {
     error.is_already_exists()
-        && error.status().is_some_and(|status| status.message.starts_with("object is being deleted"))
+        && error
+            .status()
+            .is_some_and(|status| status.message.starts_with("object is being deleted"))
 }
 
 /// Whether a dry run's refusal says nothing about the real create, which comes after other steps.
 fn depends_on_the_moment(error: &ApiError, is_replacement: bool) -> bool {
-    let Some(status) = error.status() else { return false };
+    let Some(status) = error.status() else {
+        return false;
+    };
     let says = |words| status.message.contains(words);
     error.is_forbidden()
         || error.is_already_exists()
         || error.is_not_found()
-        || (status.code == 400 && (says("does not support dry run") || says("dryRun") && says("disabled")))
-        || (status.code == 422 && is_replacement && (says("immutable") || says("already allocated")))
+        || (status.code == 400
+            && (says("does not support dry run") || says("dryRun") && says("disabled")))
+        || (status.code == 422
+            && is_replacement
+            && (says("immutable") || says("already allocated")))
 }

@@ -27,13 +27,24 @@ impl Resources {
         if self.session.delete_without_cluster(cx).await? {
             return Ok(());
         }
-        let DeleteRequest { urn, id, outputs, timeout, .. } = request;
+        let DeleteRequest {
+            urn,
+            id,
+            outputs,
+            timeout,
+            ..
+        } = request;
         let state = State::from(outputs);
         let (known, inputs) = (&state.live, &state.inputs.json);
         let cluster = self.session.cluster().await?;
         let limit = timeout.unwrap_or(Duration::from_secs(600));
-        let Some(writer) = locate(cluster, known, limit).await? else { return Ok(()) };
-        let writer = Writer { name: split_id(&id).1.to_owned(), ..writer };
+        let Some(writer) = locate(cluster, known, limit).await? else {
+            return Ok(());
+        };
+        let writer = Writer {
+            name: split_id(&id).1.to_owned(),
+            ..writer
+        };
         let what = format!("{} {id:?}", known.kind());
         let manager = state.field_manager.as_deref().unwrap_or(managers::SHARED);
         if is_patch(&urn, known) {
@@ -42,17 +53,30 @@ impl Resources {
 
         let is_ours = |live: &Json| !claim::is_lost(known, live);
         if (known.is_crd() || known.is("", "Namespace"))
-            && let Some(live) = writer.get().await.ok().flatten().or_else(|| Some(known.clone()))
+            && let Some(live) = writer
+                .get()
+                .await
+                .ok()
+                .flatten()
+                .or_else(|| Some(known.clone()))
             && live.uid() == known.uid()
             && is_ours(&live)
         {
-            let asked = inputs.annotation(&format!("pulumi.com/{ONLY_IF_EMPTY}")).map(|text| text == "true");
-            let must_be_empty = asked.unwrap_or_else(|| self.session.options.own.flag(ONLY_IF_EMPTY));
+            let asked = inputs
+                .annotation(&format!("pulumi.com/{ONLY_IF_EMPTY}"))
+                .map(|text| text == "true");
+            let must_be_empty =
+                asked.unwrap_or_else(|| self.session.options.own.flag(ONLY_IF_EMPTY));
             let contents = interruptible(cx, &writer.name, Contents::of(cluster, &live)).await?;
             account_for(cx, contents, &what, must_be_empty)?;
         }
 
-        let deleted = interruptible(cx, &writer.name, writer.delete(known, propagation(inputs), is_ours)).await?;
+        let deleted = interruptible(
+            cx,
+            &writer.name,
+            writer.delete(known, propagation(inputs), is_ours),
+        )
+        .await?;
         match deleted.map_err(|error| Error::from(error).context(format!("{what} was not deleted")))? {
             Deleted::Accepted(reply) => {
                 if let Some(reason) = self.waiter(cx, cluster).gone(&writer.resource, inputs, reply, timeout).await {
@@ -72,14 +96,22 @@ impl Resources {
             }
         }
         if known.is_crd() {
-            cluster.forget_group(known["spec"]["group"].as_str().unwrap_or(group_of(known.api_version())));
+            cluster.forget_group(
+                known["spec"]["group"]
+                    .as_str()
+                    .unwrap_or(group_of(known.api_version())),
+            );
         }
         Ok(())
     }
 }
 
 fn propagation(inputs: &Json) -> Propagation {
-    match inputs.annotation("pulumi.com/deletionPropagationPolicy").map(str::to_lowercase).as_deref() {
+    match inputs
+        .annotation("pulumi.com/deletionPropagationPolicy")
+        .map(str::to_lowercase)
+        .as_deref()
+    {
         Some("orphan") => Propagation::Orphan,
         Some("background") => Propagation::Background,
         _ => Propagation::Foreground,
@@ -87,33 +119,62 @@ fn propagation(inputs: &Json) -> Propagation {
 }
 
 async fn relinquish(cx: &Context, writer: &Writer, manager: &str, what: &str) -> Result<()> {
-    let failed = |error: WriteError| Error::from(error).context(format!("the fields of {what} were not given up"));
-    let staying = interruptible(cx, &writer.name, writer.relinquish(manager)).await?.map_err(failed)?;
+    let failed = |error: WriteError| {
+        Error::from(error).context(format!("the fields of {what} were not given up"))
+    };
+    let staying = interruptible(cx, &writer.name, writer.relinquish(manager))
+        .await?
+        .map_err(failed)?;
     if !staying.is_empty() {
-        let fields = staying.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
-        cx.warning(format!("{what} is not valid without {fields}, so the value that this resource set stays."));
+        let fields = staying
+            .iter()
+            .map(|path| format!("`{path}`"))
+            .collect::<Vec<_>>()
+            .join(", ");
+        cx.warning(format!(
+            "{what} is not valid without {fields}, so the value that this resource set stays."
+        ));
     }
     Ok(())
 }
 
 /// Says what goes with a Namespace or CRD, or refuses. What cannot be listed does not count as empty.
-fn account_for(cx: &Context, contents: kube_engine::Result<Contents>, what: &str, must_be_empty: bool) -> Result<()> {
+fn account_for(
+    cx: &Context,
+    contents: kube_engine::Result<Contents>,
+    what: &str,
+    must_be_empty: bool,
+) -> Result<()> {
     let refuse = |reason: String| {
-        Err(Error::new(format!("{what} was not deleted: {reason}. Empty it first, or turn off `{ONLY_IF_EMPTY}`")))
+        Err(Error::new(format!(
+            "{what} was not deleted: {reason}. Empty it first, or turn off `{ONLY_IF_EMPTY}`"
+        )))
     };
     let Contents { kinds, unlisted } = match contents {
         Ok(contents) => contents,
-        Err(error) if must_be_empty => return refuse(format!("its contents could not be listed ({error})")),
+        Err(error) if must_be_empty => {
+            return refuse(format!("its contents could not be listed ({error})"));
+        }
         Err(_) => return Ok(()),
     };
     let describe = |(kind, names): &(String, Vec<String>)| {
-        let more = if names.len() > NAMES_SHOWN { ", ..." } else { "" };
-        format!("{} {kind} ({}{more})", names.len(), names[..names.len().min(NAMES_SHOWN)].join(", "))
+        let more = if names.len() > NAMES_SHOWN {
+            ", ..."
+        } else {
+            ""
+        };
+        format!(
+            "{} {kind} ({}{more})",
+            names.len(),
+            names[..names.len().min(NAMES_SHOWN)].join(", ")
+        )
     };
     let held = kinds.iter().map(describe).collect::<Vec<_>>().join(", ");
     match (must_be_empty, kinds.is_empty()) {
         (true, false) => return refuse(format!("it still holds {held}")),
-        (true, true) if !unlisted.is_empty() => return refuse(format!("{} could not be listed", unlisted.join(", "))),
+        (true, true) if !unlisted.is_empty() => {
+            return refuse(format!("{} could not be listed", unlisted.join(", ")));
+        }
         (false, false) => cx.warning(format!("Deleting {what} also deletes {held}.")),
         _ => {}
     }

@@ -40,7 +40,10 @@ impl From<Map> for Document {
 impl From<Value> for Document {
     fn from(value: Value) -> Self {
         let mut secrets = Secrets::None;
-        Self { json: plain(value, &mut secrets), secrets }
+        Self {
+            json: plain(value, &mut secrets),
+            secrets,
+        }
     }
 }
 
@@ -51,9 +54,13 @@ impl Document {
 
     /// Teaches the redactor the text behind a Secret's base64.
     pub fn hide_decoded(&self, cx: &Context) {
-        let data = self.json["data"].as_object().filter(|_| self.json.is_secret());
-        for bytes in
-            data.into_iter().flatten().filter_map(|(_, text)| kube_types::normalise::decode_base64(text.as_str()?))
+        let data = self.json["data"]
+            .as_object()
+            .filter(|_| self.json.is_secret());
+        for bytes in data
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, text)| kube_types::normalise::decode_base64(text.as_str()?))
         {
             cx.hide(&String::from_utf8_lossy(&bytes));
         }
@@ -78,9 +85,13 @@ impl Document {
 pub(super) fn reveal_neighbours_of_secrets(cx: &Context, value: &Value, in_secret_list: bool) {
     match value {
         Value::String(text) if in_secret_list => cx.reveal(text),
-        Value::Object(map) => map.values().for_each(|it| reveal_neighbours_of_secrets(cx, it, in_secret_list)),
+        Value::Object(map) => map
+            .values()
+            .for_each(|it| reveal_neighbours_of_secrets(cx, it, in_secret_list)),
         Value::Array(items) if in_secret_list || value.contains_secret() => {
-            items.iter().for_each(|item| reveal_neighbours_of_secrets(cx, item, true));
+            items
+                .iter()
+                .for_each(|item| reveal_neighbours_of_secrets(cx, item, true));
         }
         _ => {}
     }
@@ -97,9 +108,15 @@ impl Secrets {
     /// An object as properties. These parts are secret, and so is the data of any Secret in it.
     pub fn mark(&self, object: Json, spelling: Spelling) -> Map {
         let kind = object.kind().to_owned();
-        let Json::Object(map) = object else { return Map::new() };
+        let Json::Object(map) = object else {
+            return Map::new();
+        };
         let entry = |(key, json): (String, Json)| {
-            let secrets = if is_secret_data(&kind, &key) { &Self::Whole } else { self.under(&key) };
+            let secrets = if is_secret_data(&kind, &key) {
+                &Self::Whole
+            } else {
+                self.under(&key)
+            };
             let value = match (secrets, json) {
                 // The official provider does not respell what is inside a secret, so neither must we.
                 (Self::Whole, json) => Value::secret(properties(json, Spelling::Dashes)),
@@ -114,7 +131,11 @@ impl Secrets {
 
 impl Spelling {
     fn apply(self, key: String) -> String {
-        if self == Self::Underscores && UNDERSCORED_KEYS.contains(&&*key) { key.replace('-', "_") } else { key }
+        if self == Self::Underscores && UNDERSCORED_KEYS.contains(&&*key) {
+            key.replace('-', "_")
+        } else {
+            key
+        }
     }
 }
 
@@ -123,8 +144,12 @@ fn is_secret_data(kind: &str, key: &str) -> bool {
 }
 
 pub(super) fn with_dashes(key: String) -> String {
-    let dashed = key.starts_with("x_kubernetes_").then(|| key.replace('_', "-"));
-    dashed.filter(|dashed| UNDERSCORED_KEYS.contains(&&**dashed) && !key.contains('-')).unwrap_or(key)
+    let dashed = key
+        .starts_with("x_kubernetes_")
+        .then(|| key.replace('_', "-"));
+    dashed
+        .filter(|dashed| UNDERSCORED_KEYS.contains(&&**dashed) && !key.contains('-'))
+        .unwrap_or(key)
 }
 
 /// Notes the secret parts in `secrets`, which starts with none. It is one walk, since a CRD may be megabytes.
@@ -174,10 +199,16 @@ fn properties(json: Json, spelling: Spelling) -> Value {
         Json::Number(number) => number.as_f64().map_or(Value::Null, Value::Number),
         Json::String(text) if text == UNKNOWN => Value::Unknown,
         Json::String(text) => Value::String(text),
-        Json::Array(items) => Value::Array(items.into_iter().map(|item| properties(item, spelling)).collect()),
-        Json::Object(map) => {
-            map.into_iter().map(|(key, json)| (spelling.apply(key), properties(json, spelling))).collect()
-        }
+        Json::Array(items) => Value::Array(
+            items
+                .into_iter()
+                .map(|item| properties(item, spelling))
+                .collect(),
+        ),
+        Json::Object(map) => map
+            .into_iter()
+            .map(|(key, json)| (spelling.apply(key), properties(json, spelling)))
+            .collect(),
     }
 }
 
@@ -195,18 +226,28 @@ mod tests {
     fn a_secret_covers_its_own_key_or_the_whole_list_that_holds_it() {
         let list = |item| Value::Array(vec![item]);
         let inputs = object([
-            ("data", object([("a", Value::secret("1")), ("b", "2".into())])),
+            (
+                "data",
+                object([("a", Value::secret("1")), ("b", "2".into())]),
+            ),
             ("env", list(object([("value", Value::secret("3"))]))),
         ]);
         let marked = Document::from(inputs.clone()).into_inputs();
         assert_eq!(&marked["data"], inputs.get("data").unwrap());
-        assert_eq!(marked["env"], Value::secret(list(object([("value", "3".into())]))));
+        assert_eq!(
+            marked["env"],
+            Value::secret(list(object([("value", "3".into())])))
+        );
     }
 
     #[test]
     fn a_secret_s_data_is_always_secret_and_its_other_secrets_stay_so() {
         let metadata = object([("note", Value::secret("1"))]);
-        let secret = object([("kind", "Secret".into()), ("data", object([])), ("metadata", metadata.clone())]);
+        let secret = object([
+            ("kind", "Secret".into()),
+            ("data", object([])),
+            ("metadata", metadata.clone()),
+        ]);
         let marked = Document::from(object([("template", secret)])).into_inputs();
         assert!(marked["template"].get("data").unwrap().is_secret());
         assert_eq!(marked["template"].get("metadata"), Some(&metadata));
@@ -214,9 +255,18 @@ mod tests {
 
     #[test]
     fn schema_keys_have_dashes_towards_the_cluster_and_underscores_in_outputs() {
-        let given = object([("x_kubernetes_list_type", "set".into()), ("x_kubernetes_other", Value::Unknown)]);
+        let given = object([
+            ("x_kubernetes_list_type", "set".into()),
+            ("x_kubernetes_other", Value::Unknown),
+        ]);
         let document = Document::from(given.clone());
-        assert_eq!(document.json, json!({"x-kubernetes-list-type": "set", "x_kubernetes_other": UNKNOWN}));
-        assert_eq!(Value::Object(document.secrets.mark(document.json, Spelling::Underscores)), given);
+        assert_eq!(
+            document.json,
+            json!({"x-kubernetes-list-type": "set", "x_kubernetes_other": UNKNOWN})
+        );
+        assert_eq!(
+            Value::Object(document.secrets.mark(document.json, Spelling::Underscores)),
+            given
+        );
     }
 }

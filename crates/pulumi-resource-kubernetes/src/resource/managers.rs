@@ -16,8 +16,13 @@ pub(crate) fn choose(options: &Options, inputs: &Json, stored: Option<&str>) -> 
         return SHARED.to_owned();
     }
     let asked = &inputs["metadata"]["annotations"]["pulumi.com/patchFieldManager"];
-    let asked = asked.as_str().filter(|name| !name.is_empty() && !is_unknown(asked));
-    asked.or(stored).map_or_else(|| format!("{SHARED}-{:08x}", fastrand::u32(..)), str::to_owned)
+    let asked = asked
+        .as_str()
+        .filter(|name| !name.is_empty() && !is_unknown(asked));
+    asked.or(stored).map_or_else(
+        || format!("{SHARED}-{:08x}", fastrand::u32(..)),
+        str::to_owned,
+    )
 }
 
 /// Whether the user has asked to take declared fields from any owner.
@@ -43,5 +48,8 @@ pub(crate) fn is_by_hand(entry: Entry<'_>) -> bool {
 /// Splits a live object's fields into a resource's own and the rest. A Patch did not create its object.
 pub(crate) fn ownership(live: &Json, manager: &str, is_patch: bool) -> Ownership {
     let is_ours = |entry: Entry<'_>| entry.manager() == manager || (!is_patch && is_legacy(entry));
-    Ownership { ours: FieldSet::owned(live, is_ours), others: FieldSet::owned(live, |entry| !is_ours(entry)) }
+    Ownership {
+        ours: FieldSet::owned(live, is_ours),
+        others: FieldSet::owned(live, |entry| !is_ours(entry)),
+    }
 }

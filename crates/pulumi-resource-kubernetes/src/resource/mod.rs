@@ -62,7 +62,8 @@ struct Planned {
 
 impl Resources {
     pub fn new(session: Session) -> Result<Self> {
-        let waits = wait::Options::read(|name| session.options.own.text(name)).map_err(Error::new)?;
+        let waits =
+            wait::Options::read(|name| session.options.own.text(name)).map_err(Error::new)?;
         Ok(Self {
             programs: crate::helm::programs(&session.options.own),
             session,
@@ -75,13 +76,19 @@ impl Resources {
 
     /// The waits of one call.
     pub fn waiter<'a>(&'a self, cx: &'a Context, cluster: &'a Cluster) -> Waiter<'a> {
-        Waiter { cx, cluster, options: &self.waits }
+        Waiter {
+            cx,
+            cluster,
+            options: &self.waits,
+        }
     }
 
     /// Whether a kind is namespaced: by the built-in table, the CRDs of this run, or the cluster. `None` if none knows.
     pub async fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool> {
         let key = (group_of(api_version).to_owned(), kind.to_owned());
-        let is_assumed = |namespaced: &bool| *namespaced || CLUSTER_SCOPED.split_whitespace().any(|name| name == kind);
+        let is_assumed = |namespaced: &bool| {
+            *namespaced || CLUSTER_SCOPED.split_whitespace().any(|name| name == kind)
+        };
         let built_in = kinds::is_namespaced(api_version, kind).filter(is_assumed);
         let known = built_in.or_else(|| lock(&self.custom_scopes).get(&key).copied());
         if known.is_some() {
@@ -97,7 +104,10 @@ impl Resources {
         if let (Some(group), Some(kind)) = (spec["group"].as_str(), spec["names"]["kind"].as_str())
             && !is_unknown(&spec["scope"])
         {
-            lock(&self.custom_scopes).insert((group.to_owned(), kind.to_owned()), spec["scope"] != "Cluster");
+            lock(&self.custom_scopes).insert(
+                (group.to_owned(), kind.to_owned()),
+                spec["scope"] != "Cluster",
+            );
         }
     }
 

@@ -29,7 +29,9 @@ pub(super) fn assign(
         (None, None) => format!("{}-{}", urn.name(), suffix(seed)),
         (None, Some(Autonaming::Propose(name) | Autonaming::Enforce(name))) => name.clone(),
         (None, Some(Autonaming::Disable)) => {
-            return Err(Error::new("autonaming is disabled for this stack: set `.metadata.name`"));
+            return Err(Error::new(
+                "autonaming is disabled for this stack: set `.metadata.name`",
+            ));
         }
     };
     new.put(&["metadata", "name"], name);
@@ -44,5 +46,7 @@ pub(crate) fn suffix(seed: &[u8]) -> String {
     }
     let mut stream = ChaCha12Rng::from_seed(Sha256::digest(seed).into());
     stream.fill_bytes(&mut [0; 32]);
-    (0..8).map(|_| format!("{:x}", stream.next_u64() % 16)).collect()
+    (0..8)
+        .map(|_| format!("{:x}", stream.next_u64() % 16))
+        .collect()
 }

@@ -23,26 +23,36 @@ impl Resources {
         if let Some(answer) = self.session.read_without_cluster(cx, &request).await? {
             return Ok(answer);
         }
-        let ReadRequest { urn, id, outputs, inputs, timeout } = request;
+        let ReadRequest {
+            urn,
+            id,
+            outputs,
+            inputs,
+            timeout,
+        } = request;
         let (old, mut inputs) = (State::from(outputs), Document::from(inputs));
         let token = Token::parse(urn.type_token())?;
         let typed = [&inputs.json, &old.live]
             .into_iter()
             .find(|object| !object.kind().is_empty() && !object.api_version().is_empty());
-        let (api_version, kind) =
-            typed.map_or((token.api_version, token.name), |object| (object.api_version(), object.kind()));
+        let (api_version, kind) = typed.map_or((token.api_version, token.name), |object| {
+            (object.api_version(), object.kind())
+        });
         let (namespace, name) = split_id(&id);
-        let wanted =
-            json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace, "name": name}});
+        let wanted = json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace, "name": name}});
 
         let cluster = self.session.cluster().await?;
         let Some(writer) = locate(cluster, &wanted, timeout.unwrap_or(LIMIT)).await? else {
             return Ok(ReadResponse::default());
         };
-        let Some(mut live) = interruptible(cx, name, writer.get()).await?? else { return Ok(ReadResponse::default()) };
+        let Some(mut live) = interruptible(cx, name, writer.get()).await?? else {
+            return Ok(ReadResponse::default());
+        };
 
-        let manager =
-            old.field_manager.clone().unwrap_or_else(|| managers::choose(&self.session.options, &inputs.json, None));
+        let manager = old
+            .field_manager
+            .clone()
+            .unwrap_or_else(|| managers::choose(&self.session.options, &inputs.json, None));
         let is_refresh = !inputs.json.kind().is_empty() && !old.live.uid().is_empty();
         if is_refresh {
             warn_if_recreated(cx, &old.live, &live);
@@ -55,12 +65,30 @@ impl Resources {
         }
         // Inputs with no spec belong to a `.get()` or the like, which does not answer for the object's health.
         let is_declared = is_refresh && inputs.json["spec"].is_object();
-        let illness = if is_declared { self.waiter(cx, cluster).health(&inputs.json, &live).await } else { None };
-        let state = State { live, inputs: inputs.clone(), field_manager: Some(manager), ..old };
+        let illness = if is_declared {
+            self.waiter(cx, cluster).health(&inputs.json, &live).await
+        } else {
+            None
+        };
+        let state = State {
+            live,
+            inputs: inputs.clone(),
+            field_manager: Some(manager),
+            ..old
+        };
         let (outputs, inputs) = (state.into_outputs(), inputs.into_inputs());
         match illness {
-            None => Ok(ReadResponse { id, outputs, inputs: Some(inputs) }),
-            Some(reason) => Err(Error::partial(Partial { id, outputs, inputs, reasons: vec![reason] })),
+            None => Ok(ReadResponse {
+                id,
+                outputs,
+                inputs: Some(inputs),
+            }),
+            Some(reason) => Err(Error::partial(Partial {
+                id,
+                outputs,
+                inputs,
+                reasons: vec![reason],
+            })),
         }
     }
 }
@@ -78,8 +106,7 @@ fn refreshed(mut declared: Json, live: &Json, manager: &str, urn: &pulumi_provid
 }
 
 fn identity(live: &Json) -> Json {
-    let mut identity =
-        json!({"apiVersion": live.api_version(), "kind": live.kind(), "metadata": {"name": live.name()}});
+    let mut identity = json!({"apiVersion": live.api_version(), "kind": live.kind(), "metadata": {"name": live.name()}});
     if !live.namespace().is_empty() {
         identity.put(&["metadata", "namespace"], live.namespace());
     }

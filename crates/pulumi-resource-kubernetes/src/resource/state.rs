@@ -24,17 +24,23 @@ pub(crate) struct State {
 
 impl From<Map> for State {
     fn from(mut outputs: Map) -> Self {
-        let mut text = |key| outputs.remove(key).and_then(|value| Some(value.as_str()?.to_owned()));
+        let mut text = |key| {
+            outputs
+                .remove(key)
+                .and_then(|value| Some(value.as_str()?.to_owned()))
+        };
         let (field_manager, initial_api_version) = (text(FIELD_MANAGER), text(INITIAL_API_VERSION));
         let (inputs, live) = match outputs.remove(INPUTS) {
             // The earliest releases kept the two side by side.
-            None if outputs.contains_key("inputs") && outputs.contains_key("live") => {
-                (outputs.remove("inputs"), outputs.remove("live").unwrap_or_default())
-            }
+            None if outputs.contains_key("inputs") && outputs.contains_key("live") => (
+                outputs.remove("inputs"),
+                outputs.remove("live").unwrap_or_default(),
+            ),
             inputs => (inputs, Value::Object(outputs)),
         };
         let inputs = Document::from(inputs.unwrap_or_default());
-        let declared_version = Some(inputs.json.api_version().to_owned()).filter(|version| !version.is_empty());
+        let declared_version =
+            Some(inputs.json.api_version().to_owned()).filter(|version| !version.is_empty());
         Self {
             live: Document::from(live).json,
             inputs,
@@ -47,19 +53,36 @@ impl From<Map> for State {
 impl State {
     /// The state of a resource that has just been created or imported.
     pub fn new(live: Json, inputs: Document, field_manager: String) -> Self {
-        Self { live, inputs, field_manager: Some(field_manager), initial_api_version: None }
+        Self {
+            live,
+            inputs,
+            field_manager: Some(field_manager),
+            initial_api_version: None,
+        }
     }
 
     pub fn into_outputs(self) -> Map {
-        let Self { mut live, inputs: Document { json: mut inputs, secrets }, field_manager, initial_api_version } =
-            self;
-        let initial_api_version = initial_api_version.unwrap_or_else(|| live.api_version().to_owned());
+        let Self {
+            mut live,
+            inputs:
+                Document {
+                    json: mut inputs,
+                    secrets,
+                },
+            field_manager,
+            initial_api_version,
+        } = self;
+        let initial_api_version =
+            initial_api_version.unwrap_or_else(|| live.api_version().to_owned());
         if live.is_secret() || secrets != Secrets::None {
             redact_last_applied(&mut live);
             redact_last_applied(&mut inputs);
         }
         let mut outputs = secrets.mark(live, Spelling::Underscores);
-        outputs.insert(INPUTS.to_owned(), secrets.mark(inputs, Spelling::Underscores).into());
+        outputs.insert(
+            INPUTS.to_owned(),
+            secrets.mark(inputs, Spelling::Underscores).into(),
+        );
         outputs.insert(INITIAL_API_VERSION.to_owned(), initial_api_version.into());
         outputs.extend(field_manager.map(|manager| (FIELD_MANAGER.to_owned(), manager.into())));
         outputs
@@ -86,8 +109,13 @@ mod tests {
 
     #[test]
     fn the_earliest_format_is_read_but_a_kind_with_the_same_keys_is_not_mistaken_for_it() {
-        let legacy = State::from(outputs(json!({"inputs": {"apiVersion": "v1"}, "live": {"kind": "Pod"}})));
-        assert_eq!((legacy.live, legacy.initial_api_version), (json!({"kind": "Pod"}), Some("v1".into())));
+        let legacy = State::from(outputs(
+            json!({"inputs": {"apiVersion": "v1"}, "live": {"kind": "Pod"}}),
+        ));
+        assert_eq!(
+            (legacy.live, legacy.initial_api_version),
+            (json!({"kind": "Pod"}), Some("v1".into()))
+        );
         let custom = State::from(outputs(json!({"inputs": [], "live": true, "__inputs": {}})));
         assert_eq!(custom.live, json!({"inputs": [], "live": true}));
     }

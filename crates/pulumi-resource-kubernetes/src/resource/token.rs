@@ -15,7 +15,10 @@ pub(crate) struct Token<'a> {
 impl<'a> Token<'a> {
     pub fn parse(token: &'a str) -> Result<Self> {
         match token.split(':').collect::<Vec<_>>()[..] {
-            [_, "core/v1" | "v1", name] => Ok(Self { api_version: "v1", name }),
+            [_, "core/v1" | "v1", name] => Ok(Self {
+                api_version: "v1",
+                name,
+            }),
             [_, api_version, name] if api_version.contains('/') => Ok(Self { api_version, name }),
             _ => Err(Error::new(format!(
                 "apiVersion does not have both a group and a version in the type {token:?}. \
@@ -46,7 +49,10 @@ mod tests {
 
     #[test]
     fn a_patch_is_told_from_a_kind_that_ends_in_patch() {
-        for (token, kind, patch) in [("a.test/v1:HotPatch", "Hot", true), ("a.test/v1:HotPatch", "HotPatch", false)] {
+        for (token, kind, patch) in [
+            ("a.test/v1:HotPatch", "Hot", true),
+            ("a.test/v1:HotPatch", "HotPatch", false),
+        ] {
             let urn = Urn::new("dev", "shop", &format!("kubernetes:{token}"), "x");
             assert_eq!(is_patch(&urn, &json!({"kind": kind})), patch);
         }
@@ -54,7 +60,13 @@ mod tests {
 
     #[test]
     fn a_token_needs_a_group_and_a_version() {
-        assert_eq!(Token::parse("kubernetes:core/v1:Pod").unwrap(), Token { api_version: "v1", name: "Pod" });
+        assert_eq!(
+            Token::parse("kubernetes:core/v1:Pod").unwrap(),
+            Token {
+                api_version: "v1",
+                name: "Pod"
+            }
+        );
         assert!(Token::parse("kubernetes:apps:Deployment").is_err());
     }
 }

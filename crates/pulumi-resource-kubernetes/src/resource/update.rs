@@ -38,17 +38,31 @@ impl Resources {
         if let Some(renderer) = &self.session.renderer {
             return renderer.update(cx, &self.session.options, request);
         }
-        let UpdateRequest { urn, old_outputs, news, ignore_changes, timeout, preview, .. } = request;
+        let UpdateRequest {
+            urn,
+            old_outputs,
+            news,
+            ignore_changes,
+            timeout,
+            preview,
+            ..
+        } = request;
         let options = &self.session.options;
         let (mut old, mut inputs) = (State::from(old_outputs), Document::from(news));
-        let echo = |inputs: Document| Ok(UpdateResponse { outputs: inputs.into_inputs() });
+        let echo = |inputs: Document| {
+            Ok(UpdateResponse {
+                outputs: inputs.into_inputs(),
+            })
+        };
         for side in [&mut old.inputs, &mut inputs] {
             normalise(&mut side.json);
             side.hide_decoded(cx);
         }
 
         let cluster = match self.session.cluster().await {
-            outcome if preview && (outcome.is_err() || contains_unknown(&inputs.json)) => return echo(inputs),
+            outcome if preview && (outcome.is_err() || contains_unknown(&inputs.json)) => {
+                return echo(inputs);
+            }
             outcome => outcome?,
         };
         let limit = timeout.unwrap_or(Duration::from_secs(600));
@@ -65,27 +79,55 @@ impl Resources {
 
         let manager = managers::choose(options, &inputs.json, old.field_manager.as_deref());
         let is_patch = is_patch(&urn, &inputs.json);
-        let change =
-            Change { cx, options, old: &old, manager: &manager, ignored: Ignored::parse(&ignore_changes)?, is_patch };
-        let mut sent = inputs.clone();
-        let written = match interruptible(cx, &writer.name, change.write(&writer, &mut sent.json)).await {
-            Ok(Ok(reply)) => accept(cx, options, reply),
-            Ok(Err(WriteError::Request(error))) if preview && cannot_be_tried(&error) => return echo(inputs),
-            Ok(Err(error)) if preview || is_certain(&error) => return Err(Error::new(change.explain(&error, &inputs))),
-            Err(interrupted) if preview => return Err(interrupted),
-            // The write may have arrived. The old inputs stay, and the engine repeats the update whatever Diff says.
-            Ok(Err(error)) => return Err(unfinished(old.clone(), vec![change.explain(&error, &inputs)])),
-            Err(interrupted) => return Err(unfinished(old, vec![interrupted.to_string()])),
+        let change = Change {
+            cx,
+            options,
+            old: &old,
+            manager: &manager,
+            ignored: Ignored::parse(&ignore_changes)?,
+            is_patch,
         };
+        let mut sent = inputs.clone();
+        let written =
+            match interruptible(cx, &writer.name, change.write(&writer, &mut sent.json)).await {
+                Ok(Ok(reply)) => accept(cx, options, reply),
+                Ok(Err(WriteError::Request(error))) if preview && cannot_be_tried(&error) => {
+                    return echo(inputs);
+                }
+                Ok(Err(error)) if preview || is_certain(&error) => {
+                    return Err(Error::new(change.explain(&error, &inputs)));
+                }
+                Err(interrupted) if preview => return Err(interrupted),
+                // The write may have arrived. The old inputs stay, and the engine repeats the update whatever Diff says.
+                Ok(Err(error)) => {
+                    return Err(unfinished(
+                        old.clone(),
+                        vec![change.explain(&error, &inputs)],
+                    ));
+                }
+                Err(interrupted) => return Err(unfinished(old, vec![interrupted.to_string()])),
+            };
         warn_if_recreated(cx, &old.live, &written);
-        let Outcome { object: mut live, failure } = if preview {
+        let Outcome {
+            object: mut live,
+            failure,
+        } = if preview {
             Outcome::success(written)
         } else {
-            self.waiter(cx, cluster).ready(&writer.resource, &inputs.json, written, timeout).await
+            self.waiter(cx, cluster)
+                .ready(&writer.resource, &inputs.json, written, timeout)
+                .await
         };
         claim::keep_ours(&old.live, &mut live);
-        let state = State { live, inputs: sent, field_manager: Some(manager), ..old };
-        Ok(UpdateResponse { outputs: conclude(state, failure)? })
+        let state = State {
+            live,
+            inputs: sent,
+            field_manager: Some(manager),
+            ..old
+        };
+        Ok(UpdateResponse {
+            outputs: conclude(state, failure)?,
+        })
     }
 }
 
@@ -97,15 +139,20 @@ impl Change<'_> {
         let mut owners = managers::ownership(&live, previous_manager, self.is_patch);
         if !self.options.server_side_apply {
             // Client-side apply removes a declared field that is left out, whoever owns it.
-            owners = Ownership { ours: owners.ours, ..Ownership::default() };
+            owners = Ownership {
+                ours: owners.ours,
+                ..Ownership::default()
+            };
         }
         let takeover = Takeover::of(self.options, inputs);
         let is_predecessor = |entry: Entry<'_>| {
             let is_former_name = entry.is_apply() && entry.manager() == previous_manager;
-            is_former_name || (!self.is_patch && (managers::is_legacy(entry) || takeover.covers(entry)))
+            is_former_name
+                || (!self.is_patch && (managers::is_legacy(entry) || takeover.covers(entry)))
         };
         if self.options.server_side_apply && !self.is_patch {
-            let is_ours = |entry: Entry<'_>| is_predecessor(entry) || entry.manager() == self.manager;
+            let is_ours =
+                |entry: Entry<'_>| is_predecessor(entry) || entry.manager() == self.manager;
             Takeover::warn_of_leftovers(self.cx, &self.old.inputs.json, inputs, &live, is_ours);
         }
         self.ignored.defer_to(&live, inputs, &owners);
@@ -132,7 +179,9 @@ impl Change<'_> {
     }
 
     fn explain(&self, error: &WriteError, inputs: &Document) -> String {
-        let State { live, inputs: old, .. } = self.old;
+        let State {
+            live, inputs: old, ..
+        } = self.old;
         let changes = changes::between(&old.json, &inputs.json, live, &Ownership::default());
         let changed: Vec<_> = changes.into_iter().map(|change| change.path).collect();
         format!(
@@ -146,7 +195,10 @@ impl Change<'_> {
 
 /// Whether a dry run's refusal says nothing about the real update: a preview often runs with fewer rights.
 fn cannot_be_tried(error: &ApiError) -> bool {
-    error.is_forbidden() || error.status().is_some_and(|status| status.message.contains("does not support dry run"))
+    error.is_forbidden()
+        || error
+            .status()
+            .is_some_and(|status| status.message.contains("does not support dry run"))
 }
 
 /// Whether a failed write is known to have changed nothing.

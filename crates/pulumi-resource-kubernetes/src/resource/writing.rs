@@ -19,19 +19,30 @@ const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(5);
 
 /// The place of `object` in the cluster, or `None` if the cluster does not serve its kind.
-pub(super) async fn locate(cluster: &Cluster, object: &Json, limit: Duration) -> Result<Option<Writer>> {
-    Ok(cluster.resource(object.api_version(), object.kind()).await?.map(|resource| Writer {
-        cluster: cluster.clone(),
-        resource,
-        namespace: object.namespace().to_owned(),
-        name: object.name().to_owned(),
-        deadline: Instant::now() + limit.max(SHORTEST_LIMIT),
-        dry_run: false,
-    }))
+pub(super) async fn locate(
+    cluster: &Cluster,
+    object: &Json,
+    limit: Duration,
+) -> Result<Option<Writer>> {
+    Ok(cluster
+        .resource(object.api_version(), object.kind())
+        .await?
+        .map(|resource| Writer {
+            cluster: cluster.clone(),
+            resource,
+            namespace: object.namespace().to_owned(),
+            name: object.name().to_owned(),
+            deadline: Instant::now() + limit.max(SHORTEST_LIMIT),
+            dry_run: false,
+        }))
 }
 
 /// Runs `work` unless the user has interrupted the deployment.
-pub(super) async fn interruptible<T>(cx: &Context, name: &str, work: impl Future<Output = T>) -> Result<T> {
+pub(super) async fn interruptible<T>(
+    cx: &Context,
+    name: &str,
+    work: impl Future<Output = T>,
+) -> Result<T> {
     if cx.is_cancelled() {
         return Err(cancelled(name));
     }
@@ -47,7 +58,8 @@ pub(super) fn cancelled(name: &str) -> Error {
 
 /// Shows the server's warnings, and returns the object that it stored.
 pub(super) fn accept(cx: &Context, options: &Options, reply: Reply) -> Json {
-    let is_hidden = |warning: &str| options.suppress_deprecation_warnings && warning.contains("deprecated");
+    let is_hidden =
+        |warning: &str| options.suppress_deprecation_warnings && warning.contains("deprecated");
     for warning in reply.warnings.iter().filter(|warning| !is_hidden(warning)) {
         cx.warning(format!("The API server warns: {warning}"));
     }

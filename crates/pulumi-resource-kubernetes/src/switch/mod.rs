@@ -6,7 +6,8 @@ use pulumi_provider::{Context, Fit, Map, Value, Version, installed_version};
 
 use crate::provider::VERSION;
 
-static MATCHED: LazyLock<Version> = LazyLock::new(|| VERSION.parse().expect("VERSION is a semantic version"));
+static MATCHED: LazyLock<Version> =
+    LazyLock::new(|| VERSION.parse().expect("VERSION is a semantic version"));
 
 /// The version that we were installed as, or else the one that we match.
 pub fn version() -> &'static str {
@@ -23,12 +24,16 @@ pub fn fit(wanted: &Version) -> Fit {
             "{ours}, whose defaults and state differ. Upgrade the SDK to 4.x and run `pulumi up` with the official \
              plugin first"
         )),
-        (5.., _) => Fit::Refuse(format!("{ours}, and does not know what the next major version changed")),
+        (5.., _) => Fit::Refuse(format!(
+            "{ours}, and does not know what the next major version changed"
+        )),
         (_, ..29) => Fit::Warn(format!(
             "releases before 4.29 took over an object that already existed, but {ours}, where creating one fails. \
              Set `kubernetes:upsertExistingObjects` to true to keep the old behaviour"
         )),
-        (_, minor) if minor > MATCHED.minor => Fit::Warn(format!("{ours}, so options added since then have no effect")),
+        (_, minor) if minor > MATCHED.minor => Fit::Warn(format!(
+            "{ours}, so options added since then have no effect"
+        )),
         _ => Fit::Good,
     }
 }
@@ -36,10 +41,16 @@ pub fn fit(wanted: &Version) -> Fit {
 /// Warns about the SDK that a provider's configuration came from. On `PATH` we serve versions that no `install` saw.
 pub fn warn_about_sdk(cx: &Context, config: &Map) {
     let asked = config.get("version").and_then(Value::as_str);
-    let Some(sdk) = asked.and_then(|text| Version::parse(text.trim_start_matches('v')).ok()) else { return };
-    let has_chosen = sdk.major == MATCHED.major && sdk < *MATCHED && config.contains_key("upsertExistingObjects");
+    let Some(sdk) = asked.and_then(|text| Version::parse(text.trim_start_matches('v')).ok()) else {
+        return;
+    };
+    let has_chosen = sdk.major == MATCHED.major
+        && sdk < *MATCHED
+        && config.contains_key("upsertExistingObjects");
     match fit(&sdk) {
-        Fit::Warn(reason) | Fit::Refuse(reason) if !has_chosen => cx.warning(format!("the SDK is {sdk}: {reason}")),
+        Fit::Warn(reason) | Fit::Refuse(reason) if !has_chosen => {
+            cx.warning(format!("the SDK is {sdk}: {reason}"))
+        }
         _ => {}
     }
 }
@@ -62,7 +73,10 @@ mod tests {
             ("v4.35.0-alpha.1", "added since"),
             ("5.0.0", "next major"),
         ] {
-            assert!(warnings(serde_json::json!({"version": version})).contains(expected), "{version}");
+            assert!(
+                warnings(serde_json::json!({"version": version})).contains(expected),
+                "{version}"
+            );
         }
         for version in ["4.29.0", "4.34.2", "4.34.9", ""] {
             assert_eq!(warnings(serde_json::json!({"version": version})), "");
@@ -71,7 +85,13 @@ mod tests {
 
     #[test]
     fn choosing_how_to_treat_existing_objects_ends_that_warning_alone() {
-        assert_eq!(warnings(serde_json::json!({"version": "4.18.0", "upsertExistingObjects": "false"})), "");
-        assert_ne!(warnings(serde_json::json!({"version": "4.40.0", "upsertExistingObjects": "false"})), "");
+        assert_eq!(
+            warnings(serde_json::json!({"version": "4.18.0", "upsertExistingObjects": "false"})),
+            ""
+        );
+        assert_ne!(
+            warnings(serde_json::json!({"version": "4.40.0", "upsertExistingObjects": "false"})),
+            ""
+        );
     }
 }

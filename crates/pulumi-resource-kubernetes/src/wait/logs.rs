@@ -47,7 +47,12 @@ pub(super) struct Tails<'a> {
 
 impl<'a> Tails<'a> {
     pub fn new(cx: &'a Context, cluster: &'a Cluster, lines: usize) -> Self {
-        Self { cx, cluster, lines, shown: HashSet::new() }
+        Self {
+            cx,
+            cluster,
+            lines,
+            shown: HashSet::new(),
+        }
     }
 
     pub async fn show_as_they_come(&mut self, mut crashes: UnboundedReceiver<Crash>) -> Infallible {
@@ -58,23 +63,33 @@ impl<'a> Tails<'a> {
     }
 
     pub async fn show_all(&mut self, verdict: &Verdict) {
-        let crashes = verdict.problems.iter().filter_map(|problem| problem.crash.as_ref());
+        let crashes = verdict
+            .problems
+            .iter()
+            .filter_map(|problem| problem.crash.as_ref());
         for crash in crashes.take(MOST_CONTAINERS).collect::<Vec<_>>() {
             self.show(crash).await;
         }
     }
 
     async fn show(&mut self, crash: &Crash) {
-        if self.lines == 0 || self.shown.len() >= MOST_CONTAINERS || self.shown.contains(&crash.container) {
+        if self.lines == 0
+            || self.shown.len() >= MOST_CONTAINERS
+            || self.shown.contains(&crash.container)
+        {
             return;
         }
         let Crash { pod, container, .. } = crash;
         match timeout(READ_LIMIT, crash.log(self.cluster, self.lines)).await {
             Ok(Ok(log)) if !log.text.trim().is_empty() => {
                 let tail = indented(self.cx, &log);
-                self.cx.warning(format_args!("container \"{container}\" of pod {pod} exited. Its log ends:\n{tail}"));
+                self.cx.warning(format_args!(
+                    "container \"{container}\" of pod {pod} exited. Its log ends:\n{tail}"
+                ));
             }
-            Ok(Err(error)) if error.is_forbidden() => self.cx.debug(format_args!("no log of pod {pod}: {error}")),
+            Ok(Err(error)) if error.is_forbidden() => {
+                self.cx.debug(format_args!("no log of pod {pod}: {error}"))
+            }
             // It may be readable at the next crash.
             Ok(Err(error)) => return self.cx.debug(format_args!("no log of pod {pod}: {error}")),
             Ok(Ok(_)) | Err(_) => {}
@@ -85,15 +100,28 @@ impl<'a> Tails<'a> {
 
 fn indented(cx: &Context, log: &Log) -> String {
     let mut text = cx.redact(&COLOUR.replace_all(&log.text, ""));
-    let mut secrets: Vec<&str> = log.secrets.iter().flat_map(|secret| secret.lines()).map(str::trim).collect();
+    let mut secrets: Vec<&str> = log
+        .secrets
+        .iter()
+        .flat_map(|secret| secret.lines())
+        .map(str::trim)
+        .collect();
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
+    for secret in secrets
+        .into_iter()
+        .filter(|secret| secret.len() >= SHORTEST_SECRET)
+    {
         text = text.replace(secret, MASK);
     }
     for credential in CREDENTIALS.iter() {
-        text = credential.replace_all(&text, format!("${{1}}{MASK}${{2}}")).into_owned();
+        text = credential
+            .replace_all(&text, format!("${{1}}{MASK}${{2}}"))
+            .into_owned();
     }
-    text.lines().map(|line| format!("  | {}", printable(cx, line))).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| format!("  | {}", printable(cx, line)))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[cfg(test)]
@@ -107,18 +135,42 @@ mod tests {
         let padded = format!("{}known-to-pulumi", "x".repeat(595));
         let cut = format!("{}[secr…", "x".repeat(595));
         for (text, shown) in [
-            ("login as known-to-pulumi failed", "login as [secret] failed"),
-            ("got from-the-cluster, then second-line", "got [secret], then [secret]"),
-            ("dial postgres://app:hunter2@db:5432/x", "dial postgres://app:[secret]@db:5432/x"),
-            ("Authorization: Bearer abc.def.ghi", "Authorization: Bearer [secret]"),
-            (r#"{"db_password": "two words", "port": 1}"#, r#"{"db_password": [secret], "port": 1}"#),
+            (
+                "login as known-to-pulumi failed",
+                "login as [secret] failed",
+            ),
+            (
+                "got from-the-cluster, then second-line",
+                "got [secret], then [secret]",
+            ),
+            (
+                "dial postgres://app:hunter2@db:5432/x",
+                "dial postgres://app:[secret]@db:5432/x",
+            ),
+            (
+                "Authorization: Bearer abc.def.ghi",
+                "Authorization: Bearer [secret]",
+            ),
+            (
+                r#"{"db_password": "two words", "port": 1}"#,
+                r#"{"db_password": [secret], "port": 1}"#,
+            ),
             ("API_KEY=abc123 next", "API_KEY=[secret] next"),
-            ("-----BEGIN EC PRIVATE KEY-----\nMHcC", "-----BEGIN EC PRIVATE KEY-----[secret]"),
-            ("\u{1b}[31mred\u{1b}[0m\u{7} <{%reset%}>", "red  <{ %reset%}>"),
+            (
+                "-----BEGIN EC PRIVATE KEY-----\nMHcC",
+                "-----BEGIN EC PRIVATE KEY-----[secret]",
+            ),
+            (
+                "\u{1b}[31mred\u{1b}[0m\u{7} <{%reset%}>",
+                "red  <{ %reset%}>",
+            ),
             ("see http://db:5432/x", "see http://db:5432/x"),
             (&padded, &cut),
         ] {
-            let log = Log { text: text.into(), secrets: vec!["from-the-cluster\nsecond-line\n".into(), "1".into()] };
+            let log = Log {
+                text: text.into(),
+                secrets: vec!["from-the-cluster\nsecond-line\n".into(), "1".into()],
+            };
             assert_eq!(indented(&cx, &log), format!("  | {shown}"));
         }
     }

@@ -23,8 +23,16 @@ pub(super) struct Status<'a> {
 
 impl<'a> Status<'a> {
     pub fn new(cx: &'a Context) -> Self {
-        let verdict = Verdict { state: State::Waiting, summary: "nothing is known yet".into(), problems: Vec::new() };
-        Self { cx, line: String::new(), verdict }
+        let verdict = Verdict {
+            state: State::Waiting,
+            summary: "nothing is known yet".into(),
+            problems: Vec::new(),
+        };
+        Self {
+            cx,
+            line: String::new(),
+            verdict,
+        }
     }
 
     pub fn show(&mut self, verdict: &Verdict) {
@@ -32,7 +40,11 @@ impl<'a> Status<'a> {
         if verdict.state != State::Waiting {
             return;
         }
-        let line = match verdict.problems.first().filter(|problem| problem.gravity > Gravity::Routine) {
+        let line = match verdict
+            .problems
+            .first()
+            .filter(|problem| problem.gravity > Gravity::Routine)
+        {
             Some(problem) => format!("{}; {}", verdict.summary, problem.text),
             None => verdict.summary.clone(),
         };
@@ -53,7 +65,10 @@ impl<'a> Status<'a> {
 
 pub(super) fn warn_about(cx: &Context, object: &Value, verdict: &Verdict) {
     for problem in &verdict.problems {
-        cx.warning(printable(cx, &format!("{}: {}", title(object), problem.text)));
+        cx.warning(printable(
+            cx,
+            &format!("{}: {}", title(object), problem.text),
+        ));
     }
 }
 
@@ -87,15 +102,28 @@ pub(super) fn reason(
 }
 
 pub(super) fn unhealthy(cx: &Context, object: &Value, verdict: &Verdict) -> String {
-    let state = if verdict.state == State::Failed { "has failed" } else { "is not ready" };
+    let state = if verdict.state == State::Failed {
+        "has failed"
+    } else {
+        "is not ready"
+    };
     account(cx, &format!("{} {state}", title(object)), verdict)
 }
 
 fn account(cx: &Context, headline: &str, verdict: &Verdict) -> String {
     let mut lines = vec![printable(cx, &format!("{headline}: {}", verdict.summary))];
-    lines.extend(verdict.problems.iter().take(MOST_PROBLEMS).map(|it| format!("  - {}", printable(cx, &it.text))));
+    lines.extend(
+        verdict
+            .problems
+            .iter()
+            .take(MOST_PROBLEMS)
+            .map(|it| format!("  - {}", printable(cx, &it.text))),
+    );
     if verdict.problems.len() > MOST_PROBLEMS {
-        lines.push(format!("  - and {} more", verdict.problems.len() - MOST_PROBLEMS));
+        lines.push(format!(
+            "  - and {} more",
+            verdict.problems.len() - MOST_PROBLEMS
+        ));
     }
     lines.join("\n")
 }
@@ -109,7 +137,17 @@ fn title(object: &Value) -> String {
 /// Secrets are masked first, since a cut or altered one would no longer be recognised.
 pub(super) fn printable(cx: &Context, text: &str) -> String {
     let masked = cx.redact(text).replace("<{%", "<{ %");
-    let mut characters = masked.chars().map(|character| if character.is_control() { ' ' } else { character });
+    let mut characters = masked.chars().map(|character| {
+        if character.is_control() {
+            ' '
+        } else {
+            character
+        }
+    });
     let line: String = characters.by_ref().take(LONGEST_LINE).collect();
-    if characters.next().is_some() { line + "…" } else { line }
+    if characters.next().is_some() {
+        line + "…"
+    } else {
+        line
+    }
 }

@@ -17,17 +17,37 @@ fn succeed(command: &mut Command) -> String {
 #[test]
 fn the_typescript_example_deploys() {
     let cluster = ControlPlane::shared();
-    let stack = Stack::from_dir(cluster.kubeconfig(), testbed::checkout().join("examples/typescript"));
+    let stack = Stack::from_dir(
+        cluster.kubeconfig(),
+        testbed::checkout().join("examples/typescript"),
+    );
     symlink(tools::node_modules(), stack.dir().join("node_modules")).unwrap();
-    succeed(stack.command(tools::node()).args(["node_modules/typescript/bin/tsc", "--noCheck"]));
+    succeed(
+        stack
+            .command(tools::node())
+            .args(["node_modules/typescript/bin/tsc", "--noCheck"]),
+    );
     let run = |verb| succeed(stack.command(tools::node()).args(["bin/index.js", verb]));
 
     let said = run("up");
-    let namespace = said.lines().find_map(|line| line.trim().strip_prefix("namespace: \"")).expect(&said);
+    let namespace = said
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("namespace: \""))
+        .expect(&said);
     let api = cluster.in_namespace(namespace.trim_end_matches('"'));
     let deployments = api.list("apps/v1", "Deployment");
     assert_eq!(deployments[0]["status"]["availableReplicas"], 2);
-    assert!(said.contains(api.list("v1", "Service")[0]["spec"]["clusterIP"].as_str().unwrap()), "{said}");
+    assert!(
+        said.contains(
+            api.list("v1", "Service")[0]["spec"]["clusterIP"]
+                .as_str()
+                .unwrap()
+        ),
+        "{said}"
+    );
     run("destroy");
-    assert_eq!(cluster.get("v1", "Namespace", deployments[0].namespace()), None);
+    assert_eq!(
+        cluster.get("v1", "Namespace", deployments[0].namespace()),
+        None
+    );
 }

@@ -50,7 +50,12 @@ impl Response {
     /// The body. Panics unless the request succeeded.
     #[track_caller]
     pub fn success(self) -> Value {
-        assert!((200..300).contains(&self.code), "the API server answered {}: {}", self.code, self.body);
+        assert!(
+            (200..300).contains(&self.code),
+            "the API server answered {}: {}",
+            self.code,
+            self.body
+        );
         self.body
     }
 }
@@ -58,7 +63,10 @@ impl Response {
 impl Api {
     pub(super) fn new(address: String, ca_pem: &str, token: String) -> Result<Self> {
         let roots = RootCerts::new_with_certs(&[Certificate::from_pem(ca_pem.as_bytes())?]);
-        let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(super::pki::ring()).build();
+        let tls = TlsConfig::builder()
+            .root_certs(roots)
+            .unversioned_rustls_crypto_provider(super::pki::ring())
+            .build();
         let config = ureq::Agent::config_builder()
             .tls_config(tls)
             .proxy(None)
@@ -67,8 +75,16 @@ impl Api {
             .timeout_send_request(Some(ANSWER_LIMIT))
             .timeout_recv_response(Some(ANSWER_LIMIT))
             .max_idle_connections_per_host(10);
-        let connection = Connection { agent: config.build().into(), address, token, resources: Mutex::default() };
-        Ok(Self { connection: Arc::new(connection), namespace: "default".into() })
+        let connection = Connection {
+            agent: config.build().into(),
+            address,
+            token,
+            resources: Mutex::default(),
+        };
+        Ok(Self {
+            connection: Arc::new(connection),
+            namespace: "default".into(),
+        })
     }
 
     pub(super) fn address(&self) -> &str {
@@ -77,47 +93,69 @@ impl Api {
 
     /// The same client, working in another namespace.
     pub fn in_namespace(&self, namespace: &str) -> Self {
-        Self { connection: self.connection.clone(), namespace: namespace.to_owned() }
+        Self {
+            connection: self.connection.clone(),
+            namespace: namespace.to_owned(),
+        }
     }
 
     /// An object, or `None` if there is none of that name.
     #[track_caller]
     pub fn get(&self, api_version: &str, kind: &str, name: &str) -> Option<Value> {
         let reply = self.request("GET", &self.object_path(api_version, kind, name), None);
-        if reply.code == 404 { None } else { Some(reply.success()) }
+        if reply.code == 404 {
+            None
+        } else {
+            Some(reply.success())
+        }
     }
 
     /// Every object of a kind in the namespace, or in the cluster if the kind has no namespace.
     #[track_caller]
     pub fn list(&self, api_version: &str, kind: &str) -> Vec<Value> {
-        let mut list = self.request("GET", &self.collection_path(api_version, kind), None).success();
+        let mut list = self
+            .request("GET", &self.collection_path(api_version, kind), None)
+            .success();
         serde_json::from_value(list["items"].take()).unwrap_or_default()
     }
 
     /// Creates an object and returns it as stored.
     #[track_caller]
     pub fn create(&self, object: Value) -> Value {
-        self.request("POST", &self.collection_of(&object), Some(&object)).success()
+        self.request("POST", &self.collection_of(&object), Some(&object))
+            .success()
     }
 
     /// Applies an object on the server as the field manager `manager`, taking over any field in conflict.
     #[track_caller]
     pub fn apply(&self, manager: &str, object: Value) -> Value {
         let name = object["metadata"]["name"].as_str().expect("metadata.name");
-        let path = format!("{}/{name}?force=true&fieldManager={manager}", self.collection_of(&object));
-        self.request_as("PATCH", &path, APPLY_PATCH, &object).success()
+        let path = format!(
+            "{}/{name}?force=true&fieldManager={manager}",
+            self.collection_of(&object)
+        );
+        self.request_as("PATCH", &path, APPLY_PATCH, &object)
+            .success()
     }
 
     /// Changes an object with a JSON merge patch. A `name` such as `web/status` reaches a subresource.
     #[track_caller]
     pub fn patch(&self, api_version: &str, kind: &str, name: &str, patch: Value) -> Value {
-        self.request("PATCH", &self.object_path(api_version, kind, name), Some(&patch)).success()
+        self.request(
+            "PATCH",
+            &self.object_path(api_version, kind, name),
+            Some(&patch),
+        )
+        .success()
     }
 
     /// Asks for an object's deletion, without waiting for it. An object that is already gone is fine.
     #[track_caller]
     pub fn delete(&self, api_version: &str, kind: &str, name: &str) {
-        let path = format!("{}?propagationPolicy=Background", self.object_path(api_version, kind, name));
+        let path = format!(
+            "{}?propagationPolicy=Background",
+            self.object_path(api_version, kind, name)
+        );
         let reply = self.request("DELETE", &path, None);
         if reply.code != 404 {
             reply.success();
@@ -126,14 +164,24 @@ impl Api {
 
     /// Waits until an object exists and `holds` is true of it, and returns it.
     #[track_caller]
-    pub fn wait_for(&self, api_version: &str, kind: &str, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        eventually(&format!("{kind} {name}"), || self.get(api_version, kind, name).filter(&holds))
+    pub fn wait_for(
+        &self,
+        api_version: &str,
+        kind: &str,
+        name: &str,
+        holds: impl Fn(&Value) -> bool,
+    ) -> Value {
+        eventually(&format!("{kind} {name}"), || {
+            self.get(api_version, kind, name).filter(&holds)
+        })
     }
 
     /// Waits until an object does not exist.
     #[track_caller]
     pub fn wait_gone(&self, api_version: &str, kind: &str, name: &str) {
-        eventually(&format!("{kind} {name} to go"), || self.get(api_version, kind, name).is_none().then_some(()));
+        eventually(&format!("{kind} {name} to go"), || {
+            self.get(api_version, kind, name).is_none().then_some(())
+        });
     }
 
     /// Sends any request. The body of a `PATCH` is a JSON merge patch.
@@ -144,8 +192,16 @@ impl Api {
 
     /// Sends a body with a content type of the caller's choice, such as that of a strategic merge patch.
     #[track_caller]
-    pub fn request_as(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Response {
-        self.open(method, path, content_type, Some(body)).and_then(read).expect("reach the API server")
+    pub fn request_as(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Response {
+        self.open(method, path, content_type, Some(body))
+            .and_then(read)
+            .expect("reach the API server")
     }
 
     /// The path of one object.
@@ -155,13 +211,29 @@ impl Api {
 
     /// The path of a kind's objects. It waits for the kind to be served, as a new custom one needs.
     pub fn collection_path(&self, api_version: &str, kind: &str) -> String {
-        let root = if api_version.contains('/') { "apis" } else { "api" };
+        let root = if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
         let base = format!("/{root}/{api_version}");
         let key = (api_version.to_owned(), kind.to_owned());
-        let known = self.connection.resources.lock().expect("lock").get(&key).cloned();
+        let known = self
+            .connection
+            .resources
+            .lock()
+            .expect("lock")
+            .get(&key)
+            .cloned();
         let resource = known.unwrap_or_else(|| {
-            let found = eventually(&format!("{api_version} {kind} to be served"), || self.discover(&base, kind));
-            self.connection.resources.lock().expect("lock").insert(key, found.clone());
+            let found = eventually(&format!("{api_version} {kind} to be served"), || {
+                self.discover(&base, kind)
+            });
+            self.connection
+                .resources
+                .lock()
+                .expect("lock")
+                .insert(key, found.clone());
             found
         });
         let plural = resource["name"].as_str().unwrap_or_default();
@@ -174,37 +246,81 @@ impl Api {
 
     fn discover(&self, base: &str, kind: &str) -> Option<Value> {
         let list = self.request("GET", base, None).body;
-        let is_main = |resource: &Value| resource["name"].as_str().is_some_and(|name| !name.contains('/'));
-        list["resources"].as_array()?.iter().find(|resource| resource["kind"] == kind && is_main(resource)).cloned()
+        let is_main = |resource: &Value| {
+            resource["name"]
+                .as_str()
+                .is_some_and(|name| !name.contains('/'))
+        };
+        list["resources"]
+            .as_array()?
+            .iter()
+            .find(|resource| resource["kind"] == kind && is_main(resource))
+            .cloned()
     }
 
     fn collection_of(&self, object: &Value) -> String {
-        self.in_namespace(object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace))
-            .collection_path(object["apiVersion"].as_str().expect("apiVersion"), object["kind"].as_str().expect("kind"))
+        self.in_namespace(
+            object["metadata"]["namespace"]
+                .as_str()
+                .unwrap_or(&self.namespace),
+        )
+        .collection_path(
+            object["apiVersion"].as_str().expect("apiVersion"),
+            object["kind"].as_str().expect("kind"),
+        )
     }
 
     /// Like [`request`](Self::request), for callers that expect the server to be away at times.
     pub(crate) fn send(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Response> {
-        read(self.open(method, path, if method == "PATCH" { MERGE_PATCH } else { JSON }, body)?)
+        read(self.open(
+            method,
+            path,
+            if method == "PATCH" { MERGE_PATCH } else { JSON },
+            body,
+        )?)
     }
 
     /// Watch events for a collection, starting with one for each object that exists, until the connection ends.
     pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
         // With no version the server waits for its cache to catch up, which under this etcd needs a change to the kind.
-        let response = self.open("GET", &format!("{path}?watch=true&resourceVersion=0"), JSON, None)?;
-        ensure!(response.status().is_success(), "watch {path}: {}", response.status());
+        let response = self.open(
+            "GET",
+            &format!("{path}?watch=true&resourceVersion=0"),
+            JSON,
+            None,
+        )?;
+        ensure!(
+            response.status().is_success(),
+            "watch {path}: {}",
+            response.status()
+        );
         let lines = BufReader::new(response.into_body().into_reader()).lines();
         Ok(lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()))
     }
 
-    fn open(&self, method: &str, path: &str, media: &str, body: Option<&Value>) -> Result<http::Response<ureq::Body>> {
-        let Connection { agent, address, token, .. } = &*self.connection;
+    fn open(
+        &self,
+        method: &str,
+        path: &str,
+        media: &str,
+        body: Option<&Value>,
+    ) -> Result<http::Response<ureq::Body>> {
+        let Connection {
+            agent,
+            address,
+            token,
+            ..
+        } = &*self.connection;
         let request = http::Request::builder()
             .method(method)
             .uri(format!("{address}{path}"))
             .header("authorization", format!("Bearer {token}"));
         Ok(match body {
-            Some(body) => agent.run(request.header("content-type", media).body(body.to_string())?)?,
+            Some(body) => agent.run(
+                request
+                    .header("content-type", media)
+                    .body(body.to_string())?,
+            )?,
             None => agent.run(request.body(())?)?,
         })
     }
@@ -215,12 +331,18 @@ fn read(response: http::Response<ureq::Body>) -> Result<Response> {
     let is_json = response.body().mime_type() == Some(JSON);
     let text = response.into_body().into_with_config().read_to_string()?;
     if !is_json {
-        return Ok(Response { code, body: Value::String(text) });
+        return Ok(Response {
+            code,
+            body: Value::String(text),
+        });
     }
     // A CustomResourceDefinition can nest deeper than the parser's default limit.
     let mut parser = serde_json::Deserializer::from_str(&text);
     parser.disable_recursion_limit();
-    Ok(Response { code, body: Value::deserialize(&mut parser)? })
+    Ok(Response {
+        code,
+        body: Value::deserialize(&mut parser)?,
+    })
 }
 
 #[cfg(test)]
@@ -231,6 +353,9 @@ mod tests {
     fn a_watch_starts_although_only_other_kinds_have_changed() {
         let cluster = ControlPlane::start().unwrap();
         cluster.namespace("later");
-        assert_eq!(cluster.watch("/api/v1/nodes").unwrap().next().unwrap()["type"], "ADDED");
+        assert_eq!(
+            cluster.watch("/api/v1/nodes").unwrap().next().unwrap()["type"],
+            "ADDED"
+        );
     }
 }

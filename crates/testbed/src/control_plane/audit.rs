@@ -41,9 +41,14 @@ impl AuditLog {
         let mut requests = Vec::new();
         let mut positions = HashMap::new();
         // The last line may be half written.
-        for line in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")) {
+        for line in bytes
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| line.ends_with(b"\n"))
+        {
             let event: Value = serde_json::from_slice(line)?;
-            let position = *positions.entry(event["auditID"].to_string()).or_insert(requests.len());
+            let position = *positions
+                .entry(event["auditID"].to_string())
+                .or_insert(requests.len());
             match requests.get_mut(position) {
                 Some(earlier_stage) => *earlier_stage = request(&event),
                 None => requests.push(request(&event)),
@@ -80,7 +85,9 @@ impl AuditLog {
 
     /// The requests that could change something. Dry runs are left out.
     pub fn writes(self) -> Self {
-        self.filter(|request| !matches!(&*request.verb, "get" | "list" | "watch") && !request.uri.contains("dryRun="))
+        self.filter(|request| {
+            !matches!(&*request.verb, "get" | "list" | "watch") && !request.uri.contains("dryRun=")
+        })
     }
 
     /// The requests after the first `count`, such as those since an earlier look.
@@ -99,7 +106,13 @@ impl Deref for AuditLog {
 }
 
 fn request(event: &Value) -> Request {
-    let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+    let text = |pointer| {
+        event
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned()
+    };
     Request {
         user: text("/user/username"),
         verb: text("/verb"),
@@ -108,7 +121,9 @@ fn request(event: &Value) -> Request {
         resource: text("/objectRef/resource"),
         name: text("/objectRef/name"),
         user_agent: text("/userAgent"),
-        code: event["responseStatus"]["code"].as_u64().and_then(|code| code.try_into().ok()),
+        code: event["responseStatus"]["code"]
+            .as_u64()
+            .and_then(|code| code.try_into().ok()),
         finished: matches!(event["stage"].as_str(), Some("ResponseComplete" | "Panic")),
     }
 }

@@ -75,11 +75,23 @@ impl Builder {
         let servers = Servers::start(&self)?;
         let api = servers.api().clone();
         let node = (!self.without_controllers)
-            .then(|| Node::start(api.clone(), Arc::new(servers.pki().serving.server_config()?)))
+            .then(|| {
+                Node::start(
+                    api.clone(),
+                    Arc::new(servers.pki().serving.server_config()?),
+                )
+            })
             .transpose()?;
         let admin = servers.user(servers::ADMIN, servers.token(servers::ADMIN))?;
         let plugin = servers.user(servers::PLUGIN, servers.token(servers::PLUGIN))?;
-        Ok(ControlPlane { node, api, admin, plugin, names: AtomicUsize::new(1), servers })
+        Ok(ControlPlane {
+            node,
+            api,
+            admin,
+            plugin,
+            names: AtomicUsize::new(1),
+            servers,
+        })
     }
 }
 
@@ -87,7 +99,10 @@ impl ControlPlane {
     /// The control plane that all tests of this process share. Give each test its own [`namespace`](Self::namespace).
     pub fn shared() -> &'static Self {
         static SHARED: OnceLock<Result<ControlPlane>> = OnceLock::new();
-        SHARED.get_or_init(Self::start).as_ref().unwrap_or_else(|error| panic!("no control plane: {error:#}"))
+        SHARED
+            .get_or_init(Self::start)
+            .as_ref()
+            .unwrap_or_else(|error| panic!("no control plane: {error:#}"))
     }
 
     /// Starts a control plane with controllers and a node, and without admission webhooks.
@@ -122,7 +137,10 @@ impl ControlPlane {
 
     /// A client certificate. The group `system:masters` makes its holder an administrator.
     pub fn client_certificate(&self, user: &str, group: Option<&str>) -> Identity {
-        self.servers.pki().client(user, group).expect("issue a client certificate")
+        self.servers
+            .pki()
+            .client(user, group)
+            .expect("issue a client certificate")
     }
 
     /// A certificate for `127.0.0.1` and `localhost`, for a server that a test runs, such as a webhook.
@@ -137,8 +155,16 @@ impl ControlPlane {
         let api = self.api.in_namespace(&name);
         // Pods are refused until this exists. The controller may be first, which is as good.
         let accounts = api.collection_path("v1", "ServiceAccount");
-        let account = api.request("POST", &accounts, Some(&json!({"metadata": {"name": "default"}})));
-        assert!(matches!(account.code, 201 | 409), "create the default ServiceAccount: {}", account.body);
+        let account = api.request(
+            "POST",
+            &accounts,
+            Some(&json!({"metadata": {"name": "default"}})),
+        );
+        assert!(
+            matches!(account.code, 201 | 409),
+            "create the default ServiceAccount: {}",
+            account.body
+        );
         Namespace { name, api }
     }
 
@@ -154,16 +180,33 @@ impl ControlPlane {
 
     /// Runs kubectl as an administrator and returns what it printed. Panics when it fails.
     pub fn kubectl(&self, args: &[&str]) -> String {
-        let Output { status, stdout, stderr } = self.kubectl_command().args(args).output().expect("run kubectl");
-        assert!(status.success(), "kubectl {args:?}: {}", String::from_utf8_lossy(&stderr));
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self
+            .kubectl_command()
+            .args(args)
+            .output()
+            .expect("run kubectl");
+        assert!(
+            status.success(),
+            "kubectl {args:?}: {}",
+            String::from_utf8_lossy(&stderr)
+        );
         String::from_utf8_lossy(&stdout).into_owned()
     }
 
     /// A kubectl command for this control plane, for when input or a failure is wanted.
     pub fn kubectl_command(&self) -> Command {
         let mut command = self.servers.command("kubectl");
-        command.env("KUBECONFIG", &self.admin.kubeconfig).stdin(Stdio::null());
-        command.env("KUBECACHEDIR", self.servers.directory().join("kubectl-cache"));
+        command
+            .env("KUBECONFIG", &self.admin.kubeconfig)
+            .stdin(Stdio::null());
+        command.env(
+            "KUBECACHEDIR",
+            self.servers.directory().join("kubectl-cache"),
+        );
         command
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose,
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -22,11 +22,16 @@ pub struct Identity {
 impl Identity {
     /// TLS settings for a server that presents this certificate.
     pub fn server_config(&self) -> Result<rustls::ServerConfig> {
-        let chain = vec![CertificateDer::from_pem_slice(self.certificate_pem.as_bytes())?];
+        let chain = vec![CertificateDer::from_pem_slice(
+            self.certificate_pem.as_bytes(),
+        )?];
         Ok(rustls::ServerConfig::builder_with_provider(ring())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(chain, PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes())?)?)
+            .with_single_cert(
+                chain,
+                PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes())?,
+            )?)
     }
 }
 
@@ -40,7 +45,10 @@ impl Pki {
     pub fn new() -> Result<Self> {
         let mut authority = subject("testbed-ca", None);
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        authority.key_usages = vec![
+            KeyUsagePurpose::KeyCertSign,
+            KeyUsagePurpose::DigitalSignature,
+        ];
         let key = KeyPair::generate()?;
         let ca_pem = authority.self_signed(&key)?.pem();
         let issuer = Issuer::new(authority, key);
@@ -49,15 +57,26 @@ impl Pki {
         let names = ["127.0.0.1", "localhost", "kubernetes"].map(String::from);
         server.subject_alt_names = CertificateParams::new(names)?.subject_alt_names;
         let serving = issue(server, ExtendedKeyUsagePurpose::ServerAuth, &issuer)?;
-        Ok(Self { issuer, ca_pem, serving })
+        Ok(Self {
+            issuer,
+            ca_pem,
+            serving,
+        })
     }
 
     pub fn client(&self, user: &str, group: Option<&str>) -> Result<Identity> {
-        issue(subject(user, group), ExtendedKeyUsagePurpose::ClientAuth, &self.issuer)
+        issue(
+            subject(user, group),
+            ExtendedKeyUsagePurpose::ClientAuth,
+            &self.issuer,
+        )
     }
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, which loopback does not need")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, which loopback does not need"
+)]
 pub(crate) fn ring() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -67,14 +86,23 @@ fn subject(name: &str, organization: Option<&str>) -> CertificateParams {
     params.distinguished_name = DistinguishedName::new();
     params.distinguished_name.push(DnType::CommonName, name);
     if let Some(organization) = organization {
-        params.distinguished_name.push(DnType::OrganizationName, organization);
+        params
+            .distinguished_name
+            .push(DnType::OrganizationName, organization);
     }
     params
 }
 
-fn issue(mut params: CertificateParams, usage: ExtendedKeyUsagePurpose, issuer: &Issuer<KeyPair>) -> Result<Identity> {
+fn issue(
+    mut params: CertificateParams,
+    usage: ExtendedKeyUsagePurpose,
+    issuer: &Issuer<KeyPair>,
+) -> Result<Identity> {
     params.extended_key_usages = vec![usage];
     params.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
-    Ok(Identity { certificate_pem: params.signed_by(&key, issuer)?.pem(), key_pem: key.serialize_pem() })
+    Ok(Identity {
+        certificate_pem: params.signed_by(&key, issuer)?.pem(),
+        key_pem: key.serialize_pem(),
+    })
 }

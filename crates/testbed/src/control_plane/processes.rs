@@ -22,7 +22,10 @@ pub(super) struct Group {
 impl Group {
     pub fn new() -> Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("control-plane-").permissions(private).tempdir()?;
+        let scratch = tempfile::Builder::new()
+            .prefix("control-plane-")
+            .permissions(private)
+            .tempdir()?;
         let janitor = Command::new("sh")
             .args(["-c", JANITOR, "janitor"])
             .arg(scratch.path())
@@ -32,7 +35,10 @@ impl Group {
             .stderr(Stdio::null())
             .spawn()
             .context("start sh")?;
-        Ok(Self { janitor, directory: scratch.keep() })
+        Ok(Self {
+            janitor,
+            directory: scratch.keep(),
+        })
     }
 
     pub fn directory(&self) -> &Path {

@@ -24,8 +24,12 @@ pub(super) const PLUGIN: &str = "pulumi";
 /// A socket file in the scratch directory. etcd wants its name to look like a host and a port.
 const ETCD_URL: &str = "unix://etcd.sock:0";
 
-const ETCD_FLAGS: &[&str] =
-    &["--data-dir=etcd", "--listen-peer-urls=http://127.0.0.1:0", "--logger=zap", "--log-level=error"];
+const ETCD_FLAGS: &[&str] = &[
+    "--data-dir=etcd",
+    "--listen-peer-urls=http://127.0.0.1:0",
+    "--logger=zap",
+    "--log-level=error",
+];
 
 const APISERVER_FLAGS: &[&str] = &[
     "--bind-address=127.0.0.1",
@@ -53,7 +57,8 @@ const APISERVER_FLAGS: &[&str] = &[
     "--disable-admission-plugins=TaintNodesByCondition",
 ];
 
-const NO_WEBHOOKS: &str = "--disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook";
+const NO_WEBHOOKS: &str =
+    "--disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook";
 
 const CONTROLLER_FLAGS: &[&str] = &[
     "--secure-port=0",
@@ -90,18 +95,39 @@ impl Servers {
         write_files(group.directory(), &pki)?;
 
         let mut etcd = Command::new(binaries.join("etcd"));
-        etcd.args(ETCD_FLAGS).args(["--listen-client-urls", ETCD_URL, "--advertise-client-urls", ETCD_URL]);
+        etcd.args(ETCD_FLAGS).args([
+            "--listen-client-urls",
+            ETCD_URL,
+            "--advertise-client-urls",
+            ETCD_URL,
+        ]);
         let etcd = Mutex::new(group.spawn("etcd", &mut etcd)?);
 
         let (socket, port) = reserve_port()?;
-        let mut apiserver_flags = vec![format!("--secure-port={port}"), format!("--etcd-servers={ETCD_URL}")];
+        let mut apiserver_flags = vec![
+            format!("--secure-port={port}"),
+            format!("--etcd-servers={ETCD_URL}"),
+        ];
         apiserver_flags.extend((!options.webhooks).then(|| NO_WEBHOOKS.to_owned()));
         apiserver_flags.extend_from_slice(&options.apiserver_flags);
-        let api = Api::new(format!("https://127.0.0.1:{port}"), &pki.ca_pem, token(&pki, ADMIN))?;
+        let api = Api::new(
+            format!("https://127.0.0.1:{port}"),
+            &pki.ca_pem,
+            token(&pki, ADMIN),
+        )?;
 
         let apiserver = Mutex::new(None);
-        let mut servers =
-            Self { controllers: None, apiserver, etcd, apiserver_flags, api, pki, binaries, _port: socket, group };
+        let mut servers = Self {
+            controllers: None,
+            apiserver,
+            etcd,
+            apiserver_flags,
+            api,
+            pki,
+            binaries,
+            _port: socket,
+            group,
+        };
         servers.start_apiserver()?;
         if !options.without_controllers {
             servers.controllers = Some(servers.start_controllers()?);
@@ -125,17 +151,32 @@ impl Servers {
 
     fn start_controllers(&self) -> Result<Process> {
         let mut command = self.command("kube-controller-manager");
-        command.args(CONTROLLER_FLAGS).arg("--kubeconfig").arg(self.user(ADMIN, self.token(ADMIN))?.kubeconfig);
+        command
+            .args(CONTROLLER_FLAGS)
+            .arg("--kubeconfig")
+            .arg(self.user(ADMIN, self.token(ADMIN))?.kubeconfig);
         let mut process = self.group.spawn("kube-controller-manager", &mut command)?;
-        self.await_path(&mut process, "/api/v1/namespaces/default/serviceaccounts/default")?;
+        self.await_path(
+            &mut process,
+            "/api/v1/namespaces/default/serviceaccounts/default",
+        )?;
         Ok(process)
     }
 
     /// Waits until the API server serves `path`, unless `process` or etcd ends first.
     fn await_path(&self, process: &mut Process, path: &str) -> Result<()> {
-        let outcome = poll(|| match lock(&self.etcd).check_running().and_then(|()| process.check_running()) {
-            Ok(()) => self.api.send("GET", path, None).is_ok_and(|reply| reply.code == 200).then_some(Ok(())),
-            ended => Some(ended),
+        let outcome = poll(|| {
+            match lock(&self.etcd)
+                .check_running()
+                .and_then(|()| process.check_running())
+            {
+                Ok(()) => self
+                    .api
+                    .send("GET", path, None)
+                    .is_ok_and(|reply| reply.code == 200)
+                    .then_some(Ok(())),
+                ended => Some(ended),
+            }
         });
         outcome.unwrap_or_else(|| Err(anyhow!("{path} was never served:\n{}", process.log_tail())))
     }
@@ -149,7 +190,13 @@ impl Servers {
 
     /// Writes a kubeconfig for the holder of `token`.
     pub fn user(&self, name: &str, token: String) -> Result<User> {
-        User::write(self.directory(), self.api.address(), &self.pki.ca_pem, name, token)
+        User::write(
+            self.directory(),
+            self.api.address(),
+            &self.pki.ca_pem,
+            name,
+            token,
+        )
     }
 
     pub fn token(&self, user: &str) -> String {
@@ -179,7 +226,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// A bearer token that only those who can read the scratch directory know.
 fn token(pki: &Pki, user: &str) -> String {
-    hex::encode(Sha256::new().chain_update(&pki.serving.key_pem).chain_update(user).finalize())
+    hex::encode(
+        Sha256::new()
+            .chain_update(&pki.serving.key_pem)
+            .chain_update(user)
+            .finalize(),
+    )
 }
 
 /// Binds a port without listening on it. The API server shares it, and nobody else is given it, even over a restart.
@@ -187,13 +239,19 @@ fn reserve_port() -> Result<(Socket, u16)> {
     let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
     socket.set_reuse_port(true)?;
     socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
-    let port = socket.local_addr()?.as_socket().context("the socket has no address")?.port();
+    let port = socket
+        .local_addr()?
+        .as_socket()
+        .context("the socket has no address")?
+        .port();
     Ok((socket, port))
 }
 
 fn write_files(directory: &Path, pki: &Pki) -> Result<()> {
     let accounts = KeyPair::generate()?;
-    let tokens = [ADMIN, PLUGIN].map(|user| format!("{},{user},{user},system:masters\n", token(pki, user))).concat();
+    let tokens = [ADMIN, PLUGIN]
+        .map(|user| format!("{},{user},{user},system:masters\n", token(pki, user)))
+        .concat();
     let audit_policy = json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",

@@ -24,8 +24,15 @@ pub struct User {
 }
 
 impl User {
-    pub(super) fn write(directory: &Path, address: &str, ca_pem: &str, name: &str, token: String) -> Result<Self> {
-        let cluster = json!({"server": address, "certificate-authority-data": STANDARD.encode(ca_pem)});
+    pub(super) fn write(
+        directory: &Path,
+        address: &str,
+        ca_pem: &str,
+        name: &str,
+        token: String,
+    ) -> Result<Self> {
+        let cluster =
+            json!({"server": address, "certificate-authority-data": STANDARD.encode(ca_pem)});
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -37,7 +44,11 @@ impl User {
         // KUBECONFIG is a list that colons separate.
         let kubeconfig = directory.join(format!("{}.kubeconfig", name.replace(':', "-")));
         fs::write(&kubeconfig, format!("{config:#}\n"))?;
-        Ok(Self { name: name.to_owned(), token, kubeconfig })
+        Ok(Self {
+            name: name.to_owned(),
+            token,
+            kubeconfig,
+        })
     }
 
     /// The content of the kubeconfig, which is JSON.
@@ -62,12 +73,27 @@ impl ControlPlane {
         let metadata = json!({"name": account});
         let home = self.in_namespace("kube-public");
         home.create(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
-        let path = format!("{}/token", home.object_path("v1", "ServiceAccount", &account));
-        let issued = home.request("POST", &path, Some(&json!({"spec": {"expirationSeconds": 86_400}}))).success();
+        let path = format!(
+            "{}/token",
+            home.object_path("v1", "ServiceAccount", &account)
+        );
+        let issued = home
+            .request(
+                "POST",
+                &path,
+                Some(&json!({"spec": {"expirationSeconds": 86_400}})),
+            )
+            .success();
 
         let scope = self.in_namespace(namespace.unwrap_or("default"));
-        let role = if namespace.is_some() { "Role" } else { "ClusterRole" };
-        scope.create(json!({"apiVersion": RBAC, "kind": role, "metadata": metadata, "rules": rules}));
+        let role = if namespace.is_some() {
+            "Role"
+        } else {
+            "ClusterRole"
+        };
+        scope.create(
+            json!({"apiVersion": RBAC, "kind": role, "metadata": metadata, "rules": rules}),
+        );
         scope.create(json!({
             "apiVersion": RBAC,
             "kind": format!("{role}Binding"),
@@ -80,8 +106,13 @@ impl ControlPlane {
         if rules[0]["resources"].is_array() {
             self.await_permission(&name, namespace, &rules[0]);
         }
-        let token = issued["status"]["token"].as_str().expect("a token").to_owned();
-        self.servers.user(&name, token).expect("write the kubeconfig")
+        let token = issued["status"]["token"]
+            .as_str()
+            .expect("a token")
+            .to_owned();
+        self.servers
+            .user(&name, token)
+            .expect("write the kubeconfig")
     }
 
     /// The authorizer learns of a binding a moment after it is stored.
@@ -94,7 +125,11 @@ impl ControlPlane {
             "verb": rule["verbs"][0],
         }}});
         eventually("the new user's permissions", || {
-            let verdict = self.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", Some(&review));
+            let verdict = self.request(
+                "POST",
+                "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+                Some(&review),
+            );
             (verdict.success()["status"]["allowed"] == true).then_some(())
         });
     }

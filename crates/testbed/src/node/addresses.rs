@@ -17,13 +17,22 @@ pub(super) fn reconcile_service(api: &Api, service: &Value) -> Result<Next> {
 }
 
 pub(super) fn reconcile_ingress(api: &Api, ingress: &Value) -> Result<Next> {
-    assign(api, &path_of("/apis/networking.k8s.io/v1", "ingresses", ingress), ingress)
+    assign(
+        api,
+        &path_of("/apis/networking.k8s.io/v1", "ingresses", ingress),
+        ingress,
+    )
 }
 
 fn assign(api: &Api, path: &str, object: &Value) -> Result<Next> {
     let withheld = object["metadata"]["annotations"][FATE] == image::NEVER_READY;
     if !withheld && items(&object["status"]["loadBalancer"]["ingress"]).is_empty() {
-        write_status(api, path, object, &json!({"loadBalancer": {"ingress": [{"ip": ADDRESS}]}}))?;
+        write_status(
+            api,
+            path,
+            object,
+            &json!({"loadBalancer": {"ingress": [{"ip": ADDRESS}]}}),
+        )?;
     }
     Ok(Next::OnChange)
 }

@@ -43,22 +43,39 @@ pub(super) enum Fate {
 
 impl Fate {
     pub fn of(pod: &Value, container: &Value) -> Self {
-        Self::of_image(pod["metadata"]["annotations"][FATE].as_str().unwrap_or(text(&container["image"])))
+        Self::of_image(
+            pod["metadata"]["annotations"][FATE]
+                .as_str()
+                .unwrap_or(text(&container["image"])),
+        )
     }
 
     fn of_image(reference: &str) -> Self {
         let named = reference.split('@').next().unwrap_or_default();
-        let (repository, tag) = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((named, ""));
+        let (repository, tag) = named
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .unwrap_or((named, ""));
         match repository {
-            image::SLOW => Self::Slow { seconds: tag.parse().unwrap_or(3) },
+            image::SLOW => Self::Slow {
+                seconds: tag.parse().unwrap_or(3),
+            },
             image::NEVER_READY => Self::NeverReady,
             image::ENDLESS => Self::Endless,
-            image::CRASH => Self::Exits { code: 1, reason: "Error" },
-            image::OUT_OF_MEMORY => Self::Exits { code: 137, reason: "OOMKilled" },
+            image::CRASH => Self::Exits {
+                code: 1,
+                reason: "Error",
+            },
+            image::OUT_OF_MEMORY => Self::Exits {
+                code: 137,
+                reason: "OOMKilled",
+            },
             image::PULL_ERROR => Self::PullError,
             image::CONFIG_ERROR => Self::ConfigError,
             image::UNSCHEDULABLE => Self::Unschedulable,
-            _ if reference.contains(' ') || repository.contains(char::is_uppercase) => Self::InvalidName,
+            _ if reference.contains(' ') || repository.contains(char::is_uppercase) => {
+                Self::InvalidName
+            }
             _ => Self::Ready,
         }
     }

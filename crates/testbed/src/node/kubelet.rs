@@ -33,7 +33,8 @@ pub(super) fn status(pod: &Value, age: i64) -> Value {
             _ => Role::RetriedTask,
         };
         let mut status = container_status(pod, container, initialized.then_some(role), age);
-        initialized &= exit_code(&status) == Some(0) || (role == Role::Server && status["started"] == true);
+        initialized &=
+            exit_code(&status) == Some(0) || (role == Role::Server && status["started"] == true);
         status["ready"] = initialized.into();
         init.push(status);
     }
@@ -58,7 +59,8 @@ pub(super) fn status(pod: &Value, age: i64) -> Value {
 
 fn phase(init: &[Value], main: &[Value]) -> &'static str {
     let failed = |status: &Value| exit_code(status).is_some_and(|code| code != 0);
-    let never_ran = |status: &Value| status["state"]["waiting"].is_object() && status["restartCount"] == 0;
+    let never_ran =
+        |status: &Value| status["state"]["waiting"].is_object() && status["restartCount"] == 0;
     if init.iter().any(failed) {
         "Failed"
     } else if main.iter().any(never_ran) {
@@ -74,13 +76,17 @@ fn phase(init: &[Value], main: &[Value]) -> &'static str {
 
 fn conditions(pod: &Value, phase: &str, init: &[Value], main: &[Value]) -> Value {
     let condition = |kind: &str, statuses: &[Value], reason: &str, state: &str| {
-        let lagging: Vec<&str> = statuses.iter().filter(|it| it["ready"] != true).map(|it| text(&it["name"])).collect();
-        let mut condition =
-            json!({"type": kind, "status": "True", "lastTransitionTime": pod["metadata"]["creationTimestamp"]});
+        let lagging: Vec<&str> = statuses
+            .iter()
+            .filter(|it| it["ready"] != true)
+            .map(|it| text(&it["name"]))
+            .collect();
+        let mut condition = json!({"type": kind, "status": "True", "lastTransitionTime": pod["metadata"]["creationTimestamp"]});
         if !lagging.is_empty() {
             condition["status"] = "False".into();
             condition["reason"] = reason.into();
-            condition["message"] = format!("containers with {state} status: [{}]", lagging.join(" ")).into();
+            condition["message"] =
+                format!("containers with {state} status: [{}]", lagging.join(" ")).into();
         }
         condition
     };
@@ -90,7 +96,12 @@ fn conditions(pod: &Value, phase: &str, init: &[Value], main: &[Value]) -> Value
         _ => "ContainersNotReady",
     };
     json!([
-        condition("Initialized", init, "ContainersNotInitialized", "incomplete"),
+        condition(
+            "Initialized",
+            init,
+            "ContainersNotInitialized",
+            "incomplete"
+        ),
         condition("Ready", main, unready, "unready"),
         condition("ContainersReady", main, unready, "unready"),
         condition("PodScheduled", &[], "", ""),
@@ -112,7 +123,10 @@ fn container_status(pod: &Value, container: &Value, role: Option<Role>, age: i64
         (Fate::Slow { seconds }, _) if age < seconds => waiting("ContainerCreating", None),
         (Fate::InvalidName, _) => waiting("InvalidImageName", Some(invalid_name(image))),
         (Fate::PullError, _) => waiting("ImagePullBackOff", Some(pull_error(image))),
-        (Fate::ConfigError, _) => waiting("CreateContainerConfigError", Some("secret \"missing\" not found".into())),
+        (Fate::ConfigError, _) => waiting(
+            "CreateContainerConfigError",
+            Some("secret \"missing\" not found".into()),
+        ),
         (Fate::Exits { code, reason }, Some(Role::Task)) => exited(code, reason),
         (Fate::Exits { code, reason }, _) => {
             status["restartCount"] = 3.into();
@@ -143,7 +157,8 @@ fn pull_error(image: &str) -> String {
 }
 
 fn back_off(pod: &Value, container: &str) -> String {
-    let [name, namespace, uid] = ["name", "namespace", "uid"].map(|field| text(&pod["metadata"][field]));
+    let [name, namespace, uid] =
+        ["name", "namespace", "uid"].map(|field| text(&pod["metadata"][field]));
     format!("back-off 40s restarting failed container={container} pod={name}_{namespace}({uid})")
 }
 
@@ -154,6 +169,9 @@ fn exit_code(status: &Value) -> Option<i64> {
 /// An address made from the pod's UID. EndpointSlices refuse loopback ones, and nothing dials it.
 fn address(pod: &Value) -> String {
     let uid = text(&pod["metadata"]["uid"]);
-    let bits = uid.get(..6).and_then(|digits| u32::from_str_radix(digits, 16).ok()).unwrap_or(1);
+    let bits = uid
+        .get(..6)
+        .and_then(|digits| u32::from_str_radix(digits, 16).ok())
+        .unwrap_or(1);
     std::net::Ipv4Addr::from(0x0a80_0000 | bits).to_string()
 }

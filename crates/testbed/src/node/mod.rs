@@ -64,7 +64,10 @@ impl Node {
         let duties: [(&str, Reconcile); 4] = [
             ("/api/v1/pods", pods::reconcile),
             ("/api/v1/services", addresses::reconcile_service),
-            ("/apis/networking.k8s.io/v1/ingresses", addresses::reconcile_ingress),
+            (
+                "/apis/networking.k8s.io/v1/ingresses",
+                addresses::reconcile_ingress,
+            ),
             ("/api/v1/persistentvolumeclaims", volumes::reconcile),
         ];
         for (path, reconcile) in duties {
@@ -73,7 +76,10 @@ impl Node {
             thread::spawn(move || follow(&watcher, path, &sender, &stopped));
             thread::spawn(move || work(&worker, &events, reconcile));
         }
-        Ok(Self { stopped, _logs: logs })
+        Ok(Self {
+            stopped,
+            _logs: logs,
+        })
     }
 }
 
@@ -117,7 +123,10 @@ fn follow(api: &Api, path: &str, sender: &Sender<Value>, stopped: &AtomicBool) {
 fn work(api: &Api, events: &Receiver<Value>, reconcile: Reconcile) {
     let mut due: HashMap<String, (Instant, Value)> = HashMap::new();
     loop {
-        let wait = due.values().map(|(at, _)| at.saturating_duration_since(Instant::now())).min();
+        let wait = due
+            .values()
+            .map(|(at, _)| at.saturating_duration_since(Instant::now()))
+            .min();
         let first = match events.recv_timeout(wait.unwrap_or(Duration::from_secs(3600))) {
             Err(RecvTimeoutError::Disconnected) => return,
             received => received.ok(),
@@ -142,14 +151,26 @@ fn work(api: &Api, events: &Receiver<Value>, reconcile: Reconcile) {
 /// The path of a namespaced object under `base`, such as `/api/v1`.
 fn path_of(base: &str, plural: &str, object: &Value) -> String {
     let metadata = &object["metadata"];
-    format!("{base}/namespaces/{}/{plural}/{}", text(&metadata["namespace"]), text(&metadata["name"]))
+    format!(
+        "{base}/namespaces/{}/{plural}/{}",
+        text(&metadata["namespace"]),
+        text(&metadata["name"])
+    )
 }
 
 /// Merges `status` into the object, unless another has taken its name.
 fn write_status(api: &Api, path: &str, object: &Value, status: &Value) -> Result<()> {
     let patch = json!({"metadata": {"uid": object["metadata"]["uid"]}, "status": status});
-    let reply = api.send("PATCH", &format!("{path}/status?fieldManager=simulated-node"), Some(&patch))?;
-    anyhow::ensure!(reply.code < 500, "write the status of {path}: {}", reply.body);
+    let reply = api.send(
+        "PATCH",
+        &format!("{path}/status?fieldManager=simulated-node"),
+        Some(&patch),
+    )?;
+    anyhow::ensure!(
+        reply.code < 500,
+        "write the status of {path}: {}",
+        reply.body
+    );
     Ok(())
 }
 

@@ -19,19 +19,27 @@ pub(super) fn reconcile(api: &Api, pod: &Value) -> Result<Next> {
     if matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed") {
         return Ok(Next::OnChange);
     }
-    let age = Timestamp::now().duration_since(text(&pod["metadata"]["creationTimestamp"]).parse()?).as_secs();
+    let age = Timestamp::now()
+        .duration_since(text(&pod["metadata"]["creationTimestamp"]).parse()?)
+        .as_secs();
     let status = kubelet::status(pod, age);
     if !contains(&pod["status"], &status) {
         write_status(api, &path, pod, &status)?;
         report_failed_probes(api, pod)?;
     }
-    let is_starting = fates(pod).any(|fate| matches!(fate, Fate::Slow { seconds } if age < seconds));
-    Ok(if is_starting { Next::Soon } else { Next::OnChange })
+    let is_starting =
+        fates(pod).any(|fate| matches!(fate, Fate::Slow { seconds } if age < seconds));
+    Ok(if is_starting {
+        Next::Soon
+    } else {
+        Next::OnChange
+    })
 }
 
 fn remove(api: &Api, path: &str, pod: &Value) -> Result<Next> {
     if pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
-        let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
+        let options =
+            json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
         api.send("DELETE", path, Some(&options))?;
     }
     Ok(Next::OnChange)
@@ -51,7 +59,11 @@ fn schedule(api: &Api, path: &str, pod: &Value) -> Result<Next> {
     let binding = json!({"metadata": metadata, "target": {"kind": "Node", "name": NAME}});
     let reply = api.send("POST", &format!("{path}/binding"), Some(&binding))?;
     // After any other refusal the pod does not change, so nothing else would bring it up again.
-    Ok(if matches!(reply.code, 200..300 | 404 | 409) { Next::OnChange } else { Next::Soon })
+    Ok(if matches!(reply.code, 200..300 | 404 | 409) {
+        Next::OnChange
+    } else {
+        Next::Soon
+    })
 }
 
 fn refuse(api: &Api, path: &str, pod: &Value, obstacle: &str) -> Result<()> {
@@ -69,14 +81,23 @@ fn refuse(api: &Api, path: &str, pod: &Value, obstacle: &str) -> Result<()> {
 }
 
 fn report_failed_probes(api: &Api, pod: &Value) -> Result<()> {
-    for container in items(&pod["spec"]["containers"]).iter().filter(|it| Fate::of(pod, it) == Fate::NeverReady) {
+    for container in items(&pod["spec"]["containers"])
+        .iter()
+        .filter(|it| Fate::of(pod, it) == Fate::NeverReady)
+    {
         let message = "Readiness probe failed: HTTP probe failed with statuscode: 503";
         warn(api, pod, container["name"].as_str(), "Unhealthy", message)?;
     }
     Ok(())
 }
 
-fn warn(api: &Api, pod: &Value, container: Option<&str>, reason: &str, message: &str) -> Result<()> {
+fn warn(
+    api: &Api,
+    pod: &Value,
+    container: Option<&str>,
+    reason: &str,
+    message: &str,
+) -> Result<()> {
     let metadata = &pod["metadata"];
     let event = json!({
         "metadata": {"generateName": format!("{}.", text(&metadata["name"]))},
@@ -94,20 +115,34 @@ fn warn(api: &Api, pod: &Value, container: Option<&str>, reason: &str, message: 
         "count": 1,
         "lastTimestamp": format!("{:.0}", Timestamp::now()),
     });
-    api.send("POST", &format!("/api/v1/namespaces/{}/events", text(&metadata["namespace"])), Some(&event)).map(drop)
+    api.send(
+        "POST",
+        &format!("/api/v1/namespaces/{}/events", text(&metadata["namespace"])),
+        Some(&event),
+    )
+    .map(drop)
 }
 
 fn fates(pod: &Value) -> impl Iterator<Item = Fate> {
     let spec = &pod["spec"];
-    items(&spec["initContainers"]).iter().chain(items(&spec["containers"])).map(|container| Fate::of(pod, container))
+    items(&spec["initContainers"])
+        .iter()
+        .chain(items(&spec["containers"]))
+        .map(|container| Fate::of(pod, container))
 }
 
 /// Whether `actual` already says all that `wanted` does. The server drops nulls and empty lists.
 fn contains(actual: &Value, wanted: &Value) -> bool {
     match wanted {
-        Value::Object(fields) => fields.iter().all(|(key, value)| contains(&actual[key], value)),
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(key, value)| contains(&actual[key], value)),
         Value::Array(list) => {
-            list.len() == items(actual).len() && items(actual).iter().zip(list).all(|(it, value)| contains(it, value))
+            list.len() == items(actual).len()
+                && items(actual)
+                    .iter()
+                    .zip(list)
+                    .all(|(it, value)| contains(it, value))
         }
         scalar => actual == scalar,
     }

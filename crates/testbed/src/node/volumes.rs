@@ -16,13 +16,19 @@ pub(super) fn obstacle(api: &Api, pod: &Value) -> Result<Option<String>> {
     let namespace = text(&pod["metadata"]["namespace"]);
     let volumes = items(&pod["spec"]["volumes"]).iter();
     for name in volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str()) {
-        let claim = api.send("GET", &format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}"), None)?;
+        let claim = api.send(
+            "GET",
+            &format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}"),
+            None,
+        )?;
         if claim.code == 404 {
             return Ok(Some(format!("persistentvolumeclaim \"{name}\" not found")));
         }
         if claim.body["status"]["phase"] != "Bound" {
             provision(api, &claim.body, true)?;
-            return Ok(Some("pod has unbound immediate PersistentVolumeClaims".into()));
+            return Ok(Some(
+                "pod has unbound immediate PersistentVolumeClaims".into(),
+            ));
         }
     }
     Ok(None)
@@ -30,7 +36,9 @@ pub(super) fn obstacle(api: &Api, pod: &Value) -> Result<Option<String>> {
 
 fn provision(api: &Api, claim: &Value, has_consumer: bool) -> Result<()> {
     let (metadata, spec) = (&claim["metadata"], &claim["spec"]);
-    if !text(&spec["volumeName"]).is_empty() || !is_served(api, &spec["storageClassName"], has_consumer)? {
+    if !text(&spec["volumeName"]).is_empty()
+        || !is_served(api, &spec["storageClassName"], has_consumer)?
+    {
         return Ok(());
     }
     let volume = json!({
@@ -44,12 +52,23 @@ fn provision(api: &Api, claim: &Value, has_consumer: bool) -> Result<()> {
             "csi": {"driver": "simulated.testbed", "volumeHandle": metadata["uid"]},
         },
     });
-    api.send("POST", "/api/v1/persistentvolumes", Some(&volume)).map(drop)
+    api.send("POST", "/api/v1/persistentvolumes", Some(&volume))
+        .map(drop)
 }
 
 fn is_served(api: &Api, class: &Value, has_consumer: bool) -> Result<bool> {
-    let Some(name) = class.as_str() else { return Ok(true) };
-    let class = api.send("GET", &format!("/apis/storage.k8s.io/v1/storageclasses/{name}"), None)?.body;
-    let provisions = class["provisioner"].as_str().is_some_and(|name| name != "kubernetes.io/no-provisioner");
+    let Some(name) = class.as_str() else {
+        return Ok(true);
+    };
+    let class = api
+        .send(
+            "GET",
+            &format!("/apis/storage.k8s.io/v1/storageclasses/{name}"),
+            None,
+        )?
+        .body;
+    let provisions = class["provisioner"]
+        .as_str()
+        .is_some_and(|name| name != "kubernetes.io/no-provisioner");
     Ok(provisions && (has_consumer || class["volumeBindingMode"] == "Immediate"))
 }

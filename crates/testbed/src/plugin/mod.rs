@@ -34,8 +34,13 @@ use crate::Which;
 
 /// Runs a future to its end, for the calls of [`Plugin::client`].
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    static RUNTIME: LazyLock<Runtime> =
-        LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().expect("start a runtime"));
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        Builder::new_multi_thread()
+            .worker_threads(2)
+            .enable_all()
+            .build()
+            .expect("start a runtime")
+    });
     RUNTIME.block_on(future)
 }
 
@@ -55,13 +60,29 @@ impl Plugin {
     /// Starts a plugin without configuring it. `adjust` may set variables or the working folder.
     ///
     /// It inherits only `PATH` and `TMPDIR`. Its home and working folder is [`Plugin::dir`].
-    pub fn launch(which: Which, kubeconfig: impl AsRef<Path>, adjust: impl FnOnce(&mut Command)) -> Self {
-        let dir = tempfile::Builder::new().prefix("plugin-").tempdir().expect("create a temporary folder");
+    pub fn launch(
+        which: Which,
+        kubeconfig: impl AsRef<Path>,
+        adjust: impl FnOnce(&mut Command),
+    ) -> Self {
+        let dir = tempfile::Builder::new()
+            .prefix("plugin-")
+            .tempdir()
+            .expect("create a temporary folder");
         let mut command = Command::new(which.path());
-        command.env_clear().envs(env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"));
-        command.current_dir(&dir).env("USER", "tester").env("HOME", dir.path()).env("KUBECONFIG", kubeconfig.as_ref());
+        command
+            .env_clear()
+            .envs(env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"));
+        command
+            .current_dir(&dir)
+            .env("USER", "tester")
+            .env("HOME", dir.path())
+            .env("KUBECONFIG", kubeconfig.as_ref());
         adjust(&mut command);
-        Self(Arc::new((block_on(client::Plugin::start(command)).expect("start the plugin"), dir)))
+        Self(Arc::new((
+            block_on(client::Plugin::start(command)).expect("start the plugin"),
+            dir,
+        )))
     }
 
     /// Calls Configure. Settings that are not strings are sent as JSON text, as the CLI and the SDKs send them.
@@ -72,7 +93,10 @@ impl Plugin {
             }
             other => other,
         };
-        let args = to_map(&config).into_iter().map(|(key, value)| (key, as_text(value))).collect();
+        let args = to_map(&config)
+            .into_iter()
+            .map(|(key, value)| (key, as_text(value)))
+            .collect();
         block_on(self.client().configure("kubernetes", args))
     }
 
@@ -93,8 +117,11 @@ impl Plugin {
 
     /// Calls a function. Failures of its arguments are an error.
     pub fn invoke(&self, token: &str, args: &Json) -> Result<Json> {
-        let reply =
-            block_on(self.client().invoke(InvokeRequest { token: token.into(), args: to_map(args), preview: false }))?;
+        let reply = block_on(self.client().invoke(InvokeRequest {
+            token: token.into(),
+            args: to_map(args),
+            preview: false,
+        }))?;
         resource::refuse(&reply.failures)?;
         Ok(to_json(reply.outputs))
     }
@@ -135,15 +162,27 @@ impl Plugin {
     }
 
     fn messages(&self, keep: impl FnMut(&Log) -> bool) -> Vec<String> {
-        self.logs().into_iter().filter(keep).map(|log| log.message).collect()
+        self.logs()
+            .into_iter()
+            .filter(keep)
+            .map(|log| log.message)
+            .collect()
     }
 }
 
 /// The type token of an object's kind, such as `kubernetes:core/v1:ConfigMap`.
 #[track_caller]
 pub fn token(object: &Json) -> String {
-    let field = |name| object[name].as_str().expect("an object with an apiVersion and a kind");
-    let core = if field("apiVersion").contains('/') { "" } else { "core/" };
+    let field = |name| {
+        object[name]
+            .as_str()
+            .expect("an object with an apiVersion and a kind")
+    };
+    let core = if field("apiVersion").contains('/') {
+        ""
+    } else {
+        "core/"
+    };
     format!("kubernetes:{core}{}:{}", field("apiVersion"), field("kind"))
 }
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use pulumi_provider::{
-    Changes, CheckFailure, CheckRequest, CreateRequest, DeleteRequest, DiffRequest, DiffResponse, Error, PropertyPath,
-    ReadRequest, Result, Segment, UpdateRequest, Urn,
+    Changes, CheckFailure, CheckRequest, CreateRequest, DeleteRequest, DiffRequest, DiffResponse,
+    Error, PropertyPath, ReadRequest, Result, Segment, UpdateRequest, Urn,
 };
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
@@ -54,7 +54,12 @@ pub struct Change {
 impl Change {
     /// The paths in the detailed diff, sorted.
     pub fn paths(&self) -> Vec<&str> {
-        self.diff.detailed_diff.iter().flatten().map(|(path, _)| path.as_str()).collect()
+        self.diff
+            .detailed_diff
+            .iter()
+            .flatten()
+            .map(|(path, _)| path.as_str())
+            .collect()
     }
 }
 
@@ -75,19 +80,29 @@ impl Resource {
 
     /// The same state and options under another plugin.
     pub fn under(&self, plugin: &Plugin) -> Self {
-        Self { plugin: plugin.clone(), ..self.clone() }
+        Self {
+            plugin: plugin.clone(),
+            ..self.clone()
+        }
     }
 
     /// The name of the object in the cluster.
     pub fn name(&self) -> String {
-        exposed(&self.outputs)["metadata"]["name"].as_str().expect("outputs with a name").to_owned()
+        exposed(&self.outputs)["metadata"]["name"]
+            .as_str()
+            .expect("outputs with a name")
+            .to_owned()
     }
 
     /// Calls Check, and returns the checked inputs. Its failures are an error.
     pub fn check(&self, news: &Json) -> Result<Json> {
         let mut news = news.clone();
         for path in self.ignore_changes.iter().filter(|_| !self.id.is_empty()) {
-            keep_old(PropertyPath::parse(path)?.segments(), &self.inputs, &mut news);
+            keep_old(
+                PropertyPath::parse(path)?.segments(),
+                &self.inputs,
+                &mut news,
+            );
         }
         self.check_against(&self.inputs, &news)
     }
@@ -110,16 +125,24 @@ impl Resource {
     /// Makes the call of `pulumi refresh`, and returns whether the resource still exists.
     pub fn refresh(&mut self) -> Result<bool> {
         let (inputs, outputs) = (to_map(&self.inputs), to_map(&self.outputs));
-        let request =
-            ReadRequest { urn: self.urn.clone(), id: self.id.clone(), outputs, inputs, timeout: self.timeout };
+        let request = ReadRequest {
+            urn: self.urn.clone(),
+            id: self.id.clone(),
+            outputs,
+            inputs,
+            timeout: self.timeout,
+        };
         match block_on(self.plugin.client().read(request)) {
             Ok(read) if read.id.is_empty() => self.forget(),
             Ok(read) => {
-                (self.id, self.outputs, self.init_errors) = (read.id, to_json(read.outputs), Vec::new());
+                (self.id, self.outputs, self.init_errors) =
+                    (read.id, to_json(read.outputs), Vec::new());
                 self.inputs = read.inputs.map_or_else(|| self.inputs.take(), to_json);
             }
             Err(error) => {
-                let inputs = error.as_partial().map(|partial| to_json(partial.inputs.clone()));
+                let inputs = error
+                    .as_partial()
+                    .map(|partial| to_json(partial.inputs.clone()));
                 return Err(self.keep_partial(error, inputs.unwrap_or_default()));
             }
         }
@@ -136,8 +159,13 @@ impl Resource {
     /// Makes the call of `pulumi destroy`.
     pub fn destroy(&mut self) -> Result<()> {
         let (inputs, outputs) = (to_map(&self.inputs), to_map(&self.outputs));
-        let request =
-            DeleteRequest { urn: self.urn.clone(), id: self.id.clone(), outputs, inputs, timeout: self.timeout };
+        let request = DeleteRequest {
+            urn: self.urn.clone(),
+            id: self.id.clone(),
+            outputs,
+            inputs,
+            timeout: self.timeout,
+        };
         block_on(self.plugin.client().delete(request))?;
         self.forget();
         Ok(())
@@ -157,11 +185,17 @@ impl Resource {
             Op::Update => self.update(checked, preview)?,
             Op::Replace => self.replace(news, diff.delete_before_replace, preview)?,
         }
-        Ok(Change { op, diff, inputs: self.inputs.clone(), outputs: self.outputs.clone() })
+        Ok(Change {
+            op,
+            diff,
+            inputs: self.inputs.clone(),
+            outputs: self.outputs.clone(),
+        })
     }
 
     fn decide(&self, diff: &DiffResponse, checked: &Json) -> Op {
-        let changed = diff.changes == Changes::Some || diff.changes == Changes::Unknown && *checked != self.inputs;
+        let changed = diff.changes == Changes::Some
+            || diff.changes == Changes::Unknown && *checked != self.inputs;
         match changed {
             true if diff.is_replacement() => Op::Replace,
             false if self.init_errors.is_empty() => Op::Same,
@@ -196,7 +230,12 @@ impl Resource {
     }
 
     fn create(&mut self, checked: Json, preview: bool) -> Result<()> {
-        let request = CreateRequest { urn: self.urn.clone(), inputs: to_map(&checked), timeout: self.timeout, preview };
+        let request = CreateRequest {
+            urn: self.urn.clone(),
+            inputs: to_map(&checked),
+            timeout: self.timeout,
+            preview,
+        };
         let created = block_on(self.plugin.client().create(request))
             .map_err(|error| self.keep_partial(error, checked.clone()))?;
         (self.id, self.inputs, self.outputs, self.init_errors) =
@@ -218,7 +257,8 @@ impl Resource {
         // After a partial update the engine keeps the old inputs, so that the next update sees the change again.
         let updated = block_on(self.plugin.client().update(request))
             .map_err(|error| self.keep_partial(error, self.inputs.clone()))?;
-        (self.inputs, self.outputs, self.init_errors) = (checked, to_json(updated.outputs), Vec::new());
+        (self.inputs, self.outputs, self.init_errors) =
+            (checked, to_json(updated.outputs), Vec::new());
         Ok(())
     }
 
@@ -244,15 +284,22 @@ impl Resource {
     }
 
     fn forget(&mut self) {
-        (self.id, self.inputs, self.outputs, self.init_errors) = (String::new(), json!({}), json!({}), Vec::new());
+        (self.id, self.inputs, self.outputs, self.init_errors) =
+            (String::new(), json!({}), json!({}), Vec::new());
     }
 }
 
 /// An error with a line for each failure, if there are any.
 pub(super) fn refuse(failures: &[CheckFailure]) -> Result<()> {
-    let lines: Vec<String> =
-        failures.iter().map(|failure| format!("{}: {}", failure.property, failure.reason)).collect();
-    if lines.is_empty() { Ok(()) } else { Err(Error::new(lines.join("\n"))) }
+    let lines: Vec<String> = failures
+        .iter()
+        .map(|failure| format!("{}: {}", failure.property, failure.reason))
+        .collect();
+    if lines.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::new(lines.join("\n")))
+    }
 }
 
 /// Copies the old value at a path over the new one, as the engine does for `ignoreChanges`.
@@ -264,12 +311,16 @@ fn keep_old(path: &[Segment], old: &Json, new: &mut Json) {
             None => drop(members.remove(key)),
         },
         ([segment, rest @ ..], Json::Object(members)) => {
-            let chosen = members.iter_mut().filter(|(key, _)| !matches!(segment, Segment::Key(name) if name != *key));
+            let chosen = members
+                .iter_mut()
+                .filter(|(key, _)| !matches!(segment, Segment::Key(name) if name != *key));
             chosen.for_each(|(key, member)| keep_old(rest, &old[key], member));
         }
         ([segment, rest @ ..], Json::Array(items)) => {
-            let chosen =
-                items.iter_mut().enumerate().filter(|(at, _)| !matches!(segment, Segment::Index(index) if index != at));
+            let chosen = items
+                .iter_mut()
+                .enumerate()
+                .filter(|(at, _)| !matches!(segment, Segment::Index(index) if index != at));
             chosen.for_each(|(at, item)| keep_old(rest, &old[at], item));
         }
         _ => {}

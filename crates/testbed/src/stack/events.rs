@@ -39,7 +39,10 @@ pub struct Diagnostic {
 pub(super) fn parse(log: &str) -> (Vec<Step>, Vec<Diagnostic>) {
     let (mut steps, mut diagnostics) = (Vec::<Step>::new(), Vec::new());
     // The last line of a running command may be half written.
-    for line in log.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
+    for line in log
+        .split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'))
+    {
         let event = super::run::parse_json(line).expect("the event log holds JSON");
         if let Some(metadata) = event.pointer("/resourcePreEvent/metadata") {
             steps.push(step(metadata));
@@ -70,7 +73,9 @@ fn step(metadata: &Value) -> Step {
         token: text(&metadata["type"]),
         name: urn.splitn(4, "::").last().unwrap_or_default().to_owned(),
         urn,
-        diff: changes.map(|(path, change)| (path.clone(), text(&change["diffKind"]))).collect(),
+        diff: changes
+            .map(|(path, change)| (path.clone(), text(&change["diffKind"])))
+            .collect(),
         old: metadata["old"].clone(),
         new: metadata["new"].clone(),
     }

@@ -65,13 +65,24 @@ pub struct Stack {
 impl Stack {
     /// A project folder with nothing in it yet.
     pub fn empty(kubeconfig: impl AsRef<Path>) -> Self {
-        let root = tempfile::Builder::new().prefix("stack-").tempdir().expect("create a temporary folder");
+        let root = tempfile::Builder::new()
+            .prefix("stack-")
+            .tempdir()
+            .expect("create a temporary folder");
         for dir in ["project", "backend", "user", "home/plugins"] {
             fs::create_dir_all(root.path().join(dir)).expect("create the stack's folders");
         }
         let env = BTreeMap::from([("KUBECONFIG".into(), kubeconfig.as_ref().into())]);
         let (cli, plugin) = (Cli::V3_277, Some(Which::Ours));
-        Self { root, cli, plugin, env, path: Vec::new(), has_state: false, created: Once::new() }
+        Self {
+            root,
+            cli,
+            plugin,
+            env,
+            path: Vec::new(),
+            has_state: false,
+            created: Once::new(),
+        }
     }
 
     /// The project `test`, with this as its `__main__.py`. The text may be indented.
@@ -85,21 +96,28 @@ impl Stack {
     /// The Pulumi YAML project `test`. The text, which may be indented, is what follows `name` and `runtime`.
     pub fn yaml(kubeconfig: impl AsRef<Path>, program: &str) -> Self {
         let stack = Self::empty(kubeconfig);
-        stack.write("Pulumi.yaml", format!("name: test\nruntime: yaml\n{}", dedent(program)));
+        stack.write(
+            "Pulumi.yaml",
+            format!("name: test\nruntime: yaml\n{}", dedent(program)),
+        );
         stack
     }
 
     /// A copy of the project in a folder.
     pub fn from_dir(kubeconfig: impl AsRef<Path>, dir: impl AsRef<Path>) -> Self {
         let (stack, dir) = (Self::empty(kubeconfig), dir.as_ref());
-        copy_dir(dir, &stack.dir()).unwrap_or_else(|error| panic!("copy {}: {error}", dir.display()));
+        copy_dir(dir, &stack.dir())
+            .unwrap_or_else(|error| panic!("copy {}: {error}", dir.display()));
         stack
     }
 
     /// A copy of a [`shared`] project under `fixtures/official`, with the state that the official provider left.
     pub fn fixture(kubeconfig: impl AsRef<Path>, name: &str) -> Option<Self> {
         let dir = shared(&format!("fixtures/official/{name}"))?;
-        Some(Self { has_state: true, ..Self::from_dir(kubeconfig, dir) })
+        Some(Self {
+            has_state: true,
+            ..Self::from_dir(kubeconfig, dir)
+        })
     }
 
     /// See [`Stack::use_cli`].
@@ -128,13 +146,20 @@ impl Stack {
 
     /// Has the engine write the state once, at the end. On a large stack its checkpoints take most of the time.
     pub fn without_checkpoints(self) -> Self {
-        self.with_env("PULUMI_SKIP_CHECKPOINTS", "true").with_env("PULUMI_EXPERIMENTAL", "true")
+        self.with_env("PULUMI_SKIP_CHECKPOINTS", "true")
+            .with_env("PULUMI_EXPERIMENTAL", "true")
     }
 
     /// Puts a folder, or the folder of a program such as [`tools::helm3`], ahead of the others on `PATH`.
     pub fn with_path(mut self, path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        self.path.insert(0, path.parent().filter(|_| path.is_file()).unwrap_or(path).to_owned());
+        self.path.insert(
+            0,
+            path.parent()
+                .filter(|_| path.is_file())
+                .unwrap_or(path)
+                .to_owned(),
+        );
         self
     }
 
@@ -177,13 +202,15 @@ impl Stack {
     /// Writes a file of the project, exactly as given, and any folders above it.
     pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
         let file = self.dir().join(path);
-        let written = fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| fs::write(&file, contents));
+        let written = fs::create_dir_all(file.parent().unwrap_or(&file))
+            .and_then(|()| fs::write(&file, contents));
         written.unwrap_or_else(|error| panic!("write {path}: {error}"));
     }
 
     /// Reads a file of the project.
     pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.dir().join(path)).unwrap_or_else(|error| panic!("read {path}: {error}"))
+        fs::read_to_string(self.dir().join(path))
+            .unwrap_or_else(|error| panic!("read {path}: {error}"))
     }
 
     /// Replaces the Python program. The text may be indented.
@@ -201,7 +228,10 @@ impl Stack {
 
     /// Links a program in as a resource plugin, in place of any other of that name and version.
     pub fn link_plugin(&self, name: &str, version: &str, program: &Path) {
-        self.link(&format!("resource-{name}-v{version}/pulumi-resource-{name}"), program);
+        self.link(
+            &format!("resource-{name}-v{version}/pulumi-resource-{name}"),
+            program,
+        );
     }
 
     /// A command for any program, in the project's folder and with the environment that the CLI gets.
@@ -210,14 +240,28 @@ impl Stack {
             self.link_plugin("kubernetes", SDK_VERSION, &plugin.path());
         }
         let mut command = Command::new(program);
-        command.current_dir(self.dir()).stdin(Stdio::null()).env_clear();
-        command.envs(env::vars_os().filter(|(name, _)| name == "TMPDIR")).envs(OFFLINE);
-        command.env("USER", "tester").env("HOME", self.root.path().join("user")).env("PATH", self.search_path());
+        command
+            .current_dir(self.dir())
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .envs(env::vars_os().filter(|(name, _)| name == "TMPDIR"))
+            .envs(OFFLINE);
+        command
+            .env("USER", "tester")
+            .env("HOME", self.root.path().join("user"))
+            .env("PATH", self.search_path());
         command.env("PULUMI_HOME", self.home());
-        command.env("PULUMI_BACKEND_URL", format!("file://{}", self.backend().display()));
+        command.env(
+            "PULUMI_BACKEND_URL",
+            format!("file://{}", self.backend().display()),
+        );
         let project = fs::read_to_string(self.dir().join("Pulumi.yaml")).unwrap_or_default();
         if project.contains("runtime: yaml") {
-            self.link("language-yaml-v1.36.0/pulumi-language-yaml", &Tool::YamlHost.bin().join("pulumi-language-yaml"));
+            self.link(
+                "language-yaml-v1.36.0/pulumi-language-yaml",
+                &Tool::YamlHost.bin().join("pulumi-language-yaml"),
+            );
         } else {
             command.env("PULUMI_PYTHON_CMD", tools::python());
         }
@@ -228,7 +272,14 @@ impl Stack {
     fn search_path(&self) -> OsString {
         let cli = tools::pulumi(self.cli).parent().map(Path::to_owned);
         let inherited = env::var_os("PATH").unwrap_or_default();
-        env::join_paths(self.path.iter().cloned().chain(cli).chain(env::split_paths(&inherited))).expect("join PATH")
+        env::join_paths(
+            self.path
+                .iter()
+                .cloned()
+                .chain(cli)
+                .chain(env::split_paths(&inherited)),
+        )
+        .expect("join PATH")
     }
 
     fn link(&self, plugin: &str, program: &Path) {
@@ -239,17 +290,23 @@ impl Stack {
         // The CLI caches a schema by the plugin's version, which both plugins share.
         let _ = fs::remove_dir_all(self.home().join("schemas"));
         let _ = fs::remove_file(&link);
-        let linked = fs::create_dir_all(link.parent().unwrap_or(&link)).and_then(|()| symlink(program, &link));
+        let linked = fs::create_dir_all(link.parent().unwrap_or(&link))
+            .and_then(|()| symlink(program, &link));
         linked.unwrap_or_else(|error| panic!("link {plugin}: {error}"));
     }
 }
 
 /// Removes the indentation that all lines share, so that a program can be indented with the test around it.
 pub fn dedent(text: &str) -> String {
-    let indents =
-        text.lines().filter(|line| !line.trim().is_empty()).map(|line| line.len() - line.trim_start_matches(' ').len());
+    let indents = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| line.len() - line.trim_start_matches(' ').len());
     let indent = indents.min().unwrap_or(0);
-    text.trim_end().lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or(""))).collect()
+    text.trim_end()
+        .lines()
+        .map(|line| format!("{}\n", line.get(indent..).unwrap_or("")))
+        .collect()
 }
 
 #[cfg(test)]

@@ -18,7 +18,9 @@ impl Stack {
         self.created.call_once(|| {
             self.spawn(&["stack", "init", "dev"]).wait().success();
             if self.has_state {
-                self.spawn(&["stack", "import", "--file", "state.json"]).wait().success();
+                self.spawn(&["stack", "import", "--file", "state.json"])
+                    .wait()
+                    .success();
             }
         });
         self.spawn(args)
@@ -30,21 +32,39 @@ impl Stack {
 
     /// Sets a key of the stack's configuration, such as `kubernetes:namespace`.
     pub fn set_config(&self, key: &str, value: &str) {
-        self.pulumi(&["config", "set", "--plaintext", key, "--", value]).success();
+        self.pulumi(&["config", "set", "--plaintext", key, "--", value])
+            .success();
     }
 
     /// Sets a key of the stack's configuration to a secret.
     pub fn set_secret(&self, key: &str, value: &str) {
-        self.pulumi(&["config", "set", "--secret", key, "--", value]).success();
+        self.pulumi(&["config", "set", "--secret", key, "--", value])
+            .success();
     }
 
     /// Generates the Python SDK of a schema file or a plugin's program, and installs it for this stack alone.
     pub fn add_python_sdk(&mut self, source: &str) {
-        self.pulumi(&["package", "gen-sdk", source, "--language", "python", "--out", "sdk"]).success();
-        let pip =
-            "-m pip install --no-index --no-deps --no-build-isolation --no-compile --target packages ./sdk/python";
-        let output = self.command(tools::python()).args(pip.split(' ')).output().expect("start pip");
-        assert!(output.status.success(), "pip failed: {}", String::from_utf8_lossy(&output.stderr));
+        self.pulumi(&[
+            "package",
+            "gen-sdk",
+            source,
+            "--language",
+            "python",
+            "--out",
+            "sdk",
+        ])
+        .success();
+        let pip = "-m pip install --no-index --no-deps --no-build-isolation --no-compile --target packages ./sdk/python";
+        let output = self
+            .command(tools::python())
+            .args(pip.split(' '))
+            .output()
+            .expect("start pip");
+        assert!(
+            output.status.success(),
+            "pip failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         self.set_env("PYTHONPATH", self.dir().join("packages"));
     }
 
@@ -80,19 +100,22 @@ impl Stack {
     /// Previews. Panics, showing the diff, if anything would change.
     #[track_caller]
     pub fn expect_no_changes(&self) -> Run {
-        self.pulumi(&["preview", "--diff", "--expect-no-changes"]).success()
+        self.pulumi(&["preview", "--diff", "--expect-no-changes"])
+            .success()
     }
 
     /// Refreshes the state. Panics if that fails.
     #[track_caller]
     pub fn refresh(&self) -> Run {
-        self.pulumi(&["refresh", "--yes", "--skip-preview", "--diff"]).success()
+        self.pulumi(&["refresh", "--yes", "--skip-preview", "--diff"])
+            .success()
     }
 
     /// Deletes every resource. Panics if that fails.
     #[track_caller]
     pub fn destroy(&self) -> Run {
-        self.pulumi(&["destroy", "--yes", "--skip-preview"]).success()
+        self.pulumi(&["destroy", "--yes", "--skip-preview"])
+            .success()
     }
 
     /// The exported state, with its secrets encrypted.
@@ -102,19 +125,31 @@ impl Stack {
 
     /// The resources in the exported state.
     pub fn resources(&self) -> Vec<Value> {
-        self.export()["deployment"]["resources"].as_array().cloned().unwrap_or_default()
+        self.export()["deployment"]["resources"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The first resource of this name in the exported state. Panics if there is none.
     #[track_caller]
     pub fn resource(&self, name: &str) -> Value {
         let suffix = format!("::{name}");
-        let named = |resource: &Value| resource["urn"].as_str().is_some_and(|urn| urn.ends_with(&suffix));
-        self.resources().into_iter().find(named).unwrap_or_else(|| panic!("the state has no resource named {name}"))
+        let named = |resource: &Value| {
+            resource["urn"]
+                .as_str()
+                .is_some_and(|urn| urn.ends_with(&suffix))
+        };
+        self.resources()
+            .into_iter()
+            .find(named)
+            .unwrap_or_else(|| panic!("the state has no resource named {name}"))
     }
 
     /// The stack's outputs, with secrets shown.
     pub fn outputs(&self) -> Value {
-        self.pulumi(&["stack", "output", "--json", "--show-secrets"]).success().json()
+        self.pulumi(&["stack", "output", "--json", "--show-secrets"])
+            .success()
+            .json()
     }
 }

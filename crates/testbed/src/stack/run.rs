@@ -30,12 +30,23 @@ impl Running {
     pub(super) fn start(mut command: Command, args: &[&str]) -> Self {
         let files = tempfile::tempdir().expect("create a temporary folder");
         let create = |name| File::create(files.path().join(name)).expect("create an output file");
-        command.args(["--non-interactive", "--color=never"]).args(args);
+        command
+            .args(["--non-interactive", "--color=never"])
+            .args(args);
         if args.first().is_some_and(|verb| DEPLOYMENTS.contains(verb)) {
             command.arg("--event-log").arg(files.path().join("events"));
         }
-        let child = command.stdout(create("stdout")).stderr(create("stderr")).spawn().expect("start pulumi");
-        Self { title: format!("pulumi {}", args.join(" ")), child, files, started: Instant::now() }
+        let child = command
+            .stdout(create("stdout"))
+            .stderr(create("stderr"))
+            .spawn()
+            .expect("start pulumi");
+        Self {
+            title: format!("pulumi {}", args.join(" ")),
+            child,
+            files,
+            started: Instant::now(),
+        }
     }
 
     /// Waits until the command has printed or logged this text, status lines included. Panics if it ends first.
@@ -47,7 +58,10 @@ impl Running {
             if so_far.mentions(text) {
                 return;
             }
-            assert!(!ended, "the command ended without saying {text:?}: {so_far}");
+            assert!(
+                !ended,
+                "the command ended without saying {text:?}: {so_far}"
+            );
             std::thread::sleep(Duration::from_millis(100));
         }
     }
@@ -73,15 +87,21 @@ impl Running {
     }
 
     fn poll(&mut self) -> Option<ExitStatus> {
-        assert!(self.started.elapsed() < PATIENCE, "gave up after {PATIENCE:?}: {}", self.snapshot(None));
+        assert!(
+            self.started.elapsed() < PATIENCE,
+            "gave up after {PATIENCE:?}: {}",
+            self.snapshot(None)
+        );
         self.child.try_wait().expect("wait for pulumi")
     }
 
     fn snapshot(&self, status: Option<ExitStatus>) -> Run {
         // Before the event log is parsed, which takes the longer the larger the state is.
         let elapsed = self.started.elapsed();
-        let read =
-            |name| String::from_utf8_lossy(&fs::read(self.files.path().join(name)).unwrap_or_default()).into_owned();
+        let read = |name| {
+            String::from_utf8_lossy(&fs::read(self.files.path().join(name)).unwrap_or_default())
+                .into_owned()
+        };
         let event_log = read("events");
         let (steps, diagnostics) = events::parse(&event_log);
         let succeeded = status.is_some_and(|status| status.success());
@@ -145,8 +165,14 @@ impl Run {
 
     /// Whether the text is in the output or in a diagnostic.
     pub fn mentions(&self, text: &str) -> bool {
-        let messages = self.diagnostics.iter().map(|diagnostic| &diagnostic.message);
-        [&self.stdout, &self.stderr].into_iter().chain(messages).any(|said| said.contains(text))
+        let messages = self
+            .diagnostics
+            .iter()
+            .map(|diagnostic| &diagnostic.message);
+        [&self.stdout, &self.stderr]
+            .into_iter()
+            .chain(messages)
+            .any(|said| said.contains(text))
     }
 
     /// Panics unless the command [`mentions`](Self::mentions) the text.
@@ -160,13 +186,25 @@ impl Run {
     ///
     /// The root stack, default providers, extensions, reads and the two halves of a replacement are left out.
     pub fn changes(&self) -> Vec<String> {
-        let minor = ["same", "refresh", "read", "create-replacement", "delete-replaced", "extend-parameterize"];
+        let minor = [
+            "same",
+            "refresh",
+            "read",
+            "create-replacement",
+            "delete-replaced",
+            "extend-parameterize",
+        ];
         let implicit = |step: &Step| {
             step.token == "pulumi:pulumi:Stack"
                 || step.token.starts_with("pulumi:providers:") && step.name.starts_with("default")
         };
-        let steps = self.steps.iter().filter(|step| !minor.contains(&step.op.as_str()) && !implicit(step));
-        let mut changes: Vec<String> = steps.map(|step| format!("{} {}", step.op, step.name)).collect();
+        let steps = self
+            .steps
+            .iter()
+            .filter(|step| !minor.contains(&step.op.as_str()) && !implicit(step));
+        let mut changes: Vec<String> = steps
+            .map(|step| format!("{} {}", step.op, step.name))
+            .collect();
         changes.sort();
         changes
     }
@@ -174,7 +212,10 @@ impl Run {
     /// The first step for the resource of this name. Panics if there is none.
     #[track_caller]
     pub fn step(&self, name: &str) -> &Step {
-        self.steps.iter().find(|step| step.name == name).unwrap_or_else(|| panic!("no step for {name}: {self}"))
+        self.steps
+            .iter()
+            .find(|step| step.name == name)
+            .unwrap_or_else(|| panic!("no step for {name}: {self}"))
     }
 
     /// The warnings.
@@ -199,7 +240,11 @@ impl Run {
     }
 
     fn messages(&self, keep: impl Fn(&Diagnostic) -> bool) -> Vec<&str> {
-        self.diagnostics.iter().filter(|diagnostic| keep(diagnostic)).map(|diagnostic| &*diagnostic.message).collect()
+        self.diagnostics
+            .iter()
+            .filter(|diagnostic| keep(diagnostic))
+            .map(|diagnostic| &*diagnostic.message)
+            .collect()
     }
 }
 

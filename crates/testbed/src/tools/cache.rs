@@ -13,10 +13,15 @@ use crate::files::announce;
 
 /// The folder that holds every tool.
 pub fn cache_dir() -> PathBuf {
-    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let set = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     let dir = set("TESTBED_CACHE").unwrap_or_else(|| {
         let base = set("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        base.expect("there is no home folder: set TESTBED_CACHE").join("pulumi-kubernetes-rs")
+        base.expect("there is no home folder: set TESTBED_CACHE")
+            .join("pulumi-kubernetes-rs")
     });
     std::path::absolute(dir).expect("the working folder exists")
 }
@@ -24,9 +29,12 @@ pub fn cache_dir() -> PathBuf {
 /// Checks that these prerequisites are on `PATH`. The error says how to install each one that is not.
 pub fn require(programs: &[&str]) -> Result<()> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let missing = programs.iter().filter(|program| !env::split_paths(&path).any(|dir| dir.join(program).is_file()));
-    let advice: Vec<String> =
-        missing.map(|program| format!("`{program}` is not on PATH. {}", remedy(program))).collect();
+    let missing = programs
+        .iter()
+        .filter(|program| !env::split_paths(&path).any(|dir| dir.join(program).is_file()));
+    let advice: Vec<String> = missing
+        .map(|program| format!("`{program}` is not on PATH. {}", remedy(program)))
+        .collect();
     if !advice.is_empty() {
         bail!(advice.join("\n"));
     }
@@ -39,7 +47,9 @@ fn remedy(program: &str) -> &'static str {
             "It fetches Kubernetes and Pulumi. Install it with `brew install micromamba`, or as \
              https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html says."
         }
-        "go" => "It builds the tools that tests compare with. Install Go 1.26 or later from https://go.dev/dl/.",
+        "go" => {
+            "It builds the tools that tests compare with. Install Go 1.26 or later from https://go.dev/dl/."
+        }
         _ => "Install it.",
     }
 }
@@ -58,14 +68,25 @@ impl Tool {
         require(&[recipe.prerequisite()])?;
         let _lock = lock(recipe.name)?;
         if !complete.exists() {
-            announce(&format!("Installing {} into {}", recipe.title, dir.display()));
+            announce(&format!(
+                "Installing {} into {}",
+                recipe.title,
+                dir.display()
+            ));
             let started = Instant::now();
             if dir.exists() {
-                fs::remove_dir_all(&dir).with_context(|| format!("cannot clear {}", dir.display()))?;
+                fs::remove_dir_all(&dir)
+                    .with_context(|| format!("cannot clear {}", dir.display()))?;
             }
-            recipe.build(&dir).with_context(|| format!("cannot install {}", recipe.title))?;
+            recipe
+                .build(&dir)
+                .with_context(|| format!("cannot install {}", recipe.title))?;
             fs::write(&complete, "")?;
-            announce(&format!("Installed {} in {} s", recipe.title, started.elapsed().as_secs()));
+            announce(&format!(
+                "Installed {} in {} s",
+                recipe.title,
+                started.elapsed().as_secs()
+            ));
         }
         Ok(dir)
     }
@@ -86,7 +107,12 @@ pub(super) fn lock(name: &str) -> Result<File> {
     let dir = cache_dir();
     let file = fs::create_dir_all(&dir)
         .and_then(|()| File::create(dir.join(format!("{name}.lock"))))
-        .with_context(|| format!("cannot write to {}; set TESTBED_CACHE to another folder", dir.display()))?;
+        .with_context(|| {
+            format!(
+                "cannot write to {}; set TESTBED_CACHE to another folder",
+                dir.display()
+            )
+        })?;
     if file.try_lock().is_err() {
         announce(&format!("Waiting for another installation ({name})"));
         file.lock()?;

@@ -53,7 +53,11 @@ pub(super) struct Recipe {
 #[derive(Debug)]
 enum Source {
     Conda(&'static [&'static str]),
-    Go { package: &'static str, program: &'static str, ldflags: &'static str },
+    Go {
+        package: &'static str,
+        program: &'static str,
+        ldflags: &'static str,
+    },
 }
 
 macro_rules! pins {
@@ -82,22 +86,38 @@ impl Tool {
     ];
 
     pub(super) fn recipe(self) -> Recipe {
-        let recipe = |name, title, source| Recipe { name, title, source, pins: &[], extra: |_| Ok(()) };
+        let recipe = |name, title, source| Recipe {
+            name,
+            title,
+            source,
+            pins: &[],
+            extra: |_| Ok(()),
+        };
         let conda = |name, title, packages| recipe(name, title, Source::Conda(packages));
         match self {
             Tool::Kubernetes if kubernetes().0 == 28 => Recipe {
                 pins: pins!("kubernetes-1.28": "go.mod", "go.sum"),
                 extra: build_servers,
-                ..conda("kubernetes", "Kubernetes 1.28 (a Go build of about 6 minutes)", kubernetes().1)
+                ..conda(
+                    "kubernetes",
+                    "Kubernetes 1.28 (a Go build of about 6 minutes)",
+                    kubernetes().1,
+                )
             },
             Tool::Kubernetes => conda("kubernetes", "Kubernetes", kubernetes().1),
-            Tool::OldCli => {
-                conda("pulumi-3.125", "Pulumi 3.125", &["pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0"])
-            }
+            Tool::OldCli => conda(
+                "pulumi-3.125",
+                "Pulumi 3.125",
+                &["pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0"],
+            ),
             Tool::Python => Recipe {
                 pins: pins!("python": "requirements.txt"),
                 extra: pip_install,
-                ..conda("python", "Python with the Pulumi SDKs", &["python=3.12", "pip"])
+                ..conda(
+                    "python",
+                    "Python with the Pulumi SDKs",
+                    &["python=3.12", "pip"],
+                )
             },
             Tool::Node => Recipe {
                 pins: pins!("node": "package.json"),
@@ -112,24 +132,44 @@ impl Tool {
                 pins: pins!("remotes": "go.mod", "go.sum", "main.go"),
                 ..recipe("remotes", "a chart, OCI and Git server", REMOTES)
             },
-            Tool::OpenSsh => conda("openssh", "OpenSSH", &["openssh=10.5p1", "nss_wrapper=1.1.16"]),
+            Tool::OpenSsh => conda(
+                "openssh",
+                "OpenSSH",
+                &["openssh=10.5p1", "nss_wrapper=1.1.16"],
+            ),
             Tool::Cli => Recipe {
                 pins: pins!("cli": "go.mod", "go.sum"),
                 extra: link_python_host,
-                ..recipe("pulumi-3.277", "Pulumi 3.277 (a Go build of about 7 minutes)", CLI)
+                ..recipe(
+                    "pulumi-3.277",
+                    "Pulumi 3.277 (a Go build of about 7 minutes)",
+                    CLI,
+                )
             },
             Tool::Oracle => Recipe {
                 pins: pins!("oracle": "go.mod", "go.sum", "main.go"),
                 extra: copy_oracle_data,
-                ..recipe("oracle", "the official provider (a Go build of about 12 minutes)", ORACLE)
+                ..recipe(
+                    "oracle",
+                    "the official provider (a Go build of about 12 minutes)",
+                    ORACLE,
+                )
             },
             Tool::YamlHost => Recipe {
                 pins: pins!("yaml": "go.mod", "go.sum"),
-                ..recipe("yaml-host", "Pulumi's YAML host (a Go build of about 3 minutes)", YAML_HOST)
+                ..recipe(
+                    "yaml-host",
+                    "Pulumi's YAML host (a Go build of about 3 minutes)",
+                    YAML_HOST,
+                )
             },
             Tool::Generators => Recipe {
                 pins: pins!("generators": "go.mod", "go.sum", "main.go"),
-                ..recipe("generators", "Pulumi's SDK generators (a Go build on the CLI's dependencies)", GENERATORS)
+                ..recipe(
+                    "generators",
+                    "Pulumi's SDK generators (a Go build on the CLI's dependencies)",
+                    GENERATORS,
+                )
             },
         }
     }
@@ -137,20 +177,41 @@ impl Tool {
 
 /// Each minor release of Kubernetes that tests can run on, with its packages. The default is first.
 const KUBERNETES: [(u32, &[&str]); 3] = [
-    (34, &["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"]),
+    (
+        34,
+        &[
+            "etcd=3.4.16",
+            "kubernetes-server=1.34.3",
+            "kubernetes-client=1.34.3",
+        ],
+    ),
     (28, &["etcd=3.4.16", "kubernetes-client=1.29.4"]),
-    (21, &["etcd=3.4.16", "kubernetes-server=1.21.2", "kubernetes-client=1.21.2"]),
+    (
+        21,
+        &[
+            "etcd=3.4.16",
+            "kubernetes-server=1.21.2",
+            "kubernetes-client=1.21.2",
+        ],
+    ),
 ];
 
 /// The release that [`KUBERNETES_VARIABLE`] chooses.
 pub(super) fn kubernetes() -> (u32, &'static [&'static str]) {
-    let Ok(asked) = env::var(KUBERNETES_VARIABLE) else { return KUBERNETES[0] };
+    let Ok(asked) = env::var(KUBERNETES_VARIABLE) else {
+        return KUBERNETES[0];
+    };
     let names = KUBERNETES.map(|(minor, _)| format!("1.{minor}"));
     let found = names.iter().position(|name| *name == asked);
-    KUBERNETES[found.unwrap_or_else(|| panic!("there is no pin of Kubernetes {asked}; choose from {names:?}"))]
+    KUBERNETES[found
+        .unwrap_or_else(|| panic!("there is no pin of Kubernetes {asked}; choose from {names:?}"))]
 }
 
-const REMOTES: Source = Source::Go { package: ".", program: "remotes", ldflags: "-s -w" };
+const REMOTES: Source = Source::Go {
+    package: ".",
+    program: "remotes",
+    ldflags: "-s -w",
+};
 const CLI: Source = Source::Go {
     package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
     program: "pulumi",
@@ -166,12 +227,20 @@ const YAML_HOST: Source = Source::Go {
     program: "pulumi-language-yaml",
     ldflags: "-s -w",
 };
-const GENERATORS: Source = Source::Go { package: ".", program: "generate-sdks", ldflags: "-s -w" };
+const GENERATORS: Source = Source::Go {
+    package: ".",
+    program: "generate-sdks",
+    ldflags: "-s -w",
+};
 
 impl Recipe {
     /// Text that changes whenever a pin does.
     pub fn identity(&self) -> String {
-        self.pins.iter().fold(format!("{:?}", self.source), |text, (_, contents)| text + contents)
+        self.pins
+            .iter()
+            .fold(format!("{:?}", self.source), |text, (_, contents)| {
+                text + contents
+            })
     }
 
     pub fn prerequisite(&self) -> &'static str {
@@ -192,9 +261,17 @@ impl Recipe {
             fs::write(src.join(name), contents)?;
         }
         (self.extra)(dir)?;
-        if let Source::Go { package, program, ldflags } = self.source {
+        if let Source::Go {
+            package,
+            program,
+            ldflags,
+        } = self.source
+        {
             let output = dir.join("bin").join(program);
-            run(go(&src).args(["build", "-ldflags", ldflags, "-o"]).arg(output).arg(package))?;
+            run(go(&src)
+                .args(["build", "-ldflags", ldflags, "-o"])
+                .arg(output)
+                .arg(package))?;
         }
         Ok(())
     }
@@ -203,12 +280,31 @@ impl Recipe {
 fn conda_create(dir: &Path, packages: &[&str]) -> Result<()> {
     // All environments share one package cache.
     let _lock = lock("micromamba")?;
-    let flags = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
-    run(Command::new("micromamba").args(flags).arg(dir).args(packages))
+    let flags = [
+        "create",
+        "--yes",
+        "--quiet",
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        "--prefix",
+    ];
+    run(Command::new("micromamba")
+        .args(flags)
+        .arg(dir)
+        .args(packages))
 }
 
 fn pip_install(dir: &Path) -> Result<()> {
-    let flags = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--root-user-action=ignore", "-r"];
+    let flags = [
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        "--root-user-action=ignore",
+        "-r",
+    ];
     run(Command::new(dir.join("bin/python"))
         .args(flags)
         .arg(dir.join("src/requirements.txt"))
@@ -218,17 +314,40 @@ fn pip_install(dir: &Path) -> Result<()> {
 fn npm_install(dir: &Path) -> Result<()> {
     fs::copy(dir.join("src/package.json"), dir.join("package.json"))?;
     let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([dir.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
+    let path = env::join_paths(
+        [dir.join("bin")]
+            .into_iter()
+            .chain(env::split_paths(&inherited)),
+    )?;
     // The Kubernetes SDK's install script would download the official plugin.
-    let flags = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
-    run(Command::new(dir.join("bin/npm")).args(flags).current_dir(dir).env("PATH", path))
+    let flags = [
+        "install",
+        "--ignore-scripts",
+        "--no-audit",
+        "--no-fund",
+        "--no-update-notifier",
+        "--loglevel=error",
+    ];
+    run(Command::new(dir.join("bin/npm"))
+        .args(flags)
+        .current_dir(dir)
+        .env("PATH", path))
 }
 
 /// Builds the servers of Kubernetes 1.28, which report the version that the linker gives them.
 fn build_servers(dir: &Path) -> Result<()> {
     let version = ["gitVersion=v1.28.15", "gitMajor=1", "gitMinor=28"];
-    let ldflags = version.map(|part| format!(" -X k8s.io/component-base/version.{part}")).concat();
-    run(go(&dir.join("src")).args(["build", "-ldflags", &format!("-s -w{ldflags}"), "-o", "../bin/", "tool"]))
+    let ldflags = version
+        .map(|part| format!(" -X k8s.io/component-base/version.{part}"))
+        .concat();
+    run(go(&dir.join("src")).args([
+        "build",
+        "-ldflags",
+        &format!("-s -w{ldflags}"),
+        "-o",
+        "../bin/",
+        "tool",
+    ]))
 }
 
 /// The current Python host is not published as a Go module, and the old one serves the current CLI.
@@ -242,19 +361,29 @@ fn link_python_host(dir: &Path) -> Result<()> {
 
 fn copy_oracle_data(dir: &Path) -> Result<()> {
     let src = dir.join("src");
-    let data =
-        module_dir(&src, "github.com/pulumi/pulumi-kubernetes/provider/v4")?.join("cmd/pulumi-resource-kubernetes");
-    let mut schema: serde_json::Value = serde_json::from_slice(&fs::read(data.join("schema.json"))?)?;
+    let data = module_dir(&src, "github.com/pulumi/pulumi-kubernetes/provider/v4")?
+        .join("cmd/pulumi-resource-kubernetes");
+    let mut schema: serde_json::Value =
+        serde_json::from_slice(&fs::read(data.join("schema.json"))?)?;
     schema["version"] = SDK_VERSION.into();
     fs::write(src.join("schema.json"), schema.to_string())?;
-    fs::write(src.join("terraform-mapping.json"), fs::read(data.join("terraform-mapping.json"))?)?;
+    fs::write(
+        src.join("terraform-mapping.json"),
+        fs::read(data.join("terraform-mapping.json"))?,
+    )?;
     Ok(())
 }
 
 fn module_dir(src: &Path, module: &str) -> Result<PathBuf> {
-    let output = go(src).args(["mod", "download", "-json", module]).stderr(Stdio::inherit()).output()?;
+    let output = go(src)
+        .args(["mod", "download", "-json", module])
+        .stderr(Stdio::inherit())
+        .output()?;
     let answer: serde_json::Value = serde_json::from_slice(&output.stdout)?;
-    answer["Dir"].as_str().map(PathBuf::from).with_context(|| format!("cannot download {module}: {}", answer["Error"]))
+    answer["Dir"]
+        .as_str()
+        .map(PathBuf::from)
+        .with_context(|| format!("cannot download {module}: {}", answer["Error"]))
 }
 
 fn go(dir: &Path) -> Command {
@@ -265,7 +394,12 @@ fn go(dir: &Path) -> Command {
 
 fn run(command: &mut Command) -> Result<()> {
     let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
-    let status = status.with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    ensure!(status.success(), "{} ended with {status}", command.get_program().display());
+    let status =
+        status.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(
+        status.success(),
+        "{} ended with {status}",
+        command.get_program().display()
+    );
     Ok(())
 }

@@ -38,7 +38,10 @@ fn run(trial: &mut Trial) -> Result<()> {
         slices = namespace.list("discovery.k8s.io/v1", "EndpointSlice");
         run
     })?;
-    let serving = slices.iter().filter(|slice| slice["endpoints"][0]["conditions"]["ready"] == true).count();
+    let serving = slices
+        .iter()
+        .filter(|slice| slice["endpoints"][0]["conditions"]["ready"] == true)
+        .count();
     ensure!(
         trial.role == Role::Floor || serving >= APPS,
         "only {serving} of {APPS} Services had ready endpoints when `up` returned"

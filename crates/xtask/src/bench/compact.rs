@@ -16,9 +16,18 @@ pub(super) const SCENARIO: Scenario = Scenario {
 fn run(trial: &mut Trial) -> Result<()> {
     for (form, is_compact) in [("full", "false"), ("compact", "true")] {
         let mut deploy = |what: &str, stack: Stack| -> Result<()> {
-            let stack = stack.with_plugin(trial.plugin.clone()).with_config("kubernetes:compactState", is_compact);
-            trial.record(&format!("{what}, {form}: up, s"), stack.up().elapsed.as_secs_f64());
-            let size = stack.backend().join(".pulumi/stacks/test/dev.json").metadata()?.len();
+            let stack = stack
+                .with_plugin(trial.plugin.clone())
+                .with_config("kubernetes:compactState", is_compact);
+            trial.record(
+                &format!("{what}, {form}: up, s"),
+                stack.up().elapsed.as_secs_f64(),
+            );
+            let size = stack
+                .backend()
+                .join(".pulumi/stacks/test/dev.json")
+                .metadata()?
+                .len();
             trial.record(&format!("{what}, {form}: state, KiB"), (size >> 10) as f64);
             Ok(())
         };

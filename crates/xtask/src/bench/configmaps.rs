@@ -14,8 +14,13 @@ pub(super) const SCENARIO: Scenario = Scenario {
 };
 
 /// Its target is within 5% of the floor, and a machine's speed drifts by more in a minute. So the plugins take short turns.
-pub(super) const PREVIEW: Scenario =
-    Scenario { name: "preview", about: "100 unchanged ConfigMaps", rivals: Rivals::Both, rounds: 31, run: preview };
+pub(super) const PREVIEW: Scenario = Scenario {
+    name: "preview",
+    about: "100 unchanged ConfigMaps",
+    rivals: Rivals::Both,
+    rounds: 31,
+    run: preview,
+};
 
 pub(super) const SCALE: Scenario = Scenario {
     name: "scale",
@@ -49,10 +54,15 @@ fn run(trial: &mut Trial) -> Result<()> {
 fn preview(trial: &mut Trial) -> Result<()> {
     let mut stacks = std::mem::take(&mut trial.kept);
     if stacks.is_empty() {
-        stacks.extend([trial.plugin.clone(), Which::Oracle].map(|author| stack(100).with_plugin(author)));
+        stacks.extend(
+            [trial.plugin.clone(), Which::Oracle].map(|author| stack(100).with_plugin(author)),
+        );
         stacks.iter().for_each(|stack| drop(stack.up()));
     }
-    for (step, stack) in ["preview", "preview of the official state"].into_iter().zip(&mut stacks) {
+    for (step, stack) in ["preview", "preview of the official state"]
+        .into_iter()
+        .zip(&mut stacks)
+    {
         trial.measure(step, stack, Stack::expect_no_changes)?;
     }
     trial.kept = stacks;
@@ -61,7 +71,11 @@ fn preview(trial: &mut Trial) -> Result<()> {
 
 fn scale(trial: &mut Trial) -> Result<()> {
     for count in [100, 1000] {
-        trial.measure(&format!("up {count}"), &mut stack(count).without_checkpoints(), Stack::up)?;
+        trial.measure(
+            &format!("up {count}"),
+            &mut stack(count).without_checkpoints(),
+            Stack::up,
+        )?;
     }
     Ok(())
 }

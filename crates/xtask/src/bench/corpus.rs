@@ -5,8 +5,13 @@ use testbed::{ControlPlane, Stack};
 
 use super::{Rivals, Scenario, Trial};
 
-pub(super) const ARGO_CD: Scenario =
-    Scenario { name: "argo-cd", about: "Argo CD's manifests", rivals: Rivals::Official, rounds: 3, run: argo_cd };
+pub(super) const ARGO_CD: Scenario = Scenario {
+    name: "argo-cd",
+    about: "Argo CD's manifests",
+    rivals: Rivals::Official,
+    rounds: 3,
+    run: argo_cd,
+};
 
 pub(super) const PROMETHEUS: Scenario = Scenario {
     name: "prometheus",
@@ -25,18 +30,26 @@ const PROGRAM: &str = r#"
 
 /// `None` if the corpus is absent.
 pub(super) fn stack(file: &str) -> Option<Stack> {
-    Some(super::stack(PROGRAM).0.with_env("MANIFEST", testbed::shared(&format!("corpus/{file}"))?))
+    Some(
+        super::stack(PROGRAM)
+            .0
+            .with_env("MANIFEST", testbed::shared(&format!("corpus/{file}"))?),
+    )
 }
 
 fn argo_cd(trial: &mut Trial) -> Result<()> {
-    let Some(mut stack) = stack("manifests/argo-cd.yaml") else { return Ok(()) };
+    let Some(mut stack) = stack("manifests/argo-cd.yaml") else {
+        return Ok(());
+    };
     trial.measure("up", &mut stack, Stack::up)?;
     stack.without_checkpoints().destroy();
     Ok(())
 }
 
 fn prometheus(trial: &mut Trial) -> Result<()> {
-    let Some(mut stack) = stack("crds/prometheus-operator-crds.yaml").map(Stack::without_checkpoints) else {
+    let Some(mut stack) =
+        stack("crds/prometheus-operator-crds.yaml").map(Stack::without_checkpoints)
+    else {
         return Ok(());
     };
     trial.measure("up", &mut stack, Stack::up)?;

@@ -17,21 +17,36 @@ pub(super) const SCENARIO: Scenario = Scenario {
 };
 
 fn run(trial: &mut Trial) -> Result<()> {
-    let Some(manifest) = testbed::shared("corpus/crds/prometheus-operator-crds.yaml") else { return Ok(()) };
+    let Some(manifest) = testbed::shared("corpus/crds/prometheus-operator-crds.yaml") else {
+        return Ok(());
+    };
     let plugin = Plugin::launch(trial.plugin.clone(), "/dev/null", |_| {});
     let schema = |subpackage_name| {
-        let request = GetSchemaRequest { subpackage_name, ..GetSchemaRequest::default() };
+        let request = GetSchemaRequest {
+            subpackage_name,
+            ..GetSchemaRequest::default()
+        };
         block_on(plugin.client().get_schema(request)).map_err(Error::msg)
     };
 
     let started = Instant::now();
     let arguments = ParameterizeRequest::Args(vec![format!("crd-manifest={}", manifest.display())]);
-    let text = schema(block_on(plugin.client().parameterize(arguments)).map_err(Error::msg)?.name)?;
-    trial.record("from the manifest, ms", started.elapsed().as_secs_f64() * 1000.0);
+    let text = schema(
+        block_on(plugin.client().parameterize(arguments))
+            .map_err(Error::msg)?
+            .name,
+    )?;
+    trial.record(
+        "from the manifest, ms",
+        started.elapsed().as_secs_f64() * 1000.0,
+    );
     trial.record("its size, MiB", text.len() as f64 / f64::from(1 << 20));
 
     let started = Instant::now();
     schema(String::new())?;
-    trial.record("the base schema, ms", started.elapsed().as_secs_f64() * 1000.0);
+    trial.record(
+        "the base schema, ms",
+        started.elapsed().as_secs_f64() * 1000.0,
+    );
     Ok(())
 }

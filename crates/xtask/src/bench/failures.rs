@@ -24,9 +24,21 @@ fn run(trial: &mut Trial) -> Result<()> {
     let deployment = json!({"selector": {"matchLabels": labels}, "template": template});
     let job = json!({"backoffLimit": 0, "template": {"spec": pod("Never")}});
     for (figure, api_version, kind, spec, fate) in [
-        ("Deployment with an invalid image name, ms", "apps/v1", "Deployment", deployment, image::INVALID_NAME),
+        (
+            "Deployment with an invalid image name, ms",
+            "apps/v1",
+            "Deployment",
+            deployment,
+            image::INVALID_NAME,
+        ),
         ("failed Pod, ms", "v1", "Pod", pod("Never"), image::CRASH),
-        ("failed Job, from its pod's failure, ms", "batch/v1", "Job", job, image::CRASH),
+        (
+            "failed Job, from its pod's failure, ms",
+            "batch/v1",
+            "Job",
+            job,
+            image::CRASH,
+        ),
     ] {
         let object = json!({"apiVersion": api_version, "kind": kind, "spec": spec});
         let milliseconds = time_to_fail(trial, &object, fate)?;
@@ -39,17 +51,32 @@ fn run(trial: &mut Trial) -> Result<()> {
 fn time_to_fail(trial: &Trial, object: &Value, fate: &str) -> Result<f64> {
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("bench");
-    let plugin = Plugin::start(trial.plugin.clone(), cluster.kubeconfig(), json!({"namespace": namespace.name}));
+    let plugin = Plugin::start(
+        trial.plugin.clone(),
+        cluster.kubeconfig(),
+        json!({"namespace": namespace.name}),
+    );
     std::thread::scope(|scope| {
         let wait = scope.spawn(|| (plugin.object("web", object).up(object), Instant::now()));
         let pod = eventually("a running pod", || {
-            namespace.list("v1", "Pod").into_iter().find(|pod| pod["status"]["phase"] == "Running")
+            namespace
+                .list("v1", "Pod")
+                .into_iter()
+                .find(|pod| pod["status"]["phase"] == "Running")
         });
         let started = Instant::now();
         let name = pod["metadata"]["name"].as_str().unwrap_or_default();
-        namespace.patch("v1", "Pod", name, json!({"metadata": {"annotations": {FATE: fate}}}));
+        namespace.patch(
+            "v1",
+            "Pod",
+            name,
+            json!({"metadata": {"annotations": {FATE: fate}}}),
+        );
         let (outcome, ended) = wait.join().map_err(|_| anyhow!("the wait panicked"))?;
-        ensure!(outcome.is_err_and(|error| error.message().contains(" failed: ")), "the wait did not end in a failure");
+        ensure!(
+            outcome.is_err_and(|error| error.message().contains(" failed: ")),
+            "the wait did not end in a failure"
+        );
         Ok((ended - started).as_secs_f64() * 1000.0)
     })
 }

@@ -23,19 +23,38 @@ const INPUTS: [(&str, usize, Work); 9] = [
     ("KiB in a ConfigMap's value", 100, |plugin, kib| {
         live(plugin, |it| config_map(json!({"a": it.repeat(kib << 10)})))
     }),
-    ("Keys in a ConfigMap", 1000, |plugin, count| live(plugin, |it| config_map(members(count, |_| it.into())))),
+    ("Keys in a ConfigMap", 1000, |plugin, count| {
+        live(plugin, |it| config_map(members(count, |_| it.into())))
+    }),
     ("Secret values in a ConfigMap", 300, |plugin, count| {
-        live(plugin, |it| config_map(members(count, |number| secret(format!("password-{it}-{number}")))))
+        live(plugin, |it| {
+            config_map(members(count, |number| {
+                secret(format!("password-{it}-{number}"))
+            }))
+        })
     }),
     ("Variables in a container", 300, |plugin, count| {
-        live(plugin, |it| pod_template("env", count, |number| json!({"name": format!("V{number}"), "value": it})))
+        live(plugin, |it| {
+            pod_template(
+                "env",
+                count,
+                |number| json!({"name": format!("V{number}"), "value": it}),
+            )
+        })
     }),
     ("Ports in a container", 300, |plugin, count| {
-        let port = |it: &str, number| json!({"containerPort": number, "name": format!("{it}{number}")});
-        live(plugin, |it| pod_template("ports", count, |number| port(it, number)))
+        let port =
+            |it: &str, number| json!({"containerPort": number, "name": format!("{it}{number}")});
+        live(plugin, |it| {
+            pod_template("ports", count, |number| port(it, number))
+        })
     }),
-    ("Levels in a CRD", 10, |plugin, depth| live(plugin, |it| crd(nested(depth, it)))),
-    ("Properties in a CRD", 300, |plugin, count| live(plugin, |it| crd(wide(count, it)))),
+    ("Levels in a CRD", 10, |plugin, depth| {
+        live(plugin, |it| crd(nested(depth, it)))
+    }),
+    ("Properties in a CRD", 300, |plugin, count| {
+        live(plugin, |it| crd(wide(count, it)))
+    }),
     ("Properties in an extension", 3000, extension),
 ];
 
@@ -45,8 +64,11 @@ fn run(trial: &mut Trial) -> Result<()> {
         let milliseconds = |size| {
             let config = json!({"namespace": cluster.namespace("growth").name, "enableConfigMapMutable": true});
             let plugin = Plugin::start(trial.plugin.clone(), cluster.kubeconfig(), config);
-            let cpu =
-                |usage: Option<usage::Usage>| usage.map(|it| it.cpu_seconds * 1000.0).context("there is no /proc");
+            let cpu = |usage: Option<usage::Usage>| {
+                usage
+                    .map(|it| it.cpu_seconds * 1000.0)
+                    .context("there is no /proc")
+            };
             let pids = || vec![plugin.client().pid().cast_signed()];
             // What the first request of a kind costs once would flatter the ratio.
             work(&plugin, 1)?;
@@ -66,30 +88,56 @@ fn run(trial: &mut Trial) -> Result<()> {
 fn live(plugin: &Plugin, object: impl Fn(&str) -> Value) -> Result<()> {
     let mut resource = plugin.object("subject", &object("a"));
     for version in ["a", "b"].map(object) {
-        resource.preview(&version).and_then(|_| resource.up(&version)).map_err(Error::msg)?;
+        resource
+            .preview(&version)
+            .and_then(|_| resource.up(&version))
+            .map_err(Error::msg)?;
     }
-    resource.refresh().and_then(|_| resource.destroy()).map_err(Error::msg)
+    resource
+        .refresh()
+        .and_then(|_| resource.destroy())
+        .map_err(Error::msg)
 }
 
 fn documents(plugin: &Plugin, count: usize) -> Result<()> {
-    let document = |number| format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings-{number}\n");
+    let document = |number| {
+        format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings-{number}\n")
+    };
     let text: String = (0..count).map(document).collect();
     plugin
-        .invoke("kubernetes:yaml:decode", &json!({"text": text, "defaultNamespace": "a"}))
+        .invoke(
+            "kubernetes:yaml:decode",
+            &json!({"text": text, "defaultNamespace": "a"}),
+        )
         .map(drop)
         .map_err(Error::msg)
 }
 
 fn extension(plugin: &Plugin, count: usize) -> Result<()> {
-    std::fs::write(plugin.dir().join("crd.json"), crd(wide(count, "a")).to_string())?;
-    let arguments = ParameterizeRequest::Args(vec![format!("name=wide{count}"), "crd-manifest=crd.json".into()]);
-    let subpackage_name = block_on(plugin.client().parameterize(arguments)).map_err(Error::msg)?.name;
-    let request = GetSchemaRequest { subpackage_name, ..GetSchemaRequest::default() };
-    block_on(plugin.client().get_schema(request)).map(drop).map_err(Error::msg)
+    std::fs::write(
+        plugin.dir().join("crd.json"),
+        crd(wide(count, "a")).to_string(),
+    )?;
+    let arguments = ParameterizeRequest::Args(vec![
+        format!("name=wide{count}"),
+        "crd-manifest=crd.json".into(),
+    ]);
+    let subpackage_name = block_on(plugin.client().parameterize(arguments))
+        .map_err(Error::msg)?
+        .name;
+    let request = GetSchemaRequest {
+        subpackage_name,
+        ..GetSchemaRequest::default()
+    };
+    block_on(plugin.client().get_schema(request))
+        .map(drop)
+        .map_err(Error::msg)
 }
 
 fn members(count: usize, value: impl Fn(usize) -> Value) -> Value {
-    (0..count).map(|number| (format!("key{number}"), value(number))).collect()
+    (0..count)
+        .map(|number| (format!("key{number}"), value(number)))
+        .collect()
 }
 
 fn config_map(data: Value) -> Value {
@@ -97,8 +145,7 @@ fn config_map(data: Value) -> Value {
 }
 
 fn pod_template(list: &str, count: usize, item: impl Fn(usize) -> Value) -> Value {
-    let spec =
-        json!({"containers": [{"name": "app", "image": "nginx", list: (1..=count).map(item).collect::<Value>()}]});
+    let spec = json!({"containers": [{"name": "app", "image": "nginx", list: (1..=count).map(item).collect::<Value>()}]});
     json!({"apiVersion": "v1", "kind": "PodTemplate", "template": {"spec": spec}})
 }
 

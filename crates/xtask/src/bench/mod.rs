@@ -66,25 +66,45 @@ pub fn list() {
 pub fn run(names: &[&str], quick: bool) -> Result<()> {
     for name in names.iter().filter(|name| **name != "all") {
         let is_known = SCENARIOS.iter().any(|scenario| scenario.name == *name);
-        ensure!(is_known, "there is no benchmark `{name}`; `cargo xtask bench` lists them");
+        ensure!(
+            is_known,
+            "there is no benchmark `{name}`; `cargo xtask bench` lists them"
+        );
     }
     testbed::tools::require(&["micromamba", "go"])?;
     let [ours, idle] = ["pulumi-resource-kubernetes", "idle-plugin"];
     let built = shell::build(if quick { "dev" } else { "release" }, &[ours, idle])?;
     let all = names.contains(&"all");
     let mut results = Vec::new();
-    for scenario in SCENARIOS.iter().filter(|scenario| all || names.contains(&scenario.name)) {
+    for scenario in SCENARIOS
+        .iter()
+        .filter(|scenario| all || names.contains(&scenario.name))
+    {
         let mut trials = vec![Trial::new(Role::Ours, Which::At(built.join(ours)))];
-        trials.extend((scenario.rivals != Rivals::None).then(|| Trial::new(Role::Official, Which::Oracle)));
-        trials.extend((scenario.rivals == Rivals::Both).then(|| Trial::new(Role::Floor, Which::At(built.join(idle)))));
+        trials.extend(
+            (scenario.rivals != Rivals::None).then(|| Trial::new(Role::Official, Which::Oracle)),
+        );
+        trials.extend(
+            (scenario.rivals == Rivals::Both)
+                .then(|| Trial::new(Role::Floor, Which::At(built.join(idle)))),
+        );
         let rounds = if quick { 1 } else { scenario.rounds };
         // Taking turns spreads any drift in the machine's load over all plugins.
         for round in 1..=rounds {
             eprintln!("{}: round {round} of {rounds}", scenario.name);
             trials.iter_mut().try_for_each(scenario.run)?;
         }
-        let method = if quick { "one run of a debug build".to_owned() } else { format!("medians of {rounds} runs") };
-        println!("\n{}: {} ({method})\n\n{}", scenario.name, scenario.about, trial::table(&trials));
+        let method = if quick {
+            "one run of a debug build".to_owned()
+        } else {
+            format!("medians of {rounds} runs")
+        };
+        println!(
+            "\n{}: {} ({method})\n\n{}",
+            scenario.name,
+            scenario.about,
+            trial::table(&trials)
+        );
         results.push((scenario.name, trials));
     }
     let rows = targets::judge(&results);
@@ -93,7 +113,10 @@ pub fn run(names: &[&str], quick: bool) -> Result<()> {
     }
     // Without the corpus the chart would lose bars.
     if !quick && all && testbed::shared("corpus").is_some() {
-        std::fs::write(testbed::checkout().join("docs/benchmarks.svg"), chart::draw(&rows))?;
+        std::fs::write(
+            testbed::checkout().join("docs/benchmarks.svg"),
+            chart::draw(&rows),
+        )?;
     }
     Ok(())
 }

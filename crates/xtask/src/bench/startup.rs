@@ -24,9 +24,15 @@ fn run(trial: &mut Trial) -> Result<()> {
     for _ in 0..STARTS {
         let started = Instant::now();
         let plugin = Plugin::start(trial.plugin.clone(), cluster.kubeconfig(), json!({}));
-        plugin.object("settings", &settings).preview(&settings).map_err(anyhow::Error::msg)?;
+        plugin
+            .object("settings", &settings)
+            .preview(&settings)
+            .map_err(anyhow::Error::msg)?;
         trial.record("wall time, ms", started.elapsed().as_secs_f64() * 1000.0);
     }
-    trial.record("binary, MiB", trial.plugin.path().metadata()?.len() as f64 / f64::from(1 << 20));
+    trial.record(
+        "binary, MiB",
+        trial.plugin.path().metadata()?.len() as f64 / f64::from(1 << 20),
+    );
     Ok(())
 }

@@ -30,7 +30,12 @@ pub struct Trial {
 
 impl Trial {
     pub(super) fn new(role: Role, plugin: Which) -> Self {
-        Self { role, plugin, kept: Vec::new(), figures: Vec::new() }
+        Self {
+            role,
+            plugin,
+            kept: Vec::new(),
+            figures: Vec::new(),
+        }
     }
 
     /// Records one sample. The name should end with the unit, as in `schema, ms`.
@@ -44,7 +49,12 @@ impl Trial {
     /// Runs a command of a stack on the shared control plane, such as [`Stack::up`], with this trial's plugin.
     ///
     /// It records the wall time, the plugin's CPU time and peak memory, and its requests to the API server.
-    pub fn measure(&mut self, step: &str, stack: &mut Stack, command: impl FnOnce(&Stack) -> Run) -> Result<Run> {
+    pub fn measure(
+        &mut self,
+        step: &str,
+        stack: &mut Stack,
+        command: impl FnOnce(&Stack) -> Run,
+    ) -> Result<Run> {
         let cluster = ControlPlane::shared();
         let launcher = Launcher::new(&self.plugin.path())?;
         stack.use_plugin(launcher.which());
@@ -63,18 +73,31 @@ impl Trial {
         stack.use_plugin(self.plugin.clone());
         self.record(&format!("{step}: wall time, s"), run.elapsed.as_secs_f64());
         // No plugin has a part in what comes before, which is most of a short command, and most of its noise.
-        let rest = run.elapsed.saturating_sub(lead_in.get().copied().unwrap_or(run.elapsed));
-        self.record(&format!("{step}: wall time from the plugin's start, s"), rest.as_secs_f64());
+        let rest = run
+            .elapsed
+            .saturating_sub(lead_in.get().copied().unwrap_or(run.elapsed));
+        self.record(
+            &format!("{step}: wall time from the plugin's start, s"),
+            rest.as_secs_f64(),
+        );
         if let Some(usage) = usage {
             self.record(&format!("{step}: plugin CPU, s"), usage.cpu_seconds);
             self.record(&format!("{step}: plugin peak memory, MiB"), usage.peak_mib);
         }
-        self.record(&format!("{step}: API requests"), cluster.audit().after(earlier_requests).len() as f64);
+        self.record(
+            &format!("{step}: API requests"),
+            cluster.audit().after(earlier_requests).len() as f64,
+        );
         Ok(run)
     }
 
     pub(super) fn median(&self, figure: &str) -> Option<f64> {
-        let mut samples = self.figures.iter().find(|(name, _)| name == figure)?.1.clone();
+        let mut samples = self
+            .figures
+            .iter()
+            .find(|(name, _)| name == figure)?
+            .1
+            .clone();
         samples.sort_by(f64::total_cmp);
         Some(samples[samples.len() / 2])
     }
@@ -83,11 +106,16 @@ impl Trial {
 /// A row for each figure of the first trial, and a column for each trial.
 pub(super) fn table(trials: &[Trial]) -> String {
     let heading = |trial: &Trial| format!(" {:?} |", trial.role);
-    let mut table =
-        format!("| |{}\n|---|{}\n", trials.iter().map(heading).collect::<String>(), "--:|".repeat(trials.len()));
+    let mut table = format!(
+        "| |{}\n|---|{}\n",
+        trials.iter().map(heading).collect::<String>(),
+        "--:|".repeat(trials.len())
+    );
     for (figure, _) in &trials[0].figures {
-        let cells: Vec<String> =
-            trials.iter().map(|trial| trial.median(figure).map(number).unwrap_or_default()).collect();
+        let cells: Vec<String> = trials
+            .iter()
+            .map(|trial| trial.median(figure).map(number).unwrap_or_default())
+            .collect();
         table += &format!("| {figure} | {} |\n", cells.join(" | "));
     }
     table
@@ -110,11 +138,17 @@ mod tests {
 
     #[test]
     fn the_table_gives_medians() {
-        let mut trials = [Trial::new(Role::Ours, Which::Ours), Trial::new(Role::Official, Which::Oracle)];
+        let mut trials = [
+            Trial::new(Role::Ours, Which::Ours),
+            Trial::new(Role::Official, Which::Oracle),
+        ];
         for sample in [90.0, 1.0, 2.346] {
             trials[0].record("time, s", sample);
             trials[1].record("time, s", sample * 10.0);
         }
-        assert_eq!(table(&trials), "| | Ours | Official |\n|---|--:|--:|\n| time, s | 2.35 | 23.5 |\n");
+        assert_eq!(
+            table(&trials),
+            "| | Ours | Official |\n|---|--:|--:|\n| time, s | 2.35 | 23.5 |\n"
+        );
     }
 }

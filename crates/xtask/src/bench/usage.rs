@@ -19,7 +19,10 @@ pub struct Usage {
 }
 
 /// Samples the processes that `pids` lists while `work` runs. There is no usage on a system without `/proc`.
-pub fn during<T>(pids: impl Fn() -> Vec<i32> + Send, work: impl FnOnce() -> T) -> (T, Option<Usage>) {
+pub fn during<T>(
+    pids: impl Fn() -> Vec<i32> + Send,
+    work: impl FnOnce() -> T,
+) -> (T, Option<Usage>) {
     let mut processes = BTreeMap::<i32, Process>::new();
     let result = thread::scope(|scope| {
         let (_working, finished) = mpsc::channel::<()>();
@@ -35,9 +38,14 @@ pub fn during<T>(pids: impl Fn() -> Vec<i32> + Send, work: impl FnOnce() -> T) -
         });
         work()
     });
-    let total =
-        |a: Usage, b: Usage| Usage { cpu_seconds: a.cpu_seconds + b.cpu_seconds, peak_mib: a.peak_mib.max(b.peak_mib) };
-    (result, processes.values().filter_map(Process::usage).reduce(total))
+    let total = |a: Usage, b: Usage| Usage {
+        cpu_seconds: a.cpu_seconds + b.cpu_seconds,
+        peak_mib: a.peak_mib.max(b.peak_mib),
+    };
+    (
+        result,
+        processes.values().filter_map(Process::usage).reduce(total),
+    )
 }
 
 /// The last that was seen of a process.
@@ -56,13 +64,22 @@ impl Process {
         self.peak_kib = Some(first_number(status.split_once("VmHWM:")?.1)?);
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         // Fields 14 to 17 are utime, stime, cutime and cstime. The second is a name in brackets, which may hold spaces.
-        let ticks: Vec<f64> =
-            stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4).flat_map(str::parse).collect();
-        let [user, system, children_user, children_system] = ticks[..] else { return None };
+        let ticks: Vec<f64> = stat
+            .rsplit_once(')')?
+            .1
+            .split_whitespace()
+            .skip(11)
+            .take(4)
+            .flat_map(str::parse)
+            .collect();
+        let [user, system, children_user, children_system] = ticks[..] else {
+            return None;
+        };
         (self.own_ticks, self.children_ticks) = (user + system, children_user + children_system);
         for thread in fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten() {
             let times = fs::read_to_string(thread.path().join("schedstat")).unwrap_or_default();
-            self.threads.extend(first_number(&times).map(|nanoseconds| (thread.file_name(), nanoseconds)));
+            self.threads
+                .extend(first_number(&times).map(|nanoseconds| (thread.file_name(), nanoseconds)));
         }
         Some(())
     }
@@ -70,7 +87,10 @@ impl Process {
     /// Ticks are rounded down, and the threads' times miss one that lived between samples, so the larger is nearer.
     fn usage(&self) -> Option<Usage> {
         let own = (self.threads.values().sum::<f64>() / 1e9).max(self.own_ticks / TICKS_PER_SECOND);
-        Some(Usage { cpu_seconds: own + self.children_ticks / TICKS_PER_SECOND, peak_mib: self.peak_kib? / 1024.0 })
+        Some(Usage {
+            cpu_seconds: own + self.children_ticks / TICKS_PER_SECOND,
+            peak_mib: self.peak_kib? / 1024.0,
+        })
     }
 }
 

@@ -20,14 +20,21 @@ pub(super) const SCENARIO: Scenario = Scenario {
 const PARSES: usize = 7;
 
 fn run(trial: &mut Trial) -> Result<()> {
-    let Some(path) = testbed::shared("corpus/crds/prometheus-operator-crds.yaml") else { return Ok(()) };
+    let Some(path) = testbed::shared("corpus/crds/prometheus-operator-crds.yaml") else {
+        return Ok(());
+    };
     let text = std::fs::read_to_string(path)?;
     let plugin = Plugin::start(trial.plugin.clone(), "absent", json!({}));
     let decode = |args: Value, objects: usize| {
         let started = Instant::now();
-        let answer = plugin.invoke("kubernetes:yaml:decode", &args).map_err(anyhow::Error::msg)?;
+        let answer = plugin
+            .invoke("kubernetes:yaml:decode", &args)
+            .map_err(anyhow::Error::msg)?;
         let elapsed = started.elapsed().as_secs_f64() * 1000.0;
-        ensure!(answer["result"].as_array().map_or(0, Vec::len) == objects, "the file has other objects than expected");
+        ensure!(
+            answer["result"].as_array().map_or(0, Vec::len) == objects,
+            "the file has other objects than expected"
+        );
         Ok(elapsed)
     };
     // Documents without a kind are read in full and then left out of the answer. Sending the text is timed apart.
@@ -36,6 +43,9 @@ fn run(trial: &mut Trial) -> Result<()> {
         let parsing = decode(json!({"text": text.replace("\nkind: ", "\nsort: ")}), 0)?;
         trial.record("parse, ms", parsing - sending);
     }
-    trial.record("send, parse and return the objects, ms", decode(json!({"text": text}), 10)?);
+    trial.record(
+        "send, parse and return the objects, ms",
+        decode(json!({"text": text}), 10)?,
+    );
     Ok(())
 }

@@ -11,12 +11,27 @@ use crate::shell::{cargo, output};
 
 /// One text for the package's whole tree of dependencies.
 pub(super) fn of(package: &str) -> Result<String> {
-    let tree = ["tree", "--edges", "normal,no-proc-macro", "--prefix", "none", "--package", package];
+    let tree = [
+        "tree",
+        "--edges",
+        "normal,no-proc-macro",
+        "--prefix",
+        "none",
+        "--package",
+        package,
+    ];
     let tree = String::from_utf8(output(&mut cargo(&tree))?)?;
-    let linked: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
-    let metadata: Value = serde_json::from_slice(&output(&mut cargo(&["metadata", "--format-version", "1"]))?)?;
+    let linked: BTreeSet<_> = tree
+        .lines()
+        .map(|line| line.trim_end_matches(" (*)"))
+        .collect();
+    let metadata: Value =
+        serde_json::from_slice(&output(&mut cargo(&["metadata", "--format-version", "1"]))?)?;
     let mut text = String::new();
-    for krate in metadata["packages"].as_array().context("Cargo listed no packages")? {
+    for krate in metadata["packages"]
+        .as_array()
+        .context("Cargo listed no packages")?
+    {
         let field = |name| krate[name].as_str().unwrap_or_default();
         let title = format!("{} v{}", field("name"), field("version"));
         // Cargo prints a path after the crates of this workspace, so they match no title.
@@ -26,8 +41,16 @@ pub(super) fn of(package: &str) -> Result<String> {
         text += &format!("==== {title}: {}\n\n", field("license"));
         for entry in fs::read_dir(Path::new(field("manifest_path")).with_file_name(""))? {
             let path = entry?.path();
-            let name = path.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
-            if path.is_file() && ["LICEN", "COPYING", "NOTICE"].iter().any(|start| name.starts_with(start)) {
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_uppercase();
+            if path.is_file()
+                && ["LICEN", "COPYING", "NOTICE"]
+                    .iter()
+                    .any(|start| name.starts_with(start))
+            {
                 text += &(String::from_utf8_lossy(&fs::read(path)?) + "\n");
             }
         }

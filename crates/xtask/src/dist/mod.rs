@@ -17,8 +17,10 @@ const KUBERNETES: &str = "pulumi-resource-kubernetes";
 const COMMAND: &str = "pulumi-resource-command";
 
 /// The programs in the full archive, each with the name of its Conda package.
-const BUNDLED: [(Tool, &str, &str); 2] =
-    [(Tool::Helm3, "helm", "kubernetes-helm"), (Tool::Kustomize, "kustomize", "kustomize")];
+const BUNDLED: [(Tool, &str, &str); 2] = [
+    (Tool::Helm3, "helm", "kubernetes-helm"),
+    (Tool::Kustomize, "kustomize", "kustomize"),
+];
 
 /// With `rehearse`, it then installs the product in each way and deploys with it.
 pub fn run(rehearse: bool) -> Result<()> {
@@ -31,28 +33,56 @@ pub fn run(rehearse: bool) -> Result<()> {
     let full = archive(&built.join(KUBERNETES), &dist, bundle)?;
     archive(&built.join(KUBERNETES), &dist.join("slim"), |_| Ok(()))?;
     archive(&built.join(COMMAND), &dist, |_| Ok(()))?;
-    if rehearse { rehearsal::run(&full, &built) } else { Ok(()) }
+    if rehearse {
+        rehearsal::run(&full, &built)
+    } else {
+        Ok(())
+    }
 }
 
 /// Packs a plugin and whatever `add` puts beside it, and notes the checksum.
 fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result<PathBuf> {
     let said = String::from_utf8(shell::output(command(plugin).arg("--version"))?)?;
-    let (program, version) = said.trim().split_once(' ').context("the plugin printed no version")?;
+    let (program, version) = said
+        .trim()
+        .split_once(' ')
+        .context("the plugin printed no version")?;
     let contents = tempfile::tempdir()?;
     fs::copy(plugin, contents.path().join(program))?;
-    fs::copy(testbed::checkout().join("LICENSE"), contents.path().join("LICENSE"))?;
-    fs::write(contents.path().join("THIRD-PARTY-LICENSES"), licences::of(program)?)?;
+    fs::copy(
+        testbed::checkout().join("LICENSE"),
+        contents.path().join("LICENSE"),
+    )?;
+    fs::write(
+        contents.path().join("THIRD-PARTY-LICENSES"),
+        licences::of(program)?,
+    )?;
     add(contents.path())?;
 
     let name = format!("{program}-v{version}-{}.tar.gz", platform());
     let file = folder.join(&name);
     fs::create_dir_all(folder)?;
-    let entries: Vec<_> = fs::read_dir(&contents)?.map(|entry| Ok(entry?.file_name())).collect::<Result<_>>()?;
-    shell::run(command("tar").arg("-czf").arg(&file).args(entries).current_dir(&contents))?;
+    let entries: Vec<_> = fs::read_dir(&contents)?
+        .map(|entry| Ok(entry?.file_name()))
+        .collect::<Result<_>>()?;
+    shell::run(
+        command("tar")
+            .arg("-czf")
+            .arg(&file)
+            .args(entries)
+            .current_dir(&contents),
+    )?;
     let bytes = fs::read(&file)?;
-    let checksums = folder.join(format!("{}_{version}_checksums.txt", program.replace("-resource", "")));
+    let checksums = folder.join(format!(
+        "{}_{version}_checksums.txt",
+        program.replace("-resource", "")
+    ));
     fs::write(checksums, format!("{:x}  {name}\n", Sha256::digest(&bytes)))?;
-    println!("{:>6.1} MiB  {}", bytes.len() as f64 / f64::from(1 << 20), file.display());
+    println!(
+        "{:>6.1} MiB  {}",
+        bytes.len() as f64 / f64::from(1 << 20),
+        file.display()
+    );
     Ok(file)
 }
 
@@ -61,9 +91,15 @@ fn bundle(contents: &Path) -> Result<()> {
     for (tool, program, package) in BUNDLED {
         let prefix = tool.install()?;
         let licences = unpacked(&prefix, package)?.join("info/licenses");
-        testbed::copy_dir(&licences, &bundled.join("licenses").join(program)).with_context(|| {
-            format!("cannot read {}; remove {} and try again", licences.display(), prefix.display())
-        })?;
+        testbed::copy_dir(&licences, &bundled.join("licenses").join(program)).with_context(
+            || {
+                format!(
+                    "cannot read {}; remove {} and try again",
+                    licences.display(),
+                    prefix.display()
+                )
+            },
+        )?;
         fs::copy(prefix.join("bin").join(program), bundled.join(program))?;
     }
     Ok(())
@@ -71,14 +107,24 @@ fn bundle(contents: &Path) -> Result<()> {
 
 /// Where micromamba unpacked a package of an environment. The licences stay there.
 fn unpacked(prefix: &Path, package: &str) -> Result<PathBuf> {
-    let records = fs::read_dir(prefix.join("conda-meta"))?.flatten().flat_map(|entry| fs::read(entry.path()));
+    let records = fs::read_dir(prefix.join("conda-meta"))?
+        .flatten()
+        .flat_map(|entry| fs::read(entry.path()));
     let mut records = records.flat_map(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes));
-    let record = records.find(|record| record["name"] == package).with_context(|| format!("no record of {package}"))?;
-    record["extracted_package_dir"].as_str().map(PathBuf::from).with_context(|| format!("{package} has no folder"))
+    let record = records
+        .find(|record| record["name"] == package)
+        .with_context(|| format!("no record of {package}"))?;
+    record["extracted_package_dir"]
+        .as_str()
+        .map(PathBuf::from)
+        .with_context(|| format!("{package} has no folder"))
 }
 
 /// The platform as Go spells it.
 fn platform() -> String {
     let os = OS.replace("macos", "darwin");
-    format!("{os}-{}", ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"))
+    format!(
+        "{os}-{}",
+        ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64")
+    )
 }

@@ -13,23 +13,50 @@ use crate::shell::{self, cargo};
 pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
     tools::require(&["go"])?;
     let cluster = ControlPlane::start()?;
-    let example =
-        |name| Stack::from_dir(cluster.kubeconfig(), testbed::checkout().join("examples").join(name)).without_plugin();
+    let example = |name| {
+        Stack::from_dir(
+            cluster.kubeconfig(),
+            testbed::checkout().join("examples").join(name),
+        )
+        .without_plugin()
+    };
 
     println!("==> From the archive, with its own Helm");
     let stack = example("helm");
     let file = archive.to_string_lossy();
     stack
-        .pulumi(&["plugin", "install", "resource", "kubernetes", SDK_VERSION, "--reinstall", "--file", &file])
+        .pulumi(&[
+            "plugin",
+            "install",
+            "resource",
+            "kubernetes",
+            SDK_VERSION,
+            "--reinstall",
+            "--file",
+            &file,
+        ])
         .success();
-    deploy(&stack, &stack.home().join(format!("plugins/resource-kubernetes-v{SDK_VERSION}/{KUBERNETES}")))?;
+    deploy(
+        &stack,
+        &stack.home().join(format!(
+            "plugins/resource-kubernetes-v{SDK_VERSION}/{KUBERNETES}"
+        )),
+    )?;
 
     println!("==> By `cargo install --git`, from the last commit");
     let (stack, root) = (example("guestbook"), tempfile::tempdir()?);
     let mut install = cargo(&["install", "--locked", KUBERNETES, "--git"]);
-    install.arg(format!("file://{}", testbed::checkout().display())).arg("--root").arg(root.path());
+    install
+        .arg(format!("file://{}", testbed::checkout().display()))
+        .arg("--root")
+        .arg(root.path());
     // Reuses the dependencies that are built already.
-    shell::run(install.arg("--target-dir").arg(built.with_file_name("")).current_dir(&root))?;
+    shell::run(
+        install
+            .arg("--target-dir")
+            .arg(built.with_file_name(""))
+            .current_dir(&root),
+    )?;
     let plugin = root.path().join("bin").join(KUBERNETES);
     shell::run(stack.command(&plugin).arg("install"))?;
     deploy(&stack, &plugin)

@@ -24,7 +24,11 @@ pub(super) fn judge(case: &mut Case, definition: &str) -> Verdict {
     }
     if stalled["status"] == "True" {
         let summary = describe_condition(stalled);
-        return if case.is_current(stalled) { Verdict::failed(summary) } else { Verdict::waiting(summary) };
+        return if case.is_current(stalled) {
+            Verdict::failed(summary)
+        } else {
+            Verdict::waiting(summary)
+        };
     }
     if holds(object, "Reconciling") {
         return Verdict::waiting(describe_condition(condition(object, "Reconciling")));
@@ -32,7 +36,11 @@ pub(super) fn judge(case: &mut Case, definition: &str) -> Verdict {
     if ready.is_object() && ready["status"] != "True" {
         return Verdict::waiting(describe_condition(ready));
     }
-    if object["status"].as_object().is_some_and(|status| !status.is_empty()) || !expects_status(case, definition) {
+    if object["status"]
+        .as_object()
+        .is_some_and(|status| !status.is_empty())
+        || !expects_status(case, definition)
+    {
         return Verdict::ready();
     }
     match case.occasion {
@@ -53,6 +61,9 @@ fn expects_status(case: &mut Case, definition: &str) -> bool {
     let declares = |it: &Value| it["name"] == version && it["subresources"]["status"].is_object();
     match case.named(Kind::Crd, definition) {
         Found::Pending => true,
-        found => found.or_none().iter().any(|definition| items(&definition["spec"]["versions"]).iter().any(declares)),
+        found => found
+            .or_none()
+            .iter()
+            .any(|definition| items(&definition["spec"]["versions"]).iter().any(declares)),
     }
 }

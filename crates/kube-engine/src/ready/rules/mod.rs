@@ -37,7 +37,9 @@ impl Rule {
             ("", "PersistentVolumeClaim") => simple::claim,
             ("", "ReplicationController") => workloads::replica_set,
             ("", "ResourceQuota") => simple::quota,
-            ("", "Secret") if object["type"] == "kubernetes.io/service-account-token" => simple::token,
+            ("", "Secret") if object["type"] == "kubernetes.io/service-account-token" => {
+                simple::token
+            }
             ("apiextensions.k8s.io", "CustomResourceDefinition") => simple::definition,
             _ => return Self::health(object),
         };
@@ -90,7 +92,16 @@ pub(super) fn judge(case: &mut Case) -> Verdict {
         return verdict;
     }
     let mut events = events::warnings(case, object);
-    let is_told = |told: &str, event: &str| event.split_once(": ").is_some_and(|(_, news)| told.contains(news));
-    events.retain(|event| !verdict.problems.iter().any(|problem| is_told(&problem.text, &event.text)));
+    let is_told = |told: &str, event: &str| {
+        event
+            .split_once(": ")
+            .is_some_and(|(_, news)| told.contains(news))
+    };
+    events.retain(|event| {
+        !verdict
+            .problems
+            .iter()
+            .any(|problem| is_told(&problem.text, &event.text))
+    });
     verdict.with(events)
 }

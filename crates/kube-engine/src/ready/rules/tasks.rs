@@ -15,8 +15,13 @@ pub(super) fn job(case: &mut Case) -> Verdict {
     let [active, succeeded, failed] = ["active", "succeeded", "failed"].map(|it| case.count(it));
     let counts = format!("{active} active, {succeeded} succeeded, {failed} failed");
     // FailureTarget is the same decision, made while the last pods are still shutting down.
-    let verdict = if let Some(kind) = ["Failed", "FailureTarget"].into_iter().find(|kind| holds(object, kind)) {
-        Verdict::failed(counts).with([Problem::obstacle(reason_and_message(condition(object, kind)))])
+    let verdict = if let Some(kind) = ["Failed", "FailureTarget"]
+        .into_iter()
+        .find(|kind| holds(object, kind))
+    {
+        Verdict::failed(counts).with([Problem::obstacle(reason_and_message(condition(
+            object, kind,
+        )))])
     } else if spec["parallelism"] == 0 || (spec["suspend"] == true && case.goal.declared_idle) {
         return Verdict::ready();
     } else if spec["suspend"] == true {
@@ -24,12 +29,19 @@ pub(super) fn job(case: &mut Case) -> Verdict {
     } else {
         Verdict::waiting(counts)
     };
-    let (ended, trying): (Vec<_>, Vec<_>) =
-        own_pods(case).into_iter().partition(|pod| pod["status"]["phase"] == "Failed");
+    let (ended, trying): (Vec<_>, Vec<_>) = own_pods(case)
+        .into_iter()
+        .partition(|pod| pod["status"]["phase"] == "Failed");
     // A Job keeps the pods of its failed attempts. They are history while a later one runs.
     let is_running = trying.iter().any(|pod| pod["status"]["phase"] == "Running");
-    let gravest = if is_running { Gravity::Obstacle } else { Gravity::Final };
-    let history = pods::problems(case, &ended).into_iter().map(|problem| problem.at_most(gravest));
+    let gravest = if is_running {
+        Gravity::Obstacle
+    } else {
+        Gravity::Final
+    };
+    let history = pods::problems(case, &ended)
+        .into_iter()
+        .map(|problem| problem.at_most(gravest));
     verdict.with(pods::problems(case, &trying)).with(history)
 }
 

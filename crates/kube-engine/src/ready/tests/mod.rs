@@ -43,7 +43,10 @@ impl World for Neighbours {
         if self.pending.contains(&kind) {
             return Found::Pending;
         }
-        let selected = self.objects.iter().filter(|object| object.kind() == kind && query.matches(object));
+        let selected = self
+            .objects
+            .iter()
+            .filter(|object| object.kind() == kind && query.matches(object));
         Found::Objects(selected.cloned().map(Arc::new).collect())
     }
 }
@@ -51,7 +54,15 @@ impl World for Neighbours {
 impl Scene {
     fn of(object: Value) -> Self {
         let (written, declared) = (json!({}), json!({}));
-        Self { object, written, declared, rule: None, limit: 600, elapsed: 0, neighbours: Neighbours::default() }
+        Self {
+            object,
+            written,
+            declared,
+            rule: None,
+            limit: 600,
+            elapsed: 0,
+            neighbours: Neighbours::default(),
+        }
     }
 
     fn among(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
@@ -73,11 +84,23 @@ impl Scene {
     }
 
     fn verdict(mut self) -> Verdict {
-        let rule = self.rule.or_else(|| Rule::built_in(&self.object)).expect("a rule");
+        let rule = self
+            .rule
+            .or_else(|| Rule::built_in(&self.object))
+            .expect("a rule");
         let goal = Goal::new(rule, &self.declared, Duration::from_secs(self.limit));
-        let occasion = Occasion::Wait { written: &self.written, elapsed: Duration::from_secs(self.elapsed) };
+        let occasion = Occasion::Wait {
+            written: &self.written,
+            elapsed: Duration::from_secs(self.elapsed),
+        };
         let world = &mut self.neighbours;
-        rules::judge(&mut Case { object: &self.object, goal: &goal, occasion, thorough: true, world })
+        rules::judge(&mut Case {
+            object: &self.object,
+            goal: &goal,
+            occasion,
+            thorough: true,
+            world,
+        })
     }
 
     /// Asserts on the whole verdict, written as `State: summary | problem | problem`.
@@ -96,7 +119,11 @@ impl Scene {
 const READY: &str = "Ready: ready";
 
 fn in_words(verdict: &Verdict) -> String {
-    let problems: String = verdict.problems.iter().map(|problem| format!(" | {}", problem.text)).collect();
+    let problems: String = verdict
+        .problems
+        .iter()
+        .map(|problem| format!(" | {}", problem.text))
+        .collect();
     format!("{:?}: {}{problems}", verdict.state, verdict.summary)
 }
 
@@ -112,7 +139,11 @@ fn with(mut object: Value, path: &[&str], value: impl Into<Value>) -> Value {
 }
 
 fn owned(object: Value, owner: &str) -> Value {
-    with(object, &["metadata", "ownerReferences"], json!([{"uid": owner}]))
+    with(
+        object,
+        &["metadata", "ownerReferences"],
+        json!([{"uid": owner}]),
+    )
 }
 
 fn condition(kind: &str, status: &str, reason: &str) -> Value {
@@ -126,7 +157,10 @@ fn ready_pod(name: &str) -> Value {
 
 /// A scheduled pod whose one container has this status.
 fn pod(name: &str, container: Value) -> Value {
-    let conditions = [condition("PodScheduled", "True", ""), condition("Initialized", "True", "")];
+    let conditions = [
+        condition("PodScheduled", "True", ""),
+        condition("Initialized", "True", ""),
+    ];
     let containers = [with(container, &["name"], "app")];
     with(
         ready_pod(name),

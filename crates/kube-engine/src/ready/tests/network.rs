@@ -1,7 +1,11 @@
 use super::*;
 
 fn service(spec: Value) -> Value {
-    let spec = with(with(spec, &["selector"], json!({"app": "web"})), &["ports"], json!([{"targetPort": 8080}]));
+    let spec = with(
+        with(spec, &["selector"], json!({"app": "web"})),
+        &["ports"],
+        json!([{"targetPort": 8080}]),
+    );
     object("v1", "Service", "web", spec, json!({}))
 }
 
@@ -22,7 +26,11 @@ fn plain(neighbours: impl IntoIterator<Item = Value>) -> Scene {
 }
 
 fn addressed(object: Value) -> Value {
-    with(object, &["status", "loadBalancer", "ingress"], json!([{"ip": "192.0.2.1"}]))
+    with(
+        object,
+        &["status", "loadBalancer", "ingress"],
+        json!([{"ip": "192.0.2.1"}]),
+    )
 }
 
 #[test]
@@ -31,10 +39,18 @@ fn a_service_is_ready_when_its_slices_agree_with_its_pods() {
     plain([ready_pod("a"), slice(8080, &[("a", true)])]).is(READY);
     plain([ready_pod("a")]).is(lagging);
     plain([ready_pod("a"), slice(8080, &[("a", false)])]).is(lagging);
-    plain([ready_pod("a"), slice(8080, &[("of-the-old-selector", true)])]).is(lagging);
+    plain([
+        ready_pod("a"),
+        slice(8080, &[("of-the-old-selector", true)]),
+    ])
+    .is(lagging);
     plain([ready_pod("a"), slice(80, &[("a", true)])]).is(lagging);
-    plain([ready_pod("a"), pod("b", crashing()), slice(8080, &[("a", true), ("b", false)])])
-        .starts("Waiting: 1 of 2 pods ready | pod b: container \"app\": CrashLoopBackOff");
+    plain([
+        ready_pod("a"),
+        pod("b", crashing()),
+        slice(8080, &[("a", true), ("b", false)]),
+    ])
+    .starts("Waiting: 1 of 2 pods ready | pod b: container \"app\": CrashLoopBackOff");
     plain([ready_pod("a"), slice(8080, &[("a", true)])])
         .and(|it| it.neighbours.pending.push("EndpointSlice"))
         .starts("Waiting");
@@ -44,19 +60,39 @@ fn a_service_is_ready_when_its_slices_agree_with_its_pods() {
 fn a_service_does_not_wait_for_pods_that_will_never_come() {
     let nothing = "Ready: ready | its selector app=web matches no pods yet";
     let deployment = |replicas: u32| {
-        let spec = json!({"replicas": replicas, "template": {"metadata": {"labels": {"app": "web"}}}});
-        object("apps/v1", "Deployment", "web", spec, json!({"observedGeneration": 2}))
+        let spec =
+            json!({"replicas": replicas, "template": {"metadata": {"labels": {"app": "web"}}}});
+        object(
+            "apps/v1",
+            "Deployment",
+            "web",
+            spec,
+            json!({"observedGeneration": 2}),
+        )
     };
     plain([]).is(nothing);
     plain([deployment(0)]).is(nothing);
     plain([deployment(1)]).is("Waiting: waiting for the pods of Deployment web");
-    plain([with(deployment(1), &["status", "conditions"], json!([condition("ReplicaFailure", "True", "")]))])
-        .is(nothing);
-    let homeless = with(ready_pod("a"), &["status"], json!({"conditions": [condition("PodScheduled", "False", "")]}));
+    plain([with(
+        deployment(1),
+        &["status", "conditions"],
+        json!([condition("ReplicaFailure", "True", "")]),
+    )])
+    .is(nothing);
+    let homeless = with(
+        ready_pod("a"),
+        &["status"],
+        json!({"conditions": [condition("PodScheduled", "False", "")]}),
+    );
     plain([homeless]).is("Ready: ready | none of the pods that match app=web can be scheduled yet");
     let invalid = || pod("b", waiting("InvalidImageName"));
     plain([invalid()]).is("Ready: ready | none of the pods that match app=web can start");
-    plain([ready_pod("a"), invalid(), slice(8080, &[("a", true), ("b", false)])]).is(READY);
+    plain([
+        ready_pod("a"),
+        invalid(),
+        slice(8080, &[("a", true), ("b", false)]),
+    ])
+    .is(READY);
 }
 
 #[test]
@@ -66,10 +102,19 @@ fn a_service_does_not_outwait_its_workload() {
         object("apps/v1", kind, "web", spec, status)
     };
     let late = |observed: u32| {
-        let conditions = [condition("Progressing", "False", "ProgressDeadlineExceeded")];
-        workload("Deployment", json!(null), json!({"observedGeneration": observed, "conditions": conditions}))
+        let conditions = [condition(
+            "Progressing",
+            "False",
+            "ProgressDeadlineExceeded",
+        )];
+        workload(
+            "Deployment",
+            json!(null),
+            json!({"observedGeneration": observed, "conditions": conditions}),
+        )
     };
-    plain([pod("a", crashing()), late(2)]).starts("Ready: ready | not all its pods are ready, and Deployment web");
+    plain([pod("a", crashing()), late(2)])
+        .starts("Ready: ready | not all its pods are ready, and Deployment web");
     plain([pod("a", crashing()), late(1)]).starts("Waiting");
 
     for (strategy, updated, expected) in [
@@ -85,17 +130,27 @@ fn a_service_does_not_outwait_its_workload() {
 
 #[test]
 fn a_service_does_not_wait_for_pods_that_lack_a_secret_to_mount() {
-    let creating = with(pod("a", waiting("ContainerCreating")), &["status", "podIP"], "");
+    let creating = with(
+        pod("a", waiting("ContainerCreating")),
+        &["status", "podIP"],
+        "",
+    );
     let event = |message| warning("a", "FailedMount", message, "2026-01-01T00:00:00Z");
-    plain([creating.clone(), event("timed out waiting for the cache")]).starts("Waiting: 0 of 1 pods ready");
+    plain([creating.clone(), event("timed out waiting for the cache")])
+        .starts("Waiting: 0 of 1 pods ready");
     plain([creating, event("secret \"tls\" not found")])
         .is("Ready: ready | its pods cannot start yet: event on Pod a: FailedMount: secret \"tls\" not found");
 }
 
 #[test]
 fn the_type_of_a_service_says_what_it_needs() {
-    for spec in [json!({"type": "ExternalName"}), json!({"clusterIP": "None"})] {
-        Scene::of(service(spec)).among([pod("a", crashing())]).is(READY);
+    for spec in [
+        json!({"type": "ExternalName"}),
+        json!({"clusterIP": "None"}),
+    ] {
+        Scene::of(service(spec))
+            .among([pod("a", crashing())])
+            .is(READY);
     }
     Scene::of(object("v1", "Service", "web", json!({}), json!({}))).is(READY);
     Scene::of(service(json!({"publishNotReadyAddresses": true})))
@@ -110,8 +165,13 @@ fn the_type_of_a_service_says_what_it_needs() {
 fn a_service_is_decided_from_whatever_may_be_seen() {
     plain([ready_pod("a")]).hiding("EndpointSlice").is(READY);
     plain([slice(8080, &[("a", true)])]).hiding("Pod").is(READY);
-    plain([slice(8080, &[("a", true), ("b", false)])]).hiding("Pod").is("Waiting: 1 of 2 endpoints ready");
-    plain([]).hiding("Pod").hiding("EndpointSlice").starts("Ready: ready | its endpoints were not checked");
+    plain([slice(8080, &[("a", true), ("b", false)])])
+        .hiding("Pod")
+        .is("Waiting: 1 of 2 endpoints ready");
+    plain([])
+        .hiding("Pod")
+        .hiding("EndpointSlice")
+        .starts("Ready: ready | its endpoints were not checked");
 }
 
 #[test]
@@ -123,7 +183,8 @@ fn an_ingress_needs_an_address_and_waits_for_backends_that_are_starting() {
     scene().is("Ready: ready | its Service \"web\": it does not exist");
     let backed = |pod| scene().among([service(json!({})), pod, slice(8080, &[("a", true)])]);
     backed(ready_pod("a")).is(READY);
-    backed(pod("a", waiting("ContainerCreating"))).starts("Waiting: its Service \"web\": 0 of 1 pods ready");
+    backed(pod("a", waiting("ContainerCreating")))
+        .starts("Waiting: its Service \"web\": 0 of 1 pods ready");
     backed(pod("a", crashing()))
         .starts("Ready: ready | its Service \"web\": pod a: container \"app\": CrashLoopBackOff");
 }

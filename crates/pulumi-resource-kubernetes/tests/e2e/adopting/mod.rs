@@ -19,14 +19,28 @@ impl Site {
 
     /// A plugin for one run of the CLI.
     fn plugin(&self) -> Plugin {
-        Plugin::start(Which::Ours, ControlPlane::shared().kubeconfig(), json!({"namespace": self.0.name}))
+        Plugin::start(
+            Which::Ours,
+            ControlPlane::shared().kubeconfig(),
+            json!({"namespace": self.0.name}),
+        )
     }
 
     /// Runs kubectl on these objects.
     fn kubectl(&self, verb: &[&str], objects: &[Value]) {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
-        let flags = ["--validate=false", "--namespace", &self.0.name, "--filename", file.path().to_str().unwrap()];
+        std::fs::write(
+            &file,
+            json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+        )
+        .unwrap();
+        let flags = [
+            "--validate=false",
+            "--namespace",
+            &self.0.name,
+            "--filename",
+            file.path().to_str().unwrap(),
+        ];
         ControlPlane::shared().kubectl(&[verb, &flags].concat());
     }
 
@@ -35,7 +49,9 @@ impl Site {
     }
 
     fn live(&self, object: &Value) -> Value {
-        self.0.get(object.api_version(), object.kind(), object.name()).unwrap()
+        self.0
+            .get(object.api_version(), object.kind(), object.name())
+            .unwrap()
     }
 
     #[track_caller]
@@ -49,10 +65,19 @@ impl Site {
     fn spelt_out(&self, object: &Value) -> Value {
         let mut live = self.live(object);
         live.take_at(&["status"]);
-        for key in ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"] {
+        for key in [
+            "creationTimestamp",
+            "generation",
+            "managedFields",
+            "resourceVersion",
+            "uid",
+        ] {
             live.take_at(&["metadata", key]);
         }
-        for key in [kube_types::object::LAST_APPLIED, "deployment.kubernetes.io/revision"] {
+        for key in [
+            kube_types::object::LAST_APPLIED,
+            "deployment.kubernetes.io/revision",
+        ] {
             live.take_at(&["metadata", "annotations", key]);
         }
         live
@@ -61,7 +86,10 @@ impl Site {
 
 /// An object of a custom kind that is served by the time this returns.
 fn custom_resource() -> Value {
-    let (shared, mut crd) = (ControlPlane::shared(), crate::lifecycle::things("Namespaced"));
+    let (shared, mut crd) = (
+        ControlPlane::shared(),
+        crate::lifecycle::things("Namespaced"),
+    );
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
         json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let mut object = crate::lifecycle::thing(&crd, "custom");

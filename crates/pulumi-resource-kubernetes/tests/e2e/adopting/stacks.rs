@@ -27,26 +27,46 @@ const PROGRAM: &str = r#"
 
 #[test]
 fn argo_cd_and_a_custom_resource_import_with_no_write_and_preview_as_unchanged() {
-    let Some(manifest) = testbed::shared("corpus/manifests/argo-cd.yaml") else { return };
+    let Some(manifest) = testbed::shared("corpus/manifests/argo-cd.yaml") else {
+        return;
+    };
     let documents = kube_yaml::documents(&std::fs::read_to_string(manifest).unwrap()).unwrap();
-    let mut objects: Vec<_> = documents.into_iter().map(|document| document.value).chain([custom_resource()]).collect();
+    let mut objects: Vec<_> = documents
+        .into_iter()
+        .map(|document| document.value)
+        .chain([custom_resource()])
+        .collect();
     let (site, shared) = (Site::new(), ControlPlane::shared());
     site.kubectl(&["apply"], &objects);
-    objects.iter_mut().for_each(|object| object.put(&["metadata", "namespace"], &*site.0.name));
+    objects
+        .iter_mut()
+        .for_each(|object| object.put(&["metadata", "namespace"], &*site.0.name));
 
     let user = shared.new_user();
     let stack = Stack::python(&user.kubeconfig, PROGRAM);
-    let row =
-        |object: &Value| json!({"type": testbed::plugin::token(object), "name": object.name(), "id": site.id(object)});
-    stack.write("import.json", json!({"resources": Vec::from_iter(objects.iter().map(row))}).to_string());
-    let flags = ["--yes", "--skip-preview", "--protect=false", "--generate-code=false"];
-    let run = stack.pulumi(&[&["import", "--file", "import.json"][..], &flags].concat()).success();
+    let row = |object: &Value| json!({"type": testbed::plugin::token(object), "name": object.name(), "id": site.id(object)});
+    stack.write(
+        "import.json",
+        json!({"resources": Vec::from_iter(objects.iter().map(row))}).to_string(),
+    );
+    let flags = [
+        "--yes",
+        "--skip-preview",
+        "--protect=false",
+        "--generate-code=false",
+    ];
+    let run = stack
+        .pulumi(&[&["import", "--file", "import.json"][..], &flags].concat())
+        .success();
     assert_eq!(run.changes().len(), objects.len(), "{run}");
 
     stack.write("objects.json", serde_json::to_vec(&objects).unwrap());
     stack.expect_no_changes();
     let requests = shared.audit().by_user(&user.name);
-    assert!(requests.len() >= objects.len() && requests.iter().all(|request| request.verb == "get"), "{requests:#?}");
+    assert!(
+        requests.len() >= objects.len() && requests.iter().all(|request| request.verb == "get"),
+        "{requests:#?}"
+    );
 }
 
 /// The older CLI refuses an import that differs, and the newer one goes on to update it.
@@ -81,9 +101,20 @@ fn the_code_that_an_import_prints_previews_as_unchanged() {
     let stack = Stack::python(ControlPlane::shared().kubeconfig(), "");
     let id = site.id(&deployment());
     let flags = ["--yes", "--skip-preview", "--out", "imported.py"];
-    stack.pulumi(&[&["import", "kubernetes:apps/v1:Deployment", "web", &id][..], &flags].concat()).success();
+    stack
+        .pulumi(
+            &[
+                &["import", "kubernetes:apps/v1:Deployment", "web", &id][..],
+                &flags,
+            ]
+            .concat(),
+        )
+        .success();
     let code = stack.read("imported.py");
-    assert!(code.contains("example.test/web:1") && !code.contains("ClusterFirst"), "{code}");
+    assert!(
+        code.contains("example.test/web:1") && !code.contains("ClusterFirst"),
+        "{code}"
+    );
     stack.set_program(&code);
     stack.expect_no_changes();
 }

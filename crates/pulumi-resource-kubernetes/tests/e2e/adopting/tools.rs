@@ -13,7 +13,12 @@ fn an_import_names_the_tool_that_still_manages_the_object() {
     let plugin = site.plugin();
     for (name, manager, annotation, tool) in [
         ("a", "Terraform", "note", Some("Terraform")),
-        ("b", "Go-http-client", "meta.helm.sh/release-name", Some("Helm")),
+        (
+            "b",
+            "Go-http-client",
+            "meta.helm.sh/release-name",
+            Some("Helm"),
+        ),
         ("c", "argocd-controller", "note", Some("Argo CD")),
         ("d", "kustomize-controller", "note", Some("Flux")),
         ("e", "kubectl", "note", None),
@@ -27,7 +32,10 @@ fn an_import_names_the_tool_that_still_manages_the_object() {
         assert!(plugin.warnings().is_empty(), "`.get()` only reads");
         resource.check(&resource.inputs).unwrap();
         match tool {
-            Some(tool) => assert_says(plugin.warnings().concat(), &[&site.id(&object), &format!("managed by {tool},")]),
+            Some(tool) => assert_says(
+                plugin.warnings().concat(),
+                &[&site.id(&object), &format!("managed by {tool},")],
+            ),
             None => assert_eq!(plugin.warnings(), [""; 0]),
         }
     }
@@ -45,7 +53,10 @@ fn a_removed_field_stays_with_a_warning_until_its_manager_s_fields_are_taken_ove
 
         web.take_at(&["spec", "minReadySeconds"]);
         resource.preview(&web).unwrap();
-        assert_says(plugin.warnings().concat(), &["`spec.minReadySeconds`", "takeOverFieldsFrom: Terraform"]);
+        assert_says(
+            plugin.warnings().concat(),
+            &["`spec.minReadySeconds`", "takeOverFieldsFrom: Terraform"],
+        );
         resource.up(&web).unwrap();
         assert_eq!(site.live(&web)["spec"]["minReadySeconds"], 5);
 
@@ -53,7 +64,10 @@ fn a_removed_field_stays_with_a_warning_until_its_manager_s_fields_are_taken_ove
         let config = json!({"namespace": site.0.name, "takeOverFieldsFrom": option});
         resource.plugin = Plugin::start(Which::Ours, ControlPlane::shared().kubeconfig(), config);
         if by_annotation {
-            web.put(&["metadata", "annotations", "pulumi.com/takeOverFieldsFrom"], "Terraform");
+            web.put(
+                &["metadata", "annotations", "pulumi.com/takeOverFieldsFrom"],
+                "Terraform",
+            );
         }
         // Without the takeover, this would conflict.
         web["spec"]["template"]["spec"]["containers"][0]["image"] = "example.test/web:2".into();

@@ -29,10 +29,21 @@ struct Elsewhere {
 static ELSEWHERE: LazyLock<Elsewhere> = LazyLock::new(|| {
     let authority = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let extension = "-addext basicConstraints=critical,CA:TRUE";
-    certify(authority.path(), "ca", &format!("-x509 -newkey rsa:2048 {extension}"));
-    let flag = format!("--client-ca-file={}", authority.path().join("ca.crt").display());
+    certify(
+        authority.path(),
+        "ca",
+        &format!("-x509 -newkey rsa:2048 {extension}"),
+    );
+    let flag = format!(
+        "--client-ca-file={}",
+        authority.path().join("ca.crt").display()
+    );
     Elsewhere {
-        cluster: ControlPlane::builder().without_controllers().apiserver_flag(flag).start().unwrap(),
+        cluster: ControlPlane::builder()
+            .without_controllers()
+            .apiserver_flag(flag)
+            .start()
+            .unwrap(),
         authority,
     }
 });
@@ -41,15 +52,26 @@ static ELSEWHERE: LazyLock<Elsewhere> = LazyLock::new(|| {
 fn certify(directory: &Path, name: &str, flags: &str) {
     openssl(
         directory,
-        &format!("req -config /dev/null -noenc -subj /CN={name} -keyout {name}.key -out {name}.crt {flags}"),
+        &format!(
+            "req -config /dev/null -noenc -subj /CN={name} -keyout {name}.key -out {name}.crt {flags}"
+        ),
     );
 }
 
 /// Runs the OpenSSL that comes with the pinned Python.
 fn openssl(directory: &Path, arguments: &str) -> String {
-    let mut command = std::process::Command::new(testbed::tools::python().with_file_name("openssl"));
-    let output = command.current_dir(directory).args(arguments.split_whitespace()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut command =
+        std::process::Command::new(testbed::tools::python().with_file_name("openssl"));
+    let output = command
+        .current_dir(directory)
+        .args(arguments.split_whitespace())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -75,7 +97,10 @@ fn admin(cluster: &ControlPlane) -> Value {
 /// A kubeconfig for the shared cluster, with some fields of its entry changed.
 fn edited(changes: Value) -> String {
     let mut fields = entry(ControlPlane::shared());
-    fields.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    fields
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     kubeconfig(&fields, &admin(ControlPlane::shared())).to_string()
 }
 
@@ -93,7 +118,10 @@ fn start(config: Value) -> Plugin {
 }
 
 fn connect(kubeconfig: Option<&str>, environment: &Environment) -> kube_engine::Result<Cluster> {
-    Ok(Cluster::new(Connection::load(kubeconfig, &Overrides::default(), environment)?, Settings::default()))
+    Ok(Cluster::new(
+        Connection::load(kubeconfig, &Overrides::default(), environment)?,
+        Settings::default(),
+    ))
 }
 
 fn client(kubeconfig: impl ToString) -> Cluster {
@@ -102,8 +130,16 @@ fn client(kubeconfig: impl ToString) -> Cluster {
 
 /// What the API server knows of the caller.
 fn identity(cluster: &Cluster) -> kube_engine::Result<Value> {
-    let reviews = Resource::new("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", false);
-    Ok(block_on(cluster.post(&reviews, None, &json!({})).send())?.object["status"]["userInfo"].take())
+    let reviews = Resource::new(
+        "authentication.k8s.io/v1",
+        "SelfSubjectReview",
+        "selfsubjectreviews",
+        false,
+    );
+    Ok(
+        block_on(cluster.post(&reviews, None, &json!({})).send())?.object["status"]["userInfo"]
+            .take(),
+    )
 }
 
 #[track_caller]

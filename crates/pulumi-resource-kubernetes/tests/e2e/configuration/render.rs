@@ -16,10 +16,18 @@ use crate::lifecycle::{assert_says, config_map};
 /// The text of every file under a folder, by its path from there.
 fn files(folder: &Path) -> BTreeMap<String, String> {
     let mut all = BTreeMap::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().map(Result::unwrap) {
+    for entry in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(Result::unwrap)
+    {
         let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
         match path.is_dir() {
-            true => all.extend(files(&path).into_iter().map(|(rest, text)| (format!("{name}/{rest}"), text))),
+            true => all.extend(
+                files(&path)
+                    .into_iter()
+                    .map(|(rest, text)| (format!("{name}/{rest}"), text)),
+            ),
             false => all.extend([(name, fs::read_to_string(path).unwrap())]),
         }
     }
@@ -34,23 +42,39 @@ fn assert_renders_as_the_oracle(objects: &[Value], kubeconfig: &Path) {
     let [ours, official] = [Which::Ours, Which::Oracle].map(|which| {
         let plugin = Plugin::start(which, kubeconfig, json!({"renderYamlToDirectory": "out"}));
         for (object, index) in objects.iter().zip(0..) {
-            plugin.object(&format!("object-{index}"), object).up(object).unwrap();
+            plugin
+                .object(&format!("object-{index}"), object)
+                .up(object)
+                .unwrap();
         }
         files(&plugin.dir().join("out"))
     });
-    assert_eq!((Vec::from_iter(ours.keys()), ours.len()), (Vec::from_iter(official.keys()), objects.len()));
+    assert_eq!(
+        (Vec::from_iter(ours.keys()), ours.len()),
+        (Vec::from_iter(official.keys()), objects.len())
+    );
     for (name, text) in &ours {
-        let first = text.lines().zip(official[name].lines()).enumerate().find(|(_, (ours, official))| ours != official);
+        let first = text
+            .lines()
+            .zip(official[name].lines())
+            .enumerate()
+            .find(|(_, (ours, official))| ours != official);
         assert!(*text == official[name], "{name} differs at {first:?}");
     }
 }
 
 #[test]
 fn the_corpus_renders_byte_for_byte_as_under_the_oracle() {
-    let Some(corpus) = testbed::shared("corpus") else { return };
-    let texts = files(&corpus).into_iter().filter(|(name, _)| name.ends_with(".yaml"));
+    let Some(corpus) = testbed::shared("corpus") else {
+        return;
+    };
+    let texts = files(&corpus)
+        .into_iter()
+        .filter(|(name, _)| name.ends_with(".yaml"));
     let documents = texts.flat_map(|(_, text)| kube_yaml::documents(&text).unwrap());
-    let objects: Vec<_> = documents.map(|document| without_nulls(document.value)).collect();
+    let objects: Vec<_> = documents
+        .map(|document| without_nulls(document.value))
+        .collect();
     assert!(objects.len() > 50);
     let (closed, offline) = (Port::closed(), tempfile::NamedTempFile::new().unwrap());
     fs::write(&offline, edited(json!({"server": closed.url("https")}))).unwrap();
@@ -60,9 +84,11 @@ fn the_corpus_renders_byte_for_byte_as_under_the_oracle() {
 /// As an SDK sends it.
 fn without_nulls(value: Value) -> Value {
     match value {
-        Value::Object(map) => {
-            map.into_iter().filter(|(_, it)| !it.is_null()).map(|(key, it)| (key, without_nulls(it))).collect()
-        }
+        Value::Object(map) => map
+            .into_iter()
+            .filter(|(_, it)| !it.is_null())
+            .map(|(key, it)| (key, without_nulls(it)))
+            .collect(),
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         other => other,
     }
@@ -121,9 +147,18 @@ fn a_stack_renders_refreshes_and_is_destroyed_without_a_cluster() {
 
     stack.edit("__main__.py", "autoscaling.v1", "autoscaling.v2");
     stack.edit("__main__.py", "before", "after");
-    assert_eq!(stack.up().changes(), ["create after", "delete before", "update scaler"]);
-    let expected = ["autoscaling_v2-horizontalpodautoscaler-default-web", "v1-configmap-default-settings"];
-    assert_eq!(names(&out), expected.map(|name| format!("1-manifest/{name}.yaml")));
+    assert_eq!(
+        stack.up().changes(),
+        ["create after", "delete before", "update scaler"]
+    );
+    let expected = [
+        "autoscaling_v2-horizontalpodautoscaler-default-web",
+        "v1-configmap-default-settings",
+    ];
+    assert_eq!(
+        names(&out),
+        expected.map(|name| format!("1-manifest/{name}.yaml"))
+    );
     stack.destroy();
     assert_eq!(names(&out), [""; 0]);
 }
@@ -136,9 +171,16 @@ fn no_name_leads_out_of_the_directory() {
         object.put(&["metadata", "namespace"], name);
         let mut resource = plugin.object("it", &object);
         resource.up(&object).unwrap();
-        let [file] = &names(plugin.dir())[..] else { panic!("{:?}", names(plugin.dir())) };
-        assert_eq!(Path::new(file).parent(), Some(Path::new("a/b/out/1-manifest")));
-        plugin.configure(json!({"renderYamlToDirectory": "a/b/out"})).unwrap();
+        let [file] = &names(plugin.dir())[..] else {
+            panic!("{:?}", names(plugin.dir()))
+        };
+        assert_eq!(
+            Path::new(file).parent(),
+            Some(Path::new("a/b/out/1-manifest"))
+        );
+        plugin
+            .configure(json!({"renderYamlToDirectory": "a/b/out"}))
+            .unwrap();
         resource.destroy().unwrap();
     }
     assert_eq!(names(plugin.dir()), [""; 0]);
@@ -149,12 +191,19 @@ fn always_render_brings_back_a_file_and_a_secret_is_warned_of() {
     let object = config_map("settings", json!({"key": secret("hunter2")}));
     for (always, op) in [(false, Op::Same), (true, Op::Update)] {
         let plugin = start(json!({"renderYamlToDirectory": "out", "alwaysRender": always}));
-        let (mut resource, file) =
-            (plugin.object("it", &object), plugin.dir().join("out/1-manifest/v1-configmap-default-settings.yaml"));
+        let (mut resource, file) = (
+            plugin.object("it", &object),
+            plugin
+                .dir()
+                .join("out/1-manifest/v1-configmap-default-settings.yaml"),
+        );
         resource.up(&object).unwrap();
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         fs::remove_file(&file).unwrap();
-        assert_eq!((resource.up(&object).unwrap().op, file.exists()), (op, always));
+        assert_eq!(
+            (resource.up(&object).unwrap().op, file.exists()),
+            (op, always)
+        );
         assert_says(plugin.warnings().concat(), &["secret value in plaintext"]);
     }
 }

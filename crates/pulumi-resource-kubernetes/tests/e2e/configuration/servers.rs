@@ -26,7 +26,9 @@ impl Port {
 
     /// Passes every connection to the shared cluster, whatever it asks for in its `greeting`.
     pub fn relay(self, greeting: fn(&mut TcpStream) -> io::Result<String>) -> Server {
-        let target = ControlPlane::shared().address().trim_start_matches("https://");
+        let target = ControlPlane::shared()
+            .address()
+            .trim_start_matches("https://");
         self.serve(move |mut client, heard| {
             let asked = greeting(&mut client)?;
             heard.lock().unwrap().push(asked);
@@ -47,7 +49,10 @@ impl Port {
     ) -> Server {
         let listener: TcpListener = block_on(async { self.0.listen(128)?.into_std() }).unwrap();
         listener.set_nonblocking(false).unwrap();
-        let server = Server { address: listener.local_addr().unwrap().to_string(), heard: Arc::default() };
+        let server = Server {
+            address: listener.local_addr().unwrap().to_string(),
+            heard: Arc::default(),
+        };
         let shared = Arc::new((handle, server.heard.clone()));
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -73,11 +78,17 @@ pub enum Answer {
 
 impl Answer {
     pub fn version(minor: u32) -> Self {
-        Self::Json(200, json!({"major": "1", "minor": minor.to_string(), "gitVersion": format!("v1.{minor}.0")}))
+        Self::Json(
+            200,
+            json!({"major": "1", "minor": minor.to_string(), "gitVersion": format!("v1.{minor}.0")}),
+        )
     }
 
     pub fn refusal(code: u16, message: &str) -> Self {
-        Self::Json(code, json!({"kind": "Status", "code": code, "message": message}))
+        Self::Json(
+            code,
+            json!({"kind": "Status", "code": code, "message": message}),
+        )
     }
 }
 
@@ -110,14 +121,21 @@ impl Server {
 
     /// The same server at a second port, under a certificate from the shared cluster's authority.
     pub fn behind_tls(&self) -> Self {
-        let tls = TlsAcceptor::from(Arc::new(ControlPlane::shared().serving_certificate().server_config().unwrap()));
+        let tls = TlsAcceptor::from(Arc::new(
+            ControlPlane::shared()
+                .serving_certificate()
+                .server_config()
+                .unwrap(),
+        ));
         let plain = self.address.clone();
         Port::closed().serve(move |client, _| {
             client.set_nonblocking(true)?;
             block_on(async {
                 let mut client = tls.accept(tokio::net::TcpStream::from_std(client)?).await?;
                 let mut server = tokio::net::TcpStream::connect(&plain).await?;
-                tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+                tokio::io::copy_bidirectional(&mut client, &mut server)
+                    .await
+                    .map(drop)
             })
         })
     }
@@ -138,7 +156,9 @@ pub fn direct(_: &mut TcpStream) -> io::Result<String> {
 
 pub fn http_proxy(client: &mut TcpStream) -> io::Result<String> {
     let request = head(client)?;
-    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").map(|()| request)
+    client
+        .write_all(b"HTTP/1.1 200 OK\r\n\r\n")
+        .map(|()| request)
 }
 
 /// SOCKS5 with no login, for a host that is given by name.
@@ -148,7 +168,9 @@ pub fn socks_proxy(client: &mut TcpStream) -> io::Result<String> {
     let length = take(client, 5)?[4];
     let host = take(client, length.into())?;
     take(client, 2)?;
-    client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).map(|()| String::from_utf8_lossy(&host).into_owned())
+    client
+        .write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])
+        .map(|()| String::from_utf8_lossy(&host).into_owned())
 }
 
 fn take(client: &mut TcpStream, count: usize) -> io::Result<Vec<u8>> {

@@ -18,13 +18,22 @@ fn a_crd_keeps_one_copy_of_its_schema_and_every_edit_shows() {
         let mut resource = site.up("things", &crd);
         for _ in 0..2 {
             let outputs = resource.outputs.to_string();
-            assert!(!outputs.contains("openAPIV3Schema") && !outputs.contains("managedFields"), "{outputs}");
+            assert!(
+                !outputs.contains("openAPIV3Schema") && !outputs.contains("managedFields"),
+                "{outputs}"
+            );
             assert_eq!(resource.preview(&crd).unwrap().op, Op::Same);
             resource.refresh().unwrap();
         }
 
-        schema(&mut crd).as_object_mut().unwrap().remove("description");
-        assert_eq!(resource.up(&crd).unwrap().paths(), ["spec.versions[0].schema.openAPIV3Schema.description"]);
+        schema(&mut crd)
+            .as_object_mut()
+            .unwrap()
+            .remove("description");
+        assert_eq!(
+            resource.up(&crd).unwrap().paths(),
+            ["spec.versions[0].schema.openAPIV3Schema.description"]
+        );
         assert_eq!(schema(&mut site.live(&crd))["description"], Value::Null);
 
         let config = json!({"enableServerSideApply": server_side});
@@ -52,5 +61,8 @@ fn the_official_provider_opens_and_updates_other_kinds_as_they_are() {
     web["metadata"]["annotations"] = json!({"pulumi.com/skipAwait": "true"});
     container(&mut web)["image"] = "example.test/web:3".into();
     official.up(&web).unwrap();
-    assert_eq!(container(&mut site.live(&web))["image"], "example.test/web:3");
+    assert_eq!(
+        container(&mut site.live(&web))["image"],
+        "example.test/web:3"
+    );
 }

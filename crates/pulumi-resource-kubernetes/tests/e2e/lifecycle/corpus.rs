@@ -29,22 +29,34 @@ fn read(files: &[&str]) -> Option<Vec<Value>> {
         let text = fs::read_to_string(testbed::shared(&format!("corpus/{file}"))?).unwrap();
         // Gateway API's admission policy refuses its own CRDs until they bear the number of a release.
         let text = text.replace("bundle-version: v0.0.0-dev", "bundle-version: v1.5.0");
-        objects.extend(kube_yaml::documents(&text).unwrap().into_iter().map(|document| document.value));
+        objects.extend(
+            kube_yaml::documents(&text)
+                .unwrap()
+                .into_iter()
+                .map(|document| document.value),
+        );
     }
     // A Job that deletes itself could not be updated.
-    objects.iter_mut().for_each(|object| drop(object.take_at(&["spec", "ttlSecondsAfterFinished"])));
+    objects
+        .iter_mut()
+        .for_each(|object| drop(object.take_at(&["spec", "ttlSecondsAfterFinished"])));
     Some(objects)
 }
 
 fn declare(stack: &Stack, objects: &mut [Value], round: &str) {
-    objects.iter_mut().for_each(|object| object.put(&["metadata", "labels", "round"], round));
+    objects
+        .iter_mut()
+        .for_each(|object| object.put(&["metadata", "labels", "round"], round));
     stack.write("objects.json", serde_json::to_vec(objects).unwrap());
 }
 
 fn live(api: &testbed::control_plane::Api, object: &Value) -> Option<Value> {
     match object.namespace() {
         "" => api.get(object.api_version(), object.kind(), object.name()),
-        namespace => api.in_namespace(namespace).get(object.api_version(), object.kind(), object.name()),
+        namespace => {
+            api.in_namespace(namespace)
+                .get(object.api_version(), object.kind(), object.name())
+        }
     }
 }
 
@@ -58,7 +70,9 @@ fn every_object_is_created_updated_refreshed_and_destroyed() {
         "crds/gateway-api-crds.yaml",
         "crds/prometheus-operator-crds.yaml",
     ];
-    let Some(mut objects) = read(&files) else { return };
+    let Some(mut objects) = read(&files) else {
+        return;
+    };
     let cluster = ControlPlane::start().unwrap();
     let api = cluster.in_namespace("default");
     let stack = Stack::python(cluster.kubeconfig(), PROGRAM).without_checkpoints();
@@ -66,9 +80,17 @@ fn every_object_is_created_updated_refreshed_and_destroyed() {
     for (round, op) in [("1", "create"), ("2", "update")] {
         declare(&stack, &mut objects, round);
         let changes = stack.up().changes();
-        assert!(changes.len() == objects.len() && changes.iter().all(|change| change.starts_with(op)), "{changes:?}");
+        assert!(
+            changes.len() == objects.len() && changes.iter().all(|change| change.starts_with(op)),
+            "{changes:?}"
+        );
         for object in &objects {
-            assert_eq!(live(&api, object).unwrap()["metadata"]["labels"]["round"], round, "{}", object.name());
+            assert_eq!(
+                live(&api, object).unwrap()["metadata"]["labels"]["round"],
+                round,
+                "{}",
+                object.name()
+            );
         }
     }
     stack.refresh();
@@ -80,10 +102,14 @@ fn every_object_is_created_updated_refreshed_and_destroyed() {
 
 /// Each plugin in turn opens what the other left, and updates it.
 fn swap(first: Which, second: Which, server_side: bool) {
-    let Some(mut objects) = read(&["manifests/argo-cd.yaml"]) else { return };
+    let Some(mut objects) = read(&["manifests/argo-cd.yaml"]) else {
+        return;
+    };
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("swap");
-    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM).without_checkpoints().with_plugin(first.clone());
+    let mut stack = Stack::python(cluster.kubeconfig(), PROGRAM)
+        .without_checkpoints()
+        .with_plugin(first.clone());
     stack.write(
         "Pulumi.yaml",
         format!(
@@ -99,12 +125,21 @@ fn swap(first: Which, second: Which, server_side: bool) {
     stack.refresh();
     stack.expect_no_changes();
 
-    let server = objects.iter().position(|object| object.kind() == "Deployment").unwrap();
+    let server = objects
+        .iter()
+        .position(|object| object.kind() == "Deployment")
+        .unwrap();
     super::container(&mut objects[server])["image"] = "example.test/argocd:2".into();
     declare(&stack, &mut objects, "2");
     let changes = stack.up().changes();
-    assert!(changes.len() == objects.len() && changes.iter().all(|change| change.starts_with("update")), "{changes:?}");
-    assert_eq!(super::container(&mut live(&namespace, &objects[server]).unwrap())["image"], "example.test/argocd:2");
+    assert!(
+        changes.len() == objects.len() && changes.iter().all(|change| change.starts_with("update")),
+        "{changes:?}"
+    );
+    assert_eq!(
+        super::container(&mut live(&namespace, &objects[server]).unwrap())["image"],
+        "example.test/argocd:2"
+    );
 
     stack.use_plugin(first);
     stack.expect_no_changes();

@@ -41,19 +41,32 @@ fn a_replacement_waits_for_its_name_when_the_deletion_was_not_awaited() {
         settings["metadata"]["annotations"] = json!({"pulumi.com/skipAwait": "true"});
         let mut resource = site.up("settings", &settings);
         let hold = |finalizers| {
-            site.namespace.patch("v1", "ConfigMap", "settings", json!({"metadata": {"finalizers": finalizers}}))
+            site.namespace.patch(
+                "v1",
+                "ConfigMap",
+                "settings",
+                json!({"metadata": {"finalizers": finalizers}}),
+            )
         };
         hold(json!(["example.test/hold"]));
 
         settings["data"]["a"] = "2".into();
         thread::scope(|scope| {
             let replacing = scope.spawn(|| resource.up(&settings));
-            eventually("a retry", || site.plugin.statuses().into_iter().find(|it| it.contains("is being deleted")));
+            eventually("a retry", || {
+                site.plugin
+                    .statuses()
+                    .into_iter()
+                    .find(|it| it.contains("is being deleted"))
+            });
             hold(json!(null));
             replacing.join().unwrap().unwrap();
         });
         let live = site.live(&settings);
-        assert_eq!((&live["data"]["a"], live.meta("deletionTimestamp")), (&json!("2"), ""));
+        assert_eq!(
+            (&live["data"]["a"], live.meta("deletionTimestamp")),
+            (&json!("2"), "")
+        );
     }
 }
 
@@ -82,7 +95,10 @@ fn a_refresh_between_the_takeover_and_the_delete_does_not_win_the_object_back() 
 
     // The official provider sees no change in a claimed object.
     let oracle = start(Which::Oracle, &site.namespace, json!({}));
-    assert_eq!(new.under(&oracle).preview(&settings).unwrap().op, testbed::Op::Same);
+    assert_eq!(
+        new.under(&oracle).preview(&settings).unwrap().op,
+        testbed::Op::Same
+    );
     new.destroy().unwrap();
     site.namespace.wait_gone("v1", "ConfigMap", "settings");
 }
@@ -97,17 +113,26 @@ fn with_upsert_a_rename_and_a_create_first_replacement_keep_the_object() {
     "#;
     let stack = Stack::python(
         cluster.kubeconfig(),
-        &program.replace(r#""settings""#, &format!(r#""settings", "namespace": "{}""#, namespace.name)),
+        &program.replace(
+            r#""settings""#,
+            &format!(r#""settings", "namespace": "{}""#, namespace.name),
+        ),
     )
     .with_env("PULUMI_K8S_UPSERT_EXISTING_OBJECTS", "true")
     .with_env("PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE", "true");
-    let live = || namespace.get("v1", "ConfigMap", "settings").expect("the object to exist");
+    let live = || {
+        namespace
+            .get("v1", "ConfigMap", "settings")
+            .expect("the object to exist")
+    };
     stack.up();
     let uid = live().uid().to_owned();
 
     stack.edit("__main__.py", "before", "after");
     assert_eq!(stack.up().changes(), ["create after", "delete before"]);
-    let replaced = stack.pulumi(&["up", "--yes", "--skip-preview", "--replace", "**::after"]).success();
+    let replaced = stack
+        .pulumi(&["up", "--yes", "--skip-preview", "--replace", "**::after"])
+        .success();
     assert_eq!(replaced.changes(), ["replace after"]);
     assert_eq!(live().uid(), uid);
 
@@ -121,7 +146,8 @@ fn with_upsert_a_rename_and_a_create_first_replacement_keep_the_object() {
 fn a_namespace_says_what_goes_with_it_or_refuses() {
     let site = Site::new();
     let name = ControlPlane::shared().unique("doomed");
-    let mut namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    let mut namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     namespace["metadata"]["annotations"] =
         json!({"pulumi.com/deleteOnlyIfEmpty": "true", "pulumi.com/skipAwait": "true"});
     let mut resource = site.up("doomed", &namespace);
@@ -129,7 +155,10 @@ fn a_namespace_says_what_goes_with_it_or_refuses() {
     inside.create(config_map("ledger", json!({})));
     inside.wait_for("v1", "ServiceAccount", "default", |_| true);
 
-    assert_says(resource.destroy().unwrap_err(), &["still holds 1 ConfigMap (ledger).", "deleteOnlyIfEmpty"]);
+    assert_says(
+        resource.destroy().unwrap_err(),
+        &["still holds 1 ConfigMap (ledger).", "deleteOnlyIfEmpty"],
+    );
     assert_eq!(site.live(&namespace)["status"]["phase"], "Active");
 
     namespace.take_at(&["metadata", "annotations", "pulumi.com/deleteOnlyIfEmpty"]);
@@ -144,8 +173,12 @@ fn a_crd_is_kept_while_it_has_objects_if_the_stack_asks() {
     let crd = things("Namespaced");
     let mut definition = site.up("things", &crd);
     let mut one = site.up("one", &thing(&crd, "one"));
-    assert_says(definition.destroy().unwrap_err(), &[&format!("1 Thing ({}/one)", site.namespace.name)]);
+    assert_says(
+        definition.destroy().unwrap_err(),
+        &[&format!("1 Thing ({}/one)", site.namespace.name)],
+    );
     one.destroy().unwrap();
     definition.destroy().unwrap();
-    site.namespace.wait_gone(crd.api_version(), crd.kind(), crd.name());
+    site.namespace
+        .wait_gone(crd.api_version(), crd.kind(), crd.name());
 }

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 pub fn full(slot: Slot, depth: usize) -> Value {
     match slot.shape() {
         Shape::Struct(_) if depth == 0 => json!({}),
-        Shape::Struct(fields) => fields.fields().map(|(name, slot)| (name, full(slot, depth - 1))).collect(),
+        Shape::Struct(fields) => fields
+            .fields()
+            .map(|(name, slot)| (name, full(slot, depth - 1)))
+            .collect(),
         Shape::List(item) => json!([full(item, depth)]),
         Shape::Map(entry) => json!({"key": full(entry, depth)}),
         Shape::Any => json!({"key": "text"}),
@@ -35,7 +38,9 @@ pub fn some(rng: &mut Rng, slot: Slot, template: &Value) -> Value {
             };
             fields.into_iter().filter_map(chosen).collect()
         }
-        Shape::List(item) => (0..rng.usize(0..3)).map(|_| some(rng, item, &template[0])).collect(),
+        Shape::List(item) => (0..rng.usize(0..3))
+            .map(|_| some(rng, item, &template[0]))
+            .collect(),
         Shape::Map(entry) => ["a", "b-c", "d.e/f"][..rng.usize(0..4)]
             .iter()
             .map(|key| (*key, some(rng, entry, &template["key"])))
@@ -47,33 +52,78 @@ pub fn some(rng: &mut Rng, slot: Slot, template: &Value) -> Value {
         Shape::Int => pick(json!([0, 1, 443])),
         Shape::Float => pick(json!([0, 1, 2.5])),
         Shape::Bytes => pick(json!(["", "YQ==", "dGV4\ndA==\n"])),
-        Shape::Time => pick(json!(["2026-01-02T03:04:05Z", "2026-01-02T03:04:05.5+02:00"])),
-        Shape::MicroTime => pick(json!(["2026-01-02T03:04:05.000006Z", "2026-01-02T03:04:05.500000-07:00"])),
+        Shape::Time => pick(json!([
+            "2026-01-02T03:04:05Z",
+            "2026-01-02T03:04:05.5+02:00"
+        ])),
+        Shape::MicroTime => pick(json!([
+            "2026-01-02T03:04:05.000006Z",
+            "2026-01-02T03:04:05.500000-07:00"
+        ])),
         Shape::Quantity => quantity(rng),
     }
 }
 
 pub fn quantity(rng: &mut Rng) -> Value {
-    let whole = rng.choice(["0", "1", "7", "08", "12", "100", "1000", "1024", "2048", "1500000", "+3"]).unwrap();
-    let fraction = rng.choice(["", "", "", ".", ".0", ".5", ".25", ".125", ".250", ".0001", ".0000000001"]).unwrap();
-    let suffix = rng.choice(["", "", "n", "u", "m", "k", "M", "G", "Ki", "Mi", "Gi", "Ti", "e3", "e-3", "E2"]).unwrap();
+    let whole = rng
+        .choice([
+            "0", "1", "7", "08", "12", "100", "1000", "1024", "2048", "1500000", "+3",
+        ])
+        .unwrap();
+    let fraction = rng
+        .choice([
+            "",
+            "",
+            "",
+            ".",
+            ".0",
+            ".5",
+            ".25",
+            ".125",
+            ".250",
+            ".0001",
+            ".0000000001",
+        ])
+        .unwrap();
+    let suffix = rng
+        .choice([
+            "", "", "n", "u", "m", "k", "M", "G", "Ki", "Mi", "Gi", "Ti", "e3", "e-3", "E2",
+        ])
+        .unwrap();
     let text = format!("{whole}{fraction}{suffix}");
-    text.parse::<f64>().ok().filter(|_| rng.bool()).map_or(text.into(), Value::from)
+    text.parse::<f64>()
+        .ok()
+        .filter(|_| rng.bool())
+        .map_or(text.into(), Value::from)
 }
 
 /// Adds, removes, reorders or changes something in a value.
 pub fn edit(rng: &mut Rng, slot: Slot, template: &Value, value: &mut Value) {
     match (slot.shape(), value) {
-        (Shape::Struct(_), Value::Object(map)) if template.as_object().is_some_and(|fields| !fields.is_empty()) => {
-            let present = rng.choice(map.keys().cloned().collect::<Vec<_>>()).filter(|_| rng.u8(0..5) > 0);
-            let name = present.unwrap_or_else(|| rng.choice(template.as_object().unwrap().keys()).unwrap().clone());
+        (Shape::Struct(_), Value::Object(map))
+            if template
+                .as_object()
+                .is_some_and(|fields| !fields.is_empty()) =>
+        {
+            let present = rng
+                .choice(map.keys().cloned().collect::<Vec<_>>())
+                .filter(|_| rng.u8(0..5) > 0);
+            let name = present.unwrap_or_else(|| {
+                rng.choice(template.as_object().unwrap().keys())
+                    .unwrap()
+                    .clone()
+            });
             match map.get_mut(&name) {
-                None => drop(map.insert(name.clone(), some(rng, slot.child(&name), &template[&name]))),
+                None => {
+                    drop(map.insert(name.clone(), some(rng, slot.child(&name), &template[&name])))
+                }
                 Some(_) if rng.u8(0..8) == 0 => drop(map.remove(&name)),
                 Some(value) => edit(rng, slot.child(&name), &template[&name], value),
             }
         }
-        (Shape::List(_), Value::Array(items)) if items.len() > 1 && rng.u8(0..4) == 0 => items.reverse(),
+        (Shape::List(_), Value::Array(items)) if items.len() > 1 && rng.u8(0..4) == 0 => {
+            items.reverse()
+        }
         (Shape::List(item), Value::Array(items)) if !items.is_empty() && rng.bool() => {
             edit(rng, item, &template[0], &mut items[0])
         }

@@ -46,7 +46,8 @@ impl Site {
     }
 
     fn find(&self, object: &Value) -> Option<Value> {
-        self.namespace.get(object.api_version(), object.kind(), object.name())
+        self.namespace
+            .get(object.api_version(), object.kind(), object.name())
     }
 
     #[track_caller]
@@ -62,7 +63,9 @@ impl Site {
     fn assert_warned(&self, parts: &[&str]) {
         let warnings = self.plugin.warnings();
         assert!(
-            warnings.iter().any(|warning| parts.iter().all(|part| warning.contains(part))),
+            warnings
+                .iter()
+                .any(|warning| parts.iter().all(|part| warning.contains(part))),
             "{parts:?} in {warnings:#?}"
         );
     }
@@ -76,7 +79,10 @@ fn start(which: Which, namespace: &Namespace, mut config: Value) -> Plugin {
 #[track_caller]
 pub(crate) fn assert_says(error: impl ToString, parts: &[&str]) {
     let message = error.to_string();
-    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} in {message}");
+    assert!(
+        parts.iter().all(|part| message.contains(part)),
+        "{parts:?} in {message}"
+    );
 }
 
 pub(crate) fn config_map(name: &str, data: Value) -> Value {

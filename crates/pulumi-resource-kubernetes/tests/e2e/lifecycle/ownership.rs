@@ -19,14 +19,25 @@ fn an_edit_by_kubectl_is_shown_and_undone_and_undeclared_fields_stay() {
     for site in Site::in_both_modes() {
         let web = deployment();
         let mut resource = site.up("web", &web);
-        site.kubectl(&["set", "image", "deployment/web", "main=example.test/web:hotfix"]);
+        site.kubectl(&[
+            "set",
+            "image",
+            "deployment/web",
+            "main=example.test/web:hotfix",
+        ]);
         site.kubectl(&["set", "env", "deployment/web", "DEBUG=1"]);
 
         resource.refresh().unwrap();
-        assert_eq!(resource.preview(&web).unwrap().paths(), ["spec.template.spec.containers[0].image"]);
+        assert_eq!(
+            resource.preview(&web).unwrap().paths(),
+            ["spec.template.spec.containers[0].image"]
+        );
         update(&mut resource, &web);
         let main = container(&mut site.live(&web)).take();
-        assert_eq!((&main["image"], &main["env"][0]["name"]), (&json!("example.test/web:1"), &json!("DEBUG")));
+        assert_eq!(
+            (&main["image"], &main["env"][0]["name"]),
+            (&json!("example.test/web:1"), &json!("DEBUG"))
+        );
     }
 }
 
@@ -35,7 +46,8 @@ fn any_other_owner_is_a_conflict_with_both_values_and_both_remedies() {
     let site = Site::new();
     let mut web = deployment();
     let mut resource = site.up("web", &web);
-    let mut theirs = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}});
+    let mut theirs =
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}});
     theirs.put(
         &["spec", "template", "spec", "containers"],
         json!([{"name": "main", "image": "example.test/web:theirs"}]),
@@ -44,19 +56,38 @@ fn any_other_owner_is_a_conflict_with_both_values_and_both_remedies() {
 
     web["metadata"]["labels"] = json!({"round": "2"});
     let path = "spec.template.spec.containers[0].image";
-    for error in [resource.preview(&web).unwrap_err(), resource.up(&web).unwrap_err()] {
+    for error in [
+        resource.preview(&web).unwrap_err(),
+        resource.up(&web).unwrap_err(),
+    ] {
         assert!(error.as_partial().is_none());
-        assert_says(error, &[path, "image-updater", "web:theirs", "web:1", "ignoreChanges", "patchForce"]);
+        assert_says(
+            error,
+            &[
+                path,
+                "image-updater",
+                "web:theirs",
+                "web:1",
+                "ignoreChanges",
+                "patchForce",
+            ],
+        );
     }
 
     resource.ignore_changes = vec!["spec.template.spec.containers[*].image".into()];
     update(&mut resource, &web);
-    assert_eq!(container(&mut site.live(&web))["image"], "example.test/web:theirs");
+    assert_eq!(
+        container(&mut site.live(&web))["image"],
+        "example.test/web:theirs"
+    );
 
     resource.ignore_changes.clear();
     web["metadata"]["annotations"] = json!({"pulumi.com/patchForce": "true"});
     update(&mut resource, &web);
-    assert_eq!(container(&mut site.live(&web))["image"], "example.test/web:1");
+    assert_eq!(
+        container(&mut site.live(&web))["image"],
+        "example.test/web:1"
+    );
 }
 
 #[test]
@@ -75,7 +106,10 @@ fn an_ignored_field_keeps_its_live_value() {
 
         settings["metadata"]["labels"] = json!({"round": "2"});
         update(&mut resource, &settings);
-        assert_eq!(site.live(&settings).annotation("example.test/a-b"), Some("live"));
+        assert_eq!(
+            site.live(&settings).annotation("example.test/a-b"),
+            Some("live")
+        );
     }
 }
 
@@ -92,7 +126,10 @@ fn the_strategy_changes_to_recreate_before_and_after_a_first_update() {
             }
             web["spec"]["strategy"] = json!({"type": "Recreate"});
             update(&mut resource, &web);
-            assert_eq!(site.live(&web)["spec"]["strategy"], json!({"type": "Recreate"}));
+            assert_eq!(
+                site.live(&web)["spec"]["strategy"],
+                json!({"type": "Recreate"})
+            );
         }
     }
 }
@@ -110,7 +147,10 @@ fn a_field_removed_from_the_program_goes_in_the_preview_too() {
         let predicted = container(&mut resource.preview(&web).unwrap().outputs).take();
         update(&mut resource, &web);
         assert_eq!(*container(&mut site.live(&web)), predicted);
-        assert!(predicted["livenessProbe"].is_null() && predicted["readinessProbe"]["httpGet"].is_null());
+        assert!(
+            predicted["livenessProbe"].is_null()
+                && predicted["readinessProbe"]["httpGet"].is_null()
+        );
     }
 }
 
@@ -121,7 +161,15 @@ fn an_injected_container_is_no_drift_but_an_appended_argument_is() {
     container(&mut web)["args"] = json!(["serve"]);
     container(&mut web)["resources"] = json!({"limits": {"cpu": "0.0001", "memory": "1024Mi"}});
     let mut resource = site.up("web", &web);
-    let edit = |patch: Value| site.kubectl(&["patch", "deployment/web", "--type=json", "--patch", &patch.to_string()]);
+    let edit = |patch: Value| {
+        site.kubectl(&[
+            "patch",
+            "deployment/web",
+            "--type=json",
+            "--patch",
+            &patch.to_string(),
+        ])
+    };
 
     edit(
         json!([{"op": "add", "path": "/spec/template/spec/containers/0", "value": {"name": "proxy", "image": "example.test/proxy"}}]),
@@ -129,12 +177,20 @@ fn an_injected_container_is_no_drift_but_an_appended_argument_is() {
     resource.refresh().unwrap();
     assert_eq!(resource.preview(&web).unwrap().op, Op::Same);
 
-    edit(json!([{"op": "add", "path": "/spec/template/spec/containers/1/args/-", "value": "--insecure"}]));
+    edit(
+        json!([{"op": "add", "path": "/spec/template/spec/containers/1/args/-", "value": "--insecure"}]),
+    );
     resource.refresh().unwrap();
-    assert_eq!(resource.preview(&web).unwrap().paths(), ["spec.template.spec.containers[0].args[1]"]);
+    assert_eq!(
+        resource.preview(&web).unwrap().paths(),
+        ["spec.template.spec.containers[0].args[1]"]
+    );
     update(&mut resource, &web);
     let containers = site.live(&web)["spec"]["template"]["spec"]["containers"].take();
-    assert_eq!((&containers[0]["name"], &containers[1]["args"]), (&json!("proxy"), &json!(["serve"])));
+    assert_eq!(
+        (&containers[0]["name"], &containers[1]["args"]),
+        (&json!("proxy"), &json!(["serve"]))
+    );
 }
 
 #[test]
@@ -148,12 +204,14 @@ fn updating_a_crd_keeps_what_others_put_in_it() {
             crd.name(),
             json!({"metadata": {"labels": {"theirs": "1"}}}),
         );
-        crd["spec"]["names"]["shortNames"] = json!([crd["spec"]["group"].as_str().unwrap().split('.').next()]);
+        crd["spec"]["names"]["shortNames"] =
+            json!([crd["spec"]["group"].as_str().unwrap().split('.').next()]);
         update(&mut resource, &crd);
         assert_eq!(site.live(&crd)["metadata"]["labels"]["theirs"], "1");
 
         let mut one = thing(&crd, "one");
-        (one["anything"], one["inputs"], one["live"]) = (json!({"on": false, "list": [1]}), json!([]), json!(true));
+        (one["anything"], one["inputs"], one["live"]) =
+            (json!({"on": false, "list": [1]}), json!([]), json!(true));
         let mut resource = site.up("one", &one);
         one["anything"] = json!({"list": []});
         update(&mut resource, &one);
@@ -163,9 +221,13 @@ fn updating_a_crd_keeps_what_others_put_in_it() {
 
 #[test]
 fn a_stack_moves_between_the_apply_modes_and_to_a_manager_of_its_choice() {
-    let client_side = Site::with(json!({"enableServerSideApply": false, "enableConfigMapMutable": true}));
-    let server_side =
-        super::start(testbed::Which::Ours, &client_side.namespace, json!({"enableConfigMapMutable": true}));
+    let client_side =
+        Site::with(json!({"enableServerSideApply": false, "enableConfigMapMutable": true}));
+    let server_side = super::start(
+        testbed::Which::Ours,
+        &client_side.namespace,
+        json!({"enableConfigMapMutable": true}),
+    );
     let mut settings = config_map("settings", json!({"a": "1", "b": "1", "c": "1"}));
     let mut resource = client_side.up("settings", &settings).under(&server_side);
 
@@ -177,7 +239,10 @@ fn a_stack_moves_between_the_apply_modes_and_to_a_manager_of_its_choice() {
 
     let live = client_side.live(&settings);
     assert_eq!(live["data"], json!({"a": "3"}));
-    assert_eq!(Vec::from_iter(kube_types::fields::entries(&live).map(|entry| entry.manager())), ["chosen"]);
+    assert_eq!(
+        Vec::from_iter(kube_types::fields::entries(&live).map(|entry| entry.manager())),
+        ["chosen"]
+    );
 }
 
 #[test]
@@ -190,10 +255,18 @@ fn a_toleration_that_a_queue_gave_a_job_does_not_replace_it() {
     let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "work"}});
     job["spec"] = json!({"suspend": true, "template": deployment()["spec"]["template"]});
     job.put(&["spec", "template", "spec", "restartPolicy"], "Never");
-    job.put(&["spec", "template", "spec", "tolerations"], json!([{"key": "ours"}]));
+    job.put(
+        &["spec", "template", "spec", "tolerations"],
+        json!([{"key": "ours"}]),
+    );
     let mut resource = site.up("work", &job);
     let pod = json!({"tolerations": [{"key": "ours"}, {"key": "spot"}]});
-    site.namespace.patch("batch/v1", "Job", "work", json!({"spec": {"template": {"spec": pod}}}));
+    site.namespace.patch(
+        "batch/v1",
+        "Job",
+        "work",
+        json!({"spec": {"template": {"spec": pod}}}),
+    );
     resource.refresh().unwrap();
     assert_eq!(resource.preview(&job).unwrap().op, Op::Same);
 }

@@ -16,7 +16,8 @@ fn patch(site: &Site, object: &Value) -> Resource {
 #[test]
 fn a_patch_adds_changes_and_removes_its_own_fields_only() {
     let site = Site::new();
-    site.namespace.create(config_map("settings", json!({"theirs": "1"})));
+    site.namespace
+        .create(config_map("settings", json!({"theirs": "1"})));
     let mut ours = config_map("settings", json!({"a": "1"}));
     let mut resource = patch(&site, &ours);
     ours["data"] = json!({"b": "2"});
@@ -24,18 +25,38 @@ fn a_patch_adds_changes_and_removes_its_own_fields_only() {
     assert_eq!(site.live(&ours)["data"], json!({"theirs": "1", "b": "2"}));
 
     // It makes no difference that the stack has gone over to client-side apply.
-    resource.under(&start(Which::Ours, &site.namespace, json!({"enableServerSideApply": false}))).destroy().unwrap();
+    resource
+        .under(&start(
+            Which::Ours,
+            &site.namespace,
+            json!({"enableServerSideApply": false}),
+        ))
+        .destroy()
+        .unwrap();
     assert_eq!(site.live(&ours)["data"], json!({"theirs": "1"}));
 }
 
 #[test]
 fn a_new_patch_s_conflict_shows_in_the_preview() {
     let site = Site::new();
-    site.namespace.create(config_map("settings", json!({"mode": "theirs"})));
+    site.namespace
+        .create(config_map("settings", json!({"mode": "theirs"})));
     let ours = config_map("settings", json!({"mode": "ours"}));
     let mut resource = site.plugin.patch("patch", &ours);
-    for error in [resource.preview(&ours).unwrap_err(), resource.up(&ours).unwrap_err()] {
-        assert_says(error, &["data.mode", "testbed", "\"theirs\"", "\"ours\"", "patchForce"]);
+    for error in [
+        resource.preview(&ours).unwrap_err(),
+        resource.up(&ours).unwrap_err(),
+    ] {
+        assert_says(
+            error,
+            &[
+                "data.mode",
+                "testbed",
+                "\"theirs\"",
+                "\"ours\"",
+                "patchForce",
+            ],
+        );
     }
 }
 
@@ -44,8 +65,7 @@ fn destroying_a_patch_that_holds_a_required_field_leaves_that_value_and_says_so(
     let site = Site::new();
     site.namespace.create(deployment());
     let mut ours = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
-    ours["metadata"] =
-        json!({"name": "web", "labels": {"patched": "yes"}, "annotations": {"pulumi.com/patchForce": "true"}});
+    ours["metadata"] = json!({"name": "web", "labels": {"patched": "yes"}, "annotations": {"pulumi.com/patchForce": "true"}});
     ours.put(
         &["spec", "template", "spec", "containers"],
         json!([{"name": "main", "image": "example.test/web:2", "tty": true}]),
@@ -77,14 +97,16 @@ fn a_crd_and_a_cluster_scoped_custom_object_can_be_patched() {
     let one = thing(&crd, "one");
     site.up("one", &one);
     for target in [&crd, &one] {
-        let mut ours =
-            json!({"apiVersion": target.api_version(), "kind": target.kind(), "metadata": {"name": target.name()}});
+        let mut ours = json!({"apiVersion": target.api_version(), "kind": target.kind(), "metadata": {"name": target.name()}});
         ours["metadata"]["labels"] = json!({"round": "1"});
         let mut resource = patch(&site, &ours);
         assert_eq!(resource.inputs.namespace(), "");
         ours["metadata"]["labels"] = json!({"round": "2"});
         resource.up(&ours).unwrap();
-        assert_eq!(site.live(target)["metadata"]["labels"], json!({"round": "2"}));
+        assert_eq!(
+            site.live(target)["metadata"]["labels"],
+            json!({"round": "2"})
+        );
     }
     assert_eq!(site.live(&crd)["spec"]["scope"], "Cluster");
 }

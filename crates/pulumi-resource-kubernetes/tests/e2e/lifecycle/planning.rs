@@ -21,18 +21,29 @@ fn the_oldest_supported_cli_takes_a_program_through_its_whole_life() {
         second = k8s.core.v1.Secret("second", metadata={"namespace": "NAMESPACE"}, string_data={"peer": first.metadata.uid})
         pulumi.export("first", first.metadata.name)
     "#;
-    let stack =
-        Stack::python(cluster.kubeconfig(), &program.replace("NAMESPACE", &namespace.name)).with_cli(Cli::V3_125);
+    let stack = Stack::python(
+        cluster.kubeconfig(),
+        &program.replace("NAMESPACE", &namespace.name),
+    )
+    .with_cli(Cli::V3_125);
     stack.pulumi(&["up", "--yes"]).success();
     let name = stack.outputs()["first"].as_str().unwrap().to_owned();
-    assert_eq!(namespace.get("v1", "ConfigMap", &name).unwrap()["data"], json!({"mode": "fast", "seen": "found"}));
+    assert_eq!(
+        namespace.get("v1", "ConfigMap", &name).unwrap()["data"],
+        json!({"mode": "fast", "seen": "found"})
+    );
 
     stack.refresh();
     stack.edit("__main__.py", "fast", "slow");
     assert_eq!(stack.up().changes(), ["replace first", "replace second"]);
     assert_eq!(namespace.get("v1", "ConfigMap", &name), None);
     stack.destroy();
-    assert!(namespace.list("v1", "Secret").iter().all(|secret| secret["type"] != "Opaque"));
+    assert!(
+        namespace
+            .list("v1", "Secret")
+            .iter()
+            .all(|secret| secret["type"] != "Opaque")
+    );
     assert!(namespace.get("v1", "ConfigMap", "existing").is_some());
 }
 
@@ -43,7 +54,10 @@ fn a_misspelt_field_and_the_server_s_own_warnings_are_shown() {
     container(&mut web)["imagePullPolcy"] = "Never".into();
     container(&mut web)["env"] = json!([{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]);
     site.plugin.object("web", &web).preview(&web).unwrap();
-    site.assert_warned(&["`spec.template.spec.containers[0].imagePullPolcy`", "`imagePullPolicy`"]);
+    site.assert_warned(&[
+        "`spec.template.spec.containers[0].imagePullPolcy`",
+        "`imagePullPolicy`",
+    ]);
     if testbed::tools::kubernetes_minor() >= 29 {
         site.assert_warned(&["The API server warns", "hides previous definition"]);
     }
@@ -55,7 +69,13 @@ fn a_replacement_under_the_same_name_warns_that_it_deletes_first() {
     let mut settings = config_map("settings", json!({"a": "1"}));
     let mut resource = site.up("settings", &settings);
     settings["data"]["a"] = "2".into();
-    assert!(resource.preview(&settings).unwrap().diff.delete_before_replace);
+    assert!(
+        resource
+            .preview(&settings)
+            .unwrap()
+            .diff
+            .delete_before_replace
+    );
     site.assert_warned(&["`data.a`", "deleted before"]);
     assert_eq!(site.plugin.warnings().len(), 1);
     assert_eq!(resource.up(&settings).unwrap().op, Op::Replace);
@@ -84,11 +104,21 @@ fn a_naming_policy_that_repeats_the_name_deletes_first() {
             ..Default::default()
         };
         assert_eq!(to_json(request.news.clone()).name(), resource.name());
-        assert_eq!(block_on(client.diff(request)).unwrap().delete_before_replace, deletes_first);
+        assert_eq!(
+            block_on(client.diff(request))
+                .unwrap()
+                .delete_before_replace,
+            deletes_first
+        );
     }
 
     // A generated name survives the loss of its mark in the cluster.
-    site.namespace.patch("v1", "ConfigMap", &resource.name(), json!({"metadata": {"annotations": null}}));
+    site.namespace.patch(
+        "v1",
+        "ConfigMap",
+        &resource.name(),
+        json!({"metadata": {"annotations": null}}),
+    );
     resource.refresh().unwrap();
     settings["data"]["a"] = "1".into();
     assert_eq!(resource.preview(&settings).unwrap().op, Op::Same);
@@ -101,12 +131,19 @@ fn one_unknown_value_changes_nothing_else() {
     let resource = site.up("login", &login);
     login["metadata"]["labels"]["a"] = unknown();
     let change = resource.preview(&login).unwrap();
-    assert_eq!((change.op, change.paths()), (Op::Update, vec!["metadata.labels.a"]));
+    assert_eq!(
+        (change.op, change.paths()),
+        (Op::Update, vec!["metadata.labels.a"])
+    );
 
     login["metadata"]["namespace"] = unknown();
     let change = resource.preview(&login).unwrap();
     assert_eq!(
-        (change.op, change.diff.delete_before_replace, &change.inputs["metadata"]["namespace"]),
+        (
+            change.op,
+            change.diff.delete_before_replace,
+            &change.inputs["metadata"]["namespace"]
+        ),
         (Op::Replace, false, &unknown())
     );
 }
@@ -115,13 +152,29 @@ fn one_unknown_value_changes_nothing_else() {
 fn a_patch_s_name_and_a_crd_s_group_may_be_unknown() {
     let site = Site::new();
     let mut fragment = config_map("", json!({"a": "1"}));
-    assert_says(site.plugin.patch("patch", &fragment).preview(&fragment).unwrap_err(), &["`.metadata.name`"]);
+    assert_says(
+        site.plugin
+            .patch("patch", &fragment)
+            .preview(&fragment)
+            .unwrap_err(),
+        &["`.metadata.name`"],
+    );
     fragment["metadata"]["name"] = unknown();
-    assert_eq!(site.plugin.patch("patch", &fragment).preview(&fragment).unwrap().op, Op::Create);
+    assert_eq!(
+        site.plugin
+            .patch("patch", &fragment)
+            .preview(&fragment)
+            .unwrap()
+            .op,
+        Op::Create
+    );
 
     let mut crd = things("Namespaced");
     (crd["spec"]["group"], crd["spec"]["names"]) = (unknown(), unknown());
-    assert_eq!(site.plugin.object("things", &crd).preview(&crd).unwrap().op, Op::Create);
+    assert_eq!(
+        site.plugin.object("things", &crd).preview(&crd).unwrap().op,
+        Op::Create
+    );
 }
 
 #[test]
@@ -140,7 +193,8 @@ fn empty_values_that_the_server_drops_never_differ() {
 fn a_job_s_parallelism_changes_in_place() {
     let site = Site::new();
     let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "work", "annotations": {"pulumi.com/skipAwait": "true"}}});
-    job["spec"] = json!({"parallelism": 1, "suspend": true, "template": deployment()["spec"]["template"]});
+    job["spec"] =
+        json!({"parallelism": 1, "suspend": true, "template": deployment()["spec"]["template"]});
     job["spec"]["template"]["spec"]["restartPolicy"] = "Never".into();
     let mut resource = site.up("work", &job);
     job["spec"]["parallelism"] = 2.into();
@@ -153,9 +207,14 @@ fn a_job_s_parallelism_changes_in_place() {
 #[test]
 fn the_server_names_an_object_only_under_client_side_apply() {
     let [server_side, client_side] = Site::in_both_modes();
-    let mut settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "settings-"}});
+    let mut settings =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "settings-"}});
     assert_says(
-        server_side.plugin.object("settings", &settings).up(&settings).unwrap_err(),
+        server_side
+            .plugin
+            .object("settings", &settings)
+            .up(&settings)
+            .unwrap_err(),
         &["generateName", "Server-Side Apply"],
     );
 
@@ -164,13 +223,21 @@ fn the_server_names_an_object_only_under_client_side_apply() {
     assert_eq!(resource.up(&settings).unwrap().op, Op::Update);
     settings["metadata"]["name"] = resource.name().into();
     assert_eq!(resource.preview(&settings).unwrap().op, Op::Same);
-    assert_eq!(client_side.live(&settings)["metadata"]["labels"]["round"], "2");
+    assert_eq!(
+        client_side.live(&settings)["metadata"]["labels"]["round"],
+        "2"
+    );
 }
 
 fn stateful_set() -> Value {
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1024Mi"}}});
+    let claim =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1024Mi"}}});
     let mut set = deployment();
-    (set["kind"], set["spec"]["replicas"], set["spec"]["serviceName"]) = ("StatefulSet".into(), 0.into(), "web".into());
+    (
+        set["kind"],
+        set["spec"]["replicas"],
+        set["spec"]["serviceName"],
+    ) = ("StatefulSet".into(), 0.into(), "web".into());
     set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim}]);
     set
 }
@@ -180,7 +247,11 @@ fn spelling_out_a_fixed_value_that_the_object_has_replaces_nothing() {
     for site in Site::in_both_modes() {
         let mut set = stateful_set();
         let mut resource = site.up("web", &set);
-        for (policy, op) in [("OrderedReady", Op::Update), ("OrderedReady", Op::Same), ("Parallel", Op::Replace)] {
+        for (policy, op) in [
+            ("OrderedReady", Op::Update),
+            ("OrderedReady", Op::Same),
+            ("Parallel", Op::Replace),
+        ] {
             set["spec"]["podManagementPolicy"] = policy.into();
             assert_eq!(resource.up(&set).unwrap().op, op);
         }
@@ -209,7 +280,10 @@ fn a_value_of_the_wrong_type_does_not_get_an_object_deleted() {
         set["metadata"] = metadata;
         let mut resource = site.up("web", &set);
         set["spec"]["replicas"] = "0".into();
-        assert_says(resource.diff(&resource.check(&set).unwrap()).unwrap_err(), &["`spec.replicas` must be"]);
+        assert_says(
+            resource.diff(&resource.check(&set).unwrap()).unwrap_err(),
+            &["`spec.replicas` must be"],
+        );
         assert_says(resource.up(&set).unwrap_err(), &["`spec.replicas` must be"]);
         assert_eq!(site.live(&resource.outputs).uid(), resource.outputs.uid());
     }
@@ -219,5 +293,12 @@ fn a_value_of_the_wrong_type_does_not_get_an_object_deleted() {
 fn an_unusable_kubeconfig_moves_nothing_to_the_default_namespace() {
     let (site, settings) = (Site::new(), config_map("settings", json!({"a": "1"})));
     let adrift = Plugin::start(Which::Ours, "absent", json!({}));
-    assert_eq!(site.up("settings", &settings).under(&adrift).preview(&settings).unwrap().op, Op::Same);
+    assert_eq!(
+        site.up("settings", &settings)
+            .under(&adrift)
+            .preview(&settings)
+            .unwrap()
+            .op,
+        Op::Same
+    );
 }

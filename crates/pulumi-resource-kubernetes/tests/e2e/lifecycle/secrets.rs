@@ -13,7 +13,9 @@ const CANARY: &str = "canary-7f3a9c1e5b";
 #[track_caller]
 fn assert_clean(text: &str, place: &str) {
     // Inside longer base64, the canary takes one of three forms, by its offset.
-    let shifted = |offset: usize| BASE64_STANDARD.encode(format!("{}{CANARY}", "x".repeat(offset)))[4..20].to_owned();
+    let shifted = |offset: usize| {
+        BASE64_STANDARD.encode(format!("{}{CANARY}", "x".repeat(offset)))[4..20].to_owned()
+    };
     for form in [CANARY.to_owned(), shifted(0), shifted(1), shifted(2)] {
         assert!(
             !text.contains(&form),
@@ -38,19 +40,32 @@ fn a_canary_is_in_no_output_debug_log_or_state() {
             "spec": {"containers": [{"name": "main", "image": "example.test/web", "env": [{"name": "PASSWORD", "value": canary}]}]}}})
         # BROKEN
     "#;
-    let stack = Stack::python(cluster.kubeconfig(), &program.replace("NAMESPACE", &namespace.name));
+    let stack = Stack::python(
+        cluster.kubeconfig(),
+        &program.replace("NAMESPACE", &namespace.name),
+    );
     stack.set_secret("canary", CANARY);
     let run = |args: &[&str], succeeds: bool| {
-        let run = stack.pulumi(&[args, &["--debug", "--logtostderr", "--logflow", "-v=9"]].concat());
+        let run =
+            stack.pulumi(&[args, &["--debug", "--logtostderr", "--logflow", "-v=9"]].concat());
         assert_eq!(run.succeeded, succeeds, "{run}");
-        assert_clean(&format!("{}\n{}\n{}", run.stdout, run.stderr, run.event_log), args[0]);
+        assert_clean(
+            &format!("{}\n{}\n{}", run.stdout, run.stderr, run.event_log),
+            args[0],
+        );
     };
     run(&["up", "--yes", "--diff"], true);
 
     // `kubectl apply` copies the data into an annotation.
     let login = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"password": CANARY}});
     stack.write("login.json", login.to_string());
-    cluster.kubectl(&["apply", "--namespace", &namespace.name, "-f", stack.dir().join("login.json").to_str().unwrap()]);
+    cluster.kubectl(&[
+        "apply",
+        "--namespace",
+        &namespace.name,
+        "-f",
+        stack.dir().join("login.json").to_str().unwrap(),
+    ]);
     run(&["refresh", "--yes", "--diff"], true);
 
     stack.edit("__main__.py", r#""round": "1""#, r#""round": "2""#);
@@ -59,10 +74,22 @@ fn a_canary_is_in_no_output_debug_log_or_state() {
         "# BROKEN",
         r#"k8s.core.v1.ConfigMap("bad", metadata={**meta("bad"), "labels": {"a": pulumi.Output.concat(canary, "!")}})"#,
     );
-    run(&["up", "--yes", "--skip-preview", "--diff", "--continue-on-error"], false);
+    run(
+        &[
+            "up",
+            "--yes",
+            "--skip-preview",
+            "--diff",
+            "--continue-on-error",
+        ],
+        false,
+    );
     let state = stack.export();
     assert_clean(&state.to_string(), "the state");
-    assert_eq!(stack.resource("login")["outputs"].annotation(LAST_APPLIED), Some("[redacted]"));
+    assert_eq!(
+        stack.resource("login")["outputs"].annotation(LAST_APPLIED),
+        Some("[redacted]")
+    );
 }
 
 fn login(field: &str, value: Value) -> Value {
@@ -72,23 +99,31 @@ fn login(field: &str, value: Value) -> Value {
 #[test]
 fn an_error_about_a_secret_names_the_key_and_not_the_value() {
     let site = Site::with(json!({"enableSecretMutable": true}));
-    for (bad, key) in
-        [(login("data", CANARY.into()), "data.password"), (login("stringData", json!([CANARY])), "stringData.password")]
-    {
+    for (bad, key) in [
+        (login("data", CANARY.into()), "data.password"),
+        (login("stringData", json!([CANARY])), "stringData.password"),
+    ] {
         let error = site.plugin.object("login", &bad).up(&bad).unwrap_err();
         assert_clean(error.message(), "a check failure");
         assert_says(error, &[key]);
     }
 
     let mut resource = site.up("login", &login("stringData", "first".into()));
-    site.namespace.apply("rotator", login("data", BASE64_STANDARD.encode(CANARY).into()));
-    let error = resource.up(&login("stringData", "second".into())).unwrap_err();
+    site.namespace.apply(
+        "rotator",
+        login("data", BASE64_STANDARD.encode(CANARY).into()),
+    );
+    let error = resource
+        .up(&login("stringData", "second".into()))
+        .unwrap_err();
     assert_clean(&format!("{error} {:?}", site.plugin.logs()), "a conflict");
     assert_says(error, &["data.password", "rotator"]);
 
     let mut pull = login("stringData", "".into());
-    (pull["type"], pull["stringData"]) =
-        ("kubernetes.io/dockerconfigjson".into(), json!({".dockerconfigjson": CANARY}));
+    (pull["type"], pull["stringData"]) = (
+        "kubernetes.io/dockerconfigjson".into(),
+        json!({".dockerconfigjson": CANARY}),
+    );
     pull["metadata"]["name"] = "pull".into();
     let error = site.plugin.object("pull", &pull).up(&pull).unwrap_err();
     assert_clean(error.message(), "a refusal");
@@ -102,7 +137,11 @@ fn a_secret_stays_marked_through_a_refresh_and_its_marking_is_no_change() {
     container(&mut web)["env"] = json!([{"name": "PASSWORD", "value": secret(CANARY)}]);
     let mut resource = site.up("web", &web);
     resource.refresh().unwrap();
-    for stored in [&resource.inputs, &resource.outputs, &resource.outputs["__inputs"]] {
+    for stored in [
+        &resource.inputs,
+        &resource.outputs,
+        &resource.outputs["__inputs"],
+    ] {
         let containers = &stored["spec"]["template"]["spec"]["containers"];
         assert_eq!(*containers, secret(exposed(containers)));
     }

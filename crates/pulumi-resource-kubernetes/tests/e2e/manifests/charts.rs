@@ -8,16 +8,30 @@ use super::*;
 #[test]
 fn a_chart_has_the_children_and_the_objects_that_the_oracle_gives_it() {
     let [site, under_v4] = Site::under_each_helm();
-    let under_v4 = Site::start(Which::Ours, site.namespace.clone(), under_v4.helm, json!({}));
+    let under_v4 = Site::start(
+        Which::Ours,
+        site.namespace.clone(),
+        under_v4.helm,
+        json!({}),
+    );
     let (group, crd) = coupons();
     for site in [&site, &under_v4] {
         site.write("shop/crds/coupons.yaml", &crd);
         site.write(
             "shop/templates/coupon.yaml",
-            format!("{{{{ if not .Values.noCoupon }}}}\n{}{{{{ end }}}}", coupon(&group)),
+            format!(
+                "{{{{ if not .Values.noCoupon }}}}\n{}{{{{ end }}}}",
+                coupon(&group)
+            ),
         );
-        site.write("shop/templates/kept.yaml", config_map("kept") + "  annotations: {helm.sh/resource-policy: keep}");
-        site.write("values.yaml", "greeting: from a file\nreplicas: 3\nbytes: 20000000");
+        site.write(
+            "shop/templates/kept.yaml",
+            config_map("kept") + "  annotations: {helm.sh/resource-policy: keep}",
+        );
+        site.write(
+            "values.yaml",
+            "greeting: from a file\nreplicas: 3\nbytes: 20000000",
+        );
     }
     let oracle = site.oracle();
     for inputs in [
@@ -28,7 +42,11 @@ fn a_chart_has_the_children_and_the_objects_that_the_oracle_gives_it() {
     ] {
         let expected = oracle.construct(CHART, inputs.clone()).unwrap().facts();
         for site in [&site, &under_v4] {
-            assert_eq!(site.construct(CHART, inputs.clone()).unwrap().facts(), expected, "{inputs}");
+            assert_eq!(
+                site.construct(CHART, inputs.clone()).unwrap().facts(),
+                expected,
+                "{inputs}"
+            );
         }
     }
     for options in [
@@ -36,10 +54,18 @@ fn a_chart_has_the_children_and_the_objects_that_the_oracle_gives_it() {
         json!({"release_name": "old", "path": "shop", "namespace": "given", "skip_crd_rendering": true,
                "include_test_hook_resources": true, "kube_version": "1.29.1", "api_versions": ["a/v1"]}),
     ] {
-        let template =
-            |site: &Site| site.plugin.invoke("kubernetes:helm:template", &json!({"jsonOpts": options.to_string()}));
+        let template = |site: &Site| {
+            site.plugin.invoke(
+                "kubernetes:helm:template",
+                &json!({"jsonOpts": options.to_string()}),
+            )
+        };
         let expected = template(&oracle).unwrap();
-        assert_eq!([template(&site).unwrap(), template(&under_v4).unwrap()], [expected.clone(), expected], "{options}");
+        assert_eq!(
+            [template(&site).unwrap(), template(&under_v4).unwrap()],
+            [expected.clone(), expected],
+            "{options}"
+        );
     }
 }
 
@@ -48,7 +74,8 @@ fn the_release_namespace_of_an_explicit_provider_is_the_oracle_s() {
     let cluster = ControlPlane::shared();
     let (namespace, folder) = (cluster.namespace("manifests"), tempfile::tempdir().unwrap());
     let kubeconfig = |namespace: &str| {
-        let mut kubeconfig: Value = serde_json::from_str(&cluster.plugin_user().kubeconfig_text()).unwrap();
+        let mut kubeconfig: Value =
+            serde_json::from_str(&cluster.plugin_user().kubeconfig_text()).unwrap();
         kubeconfig["contexts"][0]["context"]["namespace"] = namespace.into();
         kubeconfig.to_string()
     };
@@ -57,16 +84,28 @@ fn the_release_namespace_of_an_explicit_provider_is_the_oracle_s() {
         ("of-the-context", "", json!({})),
         ("", "", json!({})),
         ("of-the-context", "variable", json!({})),
-        ("of-the-context", "variable", json!({"namespace": "of-the-provider"})),
+        (
+            "of-the-context",
+            "variable",
+            json!({"namespace": "of-the-provider"}),
+        ),
     ] {
         config["kubeconfig"] = kubeconfig(of_context).into();
         let [ours, theirs] = [Which::Ours, Which::Oracle].map(|which| {
             let plugin = Plugin::launch(which, &ambient, |command| {
-                command.env("PULUMI_K8S_HELM_PATH", tools::helm3()).env("HELM_NAMESPACE", variable);
+                command
+                    .env("PULUMI_K8S_HELM_PATH", tools::helm3())
+                    .env("HELM_NAMESPACE", variable);
             });
             plugin.configure(config.clone()).unwrap();
-            let site = Site { namespace: namespace.clone(), plugin, helm: tools::helm3() };
-            site.construct(CHART, json!({"chart": data("shop")})).unwrap().names(&site)
+            let site = Site {
+                namespace: namespace.clone(),
+                plugin,
+                helm: tools::helm3(),
+            };
+            site.construct(CHART, json!({"chart": data("shop")}))
+                .unwrap()
+                .names(&site)
         });
         assert_eq!(ours, theirs, "{of_context:?}, {variable:?}");
     }
@@ -81,22 +120,39 @@ fn lookup_sees_the_cluster_or_the_render_fails() {
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "seed"}, "data": {"word": "kept"}}),
         );
         // Neither an object that Helm does not own nor a kind that is not served yet is an obstacle.
-        site.namespace.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app"}}));
+        site.namespace
+            .create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app"}}));
         site.write("shop/templates/found.yaml", &template);
         let found = |site: &Site| {
-            site.construct(CHART, json!({"chart": "./shop"})).map(|it| it.inputs("ConfigMap")["data"].take())
+            site.construct(CHART, json!({"chart": "./shop"}))
+                .map(|it| it.inputs("ConfigMap")["data"].take())
         };
         assert_eq!(found(&site).unwrap()["was"], "kept");
-        let served = site.construct(CHART, json!({"chart": "./shop"})).unwrap().facts();
+        let served = site
+            .construct(CHART, json!({"chart": "./shop"}))
+            .unwrap()
+            .facts();
         let (group, crd) = coupons();
         site.write("shop/crds/coupons.yaml", crd);
         site.write("shop/templates/coupon.yaml", coupon(&group));
-        let mut more = site.construct(CHART, json!({"chart": "./shop"})).unwrap().facts();
-        assert_eq!(more.extract_if(.., |child| child.to_string().contains(&group)).count(), 2);
+        let mut more = site
+            .construct(CHART, json!({"chart": "./shop"}))
+            .unwrap()
+            .facts();
+        assert_eq!(
+            more.extract_if(.., |child| child.to_string().contains(&group))
+                .count(),
+            2
+        );
         assert_eq!(more, served);
 
         let user = ControlPlane::shared().limited_user(Some(&site.namespace.name), json!([]));
-        let denied = Site::start(Which::Ours, site.namespace, site.helm, json!({"kubeconfig": user.kubeconfig_text()}));
+        let denied = Site::start(
+            Which::Ours,
+            site.namespace,
+            site.helm,
+            json!({"kubeconfig": user.kubeconfig_text()}),
+        );
         denied.write("shop/templates/found.yaml", &template);
         assert_says(refusal(found(&denied)), &["forbidden"]);
     }
@@ -114,68 +170,153 @@ fn a_secret_value_stays_secret_wherever_it_lands() {
         inputs["chart"] = "./shop".into();
         let family = site.construct(CHART, inputs).unwrap();
         let data = &family.inputs("ConfigMap")["data"];
-        assert_eq!((&data["login"], &data["greeting"]), (&secret(exposed(&data["login"])), &json!("hello")));
-        let variable = &family.inputs("Deployment")["spec"]["template"]["spec"]["containers"][0]["env"][0];
+        assert_eq!(
+            (&data["login"], &data["greeting"]),
+            (&secret(exposed(&data["login"])), &json!("hello"))
+        );
+        let variable =
+            &family.inputs("Deployment")["spec"]["template"]["spec"]["containers"][0]["env"][0];
         assert_eq!(variable["value"], secret(format!("db://shop:{CANARY}@db")));
     }
     site.write("shop/templates/refuse.yaml", "{{ fail .Values.password }}");
-    let error = refusal(
-        site.construct(CHART, json!({"chart": "./shop", "valueYamlFiles": [secret(file_asset("secret.yaml"))]})),
+    let error = refusal(site.construct(
+        CHART,
+        json!({"chart": "./shop", "valueYamlFiles": [secret(file_asset("secret.yaml"))]}),
+    ));
+    assert!(
+        error.contains("refuse.yaml") && !error.contains(CANARY),
+        "{error}"
     );
-    assert!(error.contains("refuse.yaml") && !error.contains(CANARY), "{error}");
 }
 
 #[test]
 fn an_unknown_value_makes_unknown_only_what_depends_on_it() {
     let site = Site::new();
     let family = site
-        .construct(CHART, json!({"chart": "./shop", "values": {"greeting": unknown(), "replicas": unknown()}}))
+        .construct(
+            CHART,
+            json!({"chart": "./shop", "values": {"greeting": unknown(), "replicas": unknown()}}),
+        )
         .unwrap();
-    assert_eq!(family.names(&site), ["Deployment app:NS/app", "ConfigMap app:NS/app", "Secret app:NS/app"]);
-    let (data, spec) = (&family.inputs("ConfigMap")["data"], &family.inputs("Deployment")["spec"]);
     assert_eq!(
-        [&data["greeting"], &spec["replicas"], &spec["template"]["metadata"]["annotations"]["greeting-sum"]],
+        family.names(&site),
+        [
+            "Deployment app:NS/app",
+            "ConfigMap app:NS/app",
+            "Secret app:NS/app"
+        ]
+    );
+    let (data, spec) = (
+        &family.inputs("ConfigMap")["data"],
+        &family.inputs("Deployment")["spec"],
+    );
+    assert_eq!(
+        [
+            &data["greeting"],
+            &spec["replicas"],
+            &spec["template"]["metadata"]["annotations"]["greeting-sum"]
+        ],
         [&unknown(); 3]
     );
     assert_eq!(data["optional"], "there");
 
-    site.write("shop/templates/loop.yaml", "{{ range .Values.hosts }}{{ end }}");
-    assert!(site.construct(CHART, json!({"chart": "./shop", "values": {"hosts": unknown()}})).unwrap().0.is_empty());
-    assert_says(site.said(), &["none of its objects can be shown", "are not real"]);
+    site.write(
+        "shop/templates/loop.yaml",
+        "{{ range .Values.hosts }}{{ end }}",
+    );
+    assert!(
+        site.construct(
+            CHART,
+            json!({"chart": "./shop", "values": {"hosts": unknown()}})
+        )
+        .unwrap()
+        .0
+        .is_empty()
+    );
+    assert_says(
+        site.said(),
+        &["none of its objects can be shown", "are not real"],
+    );
 }
 
 #[test]
 fn hooks_are_named_when_skipped_and_run_when_asked_for() {
     let skipping = Site::new();
     let inputs = |image: &str| json!({"chart": "./shop", "values": {"hookImage": image}});
-    let mut names = skipping.construct(CHART, inputs(image::READY)).unwrap().names(&skipping);
+    let mut names = skipping
+        .construct(CHART, inputs(image::READY))
+        .unwrap()
+        .names(&skipping);
     assert_says(
         skipping.said(),
-        &["skipped", "Job app-migrate (pre-install, pre-upgrade)", "ConfigMap app-check (test)"],
+        &[
+            "skipped",
+            "Job app-migrate (pre-install, pre-upgrade)",
+            "ConfigMap app-check (test)",
+        ],
     );
 
     let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
     let ran = || {
         let said = site.said();
         site.plugin.clear_logs();
-        Vec::from_iter(said.lines().filter_map(|line| line.strip_prefix("Running the ")).map(str::to_owned))
+        Vec::from_iter(
+            said.lines()
+                .filter_map(|line| line.strip_prefix("Running the "))
+                .map(str::to_owned),
+        )
     };
     let family = site.construct(CHART, inputs(image::READY)).unwrap();
-    assert_eq!(ran(), ["pre-install hook ServiceAccount app-setup.", "pre-install hook Job app-migrate."]);
-    assert!(site.namespace.get("v1", "ServiceAccount", "app-setup").is_some());
-    assert!(site.namespace.get("batch/v1", "Job", "app-migrate").is_none());
+    assert_eq!(
+        ran(),
+        [
+            "pre-install hook ServiceAccount app-setup.",
+            "pre-install hook Job app-migrate."
+        ]
+    );
+    assert!(
+        site.namespace
+            .get("v1", "ServiceAccount", "app-setup")
+            .is_some()
+    );
+    assert!(
+        site.namespace
+            .get("batch/v1", "Job", "app-migrate")
+            .is_none()
+    );
     let mut found = family.names(&site);
     names.push("ConfigMap app:NS/app-pulumi-hooks".into());
-    [&mut names, &mut found].into_iter().for_each(|names| names.sort());
+    [&mut names, &mut found]
+        .into_iter()
+        .for_each(|names| names.sort());
     assert_eq!(found, names);
 
-    site.namespace.create(to_json(family.0.iter().find(|it| it.name.ends_with("hooks")).unwrap().inputs.clone()));
+    site.namespace.create(to_json(
+        family
+            .0
+            .iter()
+            .find(|it| it.name.ends_with("hooks"))
+            .unwrap()
+            .inputs
+            .clone(),
+    ));
     site.construct(CHART, inputs(image::READY)).unwrap();
     assert_eq!(ran(), [] as [&str; 0]);
 
-    assert_says(refusal(site.construct(CHART, inputs(image::CRASH))), &["the pre-upgrade hook Job app-migrate failed"]);
-    assert_eq!(site.plugin.client().registrations().len(), 1, "no child is registered after a failed hook");
-    assert!(site.namespace.get("batch/v1", "Job", "app-migrate").is_some());
+    assert_says(
+        refusal(site.construct(CHART, inputs(image::CRASH))),
+        &["the pre-upgrade hook Job app-migrate failed"],
+    );
+    assert_eq!(
+        site.plugin.client().registrations().len(),
+        1,
+        "no child is registered after a failed hook"
+    );
+    assert!(
+        site.namespace
+            .get("batch/v1", "Job", "app-migrate")
+            .is_some()
+    );
 }
 
 #[test]
@@ -183,10 +324,25 @@ fn a_post_hook_runs_after_the_children_and_its_failure_leaves_no_record() {
     let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
     let hooks = fs::read_to_string(data("shop/templates/hooks.yaml")).unwrap();
     site.write("shop/templates/hooks.yaml", hooks.replace("pre-", "post-"));
-    let construct = |image: &str| site.construct(CHART, json!({"chart": "./shop", "values": {"hookImage": image}}));
-    assert_says(refusal(construct(image::CRASH)), &["the post-install hook Job app-migrate failed"]);
-    assert_eq!(site.plugin.client().registrations().len(), 4, "the component and its three objects");
-    assert_says(construct(image::READY).unwrap().names(&site).join(" "), &["app-pulumi-hooks"]);
+    let construct = |image: &str| {
+        site.construct(
+            CHART,
+            json!({"chart": "./shop", "values": {"hookImage": image}}),
+        )
+    };
+    assert_says(
+        refusal(construct(image::CRASH)),
+        &["the post-install hook Job app-migrate failed"],
+    );
+    assert_eq!(
+        site.plugin.client().registrations().len(),
+        4,
+        "the component and its three objects"
+    );
+    assert_says(
+        construct(image::READY).unwrap().names(&site).join(" "),
+        &["app-pulumi-hooks"],
+    );
 }
 
 #[test]
@@ -197,7 +353,10 @@ fn a_hook_whose_name_is_taken_deletes_nothing() {
     hook["metadata"]["annotations"] =
         json!({"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-failed"});
     site.write("shop/templates/hooks.yaml", hook.to_string());
-    assert_says(refusal(site.construct(CHART, json!({"chart": "./shop"}))), &["already exists"]);
+    assert_says(
+        refusal(site.construct(CHART, json!({"chart": "./shop"}))),
+        &["already exists"],
+    );
     assert_eq!(site.namespace.get("v1", "ConfigMap", "taken"), Some(theirs));
 }
 
@@ -205,8 +364,16 @@ fn a_hook_whose_name_is_taken_deletes_nothing() {
 fn dependencies_are_fetched_only_when_asked_for_or_locked() {
     for site in Site::under_each_helm() {
         site.write("parent/Chart.yaml", "{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [{name: shop, version: 1.0.0, repository: 'file://../shop'}]}");
-        let build = |update| site.construct(CHART, json!({"chart": "./parent", "dependencyUpdate": update}));
-        assert_says(refusal(build(false)), &["missing in charts/ directory: shop", "dependencyUpdate"]);
+        let build = |update| {
+            site.construct(
+                CHART,
+                json!({"chart": "./parent", "dependencyUpdate": update}),
+            )
+        };
+        assert_says(
+            refusal(build(false)),
+            &["missing in charts/ directory: shop", "dependencyUpdate"],
+        );
         assert_eq!(build(true).unwrap().0.len(), 3);
         fs::remove_dir_all(site.plugin.dir().join("parent/charts")).unwrap();
         assert_eq!(build(false).unwrap().0.len(), 3);

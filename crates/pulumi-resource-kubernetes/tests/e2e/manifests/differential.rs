@@ -13,16 +13,33 @@ fn carried(objects: impl IntoIterator<Item = Value>) -> Vec<pulumi_provider::Val
 /// The objects of a text as kubectl reads them, with a label added, since it has no command that only prints.
 fn by_kubectl(path: &Path) -> Option<Vec<Value>> {
     let mut kubectl = Command::new(tools::kubernetes().join("kubectl"));
-    kubectl.env_clear().env("KUBECONFIG", ControlPlane::shared().kubeconfig());
-    let printed = kubectl.args(["label", "--local", "--output=json", "read=yes", "-f"]).arg(path).output().unwrap();
+    kubectl
+        .env_clear()
+        .env("KUBECONFIG", ControlPlane::shared().kubeconfig());
+    let printed = kubectl
+        .args(["label", "--local", "--output=json", "read=yes", "-f"])
+        .arg(path)
+        .output()
+        .unwrap();
     let mut json = serde_json::Deserializer::from_slice(&printed.stdout);
     json.disable_recursion_limit();
-    printed.status.success().then(|| json.into_iter().map(Result::unwrap).collect())
+    printed
+        .status
+        .success()
+        .then(|| json.into_iter().map(Result::unwrap).collect())
 }
 
 fn by_us(text: &str) -> Option<Vec<Value>> {
-    let mut objects = Vec::from_iter(Manifest::parse(text, "text").ok()?.objects.into_iter().map(|it| it.value));
-    objects.iter_mut().for_each(|object| object.put(&["metadata", "labels", "read"], "yes"));
+    let mut objects = Vec::from_iter(
+        Manifest::parse(text, "text")
+            .ok()?
+            .objects
+            .into_iter()
+            .map(|it| it.value),
+    );
+    objects
+        .iter_mut()
+        .for_each(|object| object.put(&["metadata", "labels", "read"], "yes"));
     Some(objects)
 }
 
@@ -32,7 +49,11 @@ fn generated_scalars_mean_what_they_mean_to_kubectl() {
                   2001-12-14 T21:59:43Z = 9223372036854775807 99999999999 e400";
     let pieces: Vec<&str> = pieces.split_whitespace().collect();
     let mut rng = fastrand::Rng::with_seed(6);
-    let mut scalar = || (0..rng.usize(1..5)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
+    let mut scalar = || {
+        (0..rng.usize(1..5))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect::<String>()
+    };
     let head = "apiVersion: a.test/v1\nkind: K\nmetadata: {name: k}\nspec:\n";
     let documents = (0..4000).map(|at| match at % 4 {
         0 => format!("{head}  {}: key\n", scalar()),
@@ -41,7 +62,8 @@ fn generated_scalars_mean_what_they_mean_to_kubectl() {
     let (read, refused): (Vec<_>, Vec<_>) = documents.partition(|text| by_us(text).is_some());
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("objects.yaml");
-    let theirs = by_kubectl(&write(&path, read.join("---\n"))).expect("kubectl to read all that we read");
+    let theirs =
+        by_kubectl(&write(&path, read.join("---\n"))).expect("kubectl to read all that we read");
     assert!(theirs.len() == read.len() && read.len() > 3500);
     for (text, expected) in read.iter().zip(theirs) {
         assert_eq!(carried(by_us(text).unwrap()), carried([expected]), "{text}");
@@ -53,11 +75,20 @@ fn generated_scalars_mean_what_they_mean_to_kubectl() {
 
 #[test]
 fn the_corpus_means_what_it_means_to_kubectl() {
-    let Some(corpus) = testbed::shared("corpus") else { return };
+    let Some(corpus) = testbed::shared("corpus") else {
+        return;
+    };
     for folder in ["crds", "manifests"] {
-        for path in fs::read_dir(corpus.join(folder)).unwrap().map(|entry| entry.unwrap().path()) {
+        for path in fs::read_dir(corpus.join(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
             let ours = by_us(&fs::read_to_string(&path).unwrap()).unwrap();
-            assert!(!ours.is_empty() && ours == by_kubectl(&path).unwrap(), "{}", path.display());
+            assert!(
+                !ours.is_empty() && ours == by_kubectl(&path).unwrap(),
+                "{}",
+                path.display()
+            );
         }
     }
 }
@@ -71,10 +102,15 @@ fn assert_same(site: &Site, family: &Family, printed: &str) {
         object.to_string()
     };
     let theirs = by_kubectl(&site.write("printed.yaml", printed)).unwrap();
-    let ours = family.0.iter().map(|child| testbed::exposed(&to_json(child.inputs.clone())));
+    let ours = family
+        .0
+        .iter()
+        .map(|child| testbed::exposed(&to_json(child.inputs.clone())));
     let [mut ours, mut theirs] =
         [ours.collect(), theirs].map(|all: Vec<_>| Vec::from_iter(all.into_iter().map(comparable)));
-    [&mut ours, &mut theirs].into_iter().for_each(|objects| objects.sort());
+    [&mut ours, &mut theirs]
+        .into_iter()
+        .for_each(|objects| objects.sort());
     assert!(ours.len() >= 3);
     assert_eq!(ours, theirs);
 }
@@ -86,7 +122,10 @@ fn a_directory_is_what_kustomize_builds() {
             "base/kustomization.yaml",
             "resources: [map.yaml]\nsecretGenerator: [{name: login, literals: [a=b]}]",
         );
-        site.write("base/map.yaml", config_map("map") + "data: {mode: '0644', on: 'yes'}");
+        site.write(
+            "base/map.yaml",
+            config_map("map") + "data: {mode: '0644', on: 'yes'}",
+        );
         site.write(
             "extra/kustomization.yaml",
             "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nnamePrefix: x-",
@@ -104,10 +143,16 @@ fn a_directory_is_what_kustomize_builds() {
             "--enable-helm",
             "--helm-command",
         ]);
-        kustomize.arg(&site.helm).env_clear().env("HOME", site.plugin.dir()).current_dir(site.plugin.dir());
+        kustomize
+            .arg(&site.helm)
+            .env_clear()
+            .env("HOME", site.plugin.dir())
+            .current_dir(site.plugin.dir());
         assert_same(
             &site,
-            &site.construct(DIRECTORY, json!({"directory": "overlay"})).unwrap(),
+            &site
+                .construct(DIRECTORY, json!({"directory": "overlay"}))
+                .unwrap(),
             &output(&mut kustomize),
         );
     }
@@ -121,8 +166,12 @@ fn a_chart_is_what_helm_renders() {
             "values.yaml",
             "greeting: \"tab\\t, \\u2028, \\x85, é and {{ braces }}\"\noptional: ~\nbytes: 0x1000000\n",
         );
-        let family =
-            site.construct(CHART, json!({"chart": "./shop", "valueYamlFiles": [file_asset("values.yaml")]})).unwrap();
+        let family = site
+            .construct(
+                CHART,
+                json!({"chart": "./shop", "valueYamlFiles": [file_asset("values.yaml")]}),
+            )
+            .unwrap();
         let printed = site.helm(&[
             "template",
             "app",

@@ -43,22 +43,38 @@ impl Site {
     }
 
     fn with(helm: PathBuf, config: Value) -> Self {
-        Self::start(Which::Ours, ControlPlane::shared().namespace("manifests"), helm, config)
+        Self::start(
+            Which::Ours,
+            ControlPlane::shared().namespace("manifests"),
+            helm,
+            config,
+        )
     }
 
     fn start(which: Which, namespace: Namespace, helm: PathBuf, mut config: Value) -> Self {
         let plugin = Plugin::launch(which, ControlPlane::shared().kubeconfig(), |command| {
-            command.env("PULUMI_K8S_HELM_PATH", &helm).env("PULUMI_K8S_KUSTOMIZE_PATH", tools::kustomize());
+            command
+                .env("PULUMI_K8S_HELM_PATH", &helm)
+                .env("PULUMI_K8S_KUSTOMIZE_PATH", tools::kustomize());
         });
         config["namespace"] = namespace.name.clone().into();
         plugin.configure(config).unwrap();
         testbed::copy_dir(&data("shop"), &plugin.dir().join("shop")).unwrap();
-        Self { namespace, plugin, helm }
+        Self {
+            namespace,
+            plugin,
+            helm,
+        }
     }
 
     /// The official plugin in the same namespace, with a copy of this one's files.
     fn oracle(&self) -> Self {
-        let oracle = Self::start(Which::Oracle, self.namespace.clone(), self.helm.clone(), json!({}));
+        let oracle = Self::start(
+            Which::Oracle,
+            self.namespace.clone(),
+            self.helm.clone(),
+            json!({}),
+        );
         testbed::copy_dir(self.plugin.dir(), oracle.plugin.dir()).unwrap();
         oracle
     }
@@ -78,13 +94,21 @@ impl Site {
             ..ConstructRequest::default()
         };
         block_on(self.plugin.client().construct(request))?;
-        let mut children: Vec<_> = self.plugin.client().registrations().into_iter().skip(1).map(|it| it.1).collect();
+        let mut children: Vec<_> = self
+            .plugin
+            .client()
+            .registrations()
+            .into_iter()
+            .skip(1)
+            .map(|it| it.1)
+            .collect();
         children.sort_by_key(|child| (child.type_token.clone(), child.name.clone()));
         Ok(Family(children))
     }
 
     fn release(&self) -> Resource {
-        self.plugin.resource("kubernetes:helm.sh/v3:Release", "shop")
+        self.plugin
+            .resource("kubernetes:helm.sh/v3:Release", "shop")
     }
 
     /// Runs Helm as the plugin's user would, and returns what it printed.
@@ -95,28 +119,49 @@ impl Site {
 
     fn helm_command(&self) -> Command {
         let mut command = Command::new(&self.helm);
-        command.env_clear().current_dir(self.plugin.dir()).env("HOME", self.plugin.dir());
-        command.env("KUBECONFIG", ControlPlane::shared().kubeconfig()).env("HELM_NAMESPACE", &self.namespace.name);
+        command
+            .env_clear()
+            .current_dir(self.plugin.dir())
+            .env("HOME", self.plugin.dir());
+        command
+            .env("KUBECONFIG", ControlPlane::shared().kubeconfig())
+            .env("HELM_NAMESPACE", &self.namespace.name);
         command
     }
 
     /// Everything logged, one message after another.
     fn said(&self) -> String {
-        self.plugin.logs().into_iter().map(|log| log.message + "\n").collect()
+        self.plugin
+            .logs()
+            .into_iter()
+            .map(|log| log.message + "\n")
+            .collect()
     }
 }
 
 impl Family {
     /// Each child's kind and name, with the site's namespace written as `NS`.
     fn names(&self, site: &Site) -> Vec<String> {
-        let name = |it: &Registration| format!("{} {}", it.type_token.rsplit(':').next().unwrap(), it.name);
-        self.0.iter().map(|child| name(child).replace(&site.namespace.name, "NS")).collect()
+        let name = |it: &Registration| {
+            format!("{} {}", it.type_token.rsplit(':').next().unwrap(), it.name)
+        };
+        self.0
+            .iter()
+            .map(|child| name(child).replace(&site.namespace.name, "NS"))
+            .collect()
     }
 
     /// The inputs of the first child of a kind.
     #[track_caller]
     fn inputs(&self, kind: &str) -> Value {
-        to_json(self.0.iter().find(|child| child.type_token.ends_with(&format!(":{kind}"))).unwrap().inputs.clone())
+        to_json(
+            self.0
+                .iter()
+                .find(|child| child.type_token.ends_with(&format!(":{kind}")))
+                .unwrap()
+                .inputs
+                .clone(),
+        )
     }
 
     /// All that decides whether a switch changes anything.
@@ -124,14 +169,22 @@ impl Family {
         let facts = |it: &Registration| {
             let mut dependencies: Vec<_> = it.dependencies.iter().map(|urn| urn.as_str()).collect();
             dependencies.sort_unstable();
-            json!([it.type_token, it.name, dependencies, it.retain_on_delete, to_json(it.inputs.clone())])
+            json!([
+                it.type_token,
+                it.name,
+                dependencies,
+                it.retain_on_delete,
+                to_json(it.inputs.clone())
+            ])
         };
         self.0.iter().map(facts).collect()
     }
 }
 
 fn data(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/manifests/data").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/e2e/manifests/data")
+        .join(name)
 }
 
 fn write(path: &Path, content: impl AsRef<[u8]>) -> PathBuf {
@@ -150,25 +203,45 @@ fn script(path: &Path, body: &str) -> PathBuf {
 /// Our plugin, which cannot have more memory than this.
 pub(crate) fn capped(kubeconfig: impl AsRef<Path>, mib: u32) -> Plugin {
     let folder = tempfile::tempdir().unwrap();
-    let body = format!("ulimit -d {}\nexec '{}' \"$@\"", mib << 10, Which::Ours.path().display());
-    Plugin::start(Which::At(script(&folder.path().join("capped"), &body)), kubeconfig, json!({}))
+    let body = format!(
+        "ulimit -d {}\nexec '{}' \"$@\"",
+        mib << 10,
+        Which::Ours.path().display()
+    );
+    Plugin::start(
+        Which::At(script(&folder.path().join("capped"), &body)),
+        kubeconfig,
+        json!({}),
+    )
 }
 
 /// A stand-in for a program that notes its arguments in `arguments`, in the same folder, and then runs it.
 fn recorded(folder: &Path, program: &Path) -> PathBuf {
-    let body = format!("echo \"$@\" >> '{}/arguments'\nexec '{}' \"$@\"", folder.display(), program.display());
+    let body = format!(
+        "echo \"$@\" >> '{}/arguments'\nexec '{}' \"$@\"",
+        folder.display(),
+        program.display()
+    );
     script(&folder.join(program.file_name().unwrap()), &body)
 }
 
 #[track_caller]
 fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 fn file_asset(path: &str) -> Value {
-    pulumi_provider::Value::from(Asset { hash: String::new(), source: AssetSource::Path(path.into()) }).to_wire_json()
+    pulumi_provider::Value::from(Asset {
+        hash: String::new(),
+        source: AssetSource::Path(path.into()),
+    })
+    .to_wire_json()
 }
 
 fn config_map(name: &str) -> String {
@@ -200,7 +273,10 @@ fn coupon(group: &str) -> String {
 #[track_caller]
 fn assert_says(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();
-    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} in {text}");
+    assert!(
+        parts.iter().all(|part| text.contains(part)),
+        "{parts:?} in {text}"
+    );
 }
 
 #[track_caller]
@@ -211,8 +287,16 @@ fn refusal<T>(outcome: Result<T>) -> String {
 /// The files under a folder that hold a text.
 fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
     let look = |path: PathBuf| match fs::read(&path) {
-        Ok(bytes) => Vec::from_iter(String::from_utf8_lossy(&bytes).contains(text).then_some(path)),
+        Ok(bytes) => Vec::from_iter(
+            String::from_utf8_lossy(&bytes)
+                .contains(text)
+                .then_some(path),
+        ),
         Err(_) => files_holding(&path, text),
     };
-    fs::read_dir(folder).into_iter().flatten().flat_map(|entry| look(entry.unwrap().path())).collect()
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flat_map(|entry| look(entry.unwrap().path()))
+        .collect()
 }

@@ -33,20 +33,32 @@ const EVERYTHING: &str = r#"
 "#;
 
 fn equipped(stack: Stack) -> Stack {
-    stack.with_env("PULUMI_K8S_HELM_PATH", tools::helm3()).with_env("PULUMI_K8S_KUSTOMIZE_PATH", tools::kustomize())
+    stack
+        .with_env("PULUMI_K8S_HELM_PATH", tools::helm3())
+        .with_env("PULUMI_K8S_KUSTOMIZE_PATH", tools::kustomize())
 }
 
 fn everything(namespace: &Namespace) -> Stack {
-    let stack = equipped(Stack::python(ControlPlane::shared().kubeconfig(), EVERYTHING));
+    let stack = equipped(Stack::python(
+        ControlPlane::shared().kubeconfig(),
+        EVERYTHING,
+    ));
     testbed::copy_dir(&data("shop"), &stack.dir().join("shop")).unwrap();
     let (group, crd) = coupons();
     stack.write("shop/crds/coupons.yaml", crd);
     stack.write("coupon.yaml", coupon(&group));
-    for (path, name) in [("group/a.yaml", "a"), ("old-file.yaml", "b"), ("old-group.yaml", "c")] {
+    for (path, name) in [
+        ("group/a.yaml", "a"),
+        ("old-file.yaml", "b"),
+        ("old-group.yaml", "c"),
+    ] {
         stack.write(path, config_map(name));
     }
     for folder in ["overlay", "old-overlay"] {
-        stack.write(&format!("{folder}/kustomization.yaml"), format!("configMapGenerator: [{{name: {folder}}}]"));
+        stack.write(
+            &format!("{folder}/kustomization.yaml"),
+            format!("configMapGenerator: [{{name: {folder}}}]"),
+        );
     }
     stack.set_secret("password", CANARY);
     stack.with_config("kubernetes:namespace", &namespace.name)
@@ -58,7 +70,10 @@ fn the_oracle_s_stack_is_unchanged_under_ours_until_it_is_edited() {
     let mut stack = everything(&namespace).with_plugin(Which::Oracle);
     // The oracle cannot use a kind that appears during its run.
     let crd = namespace.create(kube_yaml::document(&stack.read("shop/crds/coupons.yaml")).unwrap());
-    namespace.collection_path(&format!("{}/v1", crd["spec"]["group"].as_str().unwrap()), "Coupon");
+    namespace.collection_path(
+        &format!("{}/v1", crd["spec"]["group"].as_str().unwrap()),
+        "Coupon",
+    );
     stack.up();
     stack.use_plugin(Which::Ours);
     stack.expect_no_changes();
@@ -66,7 +81,11 @@ fn the_oracle_s_stack_is_unchanged_under_ours_until_it_is_edited() {
     let name = &namespace.name;
     assert_eq!(
         stack.preview().changes(),
-        [format!("replace chart:{name}/chart"), format!("update chart:{name}/chart"), "update release".into()]
+        [
+            format!("replace chart:{name}/chart"),
+            format!("update chart:{name}/chart"),
+            "update release".into()
+        ]
     );
 }
 
@@ -77,28 +96,52 @@ fn our_stack_keeps_its_secret_and_is_unchanged_under_the_oracle() {
     let scratch = programs.path().join("tmp");
     fs::create_dir(&scratch).unwrap();
     let helm = recorded(programs.path(), &tools::helm3());
-    let mut stack = everything(&namespace).with_env("PULUMI_K8S_HELM_PATH", helm).with_env("TMPDIR", &scratch);
-    let (preview, up) = (stack.preview(), stack.pulumi(&["up", "--yes", "--skip-preview", "--diff"]).success());
+    let mut stack = everything(&namespace)
+        .with_env("PULUMI_K8S_HELM_PATH", helm)
+        .with_env("TMPDIR", &scratch);
+    let (preview, up) = (
+        stack.preview(),
+        stack
+            .pulumi(&["up", "--yes", "--skip-preview", "--diff"])
+            .success(),
+    );
     assert_eq!(preview.changes(), up.changes());
-    up.assert_mentions(&format!(": \"{}/free\"", namespace.name)).assert_mentions("generated: \"overlay-");
-    assert_eq!(namespace.get("v1", "ConfigMap", "text").unwrap()["data"]["a"], CANARY);
+    up.assert_mentions(&format!(": \"{}/free\"", namespace.name))
+        .assert_mentions("generated: \"overlay-");
+    assert_eq!(
+        namespace.get("v1", "ConfigMap", "text").unwrap()["data"]["a"],
+        CANARY
+    );
 
     let encoded = namespace.get("v1", "ConfigMap", "chart").unwrap()["data"]["login"].take();
     let runs = [preview, up, stack.refresh()];
     for canary in [CANARY, encoded.as_str().unwrap()] {
-        runs.iter().for_each(|run| assert!(!run.mentions(canary) && !run.event_log.contains(canary), "{run}"));
+        runs.iter().for_each(|run| {
+            assert!(
+                !run.mentions(canary) && !run.event_log.contains(canary),
+                "{run}"
+            )
+        });
         for folder in [&stack.backend(), programs.path()] {
             assert_eq!(files_holding(folder, canary), [] as [PathBuf; 0]);
         }
     }
-    assert!(fs::read_to_string(programs.path().join("arguments")).unwrap().contains("install"));
+    assert!(
+        fs::read_to_string(programs.path().join("arguments"))
+            .unwrap()
+            .contains("install")
+    );
     stack.use_plugin(Which::Oracle);
     stack.expect_no_changes();
 }
 
 #[test]
 fn the_official_components_preview_as_unchanged_until_they_are_edited() {
-    let Some(stack) = Stack::fixture(ControlPlane::shared().kubeconfig(), "components").map(equipped) else { return };
+    let Some(stack) =
+        Stack::fixture(ControlPlane::shared().kubeconfig(), "components").map(equipped)
+    else {
+        return;
+    };
     stack.expect_no_changes();
     let stack = stack.with_env("PULUMI_K8S_HELM_PATH", tools::helm4());
     stack.edit("__main__.py", r#""from": "objs""#, r#""from": "elsewhere""#);
@@ -107,21 +150,36 @@ fn the_official_components_preview_as_unchanged_until_they_are_edited() {
 
 #[test]
 fn the_official_releases_preview_as_unchanged_until_they_are_edited() {
-    let Some(stack) = Stack::fixture(ControlPlane::shared().kubeconfig(), "release").map(equipped) else { return };
+    let Some(stack) = Stack::fixture(ControlPlane::shared().kubeconfig(), "release").map(equipped)
+    else {
+        return;
+    };
     assert_eq!(stack.expect_no_changes().warnings(), [] as [&str; 0]);
     stack.edit("__main__.py", r#""tag": "1.1""#, r#""tag": "1.2""#);
     let preview = stack.preview();
     assert_eq!(preview.changes(), ["update production"]);
-    assert_eq!(Vec::from_iter(preview.step("production").diff.keys()), ["values.image.tag"]);
+    assert_eq!(
+        Vec::from_iter(preview.step("production").diff.keys()),
+        ["values.image.tag"]
+    );
 }
 
 #[test]
 fn the_examples_deploy() {
     for (example, deployments) in [("manifests", 1), ("kustomize", 1), ("helm", 2)] {
         let cluster = ControlPlane::shared();
-        let stack = Stack::from_dir(cluster.kubeconfig(), testbed::checkout().join("examples").join(example));
+        let stack = Stack::from_dir(
+            cluster.kubeconfig(),
+            testbed::checkout().join("examples").join(example),
+        );
         equipped(stack).with_cli(tools::Cli::V3_125).up();
-        let ready = ["get", "deployments", "-o", "jsonpath={.items[*].status.readyReplicas}", "--namespace"];
+        let ready = [
+            "get",
+            "deployments",
+            "-o",
+            "jsonpath={.items[*].status.readyReplicas}",
+            "--namespace",
+        ];
         let ready = cluster.kubectl(&[&ready[..], &[&format!("{example}-example")]].concat());
         assert_eq!(ready.split_whitespace().count(), deployments, "{example}");
     }

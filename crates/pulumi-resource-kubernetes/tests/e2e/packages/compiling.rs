@@ -36,7 +36,12 @@ fn go_vet(module: &Path, name: &str) {
     let pins = Tool::Generators.dir().join("src");
     fs::copy(pins.join("go.mod"), module.join("go.mod")).unwrap();
     fs::copy(pins.join("go.sum"), module.join("go.sum")).unwrap();
-    let go = |args: &[&str]| run(Command::new("go").args(args).current_dir(module).env("GOWORK", "off"));
+    let go = |args: &[&str]| {
+        run(Command::new("go")
+            .args(args)
+            .current_dir(module)
+            .env("GOWORK", "off"))
+    };
     let base = format!("-require=github.com/pulumi/pulumi-kubernetes/sdk/v4@v{SDK_VERSION}");
     go(&["mod", "edit", "-module", name, &base]);
     go(&["vet", "-mod=mod", "./..."]);
@@ -51,7 +56,9 @@ fn compile(plugin: &Plugin, packages: &[&str], language: &str) {
             "go" => go_vet(&dir, package),
             _ => {
                 let module = python_name(package);
-                run(Command::new(tools::python()).args(["-B", "-c", IMPORT_ALL, &module]).current_dir(dir));
+                run(Command::new(tools::python())
+                    .args(["-B", "-c", IMPORT_ALL, &module])
+                    .current_dir(dir));
             }
         }
     }
@@ -66,8 +73,13 @@ fn corpus(language: &str) {
 
 fn awkward_crds(language: &str) {
     let (plugin, mut rng) = (offline(), Rng::with_seed(0));
-    let sets = ["one", "two", "three"].map(|domain| awkward::crds(&mut rng, |label| format!("{label}.{domain}.test")));
-    add_crds(&plugin, "alone", &[sets[0].clone(), vec![awkward::every_name()]].concat());
+    let sets = ["one", "two", "three"]
+        .map(|domain| awkward::crds(&mut rng, |label| format!("{label}.{domain}.test")));
+    add_crds(
+        &plugin,
+        "alone",
+        &[sets[0].clone(), vec![awkward::every_name()]].concat(),
+    );
     add_crds(&plugin, "together", &sets[1..].concat());
     compile(&plugin, &["alone", "together"], language);
 }
@@ -105,7 +117,13 @@ fn awkward_crds_pass_go_vet() {
 #[test]
 fn the_sdk_for_a_cluster_s_own_document_passes_tsc() {
     let document = ControlPlane::shared().kubectl(&["get", "--raw", "/openapi/v2"]);
-    let schema = kube_schema::schema_from_openapi(serde_json::from_str(&document).unwrap(), SDK_VERSION).unwrap();
+    let schema =
+        kube_schema::schema_from_openapi(serde_json::from_str(&document).unwrap(), SDK_VERSION)
+            .unwrap();
     let sdks = Sdks::from_schemas(|_| schema.to_string(), &["kubernetes"], &["nodejs"]);
-    assert!(sdks.compile_typescript("kubernetes").join("apps/v1/deployment.js").is_file());
+    assert!(
+        sdks.compile_typescript("kubernetes")
+            .join("apps/v1/deployment.js")
+            .is_file()
+    );
 }

@@ -5,15 +5,27 @@ use pulumi_provider::{ParameterizeRequest, Urn};
 use serde_json::{Value, json};
 use testbed::{ControlPlane, Namespace, Op, Plugin, Resource, Which, block_on, secret};
 
-use super::{CORPUS, add_corpus, add_crds, assert_says, crd, install, object, offline, schema, sdks, unique_group};
+use super::{
+    CORPUS, add_corpus, add_crds, assert_says, crd, install, object, offline, schema, sdks,
+    unique_group,
+};
 
 /// Adds an extension as the engine does, from what its schema put in an SDK.
 fn load(plugin: &Plugin, schema: &Value) {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let value = BASE64_STANDARD.decode(text(&schema["extensionParameterization"]["parameter"])).unwrap();
-    let request = ParameterizeRequest::Value { name: text(&schema["name"]), version: text(&schema["version"]), value };
+    let value = BASE64_STANDARD
+        .decode(text(&schema["extensionParameterization"]["parameter"]))
+        .unwrap();
+    let request = ParameterizeRequest::Value {
+        name: text(&schema["name"]),
+        version: text(&schema["version"]),
+        value,
+    };
     let loaded = block_on(plugin.client().parameterize(request)).unwrap();
-    assert_eq!((loaded.name, loaded.version), (text(&schema["name"]), text(&schema["version"])));
+    assert_eq!(
+        (loaded.name, loaded.version),
+        (text(&schema["name"]), text(&schema["version"]))
+    );
 }
 
 fn schema_of(name: &str, crd: Value) -> Value {
@@ -41,13 +53,22 @@ impl Shop {
         );
         install(cluster, std::slice::from_ref(&crd));
         let namespace = cluster.namespace("shop");
-        let plugin = Plugin::start(Which::Ours, cluster.kubeconfig(), json!({"namespace": namespace.name}));
+        let plugin = Plugin::start(
+            Which::Ours,
+            cluster.kubeconfig(),
+            json!({"namespace": namespace.name}),
+        );
         load(&plugin, &schema_of("shop", crd));
-        Self { namespace, plugin, group }
+        Self {
+            namespace,
+            plugin,
+            group,
+        }
     }
 
     fn resource(&self, name: &str) -> Resource {
-        self.plugin.resource(&format!("shop:{}/v1:{name}", self.group), "one")
+        self.plugin
+            .resource(&format!("shop:{}/v1:{name}", self.group), "one")
     }
 
     fn inputs(&self, spec: Value) -> Value {
@@ -55,7 +76,9 @@ impl Shop {
     }
 
     fn live(&self) -> Option<Value> {
-        self.namespace.get(&format!("{}/v1", self.group), "my-kind", "one").map(|mut it| it["spec"].take())
+        self.namespace
+            .get(&format!("{}/v1", self.group), "my-kind", "one")
+            .map(|mut it| it["spec"].take())
     }
 }
 
@@ -68,7 +91,14 @@ fn pulumi_binds_the_base_schema_and_each_corpus_extension() {
 
 #[test]
 fn the_parameter_alone_rebuilds_the_schema() {
-    let made = schema_of("shop", crd("shop.example.test", "Widget", object(json!({"spec": {"type": "string"}}))));
+    let made = schema_of(
+        "shop",
+        crd(
+            "shop.example.test",
+            "Widget",
+            object(json!({"spec": {"type": "string"}})),
+        ),
+    );
     let plugin = offline();
     load(&plugin, &made);
     assert_eq!(schema(&plugin, "shop"), made);
@@ -79,16 +109,33 @@ fn the_parameter_alone_rebuilds_the_schema() {
 fn diffs_secrets_and_ignored_paths_use_the_sdk_s_names() {
     let shop = Shop::open();
     let mut resource = shop.resource("MyKind");
-    resource.up(&shop.inputs(json!({"a_b": "1", "pulumi_": secret("hidden"), "parts": [{"x3d": "1"}]}))).unwrap();
-    assert_eq!(shop.live().unwrap(), json!({"a.b": "1", "pulumi": "hidden", "parts": [{"3d": "1"}]}));
+    resource
+        .up(&shop.inputs(json!({"a_b": "1", "pulumi_": secret("hidden"), "parts": [{"x3d": "1"}]})))
+        .unwrap();
+    assert_eq!(
+        shop.live().unwrap(),
+        json!({"a.b": "1", "pulumi": "hidden", "parts": [{"3d": "1"}]})
+    );
     assert_eq!(resource.outputs["spec"]["pulumi_"], secret("hidden"));
 
-    let changed = shop.inputs(json!({"a_b": "2", "pulumi_": secret("hidden"), "parts": [{"x3d": "2"}]}));
-    assert_eq!(resource.preview(&changed).unwrap().paths(), ["spec.a_b", "spec.parts[0].x3d"]);
-    shop.namespace.patch(&format!("{}/v1", shop.group), "my-kind", "one", json!({"spec": {"a.b": "theirs"}}));
+    let changed =
+        shop.inputs(json!({"a_b": "2", "pulumi_": secret("hidden"), "parts": [{"x3d": "2"}]}));
+    assert_eq!(
+        resource.preview(&changed).unwrap().paths(),
+        ["spec.a_b", "spec.parts[0].x3d"]
+    );
+    shop.namespace.patch(
+        &format!("{}/v1", shop.group),
+        "my-kind",
+        "one",
+        json!({"spec": {"a.b": "theirs"}}),
+    );
     resource.ignore_changes = vec!["spec.a_b".into()];
     resource.up(&changed).unwrap();
-    assert_eq!(shop.live().unwrap(), json!({"a.b": "theirs", "pulumi": "hidden", "parts": [{"3d": "2"}]}));
+    assert_eq!(
+        shop.live().unwrap(),
+        json!({"a.b": "theirs", "pulumi": "hidden", "parts": [{"3d": "2"}]})
+    );
 
     let mut imported = shop.resource("MyKind");
     assert!(imported.import(&resource.id).unwrap());
@@ -103,10 +150,18 @@ fn a_patch_leaves_its_object_and_a_list_is_refused() {
     shop.namespace.create(shop.inputs(json!({"a.b": "theirs"})));
     let mut patch = shop.resource("MyKindPatch");
     patch.up(&shop.inputs(json!({"pulumi_": "ours"}))).unwrap();
-    assert_eq!(shop.live().unwrap(), json!({"a.b": "theirs", "pulumi": "ours"}));
+    assert_eq!(
+        shop.live().unwrap(),
+        json!({"a.b": "theirs", "pulumi": "ours"})
+    );
     patch.destroy().unwrap();
     assert_eq!(shop.live().unwrap(), json!({"a.b": "theirs"}));
-    assert_says(shop.resource("MyKindList").check(&json!({"items": []})).unwrap_err(), &["declare each item"]);
+    assert_says(
+        shop.resource("MyKindList")
+            .check(&json!({"items": []}))
+            .unwrap_err(),
+        &["declare each item"],
+    );
 }
 
 #[test]
@@ -117,23 +172,46 @@ fn an_untyped_resource_moves_to_the_extension_unchanged() {
     resource.up(&untyped).unwrap();
     assert_eq!(resource.outputs["spec"], untyped["spec"]);
 
-    resource.urn = Urn::new("dev", "test", &format!("my:index:App$shop:{}/v1:MyKind", shop.group), "one");
-    assert_eq!(resource.up(&shop.inputs(json!({"a_b": "1", "parts": [{"x3d": "1"}]}))).unwrap().op, Op::Same);
-    assert_eq!(resource.up(&shop.inputs(json!({"a_b": "2"}))).unwrap().op, Op::Update);
+    resource.urn = Urn::new(
+        "dev",
+        "test",
+        &format!("my:index:App$shop:{}/v1:MyKind", shop.group),
+        "one",
+    );
+    assert_eq!(
+        resource
+            .up(&shop.inputs(json!({"a_b": "1", "parts": [{"x3d": "1"}]})))
+            .unwrap()
+            .op,
+        Op::Same
+    );
+    assert_eq!(
+        resource.up(&shop.inputs(json!({"a_b": "2"}))).unwrap().op,
+        Op::Update
+    );
     assert_eq!(shop.live().unwrap(), json!({"a.b": "2"}));
 }
 
 #[test]
 fn one_plugin_serves_built_in_kinds_and_an_older_copy_of_a_package_too() {
     let shop = Shop::open();
-    let older = crd(&shop.group, "my-kind", object(json!({"spec": object(json!({"size": {"type": "integer"}}))})));
+    let older = crd(
+        &shop.group,
+        "my-kind",
+        object(json!({"spec": object(json!({"size": {"type": "integer"}}))})),
+    );
     load(&shop.plugin, &schema_of("shop", older.clone()));
     load(&shop.plugin, &schema_of("other", older));
-    shop.resource("MyKind").up(&shop.inputs(json!({"a_b": "1"}))).unwrap();
+    shop.resource("MyKind")
+        .up(&shop.inputs(json!({"a_b": "1"})))
+        .unwrap();
     assert_eq!(shop.live().unwrap(), json!({"a.b": "1"}));
     assert_eq!(shop.plugin.warnings(), [""; 0]);
 
     let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "one"}, "data": {"a_b": "1"}});
     shop.plugin.object("one", &settings).up(&settings).unwrap();
-    assert_eq!(shop.namespace.get("v1", "ConfigMap", "one").unwrap()["data"], settings["data"]);
+    assert_eq!(
+        shop.namespace.get("v1", "ConfigMap", "one").unwrap()["data"],
+        settings["data"]
+    );
 }

@@ -18,7 +18,12 @@ use pulumi_provider::{GetSchemaRequest, ParameterizeRequest, Result};
 use serde_json::{Value, json};
 use testbed::{ControlPlane, Plugin, Which, block_on};
 
-const CORPUS: [&str; 4] = ["gateway-api", "argo-cd", "cert-manager", "prometheus-operator"];
+const CORPUS: [&str; 4] = [
+    "gateway-api",
+    "argo-cd",
+    "cert-manager",
+    "prometheus-operator",
+];
 
 /// Our plugin as the CLI starts it for a schema: not configured, and with no cluster.
 fn offline() -> Plugin {
@@ -27,7 +32,10 @@ fn offline() -> Plugin {
 
 /// The JSON of an extension's schema, or with no name of the base schema.
 fn schema_text(plugin: &Plugin, name: &str) -> String {
-    let request = GetSchemaRequest { subpackage_name: name.into(), subpackage_version: String::new() };
+    let request = GetSchemaRequest {
+        subpackage_name: name.into(),
+        subpackage_version: String::new(),
+    };
     block_on(plugin.client().get_schema(request)).unwrap()
 }
 
@@ -37,14 +45,22 @@ fn schema(plugin: &Plugin, name: &str) -> Value {
 
 /// Adds an extension as `pulumi package add` does, and returns its name.
 fn add(plugin: &Plugin, arguments: &[&str]) -> Result<String> {
-    let request = ParameterizeRequest::Args(arguments.iter().map(|word| (*word).to_owned()).collect());
+    let request =
+        ParameterizeRequest::Args(arguments.iter().map(|word| (*word).to_owned()).collect());
     Ok(block_on(plugin.client().parameterize(request))?.name)
 }
 
 fn add_crds(plugin: &Plugin, name: &str, crds: &[Value]) {
     let file = format!("{name}.json");
-    fs::write(plugin.dir().join(&file), crds.iter().map(Value::to_string).collect::<String>()).unwrap();
-    assert_eq!(add(plugin, &[&format!("crd-manifest={file}")]).unwrap(), name);
+    fs::write(
+        plugin.dir().join(&file),
+        crds.iter().map(Value::to_string).collect::<String>(),
+    )
+    .unwrap();
+    assert_eq!(
+        add(plugin, &[&format!("crd-manifest={file}")]).unwrap(),
+        name
+    );
 }
 
 fn corpus(set: &str) -> Option<PathBuf> {
@@ -54,7 +70,14 @@ fn corpus(set: &str) -> Option<PathBuf> {
 /// Adds each set of the corpus under its own name.
 fn add_corpus(plugin: &Plugin, sets: &[&str]) -> Option<()> {
     for set in sets {
-        add(plugin, &[&format!("name={set}"), &format!("crd-manifest={}", corpus(set)?.display())]).unwrap();
+        add(
+            plugin,
+            &[
+                &format!("name={set}"),
+                &format!("crd-manifest={}", corpus(set)?.display()),
+            ],
+        )
+        .unwrap();
     }
     Some(())
 }
@@ -84,13 +107,21 @@ fn unique_group(label: &str) -> String {
 /// Creates CRDs, and waits until their kinds are served.
 fn install(cluster: &ControlPlane, crds: &[Value]) {
     let api = cluster.namespace("crds");
-    crds.iter().for_each(|crd| drop(api.apply("test", crd.clone())));
+    crds.iter()
+        .for_each(|crd| drop(api.apply("test", crd.clone())));
     for crd in crds {
-        let (spec, version) = (&crd["spec"], crd["spec"]["versions"][0]["name"].as_str().unwrap());
+        let (spec, version) = (
+            &crd["spec"],
+            crd["spec"]["versions"][0]["name"].as_str().unwrap(),
+        );
         let path = format!("/apis/{}/{version}", spec["group"].as_str().unwrap());
         testbed::eventually(&path, || {
             let served = api.request("GET", &path, None).body;
-            served["resources"].as_array()?.iter().find(|it| it["kind"] == spec["names"]["kind"]).map(drop)
+            served["resources"]
+                .as_array()?
+                .iter()
+                .find(|it| it["kind"] == spec["names"]["kind"])
+                .map(drop)
         });
     }
 }
@@ -98,5 +129,8 @@ fn install(cluster: &ControlPlane, crds: &[Value]) {
 #[track_caller]
 fn assert_says(message: impl ToString, parts: &[&str]) {
     let message = message.to_string();
-    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} in {message}");
+    assert!(
+        parts.iter().all(|part| message.contains(part)),
+        "{parts:?} in {message}"
+    );
 }

@@ -24,22 +24,42 @@ impl Sdks {
         Self::from_schemas(|package| schema_text(plugin, package), packages, languages)
     }
 
-    pub fn from_schemas(schema: impl Fn(&str) -> String, packages: &[&str], languages: &[&str]) -> Self {
+    pub fn from_schemas(
+        schema: impl Fn(&str) -> String,
+        packages: &[&str],
+        languages: &[&str],
+    ) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let save = |package: &str| {
-            let file = folder.path().join(format!("{}.json", if package.is_empty() { "kubernetes" } else { package }));
+            let file = folder.path().join(format!(
+                "{}.json",
+                if package.is_empty() {
+                    "kubernetes"
+                } else {
+                    package
+                }
+            ));
             fs::write(&file, schema(package)).unwrap();
             file
         };
         let mut generate = Command::new(Tool::Generators.bin().join("generate-sdks"));
-        run(generate.arg(save("")).arg(languages.join(",")).args(packages.iter().map(|package| save(package))));
+        run(generate
+            .arg(save(""))
+            .arg(languages.join(","))
+            .args(packages.iter().map(|package| save(package))));
         let sdks = Self(folder);
         // A Python SDK asks for its own version, which installing it would record.
         for package in packages.iter().filter(|_| languages.contains(&"python")) {
             let name = python_name(package);
-            let record = sdks.dir(package, "python").join(format!("{name}-1.0.0.dist-info"));
+            let record = sdks
+                .dir(package, "python")
+                .join(format!("{name}-1.0.0.dist-info"));
             fs::create_dir(&record).unwrap();
-            fs::write(record.join("METADATA"), format!("Name: {name}\nVersion: 1.0.0\n")).unwrap();
+            fs::write(
+                record.join("METADATA"),
+                format!("Name: {name}\nVersion: 1.0.0\n"),
+            )
+            .unwrap();
         }
         sdks
     }
@@ -63,14 +83,17 @@ pub fn python_name(package: &str) -> String {
 
 pub fn tsc(project: &Path) {
     symlink(tools::node_modules(), project.join("node_modules")).unwrap();
-    run(Command::new(tools::node()).arg(tools::node_modules().join("typescript/bin/tsc")).current_dir(project));
+    run(Command::new(tools::node())
+        .arg(tools::node_modules().join("typescript/bin/tsc"))
+        .current_dir(project));
 }
 
 /// Runs a command, and returns what it printed. Panics if it fails.
 #[track_caller]
 pub fn run(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     assert!(output.status.success(), "{command:?}\n{stdout}{stderr}");
     stdout
 }

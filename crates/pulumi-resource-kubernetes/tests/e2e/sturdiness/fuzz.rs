@@ -63,7 +63,10 @@ fn mutate(rng: &mut Rng, samples: &[&str]) -> String {
         let end = rng.usize(start..=text.len().min(start + 3));
         let piece: Vec<char> = match rng.usize(..6) {
             0 => text[start..end].repeat(rng.usize(..40)),
-            1 => samples[rng.usize(..samples.len())].chars().skip(rng.usize(..8)).collect(),
+            1 => samples[rng.usize(..samples.len())]
+                .chars()
+                .skip(rng.usize(..8))
+                .collect(),
             _ => ODDITIES[rng.usize(..ODDITIES.len())].chars().collect(),
         };
         text.splice(start..end, piece);
@@ -76,9 +79,14 @@ fn fuzz(samples: &[&str], check: fn(&str) -> bool) {
     let (mut rng, mut answers) = (Rng::with_seed(1), [0; 2]);
     for _ in 0..cases(10_000) {
         let text = mutate(&mut rng, samples);
-        answers[usize::from(catch_unwind(|| check(&text)).unwrap_or_else(|_| panic!("on {text:?}")))] += 1;
+        answers[usize::from(
+            catch_unwind(|| check(&text)).unwrap_or_else(|_| panic!("on {text:?}")),
+        )] += 1;
     }
-    assert!(answers.iter().all(|&count| count > 100), "refused and accepted: {answers:?}");
+    assert!(
+        answers.iter().all(|&count| count > 100),
+        "refused and accepted: {answers:?}"
+    );
 }
 
 #[test]
@@ -94,29 +102,51 @@ fn yaml_scalars_and_documents() {
         "a: |+\n  text\n---\n{\"b\": [1.0]}",
     ];
     fuzz(&samples, |text| {
-        let Ok(documents) = kube_yaml::documents(text) else { return false };
-        documents.iter().for_each(|document| assert!(document.line <= text.len() + 1));
+        let Ok(documents) = kube_yaml::documents(text) else {
+            return false;
+        };
+        documents
+            .iter()
+            .for_each(|document| assert!(document.line <= text.len() + 1));
         true
     });
 }
 
 #[test]
 fn property_paths() {
-    fuzz(&["spec.containers[0].image", r#"metadata.labels["a.b/\"c\""]"#, "a[*].*", r#"["a"][12]"#], |text| {
-        let Ok(path) = PropertyPath::parse(text) else { return false };
-        assert_eq!(PropertyPath::parse(&path.to_string()).unwrap(), path);
-        true
-    });
+    fuzz(
+        &[
+            "spec.containers[0].image",
+            r#"metadata.labels["a.b/\"c\""]"#,
+            "a[*].*",
+            r#"["a"][12]"#,
+        ],
+        |text| {
+            let Ok(path) = PropertyPath::parse(text) else {
+                return false;
+            };
+            assert_eq!(PropertyPath::parse(&path.to_string()).unwrap(), path);
+            true
+        },
+    );
 }
 
 #[test]
 fn quantities() {
-    fuzz(&["1", "0.5", "100m", "1.5Gi", "-12e3", "8Ei", "+.5n", "1E-9"], |text| {
-        let Some(quantity) = Quantity::parse(text) else { return false };
-        let canonical = quantity.canonical();
-        assert!(quantity.is_stored_as(&Quantity::parse(&canonical).unwrap()), "{canonical}");
-        true
-    });
+    fuzz(
+        &["1", "0.5", "100m", "1.5Gi", "-12e3", "8Ei", "+.5n", "1E-9"],
+        |text| {
+            let Some(quantity) = Quantity::parse(text) else {
+                return false;
+            };
+            let canonical = quantity.canonical();
+            assert!(
+                quantity.is_stored_as(&Quantity::parse(&canonical).unwrap()),
+                "{canonical}"
+            );
+            true
+        },
+    );
 }
 
 #[test]
@@ -128,5 +158,9 @@ fn wait_for_expressions() {
         "jsonpath={.status.conditions[?(@.type=='Ready')].status}=True",
         r#"["condition=Ready", "jsonpath={.status['a.b'][0:2]}"]"#,
     ];
-    fuzz(&samples, |text| Expression::parse_list(text).inspect_err(|reason| assert!(!reason.is_empty())).is_ok());
+    fuzz(&samples, |text| {
+        Expression::parse_list(text)
+            .inspect_err(|reason| assert!(!reason.is_empty()))
+            .is_ok()
+    });
 }

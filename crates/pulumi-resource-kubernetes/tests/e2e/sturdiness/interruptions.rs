@@ -44,12 +44,21 @@ impl Site {
         let (ns, proxy) = (cluster.namespace("cut"), FaultProxy::start(cluster));
         let launcher = Launcher::new(&Which::Ours.path()).unwrap();
         let stack = Stack::python(proxy.kubeconfig(), PROGRAM).with_plugin(launcher.which());
-        let stack = stack.with_config("kubernetes:namespace", &ns.name).with_env("MODE", before);
+        let stack = stack
+            .with_config("kubernetes:namespace", &ns.name)
+            .with_env("MODE", before);
         if !before.is_empty() {
             stack.up();
         }
         let moment = fastrand::Rng::with_seed(seed).usize(1..=requests);
-        Self { stack: stack.with_env("MODE", mode), ns, proxy, launcher, mode, moment }
+        Self {
+            stack: stack.with_env("MODE", mode),
+            ns,
+            proxy,
+            launcher,
+            mode,
+            moment,
+        }
     }
 
     /// Deploys, and holds back one request while `blow` falls. Returns whether `up` succeeded.
@@ -74,24 +83,54 @@ impl Site {
     #[track_caller]
     fn assert_converged(&self) {
         let resources = self.stack.resources();
-        let stored = resources.iter().filter(|resource| !resource["outputs"].uid().is_empty());
-        let stored: Vec<_> =
-            stored.inspect(|it| assert!(it["initErrors"].is_null())).map(|it| &it["outputs"]).collect();
-        let mut live = [self.ns.list("v1", "ConfigMap"), self.ns.list("apps/v1", "Deployment")].concat();
+        let stored = resources
+            .iter()
+            .filter(|resource| !resource["outputs"].uid().is_empty());
+        let stored: Vec<_> = stored
+            .inspect(|it| assert!(it["initErrors"].is_null()))
+            .map(|it| &it["outputs"])
+            .collect();
+        let mut live = [
+            self.ns.list("v1", "ConfigMap"),
+            self.ns.list("apps/v1", "Deployment"),
+        ]
+        .concat();
         live.retain(|object| object.name() != "kube-root-ca.crt");
         let identity = |object: &Value| (object.name().to_owned(), object.uid().to_owned());
-        assert_eq!(stored.into_iter().map(identity).collect::<Vec<_>>(), live.iter().map(identity).collect::<Vec<_>>());
-        let [settings, web] = &live[..] else { return assert_eq!((live.len(), self.mode), (0, "")) };
+        assert_eq!(
+            stored.into_iter().map(identity).collect::<Vec<_>>(),
+            live.iter().map(identity).collect::<Vec<_>>()
+        );
+        let [settings, web] = &live[..] else {
+            return assert_eq!((live.len(), self.mode), (0, ""));
+        };
         assert_eq!(settings["data"]["mode"], self.mode);
-        assert_eq!(web["spec"]["template"]["spec"]["containers"][0]["image"], format!("nginx:{}", self.mode));
-        assert_eq!([&web["status"]["updatedReplicas"], &web["status"]["availableReplicas"]], [1, 1]);
+        assert_eq!(
+            web["spec"]["template"]["spec"]["containers"][0]["image"],
+            format!("nginx:{}", self.mode)
+        );
+        assert_eq!(
+            [
+                &web["status"]["updatedReplicas"],
+                &web["status"]["availableReplicas"]
+            ],
+            [1, 1]
+        );
     }
 
     /// The steps that the docs give for after a kill.
     fn recover(&mut self) {
         self.stack.pulumi(&["cancel", "--yes"]).success();
-        self.stack.pulumi(&["refresh", "--yes", "--skip-preview", "--clear-pending-creates"]).success();
-        self.stack.set_env("PULUMI_K8S_UPSERT_EXISTING_OBJECTS", "true");
+        self.stack
+            .pulumi(&[
+                "refresh",
+                "--yes",
+                "--skip-preview",
+                "--clear-pending-creates",
+            ])
+            .success();
+        self.stack
+            .set_env("PULUMI_K8S_UPSERT_EXISTING_OBJECTS", "true");
         self.stack.up();
     }
 }

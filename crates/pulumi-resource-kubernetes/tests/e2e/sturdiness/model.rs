@@ -16,17 +16,30 @@ struct Field {
 }
 
 fn subjects() -> [(Value, Vec<Field>); 3] {
-    let field = |path, a: Value, b: Value| Field { path, values: [a, b] };
+    let field = |path, a: Value, b: Value| Field {
+        path,
+        values: [a, b],
+    };
     let label = || field(&["metadata", "labels", "tier"], "a".into(), "b".into());
     let rules = |verb| json!([{"apiGroups": [""], "resources": ["pods"], "verbs": [verb]}]);
     [
-        (config_map(json!({}), "0"), vec![label(), field(&["data", "mode"], "fast".into(), "slow".into())]),
+        (
+            config_map(json!({}), "0"),
+            vec![
+                label(),
+                field(&["data", "mode"], "fast".into(), "slow".into()),
+            ],
+        ),
         (
             deployment(0, "nginx"),
             vec![
                 label(),
                 field(&["spec", "minReadySeconds"], 1.into(), 2.into()),
-                field(&["spec", "template", "spec", "nodeSelector", "disk"], "ssd".into(), "hdd".into()),
+                field(
+                    &["spec", "template", "spec", "nodeSelector", "disk"],
+                    "ssd".into(),
+                    "hdd".into(),
+                ),
             ],
         ),
         (
@@ -72,18 +85,28 @@ impl History<'_> {
             }
         }
         if self.turn == 0 {
-            assert_eq!(self.resource.preview(&self.program).unwrap().op, Op::Same, "{:#?}", self.told);
+            assert_eq!(
+                self.resource.preview(&self.program).unwrap().op,
+                Op::Same,
+                "{:#?}",
+                self.told
+            );
         }
     }
 
     fn swap(&mut self) {
         self.turn = 1 - self.turn;
-        self.told.push(format!("swap to {}", ["ours", "the official"][self.turn]));
+        self.told
+            .push(format!("swap to {}", ["ours", "the official"][self.turn]));
         let planned = self.resource.preview(&self.program).unwrap().op;
         self.resource = self.resource.under(&self.plugins[self.turn]);
         let now = self.resource.preview(&self.program).unwrap().op;
         // The official plugin sees a change in an empty map that the server dropped, whoever wrote the state.
-        assert!(now == Op::Same || now == planned, "{now:?} after {:#?}", self.told);
+        assert!(
+            now == Op::Same || now == planned,
+            "{now:?} after {:#?}",
+            self.told
+        );
     }
 
     fn drift(&mut self, path: &[&str], value: Value) {
@@ -91,9 +114,15 @@ impl History<'_> {
         let is_drift = *at(&self.program, path) != value;
         let mut patch = json!({});
         patch.put(path, value);
-        let target = self.ns.object_path(self.program.api_version(), self.program.kind(), &self.resource.name());
+        let target = self.ns.object_path(
+            self.program.api_version(),
+            self.program.kind(),
+            &self.resource.name(),
+        );
         let target = format!("{target}?fieldManager=kubectl-edit");
-        self.ns.request_as("PATCH", &target, "application/merge-patch+json", &patch).success();
+        self.ns
+            .request_as("PATCH", &target, "application/merge-patch+json", &patch)
+            .success();
         self.resource.refresh().unwrap();
         // The official plugin reports a conflict with kubectl, so ours undoes the drift that either has found.
         if self.turn == 1 {
@@ -106,15 +135,35 @@ impl History<'_> {
     /// Deploys. What the preview said must happen, and the cluster must then match the program.
     fn up(&mut self) -> Op {
         let told = &self.told;
-        let planned = self.resource.preview(&self.program).unwrap_or_else(|error| panic!("{error} after {told:#?}"));
+        let planned = self
+            .resource
+            .preview(&self.program)
+            .unwrap_or_else(|error| panic!("{error} after {told:#?}"));
         let uid = self.resource.outputs.uid().to_owned();
-        let done = self.resource.up(&self.program).unwrap_or_else(|error| panic!("{error} after {told:#?}"));
-        assert_eq!((done.op, done.paths()), (planned.op, planned.paths()), "{told:#?}");
+        let done = self
+            .resource
+            .up(&self.program)
+            .unwrap_or_else(|error| panic!("{error} after {told:#?}"));
+        assert_eq!(
+            (done.op, done.paths()),
+            (planned.op, planned.paths()),
+            "{told:#?}"
+        );
         let objects = self.objects();
-        let [live] = &objects[..] else { panic!("{objects:?} after {told:#?}") };
-        assert_eq!(live.uid() == uid, matches!(planned.op, Op::Same | Op::Update), "{told:#?}");
+        let [live] = &objects[..] else {
+            panic!("{objects:?} after {told:#?}")
+        };
+        assert_eq!(
+            live.uid() == uid,
+            matches!(planned.op, Op::Same | Op::Update),
+            "{told:#?}"
+        );
         for Field { path, .. } in &self.fields {
-            assert_eq!(at(live, path), at(&self.program, path), "{path:?} after {told:#?}");
+            assert_eq!(
+                at(live, path),
+                at(&self.program, path),
+                "{path:?} after {told:#?}"
+            );
         }
         done.op
     }
@@ -126,8 +175,12 @@ impl History<'_> {
     }
 
     fn objects(&self) -> Vec<Value> {
-        let all = self.ns.list(self.program.api_version(), self.program.kind());
-        all.into_iter().filter(|object| object.name() != "kube-root-ca.crt").collect()
+        let all = self
+            .ns
+            .list(self.program.api_version(), self.program.kind());
+        all.into_iter()
+            .filter(|object| object.name() != "kube-root-ca.crt")
+            .collect()
     }
 }
 
@@ -139,12 +192,24 @@ fn follow_histories(server_side: bool) {
     let cluster = ControlPlane::shared();
     let ns = cluster.namespace("model");
     let config = json!({"namespace": ns.name, "enableServerSideApply": server_side});
-    let plugins = [Which::Ours, Which::Oracle].map(|which| Plugin::start(which, cluster.kubeconfig(), config.clone()));
+    let plugins = [Which::Ours, Which::Oracle]
+        .map(|which| Plugin::start(which, cluster.kubeconfig(), config.clone()));
     for seed in 0..cases(3) {
         let mut rng = Rng::with_seed(seed);
         for (program, fields) in subjects() {
-            let (resource, told) = (plugins[0].object("subject", &program), vec![format!("{seed}: {program}")]);
-            let mut history = History { ns: &ns, plugins: &plugins, turn: 0, program, fields, resource, told };
+            let (resource, told) = (
+                plugins[0].object("subject", &program),
+                vec![format!("{seed}: {program}")],
+            );
+            let mut history = History {
+                ns: &ns,
+                plugins: &plugins,
+                turn: 0,
+                program,
+                fields,
+                resource,
+                told,
+            };
             (0..STEPS).for_each(|_| history.step(&mut rng));
             if !history.resource.id.is_empty() {
                 history.destroy();

@@ -12,7 +12,12 @@ fn a_config_map_of_a_mebibyte_lives_its_whole_life() {
     let ns = cluster.namespace("large");
     let config = json!({"namespace": ns.name, "enableConfigMapMutable": true});
     let plugin = Plugin::start(Which::Ours, cluster.kubeconfig(), config);
-    let filled = |letter: &str| config_map(json!({"name": "large"}), &letter.repeat((1 << 20) - "key".len()));
+    let filled = |letter: &str| {
+        config_map(
+            json!({"name": "large"}),
+            &letter.repeat((1 << 20) - "key".len()),
+        )
+    };
     let mut resource = plugin.object("large", &filled("a"));
     resource.up(&filled("a")).unwrap();
     assert_eq!(resource.up(&filled("b")).unwrap().op, Op::Update);
@@ -27,7 +32,10 @@ fn a_crd_nested_a_hundred_deep_deploys() {
     let cluster = ControlPlane::shared();
     let group = format!("{}.example.test", cluster.unique("deep"));
     let leaf = json!({"type": "string"});
-    let schema = (0..100).fold(leaf, |inner, _| json!({"type": "object", "properties": {"a": inner}}));
+    let schema = (0..100).fold(
+        leaf,
+        |inner, _| json!({"type": "object", "properties": {"a": inner}}),
+    );
     let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
     let crd: Value = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -54,7 +62,10 @@ fn a_request_past_the_limit_is_refused_under_a_memory_cap() {
     let plugin = capped(ControlPlane::shared().kubeconfig(), 300);
     let decode = |text: String| plugin.invoke("kubernetes:yaml:decode", &json!({"text": text}));
     let error = decode(" ".repeat(400 << 20)).unwrap_err().to_string();
-    assert!(error.contains(&format!("the limit is: {} bytes", 400 << 20)), "{error}");
+    assert!(
+        error.contains(&format!("the limit is: {} bytes", 400 << 20)),
+        "{error}"
+    );
     decode(config_map(json!({"name": "small"}), "a").to_string()).unwrap();
 }
 

@@ -15,13 +15,23 @@ const PROGRAM: &str = r#"
 
 /// Runs our binary in the project, and gives all that it printed.
 fn run(stack: &Stack, args: &[&str]) -> Result<String, String> {
-    let output = stack.command(Which::Ours.path()).args(args).output().unwrap();
+    let output = stack
+        .command(Which::Ours.path())
+        .args(args)
+        .output()
+        .unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() { Ok(said) } else { Err(said) }
+    if output.status.success() {
+        Ok(said)
+    } else {
+        Err(said)
+    }
 }
 
 fn binary(stack: &Stack, version: &str) -> PathBuf {
-    stack.home().join(format!("plugins/resource-kubernetes-v{version}/pulumi-resource-kubernetes"))
+    stack.home().join(format!(
+        "plugins/resource-kubernetes-v{version}/pulumi-resource-kubernetes"
+    ))
 }
 
 #[test]
@@ -31,14 +41,23 @@ fn a_stack_switches_over_and_back() {
     stack.link_plugin("kubernetes", "4.20.0", &official);
     stack.link_plugin("kubernetes", "4.34.2", &official);
     stack.up();
-    assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("4.20.0 the CLI would run another plugin"));
+    assert!(
+        run(&stack, &["install", "--check"])
+            .unwrap_err()
+            .contains("4.20.0 the CLI would run another plugin")
+    );
 
     // The SDK asks for one version, and the state for another.
     let said = run(&stack, &["install"]).unwrap();
-    assert!(said.contains("as kubernetes 4.20.0") && said.contains("as kubernetes 4.34.2"), "{said}");
+    assert!(
+        said.contains("as kubernetes 4.20.0") && said.contains("as kubernetes 4.34.2"),
+        "{said}"
+    );
     assert!(said.contains("before 4.29"), "{said}");
     run(&stack, &["install", "--check"]).unwrap();
-    stack.expect_no_changes().assert_mentions("the SDK is 4.20.0");
+    stack
+        .expect_no_changes()
+        .assert_mentions("the SDK is 4.20.0");
 
     run(&stack, &["uninstall"]).unwrap();
     for version in ["4.20.0", "4.34.2"] {
@@ -50,12 +69,21 @@ fn a_stack_switches_over_and_back() {
 #[test]
 fn a_fresh_machine_needs_no_download_and_an_sdk_upgrade_is_caught() {
     let program = PROGRAM.replace("4.20.0", "4.34.2");
-    let stack = Stack::python(ControlPlane::shared().kubeconfig(), &program).without_plugin().with_cli(Cli::V3_125);
+    let stack = Stack::python(ControlPlane::shared().kubeconfig(), &program)
+        .without_plugin()
+        .with_cli(Cli::V3_125);
     run(&stack, &["install", "4.33.0"]).unwrap();
-    assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("4.34.2 the CLI would download"));
+    assert!(
+        run(&stack, &["install", "--check"])
+            .unwrap_err()
+            .contains("4.34.2 the CLI would download")
+    );
     run(&stack, &["install"]).unwrap();
     let deployed = stack.up();
-    assert_eq!((deployed.changes(), deployed.warnings()), (vec!["create settings".into()], vec![]));
+    assert_eq!(
+        (deployed.changes(), deployed.warnings()),
+        (vec!["create settings".into()], vec![])
+    );
 }
 
 #[test]
@@ -63,52 +91,113 @@ fn a_binary_on_path_serves_any_version() {
     let bin = tempfile::tempdir().unwrap();
     let link = bin.path().join("pulumi-resource-kubernetes");
     symlink(Which::Ours.path(), &link).unwrap();
-    let stack = Stack::python(ControlPlane::shared().kubeconfig(), &PROGRAM.replace("4.20.0", "4.99.0"));
-    let stack = stack.without_plugin().with_path(bin.path()).with_env("PULUMI_IGNORE_AMBIENT_PLUGINS", "false");
+    let stack = Stack::python(
+        ControlPlane::shared().kubeconfig(),
+        &PROGRAM.replace("4.20.0", "4.99.0"),
+    );
+    let stack = stack
+        .without_plugin()
+        .with_path(bin.path())
+        .with_env("PULUMI_IGNORE_AMBIENT_PLUGINS", "false");
     let deployed = stack.up();
-    assert_eq!(deployed.assert_mentions("the SDK is 4.99.0").changes(), ["create settings"]);
-    assert!(run(&stack, &["install", "--check", "4.99.0"]).unwrap().contains("is on PATH"));
+    assert_eq!(
+        deployed.assert_mentions("the SDK is 4.99.0").changes(),
+        ["create settings"]
+    );
+    assert!(
+        run(&stack, &["install", "--check", "4.99.0"])
+            .unwrap()
+            .contains("is on PATH")
+    );
 
     fs::remove_file(&link).unwrap();
     symlink(Which::Oracle.path(), &link).unwrap();
-    assert!(run(&stack, &["install", "4.99.0"]).unwrap().contains("because it is on PATH"));
-    assert!(run(&stack, &["install", "--check", "4.99.0"]).unwrap_err().contains("is not this program"));
+    assert!(
+        run(&stack, &["install", "4.99.0"])
+            .unwrap()
+            .contains("because it is on PATH")
+    );
+    assert!(
+        run(&stack, &["install", "--check", "4.99.0"])
+            .unwrap_err()
+            .contains("is not this program")
+    );
 }
 
 #[test]
 fn version_3_needs_force_and_each_copy_reports_its_own_version() {
     let stack = Stack::empty("/dev/null").without_plugin();
-    assert!(run(&stack, &["install", "3.30.2", "4.31.0"]).unwrap_err().contains("--force"));
-    assert!(!binary(&stack, "4.31.0").exists(), "a refusal changes nothing");
+    assert!(
+        run(&stack, &["install", "3.30.2", "4.31.0"])
+            .unwrap_err()
+            .contains("--force")
+    );
+    assert!(
+        !binary(&stack, "4.31.0").exists(),
+        "a refusal changes nothing"
+    );
     run(&stack, &["install", "--force", "3.30.2"]).unwrap();
 
-    let installed = |args: &[&str]| stack.command(binary(&stack, "3.30.2")).args(args).output().unwrap();
-    assert_eq!(installed(&["--version"]).stdout, b"pulumi-resource-kubernetes 3.30.2\n");
-    assert!(installed(&["install", "--force", "3.30.2", "4.31.0"]).status.success(), "it can replace itself");
+    let installed = |args: &[&str]| {
+        stack
+            .command(binary(&stack, "3.30.2"))
+            .args(args)
+            .output()
+            .unwrap()
+    };
+    assert_eq!(
+        installed(&["--version"]).stdout,
+        b"pulumi-resource-kubernetes 3.30.2\n"
+    );
+    assert!(
+        installed(&["install", "--force", "3.30.2", "4.31.0"])
+            .status
+            .success(),
+        "it can replace itself"
+    );
     assert!(installed(&["uninstall"]).status.success());
     assert!(!binary(&stack, "3.30.2").exists() && !binary(&stack, "4.31.0").exists());
 }
 
 #[test]
 fn a_project_whose_sdk_cannot_be_found_is_an_error() {
-    let stack = Stack::python("/dev/null", "").without_plugin().with_env("PULUMI_PYTHON_CMD", "/no/such/python");
-    assert!(run(&stack, &["install", "--check"]).unwrap_err().contains("Install its dependencies"));
+    let stack = Stack::python("/dev/null", "")
+        .without_plugin()
+        .with_env("PULUMI_PYTHON_CMD", "/no/such/python");
+    assert!(
+        run(&stack, &["install", "--check"])
+            .unwrap_err()
+            .contains("Install its dependencies")
+    );
 }
 
 #[test]
 fn doctor_names_the_plugin_the_programs_the_cluster_and_the_user() {
-    let stack = Stack::empty(ControlPlane::shared().kubeconfig()).without_plugin().with_path(tools::helm3());
+    let stack = Stack::empty(ControlPlane::shared().kubeconfig())
+        .without_plugin()
+        .with_path(tools::helm3());
     let mut stack = stack.with_env("PULUMI_K8S_KUSTOMIZE_PATH", "/no/such/kustomize");
     let said = run(&stack, &["doctor"]).unwrap_err();
-    assert!(said.contains("would download another plugin") && said.contains("knows you as \"pulumi\""), "{said}");
+    assert!(
+        said.contains("would download another plugin") && said.contains("knows you as \"pulumi\""),
+        "{said}"
+    );
 
     run(&stack, &["install"]).unwrap();
     let said = run(&stack, &["doctor"]).unwrap();
     let (plugin, helm) = (binary(&stack, "4.34.2"), tools::helm3());
-    for part in [plugin.to_str().unwrap(), helm.to_str().unwrap(), "warning: only for stacks that use kustomize"] {
+    for part in [
+        plugin.to_str().unwrap(),
+        helm.to_str().unwrap(),
+        "warning: only for stacks that use kustomize",
+    ] {
         assert!(said.contains(part), "{part} in {said}");
     }
 
     stack.set_env("KUBECONFIG", "/no/such/kubeconfig");
-    assert!(run(&stack, &["doctor"]).unwrap_err().contains("/no/such/kubeconfig"));
+    assert!(
+        run(&stack, &["doctor"])
+            .unwrap_err()
+            .contains("/no/such/kubeconfig")
+    );
 }

@@ -5,14 +5,22 @@ use super::*;
 /// Deploys the definition of a kind with a status, and returns an object of that kind.
 fn widget(site: &Site, group: &str) -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let version =
-        json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
     let names = json!({"kind": "Widget", "plural": "widgets"});
-    let spec = json!({"group": group, "scope": "Namespaced", "names": names, "versions": [version]});
-    let crd =
-        site.up(&object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("widgets.{group}"), spec));
+    let spec =
+        json!({"group": group, "scope": "Namespaced", "names": names, "versions": [version]});
+    let crd = site.up(&object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &format!("widgets.{group}"),
+        spec,
+    ));
     let conditions = crd.outputs["status"]["conditions"].as_array().unwrap();
-    assert!(conditions.iter().any(|it| it["type"] == "Established" && it["status"] == "True"));
+    assert!(
+        conditions
+            .iter()
+            .any(|it| it["type"] == "Established" && it["status"] == "True")
+    );
     object(&format!("{group}/v1"), "Widget", "it", json!({"size": 1}))
 }
 
@@ -21,7 +29,12 @@ fn group() -> String {
 }
 
 fn report(site: &Site, widget: &Value, status: Value) {
-    site.ns.patch(widget.api_version(), "Widget", &format!("{}/status", widget.name()), json!({"status": status}));
+    site.ns.patch(
+        widget.api_version(),
+        "Widget",
+        &format!("{}/status", widget.name()),
+        json!({"status": status}),
+    );
 }
 
 #[test]
@@ -36,10 +49,17 @@ fn wait_for_is_checked_first_and_then_needs_all_its_conditions() {
     let both = r#"["condition=Ready", "jsonpath={.status.phase}=Up"]"#;
     let wait = site.start_up(&annotated(widget.clone(), "waitFor", both));
     site.await_status("waiting for condition=Ready: it has no .status.conditions");
-    report(&site, &widget, json!({"phase": "Down", "conditions": [{"type": "Ready", "status": "True"}]}));
+    report(
+        &site,
+        &widget,
+        json!({"phase": "Down", "conditions": [{"type": "Ready", "status": "True"}]}),
+    );
     site.await_status("found \"Down\"");
     report(&site, &widget, json!({"phase": "Up"}));
-    assert_eq!(wait.join().unwrap().unwrap().outputs["status"]["phase"], "Up");
+    assert_eq!(
+        wait.join().unwrap().unwrap().outputs["status"]["phase"],
+        "Up"
+    );
 }
 
 #[test]
@@ -64,8 +84,16 @@ fn generic_readiness_waits_for_a_first_status() {
     let widget = widget(&site, &group());
     let wait = site.start_up(&widget);
     site.await_status("to write a status");
-    report(&site, &widget, json!({"conditions": [{"type": "Ready", "status": "False", "reason": "Warming"}]}));
+    report(
+        &site,
+        &widget,
+        json!({"conditions": [{"type": "Ready", "status": "False", "reason": "Warming"}]}),
+    );
     site.await_status("Ready=False (Warming)");
-    report(&site, &widget, json!({"conditions": [{"type": "Ready", "status": "True"}]}));
+    report(
+        &site,
+        &widget,
+        json!({"conditions": [{"type": "Ready", "status": "True"}]}),
+    );
     wait.join().unwrap().unwrap();
 }

@@ -8,8 +8,17 @@ use super::*;
 
 /// The text with generated names made the same in every run.
 fn steady(text: &str) -> String {
-    let replace = |text: &str, pattern, with| Regex::new(pattern).unwrap().replace_all(text, with).into_owned();
-    replace(&replace(text, r"web-\w{6,10}-\w{5}", "web-xxxxx"), r"wait-\d+", "shop")
+    let replace = |text: &str, pattern, with| {
+        Regex::new(pattern)
+            .unwrap()
+            .replace_all(text, with)
+            .into_owned()
+    };
+    replace(
+        &replace(text, r"web-\w{6,10}-\w{5}", "web-xxxxx"),
+        r"wait-\d+",
+        "shop",
+    )
 }
 
 /// Repeats a short wait until the controllers have settled on the expected message, as a slow machine needs.
@@ -54,7 +63,11 @@ fn a_crash_loop_in_an_init_container() {
     let init = json!([{"name": "migrate", "image": image::CRASH}]);
     assert_times_out(
         &site,
-        set(deployment("nginx"), "spec.template.spec.initContainers", init),
+        set(
+            deployment("nginx"),
+            "spec.template.spec.initContainers",
+            init,
+        ),
         r#"
         Deployment shop/web timed out after 1s waiting to be ready: 2 of 2 replicas updated, 0 available
           - 2 pods, such as web-xxxxx: init container "migrate": CrashLoopBackOff: exited with code 1, restarted 3 times
@@ -66,7 +79,10 @@ fn a_crash_loop_in_an_init_container() {
           | connecting to the database at db:5432
           | fatal: connection refused
         "#;
-    assert_eq!(steady(site.plugin.warnings().last().unwrap()), dedent(expected).trim());
+    assert_eq!(
+        steady(site.plugin.warnings().last().unwrap()),
+        dedent(expected).trim()
+    );
 }
 
 #[test]
@@ -97,7 +113,12 @@ fn an_unschedulable_pod() {
 #[test]
 fn an_exceeded_quota() {
     let site = Site::new();
-    site.up(&object("v1", "ResourceQuota", "small", json!({"hard": {"pods": "1"}})));
+    site.up(&object(
+        "v1",
+        "ResourceQuota",
+        "small",
+        json!({"hard": {"pods": "1"}}),
+    ));
     assert_times_out(
         &site,
         deployment("nginx"),
@@ -146,11 +167,16 @@ fn an_unbound_claim() {
 fn a_stuck_namespace() {
     let site = Site::new();
     let name = ControlPlane::shared().unique("wait");
-    let mut namespace = site.up(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
-    let metadata = json!({"name": "backup", "namespace": name, "finalizers": ["example.com/backup"]});
-    site.ns.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
+    let mut namespace =
+        site.up(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    let metadata =
+        json!({"name": "backup", "namespace": name, "finalizers": ["example.com/backup"]});
+    site.ns
+        .create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
     site.ns.delete("v1", "Namespace", &name);
-    site.ns.wait_for("v1", "Namespace", &name, |it| it["status"]["conditions"].is_array());
+    site.ns.wait_for("v1", "Namespace", &name, |it| {
+        it["status"]["conditions"].is_array()
+    });
     namespace.timeout = Some(std::time::Duration::from_secs(2));
     assert_settles_on(
         r#"
@@ -159,10 +185,23 @@ fn a_stuck_namespace() {
           - SomeFinalizersRemain: Some content in the namespace has finalizers remaining: example.com/backup in 1 resource instances
           - ConfigMap backup is held by example.com/backup: check that the controller behind it runs, or remove the finalizer
         "#,
-        || namespace.destroy().unwrap_err().as_partial().unwrap().reasons.join("\n"),
+        || {
+            namespace
+                .destroy()
+                .unwrap_err()
+                .as_partial()
+                .unwrap()
+                .reasons
+                .join("\n")
+        },
     );
     assert_says(&site.plugin.statuses().join("\n"), &["configmaps"]);
-    site.ns.in_namespace(&name).patch("v1", "ConfigMap", "backup", json!({"metadata": {"finalizers": null}}));
+    site.ns.in_namespace(&name).patch(
+        "v1",
+        "ConfigMap",
+        "backup",
+        json!({"metadata": {"finalizers": null}}),
+    );
 }
 
 #[test]
@@ -181,9 +220,17 @@ fn a_log_is_masked_kept_out_of_state_and_can_be_switched_off() {
         task
     };
     let (_, reason) = site.up_fails(&crashing("loud"));
-    let [log] = &site.plugin.warnings()[..] else { panic!("{:?}", site.plugin.warnings()) };
-    assert!(log.ends_with("| tried [secret] and [secret]") && log.lines().count() == 21, "{log}");
-    assert!(reason.contains("container \"app\" exited") && !reason.contains("tried"), "{reason}");
+    let [log] = &site.plugin.warnings()[..] else {
+        panic!("{:?}", site.plugin.warnings())
+    };
+    assert!(
+        log.ends_with("| tried [secret] and [secret]") && log.lines().count() == 21,
+        "{log}"
+    );
+    assert!(
+        reason.contains("container \"app\" exited") && !reason.contains("tried"),
+        "{reason}"
+    );
 
     site.plugin.clear_logs();
     site.up_fails(&annotated(crashing("quiet"), "crashLogLines", "0"));

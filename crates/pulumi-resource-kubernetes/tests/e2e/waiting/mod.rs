@@ -34,7 +34,11 @@ impl Site {
 
     fn start(ns: Namespace, user: User, mut config: Value) -> Self {
         config["namespace"] = ns.name.clone().into();
-        Self { plugin: Plugin::start(Which::Ours, &user.kubeconfig, config), ns, user }
+        Self {
+            plugin: Plugin::start(Which::Ours, &user.kubeconfig, config),
+            ns,
+            user,
+        }
     }
 
     #[track_caller]
@@ -61,13 +65,26 @@ impl Site {
 
     #[track_caller]
     fn await_status(&self, text: &str) {
-        eventually(text, || self.plugin.statuses().iter().any(|status| status.contains(text)).then_some(()));
+        eventually(text, || {
+            self.plugin
+                .statuses()
+                .iter()
+                .any(|status| status.contains(text))
+                .then_some(())
+        });
     }
 
     /// Gives every pod in the namespace a new fate.
     fn turn_pods(&self, count: usize, fate: &str) {
-        for pod in eventually("the pods", || Some(self.ns.list("v1", "Pod")).filter(|pods| pods.len() >= count)) {
-            self.ns.patch("v1", "Pod", pod.name(), json!({"metadata": {"annotations": {FATE: fate}}}));
+        for pod in eventually("the pods", || {
+            Some(self.ns.list("v1", "Pod")).filter(|pods| pods.len() >= count)
+        }) {
+            self.ns.patch(
+                "v1",
+                "Pod",
+                pod.name(),
+                json!({"metadata": {"annotations": {FATE: fate}}}),
+            );
         }
     }
 }
@@ -81,7 +98,8 @@ fn template(name: &str, image: &str) -> Value {
 }
 
 fn workload(kind: &str, name: &str, image: &str) -> Value {
-    let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template(name, image)});
+    let spec =
+        json!({"selector": {"matchLabels": {"app": name}}, "template": template(name, image)});
     object("apps/v1", kind, name, spec)
 }
 
@@ -91,11 +109,21 @@ fn deployment(image: &str) -> Value {
 
 fn job(name: &str, image: &str) -> Value {
     let template = set(template(name, image), "spec.restartPolicy", "Never");
-    object("batch/v1", "Job", name, json!({"backoffLimit": 0, "template": template}))
+    object(
+        "batch/v1",
+        "Job",
+        name,
+        json!({"backoffLimit": 0, "template": template}),
+    )
 }
 
 fn service(name: &str) -> Value {
-    object("v1", "Service", name, json!({"selector": {"app": name}, "ports": [{"port": 80}]}))
+    object(
+        "v1",
+        "Service",
+        name,
+        json!({"selector": {"app": name}, "ports": [{"port": 80}]}),
+    )
 }
 
 fn claim(name: &str, class: Option<&str>) -> Value {
@@ -110,11 +138,17 @@ fn set(mut object: Value, path: &str, value: impl Into<Value>) -> Value {
 }
 
 fn annotated(mut object: Value, key: &str, value: &str) -> Value {
-    object.put(&["metadata", "annotations", &format!("pulumi.com/{key}")], value);
+    object.put(
+        &["metadata", "annotations", &format!("pulumi.com/{key}")],
+        value,
+    );
     object
 }
 
 #[track_caller]
 fn assert_says(text: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} in {text}");
+    assert!(
+        parts.iter().all(|part| text.contains(part)),
+        "{parts:?} in {text}"
+    );
 }

@@ -28,7 +28,9 @@ fn a_failed_rollout_is_explained_and_the_corrected_program_ends_with_every_servi
         .with_config("namespace", &ns.name)
         .with_config("kubernetes:errorGraceSeconds", "1");
     let failed = stack.up_fails();
-    failed.assert_mentions("CrashLoopBackOff: exited with code 1").assert_mentions("| fatal: connection refused");
+    failed
+        .assert_mentions("CrashLoopBackOff: exited with code 1")
+        .assert_mentions("| fatal: connection refused");
     let state = stack.export().to_string();
     assert!(state.contains("CrashLoopBackOff") && !state.contains("connection refused"));
 
@@ -36,10 +38,18 @@ fn a_failed_rollout_is_explained_and_the_corrected_program_ends_with_every_servi
     stack.set_config("kubernetes:errorGraceSeconds", "600");
     let corrected = stack.up();
     let is_serving = |slice: &&Value| {
-        slice["endpoints"].as_array().into_iter().flatten().any(|it| it["conditions"]["ready"] == true)
+        slice["endpoints"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|it| it["conditions"]["ready"] == true)
     };
     // If the engine created the Service ahead of its Deployment, it succeeded then, and this run did not wait for it.
-    if corrected.steps.iter().any(|step| step.urn.ends_with(":Service::web") && step.op == "same") {
+    if corrected
+        .steps
+        .iter()
+        .any(|step| step.urn.ends_with(":Service::web") && step.op == "same")
+    {
         eventually("the endpoints", || {
             let slices = ns.list("discovery.k8s.io/v1", "EndpointSlice");
             (slices.iter().filter(is_serving).count() == 2).then_some(())
