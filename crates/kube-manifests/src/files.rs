@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::error::{Context, fail};
-pub use crate::url::display;
-use crate::url::{self, Url};
 use crate::{Error, Manifest, Result};
+pub use plugin_support::url::display;
+use plugin_support::url::{self, Url};
 
 /// How long one download may take.
 const TIMEOUT: Duration = Duration::from_secs(120);

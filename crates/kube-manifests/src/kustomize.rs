@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
 use crate::process::{self, Flags};
-use crate::url::{self, Url};
 use crate::{Error, Manifest, Programs, Result};
+use plugin_support::url::{self, Url};
 
 /// What a build may do beyond kustomize's defaults.
 #[derive(Clone, Copy, Debug, Default)]

@@ -15,7 +15,6 @@ mod platform;
 mod process;
 mod programs;
 mod scratch;
-mod url;
 
 pub use error::{Error, Result};
 pub use manifest::Manifest;

@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
 use crate::platform::ask_to_stop;
-use crate::{Error, Result, url};
+use crate::{Error, Result};
+use plugin_support::url;
 
 /// How long a program has to tidy up after it is asked to stop. Helm marks its release failed in that time.
 const GRACE: Duration = Duration::from_secs(20);

@@ -11,8 +11,8 @@ use super::{Chart, Helm, cache, sha256};
 use crate::error::{Context, fail};
 use crate::process::Flags;
 use crate::scratch::Scratch;
-use crate::url::{self, Login, Url};
 use crate::{Error, Result, files};
+use plugin_support::url::{self, Login, Url};
 
 /// Where a chart is.
 #[derive(Clone, Default)]

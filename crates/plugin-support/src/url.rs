@@ -5,14 +5,16 @@ use percent_encoding::percent_decode_str;
 
 /// A username and password.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Login {
+pub struct Login {
+    /// The part before the colon.
     pub username: String,
+    /// The part after it, or empty.
     pub password: String,
 }
 
 impl Login {
     /// The token of HTTP basic authentication.
-    pub(crate) fn basic(&self) -> String {
+    pub fn basic(&self) -> String {
         base64::engine::general_purpose::STANDARD
             .encode(format!("{}:{}", self.username, self.password))
     }
@@ -20,7 +22,8 @@ impl Login {
 
 /// `scheme://user@host/rest`.
 #[derive(Clone, Copy)]
-pub(crate) struct Url<'a> {
+pub struct Url<'a> {
+    /// Such as `https`.
     pub scheme: &'a str,
     user: Option<&'a str>,
     /// With the port.
@@ -30,7 +33,8 @@ pub(crate) struct Url<'a> {
 }
 
 impl<'a> Url<'a> {
-    pub(crate) fn parse(text: &'a str) -> Option<Self> {
+    /// `None` for a text with no scheme, such as a path.
+    pub fn parse(text: &'a str) -> Option<Self> {
         let (scheme, after) = text.split_once("://")?;
         let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
             && scheme
@@ -48,13 +52,15 @@ impl<'a> Url<'a> {
         })
     }
 
-    pub(crate) fn is_http(&self) -> bool {
+    /// Whether the scheme is `http` or `https`.
+    pub fn is_http(&self) -> bool {
         ["http", "https"]
             .iter()
             .any(|scheme| self.scheme.eq_ignore_ascii_case(scheme))
     }
 
-    pub(crate) fn login(&self) -> Option<Login> {
+    /// The login before the host, percent-decoded.
+    pub fn login(&self) -> Option<Login> {
         let user = self.user?;
         let (username, password) = user.split_once(':').unwrap_or((user, ""));
         Some(Login {
@@ -63,20 +69,24 @@ impl<'a> Url<'a> {
         })
     }
 
-    pub(crate) fn origin(&self) -> String {
+    /// `scheme://host`.
+    pub fn origin(&self) -> String {
         format!("{}://{}", self.scheme, self.host)
     }
 
-    pub(crate) fn path(&self) -> &'a str {
+    /// The path, without the query and the fragment.
+    pub fn path(&self) -> &'a str {
         self.rest.split(['?', '#']).next().unwrap_or_default()
     }
 
-    pub(crate) fn without_login(&self) -> String {
+    /// The whole URL but its login.
+    pub fn without_login(&self) -> String {
         self.origin() + self.rest
     }
 }
 
-pub(crate) fn decode(text: &str) -> String {
+/// Undoes percent-encoding.
+pub fn decode(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
@@ -86,7 +96,7 @@ pub fn display(location: &str) -> String {
 }
 
 /// A program's message without the logins of the URLs that it quotes.
-pub(crate) fn without_logins(message: &str) -> String {
+pub fn without_logins(message: &str) -> String {
     let mut parts = message.split("://");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |text, part| {
