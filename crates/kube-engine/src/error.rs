@@ -71,6 +71,62 @@ impl Error {
         self.code() == Some(403)
     }
 
+    /// The name is taken by an object that is on its way out.
+    pub fn is_being_deleted(&self) -> bool {
+        self.is_already_exists() && self.server_message().starts_with("object is being deleted")
+    }
+
+    /// The namespace that the object belongs in does not exist.
+    pub fn is_missing_namespace(&self) -> bool {
+        self.is_not_found()
+            && self
+                .status()
+                .is_some_and(|status| status.kind == "namespaces")
+    }
+
+    /// An admission webhook with side effects stands in the way of a dry run.
+    pub fn is_dry_run_unsupported(&self) -> bool {
+        self.server_message().contains("does not support dry run")
+    }
+
+    /// The server has dry runs turned off.
+    pub fn is_dry_run_disabled(&self) -> bool {
+        let message = self.server_message();
+        self.code() == Some(400) && message.contains("dryRun") && message.contains("disabled")
+    }
+
+    /// The object is invalid only beside one that exists: it differs from it in an immutable
+    /// field, or asks for an address or a port that is taken.
+    pub fn collides_with_existing_object(&self) -> bool {
+        let message = self.server_message();
+        self.code() == Some(422)
+            && (message.contains("immutable") || message.contains("already allocated"))
+    }
+
+    /// The write that failed this way is known to have changed nothing.
+    pub fn changed_nothing(&self) -> bool {
+        match self {
+            // The server answers 500 to an apply that does not fit the kind's schema.
+            Self::Api(status) => status.code < 500 || status.message.contains("typed patch object"),
+            Self::InvalidRequest(_) => true,
+            Self::Connection(_) | Self::ReplyLost(_) | Self::InvalidReply(_) => false,
+        }
+    }
+
+    /// The unknown and duplicate fields for which `fieldValidation=Strict` refused an object.
+    /// Only this part of the server's message is sure to hold names and no values.
+    pub fn strict_decoding_error(&self) -> Option<&str> {
+        let (_, fields) = self
+            .server_message()
+            .split_once("strict decoding error: ")?;
+        Some(fields)
+    }
+
+    /// The message of a refusal. Empty for any other error.
+    fn server_message(&self) -> &str {
+        self.status().map_or("", |status| &status.message)
+    }
+
     /// The same request may well succeed later.
     pub fn is_transient(&self) -> bool {
         use FailureKind::{Dns, NoRoute, Refused, Reset, Timeout};
@@ -123,6 +179,22 @@ pub struct Cause {
     pub message: String,
     /// The field, in the server's notation.
     pub field: String,
+}
+
+impl Cause {
+    /// The field cannot change on an existing object.
+    pub fn is_immutable_field(&self) -> bool {
+        const WORDINGS: [&str; 7] = [
+            "immutable",
+            "may not change",
+            "may not be changed",
+            "cannot change",
+            "cannot be changed",
+            "updates to",
+            "may not be updated",
+        ];
+        WORDINGS.iter().any(|words| self.message.contains(words))
+    }
 }
 
 impl Status {
@@ -277,5 +349,85 @@ impl FailureKind {
                 "Check the API server's health and any load balancer in front of it, then try again"
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(code: u16, reason: &str, message: &str) -> Error {
+        let status = json!({"code": code, "reason": reason, "message": message});
+        Error::Api(Box::new(Status::from_object(&status)))
+    }
+
+    #[test]
+    fn a_taken_name_may_be_on_its_way_out() {
+        let going = "object is being deleted: pods \"a\" already exists";
+        assert!(refusal(409, "AlreadyExists", going).is_being_deleted());
+        assert!(!refusal(409, "AlreadyExists", "pods \"a\" already exists").is_being_deleted());
+        assert!(!refusal(409, "Conflict", going).is_being_deleted());
+    }
+
+    #[test]
+    fn a_missing_namespace_is_told_from_a_missing_object() {
+        let missing = |kind| {
+            let status = json!({"code": 404, "details": {"kind": kind}});
+            Error::Api(Box::new(Status::from_object(&status)))
+        };
+        assert!(missing("namespaces").is_missing_namespace());
+        assert!(!missing("pods").is_missing_namespace());
+    }
+
+    #[test]
+    fn refusals_of_a_dry_run_are_recognised() {
+        let webhook = "admission webhook \"a\" does not support dry run";
+        assert!(refusal(400, "", webhook).is_dry_run_unsupported());
+        assert!(!refusal(400, "", webhook).is_dry_run_disabled());
+        assert!(refusal(400, "", "the dryRun feature is disabled").is_dry_run_disabled());
+        assert!(!refusal(403, "", "the dryRun feature is disabled").is_dry_run_disabled());
+    }
+
+    #[test]
+    fn only_an_invalid_object_collides() {
+        let taken = "provided port is already allocated";
+        assert!(refusal(422, "Invalid", taken).collides_with_existing_object());
+        assert!(refusal(422, "Invalid", "field is immutable").collides_with_existing_object());
+        assert!(!refusal(422, "Invalid", "Required value").collides_with_existing_object());
+        assert!(!refusal(500, "", taken).collides_with_existing_object());
+    }
+
+    #[test]
+    fn a_write_changed_nothing_only_when_that_is_certain() {
+        let broken = Error::from(Failure::new(FailureKind::Reset, ""));
+        assert!(refusal(422, "Invalid", "").changed_nothing());
+        assert!(refusal(500, "", "failed to create typed patch object").changed_nothing());
+        assert!(Error::InvalidRequest(String::new()).changed_nothing());
+        assert!(!refusal(500, "", "etcdserver: request timed out").changed_nothing());
+        assert!(!broken.changed_nothing());
+        assert!(!Error::ReplyLost(Box::new(broken)).changed_nothing());
+    }
+
+    #[test]
+    fn a_strict_decoding_error_leaves_out_what_comes_before_it() {
+        let message = "Widget {\"a\":\"b\"} is bad: strict decoding error: unknown field \"a\"";
+        assert_eq!(
+            refusal(400, "", message).strict_decoding_error(),
+            Some("unknown field \"a\"")
+        );
+        assert_eq!(refusal(400, "", "bad").strict_decoding_error(), None);
+    }
+
+    #[test]
+    fn an_immutable_field_is_known_by_its_message() {
+        let cause = |message: &str| Cause {
+            message: message.to_owned(),
+            ..Cause::default()
+        };
+        assert!(cause("Invalid value: \"a\": field is immutable").is_immutable_field());
+        assert!(cause("Forbidden: pod updates may not change fields").is_immutable_field());
+        assert!(!cause("Required value").is_immutable_field());
     }
 }
