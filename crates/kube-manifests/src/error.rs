@@ -1,4 +1,4 @@
-//! The crate's one error: a message for the user.
+//! The crate's one error: a message for the user, and a kind for the caller.
 
 use std::fmt;
 
@@ -7,44 +7,106 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. It quotes no manifest, but may repeat what Helm or Kustomize printed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The failures that a caller acts on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The caller cancelled the work.
+    Cancelled,
+    /// Helm would not install a release, because one of that name exists.
+    NameInUse,
+    /// A chart has an object of a kind that the cluster does not serve.
+    KindNotServed,
+    /// Helm knows no release of that name.
+    ReleaseNotFound,
+    /// Anything else.
+    Other,
+}
 
 impl Error {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self(message.to_string())
+        Self::of_kind(ErrorKind::Other, message)
+    }
+
+    pub(crate) fn of_kind(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+        }
     }
 
     pub(crate) fn cancelled() -> Self {
-        Self::new("cancelled")
+        Self::of_kind(ErrorKind::Cancelled, "cancelled")
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
     }
 
     /// The message.
     pub fn message(&self) -> &str {
-        &self.0
+        &self.message
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }
 
 impl std::error::Error for Error {}
 
+/// An error that [`Context`] can wrap.
+pub(crate) trait Cause: fmt::Display {
+    fn error_kind(&self) -> ErrorKind {
+        ErrorKind::Other
+    }
+}
+
+impl Cause for Error {
+    fn error_kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl Cause for &str {}
+impl Cause for std::io::Error {}
+impl Cause for std::string::FromUtf8Error {}
+impl Cause for base64::DecodeError {}
+impl Cause for glob::GlobError {}
+impl Cause for kube_yaml::Error {}
+
 pub(crate) trait Context<T> {
-    /// Puts what was being done in front of the error's message.
+    /// Puts what was being done in front of the error's message, and keeps its kind.
     fn context(self, doing: impl fmt::Display) -> Result<T>;
 }
 
-impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+impl<T, E: Cause> Context<T> for Result<T, E> {
     fn context(self, doing: impl fmt::Display) -> Result<T> {
-        self.map_err(|error| Error(format!("{doing}: {error}")))
+        self.map_err(|cause| Error::of_kind(cause.error_kind(), format_args!("{doing}: {cause}")))
     }
 }
 
 /// Returns an [`Error`] with a formatted message.
 macro_rules! fail {
-    ($($message:tt)*) => { return Err($crate::Error::new(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::error::Error::new(format!($($message)*))) };
 }
 pub(crate) use fail;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kind_survives_context() {
+        let error = Err::<(), _>(Error::cancelled()).context("a").unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Cancelled);
+        assert_eq!(error.message(), "a: cancelled");
+    }
+}

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
 use crate::process::{self, Flags};
-use crate::{Error, Manifest, Programs, Result};
+use crate::{Manifest, Programs, Result};
 use plugin_support::url::{self, Url};
 
 /// What a build may do beyond kustomize's defaults.
@@ -28,11 +28,12 @@ pub async fn build(
 ) -> Result<Manifest> {
     let kustomize = programs.kustomize().await?;
     let mut command = Command::new(&kustomize.path);
-    command.arg(if kustomize.is_kubectl {
+    let subcommand = if kustomize.is_kubectl {
         "kustomize"
     } else {
         "build"
-    });
+    };
+    command.arg(subcommand);
     command.switch("load-restrictor=LoadRestrictionsNone", options.unrestricted);
     let mut missing_helm = None;
     if options.helm_and_plugins {
@@ -43,15 +44,15 @@ pub async fn build(
         }
     }
     let argument = hand_login_to_git(&mut command, target);
-    let output = process::run(command.arg("--").arg(argument), "", cancel)
-        .await?
-        .output();
-    let text = output.map_err(|error| match missing_helm {
-        Some(remedy) if error.message().contains("helm") => {
-            Error::new(format!("{error}\n{remedy}"))
-        }
-        _ => error,
-    })?;
+    command.arg("--").arg(argument);
+    let finished = process::run(&mut command, subcommand, "", cancel).await?;
+    if let Some(remedy) = missing_helm
+        && !finished.succeeded
+        && finished.complaint().contains("helm")
+    {
+        fail!("{}\n{remedy}", finished.complaint());
+    }
+    let text = finished.output()?;
     Manifest::parse(&text, &format!("kustomize build {}", url::display(target)))
 }
 
@@ -75,6 +76,7 @@ pub async fn resolve_web_url(target: &str, cancel: &CancellationToken) -> Result
     let argument = hand_login_to_git(&mut git, &remote);
     let listing = process::run(
         git.args(["ls-remote", "--heads", "--tags", "--", &argument]),
+        "ls-remote",
         "",
         cancel,
     )

@@ -16,7 +16,7 @@ mod process;
 mod programs;
 mod scratch;
 
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use manifest::Manifest;
 pub use object::{Id, Object, Origin};
 pub use order::{Ordered, order};

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use kube_types::Object as _;
 use serde_json::Value;
 
 use crate::error::fail;

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use kube_types::Object as _;
+use kube_types::object::group_of;
 use serde_json::Value;
 
-/// An object and where it came from.
+/// An object and where it came from. [`kube_types::Object`] has most of its accessors.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
     /// The content, always a map.
@@ -44,46 +46,14 @@ impl Object {
             .unwrap_or_default()
     }
 
-    /// `apiVersion`, or `""`.
-    pub fn api_version(&self) -> &str {
-        self.text("/apiVersion")
-    }
-
     /// The API group, which is empty for the core group.
     pub fn group(&self) -> &str {
-        self.api_version()
-            .split_once('/')
-            .map_or("", |(group, _)| group)
-    }
-
-    /// `kind`, or `""`.
-    pub fn kind(&self) -> &str {
-        self.text("/kind")
-    }
-
-    /// `metadata.name`, or `""`.
-    pub fn name(&self) -> &str {
-        self.text("/metadata/name")
-    }
-
-    /// `metadata.namespace`, or `""`.
-    pub fn namespace(&self) -> &str {
-        self.text("/metadata/namespace")
-    }
-
-    /// An annotation that is a string.
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.value["metadata"]["annotations"][key].as_str()
+        group_of(self.api_version())
     }
 
     /// Whether it has both a kind and an API version.
     pub fn is_typed(&self) -> bool {
         !self.kind().is_empty() && !self.api_version().is_empty()
-    }
-
-    /// Whether it is a CustomResourceDefinition.
-    pub fn is_crd(&self) -> bool {
-        (self.group(), self.kind()) == ("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
     /// The group and kind that it defines, if it is a CustomResourceDefinition.
@@ -108,6 +78,33 @@ impl Object {
     }
 }
 
+impl kube_types::Object for Object {
+    fn api_version(&self) -> &str {
+        self.value.api_version()
+    }
+
+    fn kind(&self) -> &str {
+        self.value.kind()
+    }
+
+    fn meta(&self, key: &str) -> &str {
+        self.value.meta(key)
+    }
+
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.value.annotation(key)
+    }
+
+    fn put(&mut self, path: &[&str], value: impl Into<Value>) {
+        self.value.put(path, value);
+    }
+
+    fn take_at(&mut self, path: &[&str]) -> Option<Value> {
+        self.value.take_at(path)
+    }
+}
+
+/// The value, which is first emptied if it is not a map.
 fn as_map(value: &mut Value) -> &mut Value {
     if !value.is_object() {
         *value = Value::Object(serde_json::Map::new());

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use kube_types::Object as _;
+use kube_types::object::group_of;
+
 use crate::error::fail;
 use crate::{Error, Id, Object, Result};
 
@@ -146,9 +149,7 @@ fn mutation_sources(object: &Object) -> Result<Vec<Id>> {
     };
     let source = |substitution: &serde_json::Value| {
         let field = |name: &str| substitution["sourceRef"][name].as_str().unwrap_or_default();
-        let from_version = field("apiVersion")
-            .split_once('/')
-            .map_or("", |(group, _)| group);
+        let from_version = group_of(field("apiVersion"));
         let group = if field("group").is_empty() {
             from_version
         } else {

@@ -1,27 +1,18 @@
-//! Runs a program to its end, or stops it politely when the caller cancels.
+//! Runs Helm, Kustomize and Git with this crate's limits, and reads what they print as text.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
-use std::pin::pin;
-use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::FusedFuture;
 use kube_yaml::MAX_BYTES;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use plugin_support::process::{self, Cause, Options, OutputLimit};
+use plugin_support::url;
+use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Context, fail};
-use crate::platform::ask_to_stop;
-use crate::{Error, Result};
-use plugin_support::url;
+use crate::error::{Context, Error, Result};
 
-/// How long a program has to tidy up after it is asked to stop. Helm marks its release failed in that time.
-const GRACE: Duration = Duration::from_secs(20);
 /// How long stderr is still read once a program has ended.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+const STDERR_WAIT: Duration = Duration::from_secs(2);
 
 /// What a program printed, and whether it succeeded.
 pub(crate) struct Finished {
@@ -78,85 +69,48 @@ impl Flags for Command {
     }
 }
 
+/// Runs a program to its end, or asks it to stop when the caller cancels.
+///
+/// `label` follows the program's name in the trace, so it must not be a user's text.
 pub(crate) async fn run(
     command: &mut Command,
+    label: &str,
     input: &str,
     cancel: &CancellationToken,
 ) -> Result<Finished> {
-    if cancel.is_cancelled() {
-        return Err(Error::cancelled());
-    }
     let program = command.as_std().get_program().display().to_string();
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true);
-    let mut child = command.spawn().context(format!("cannot run {program}"))?;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let feed = async move {
-        if let Some(mut stdin) = stdin {
-            // A program that fails early does not read its input, and its exit status says so.
-            let _ = stdin.write_all(input.as_bytes()).await;
-        }
-        Ok(())
+    let options = Options {
+        label,
+        input: Some(input.as_bytes()),
+        time_limit: None,
+        output_limit: OutputLimit::FailAbove(MAX_BYTES),
+        stderr_wait: STDERR_WAIT,
+        cancel: Some(cancel),
     };
-    let (mut out, mut err) = (Vec::new(), Vec::new());
-    let status = {
-        let mut talk = pin!(async { tokio::try_join!(feed, drain(stdout, &mut out)) }.fuse());
-        let mut listen = pin!(drain(stderr, &mut err).fuse());
-        let mut ended = pin!(end(&mut child, cancel).fuse());
-        let status = loop {
-            let reading = tokio::select! {
-                status = &mut ended => break status?,
-                outcome = &mut talk => outcome.map(drop),
-                outcome = &mut listen => outcome,
-            };
-            reading.context(format!("reading the output of {program}"))?;
-        };
-        if !talk.is_terminated() {
-            let rest = cancel
-                .run_until_cancelled(talk)
-                .await
-                .ok_or_else(Error::cancelled)?;
-            rest.context(format!("reading the output of {program}"))?;
-        }
-        if !listen.is_terminated() {
-            // A browser that a credential plugin started can hold stderr open for ever.
-            let _ = tokio::time::timeout(LAST_WORDS, listen).await;
-        }
-        status
-    };
-    let stdout = String::from_utf8(out).context(format!("the output of {program} is not text"))?;
-    let succeeded = status.context(format!("waiting for {program}"))?.success();
+    let output = process::run(command, options)
+        .await
+        .map_err(|failure| explain(&program, failure.cause))?;
+    let stdout =
+        String::from_utf8(output.stdout).context(format!("the output of {program} is not text"))?;
     Ok(Finished {
-        succeeded,
+        succeeded: output.status.success(),
         stdout,
-        stderr: url::without_logins(&String::from_utf8_lossy(&err)),
+        stderr: url::without_logins(&String::from_utf8_lossy(&output.stderr)),
     })
 }
 
-/// Waits for a program to end, and asks it to if the user interrupts.
-async fn end(child: &mut Child, cancel: &CancellationToken) -> Result<io::Result<ExitStatus>> {
-    if let Some(status) = cancel.run_until_cancelled(child.wait()).await {
-        return Ok(status);
-    }
-    ask_to_stop(child);
-    let _ = tokio::time::timeout(GRACE, child.wait()).await;
-    Err(Error::cancelled())
-}
-
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> Result<()> {
-    if let Some(pipe) = pipe {
-        pipe.take(MAX_BYTES as u64 + 1)
-            .read_to_end(bytes)
-            .await
-            .map_err(Error::new)?;
-    }
-    if bytes.len() > MAX_BYTES {
-        fail!("it is longer than the limit of {} MiB", MAX_BYTES >> 20);
-    }
-    Ok(())
+fn explain(program: &str, cause: Cause) -> Error {
+    Error::new(match cause {
+        Cause::Cancelled => return Error::cancelled(),
+        Cause::Start(error) => format!("cannot run {program}: {error}"),
+        Cause::Read(error) => format!("reading the output of {program}: {error}"),
+        Cause::Wait(error) => format!("waiting for {program}: {error}"),
+        Cause::TooMuchOutput => format!(
+            "reading the output of {program}: it is longer than the limit of {} MiB",
+            MAX_BYTES >> 20
+        ),
+        Cause::TimedOut => format!("{program} timed out"),
+    })
 }
 
 #[cfg(all(test, unix))]
@@ -166,9 +120,14 @@ mod tests {
     #[tokio::test]
     async fn input_larger_than_a_pipe_passes_through() {
         let input = "x".repeat(1 << 20);
-        let finished = run(&mut Command::new("cat"), &input, &CancellationToken::new())
-            .await
-            .unwrap();
+        let finished = run(
+            &mut Command::new("cat"),
+            "",
+            &input,
+            &CancellationToken::new(),
+        )
+        .await
+        .unwrap();
         assert_eq!(finished.output().unwrap(), input);
     }
 
@@ -179,6 +138,7 @@ mod tests {
         let script = r#"while [ -d "$0" ]; do sleep 0.1; done >/dev/null & echo out; echo err >&2"#;
         let finished = run(
             Command::new("sh").args(["-c", script]).arg(dir.path()),
+            "",
             "",
             &CancellationToken::new(),
         )
@@ -196,7 +156,7 @@ mod tests {
         let mut command = Command::new("sh");
         command.args(["-c", script]).current_dir(&dir);
         let cancel = CancellationToken::new();
-        let (outcome, ()) = tokio::join!(run(&mut command, "", &cancel), async {
+        let (outcome, ()) = tokio::join!(run(&mut command, "", "", &cancel), async {
             while !dir.path().join("started").exists() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }

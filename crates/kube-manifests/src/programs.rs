@@ -179,6 +179,7 @@ async fn probe_all(
         let ask = async {
             process::run(
                 Command::new(&path).args(args),
+                "version",
                 "",
                 &CancellationToken::new(),
             )

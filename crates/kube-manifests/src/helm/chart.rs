@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kube_types::Object as _;
 use kube_yaml::MAX_BYTES;
 use serde_json::Value;
 use sha2::{Digest, Sha256};

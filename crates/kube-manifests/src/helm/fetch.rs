@@ -344,9 +344,12 @@ impl Helm {
             }
             Place::Local => source.chart.clone(),
         };
-        self.run(pull.arg("--").arg(reference))
-            .await
-            .map_err(without_private_alias)?;
+        let finished = self
+            .run_with_input(pull.arg("--").arg(reference), "")
+            .await?;
+        if !finished.succeeded {
+            fail!("{}", without_private_alias(finished.complaint()));
+        }
         let pulled = fs::read_dir(&destination)
             .map_err(Error::new)?
             .flatten()
@@ -360,7 +363,7 @@ impl Helm {
     async fn update_index(&self, private: &PrivateRepository<'_>) -> Result<()> {
         let mut update = self.command(&["repo", "update"]);
         private.select(&mut update, "");
-        let finished = crate::process::run(&mut update, "", &self.cancel).await?;
+        let finished = self.run_with_input(&mut update, "").await?;
         // Helm prints the cause on the line after this one, and older releases then report success.
         match finished
             .stdout
@@ -377,16 +380,14 @@ impl Helm {
 /// The alias of the one repository in a [`PrivateRepository`].
 const PRIVATE: &str = "the-repository";
 
-fn without_private_alias(error: Error) -> Error {
-    if !error.message().contains(PRIVATE) {
-        return error;
+/// The user has never heard of our alias, and `helm repo update` would not update it.
+fn without_private_alias(complaint: &str) -> String {
+    if !complaint.contains(PRIVATE) {
+        return complaint.to_owned();
     }
-    Error::new(
-        error
-            .message()
-            .replace(PRIVATE, "the repository's")
-            .replace(". (try 'helm repo update')", ""),
-    )
+    complaint
+        .replace(PRIVATE, "the repository's")
+        .replace(". (try 'helm repo update')", "")
 }
 
 /// A `repositories.yaml` and an index cache of our own, so that the user's are left alone.

@@ -4,6 +4,7 @@
 
 mod cache;
 mod chart;
+mod complaint;
 mod fetch;
 mod ignore;
 pub mod record;
@@ -120,12 +121,18 @@ impl Helm {
     }
 
     async fn run(&self, command: &mut Command) -> Result<String> {
-        process::run(command, "", &self.cancel).await?.output()
+        complaint::output(self.run_with_input(command, "").await?)
+    }
+
+    async fn run_with_input(&self, command: &mut Command, input: &str) -> Result<Finished> {
+        let subcommand = command.as_std().get_args().next().unwrap_or_default();
+        let subcommand = subcommand.display().to_string();
+        process::run(command, &subcommand, input, &self.cancel).await
     }
 
     /// Runs a command that has `--values=-` among its flags.
     async fn run_with_values(&self, command: &mut Command, values: &Value) -> Result<Finished> {
-        process::run(command, &to_json_string(values), &self.cancel).await
+        self.run_with_input(command, &to_json_string(values)).await
     }
 
     /// Makes `runner -- program` the post-renderer. Helm 4 runs one only as a plugin, so it gets one.

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::template::parse_manifest;
-use super::{Chart, Helm, record};
-use crate::error::{Context, fail};
+use super::{Chart, Helm, complaint, record};
+use crate::error::{Context, ErrorKind, fail};
 use crate::process::Flags;
 use crate::{Manifest, Result};
 
@@ -94,10 +94,11 @@ impl Helm {
             record::attempt_label(revision, deployment.timeout),
         );
         command.arg("--").arg(&deployment.name).arg(&chart.path);
-        self.run_with_values(&mut command, &deployment.values)
-            .await?
-            .output()
-            .map(drop)
+        let finished = self
+            .run_with_values(&mut command, &deployment.values)
+            .await?;
+        complaint::output(finished)?;
+        Ok(())
     }
 
     /// The objects that [`deploy`](Self::deploy) would apply. Nothing is changed.
@@ -115,12 +116,10 @@ impl Helm {
             "--",
         ]);
         command.arg(&deployment.name).arg(&chart.path);
-        let release = json_in(
-            &self
-                .run_with_values(&mut command, &deployment.values)
-                .await?
-                .output()?,
-        )?;
+        let finished = self
+            .run_with_values(&mut command, &deployment.values)
+            .await?;
+        let release = json_in(&complaint::output(finished)?)?;
         parse_manifest(release["manifest"].as_str().unwrap_or_default())
     }
 
@@ -218,7 +217,7 @@ impl Helm {
             .run(command.option("namespace", namespace).arg("--").arg(name))
             .await
         {
-            Err(error) if error.message() == "release: not found" => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::ReleaseNotFound => return Ok(None),
             output => json_in(&output?)?,
         };
         let text = |key: &str| metadata[key].as_str().unwrap_or_default().to_owned();

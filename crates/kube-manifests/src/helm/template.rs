@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use kube_types::Object as _;
 use serde_json::Value;
 use tokio::process::Command;
 
 use super::chart::is_crd_file;
-use super::{Chart, Helm, sha256};
+use super::{Chart, Helm, complaint, sha256};
 use crate::error::Context;
-use crate::process::{self, Flags};
+use crate::process::{self, Finished, Flags};
 use crate::{Manifest, Object, Result, files};
 
 /// What Helm prints before each rendered document.
@@ -136,6 +137,7 @@ impl Helm {
         if let Some(PostRenderer { command, args }) = &template.post_renderer {
             let finished = process::run(
                 Command::new(command).args(args),
+                "(post-renderer)",
                 &without_hooks,
                 &self.cancel,
             )
@@ -170,16 +172,11 @@ impl Helm {
             }
             command
         };
-        match self.run_template(command(), chart, template).await {
-            Err(error)
-                if error
-                    .message()
-                    .starts_with("unable to build kubernetes objects") =>
-            {
-                self.render_unserved(command(), chart, template).await
-            }
-            rendered => rendered,
+        let finished = self.run_template(command(), chart, template).await?;
+        if complaint::is_about_rendered_objects(&finished) {
+            return self.render_unserved(command(), chart, template).await;
         }
+        complaint::output(finished)
     }
 
     async fn run_template(
@@ -187,11 +184,9 @@ impl Helm {
         mut command: Command,
         chart: &Chart,
         template: &Template,
-    ) -> Result<String> {
+    ) -> Result<Finished> {
         command.arg("--").arg(&template.name).arg(&chart.path);
-        self.run_with_values(&mut command, &template.values)
-            .await?
-            .output()
+        self.run_with_values(&mut command, &template.values).await
     }
 
     /// A trial install of a chart with kinds that are not served yet. A post-renderer takes the templates away before
@@ -205,7 +200,7 @@ impl Helm {
         let script = self.scratch.write("intercept.sh", INTERCEPT)?;
         self.plug_in(&mut command, "sh", script.as_os_str())?;
         command.env("INTERCEPTED", self.scratch.path("intercepted"));
-        let printed = self.run_template(command, chart, template).await?;
+        let printed = complaint::output(self.run_template(command, chart, template).await?)?;
         let crds = sections(&printed)
             .into_iter()
             .filter(|(source, _)| is_from_crds(source));

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use futures_util::future::join_all;
 use kube_manifests::{Object, Ordered, order};
+use kube_types::Object as _;
 use pulumi_provider::{
     Component, ConstructRequest, Context, Error, Map, Registered, Result, UNKNOWN,
 };

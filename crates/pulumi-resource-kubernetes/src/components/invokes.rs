@@ -2,6 +2,7 @@
 
 use kube_manifests::helm::{Repository, Source, Template};
 use kube_manifests::{Manifest, kustomize};
+use kube_types::Object as _;
 use pulumi_provider::{Context, Error, InvokeRequest, InvokeResponse, Map, Result, Value};
 use serde_json::Value as Json;
 

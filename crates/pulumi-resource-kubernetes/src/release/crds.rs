@@ -3,6 +3,7 @@
 use kube_engine::{Cluster, PatchKind, Resource};
 use kube_manifests::Object;
 use kube_manifests::helm::Action;
+use kube_types::Object as _;
 use kube_types::drift;
 use kube_types::normalise::normalise;
 use kube_types::pairing::Ownership;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use kube_engine::Cluster;
 use kube_manifests::Manifest;
 use kube_manifests::helm::{Action, Chart, Deployment, Helm, Revision, Template};
+use kube_types::Object as _;
 use pulumi_provider::{
     Context, CreateRequest, CreateResponse, Error, Map, Partial, Result, UpdateRequest,
     UpdateResponse, Value,

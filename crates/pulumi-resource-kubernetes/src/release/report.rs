@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::join_all;
 use kube_engine::Cluster;
 use kube_manifests::{Id, Manifest, Object};
+use kube_types::Object as _;
 use kube_types::drift;
 use kube_types::normalise::normalise;
 use kube_types::pairing::Ownership;

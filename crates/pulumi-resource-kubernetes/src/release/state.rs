@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kube_manifests::Manifest;
 use kube_manifests::helm::{Helm, Revision};
+use kube_types::Object as _;
 use pulumi_provider::{Error, Map, Result, Value};
 use serde_json::json;
 

@@ -1,0 +1,61 @@
+//! Helm tells its failures apart only by their text. This is where that text is read.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::process::Finished;
+
+/// The standard output of a success, or Helm's complaint with its kind.
+pub(super) fn output(finished: Finished) -> Result<String> {
+    if finished.succeeded {
+        return Ok(finished.stdout);
+    }
+    let complaint = finished.complaint();
+    Err(Error::of_kind(classify(complaint), complaint))
+}
+
+fn classify(complaint: &str) -> ErrorKind {
+    if complaint == "release: not found" {
+        ErrorKind::ReleaseNotFound
+    } else if complaint.contains("a name that is still in use") {
+        ErrorKind::NameInUse
+    } else if complaint.contains("resource mapping not found") {
+        ErrorKind::KindNotServed
+    } else {
+        ErrorKind::Other
+    }
+}
+
+/// Whether the templates were rendered, and Helm then could not match the result to the cluster.
+pub(super) fn is_about_rendered_objects(finished: &Finished) -> bool {
+    !finished.succeeded
+        && finished
+            .complaint()
+            .starts_with("unable to build kubernetes objects")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn complaints_have_their_kinds() {
+        for (stderr, expected) in [
+            ("Error: release: not found\n", ErrorKind::ReleaseNotFound),
+            (
+                "Error: INSTALLATION FAILED: cannot re-use a name that is still in use\n",
+                ErrorKind::NameInUse,
+            ),
+            (
+                "Error: UPGRADE FAILED: resource mapping not found for name: \"w\"\n",
+                ErrorKind::KindNotServed,
+            ),
+            ("Error: proxy: release: not found\n", ErrorKind::Other),
+        ] {
+            let finished = Finished {
+                succeeded: false,
+                stdout: String::new(),
+                stderr: stderr.to_owned(),
+            };
+            assert_eq!(output(finished).unwrap_err().kind(), expected, "{stderr}");
+        }
+    }
+}
