@@ -1,7 +1,9 @@
-//! The project's own commands, run as `cargo xtask <command>`. Each sets up the tools that it needs.
+//! The project's own commands, run as `cargo xtask <command>`. Each sets up the tools that it
+//! needs.
 
 mod bench;
 mod codegen;
+mod cycles;
 mod demo;
 mod dist;
 mod lint;
@@ -11,24 +13,60 @@ mod test;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
 
-const USAGE: &str = "\
-Usage: cargo xtask <command>
+/// The project's own commands. Each sets up the tools that it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
 
-  demo                       Deploy an example to a local control plane
-  test                       Run the formatter, the linters and every test
-  test <phase>...            Run only these phases, as the summary names them
-  test --sdks                Generate SDKs for real CRDs and compile them
-  test --kubernetes <1.NN>   Run the lifecycle's tests on another release of Kubernetes
-  dist [--try]               Build the release archives; --try also installs and deploys with them
-  bench                      List the benchmarks
-  bench <name>... [--quick]  Measure these, or `all`, beside the official provider; --quick runs once, unoptimised
-  codegen [<name>] [--check] Write the generated files; --check only fails on stale ones";
+#[derive(Subcommand)]
+enum Command {
+    /// Deploy an example to a local control plane
+    Demo,
+    /// Run the formatter, the linters and every test
+    Test {
+        /// Run only these phases
+        #[arg(value_name = "PHASE")]
+        phases: Vec<test::Phase>,
+        /// Generate SDKs for real CRDs and compile them
+        #[arg(long, exclusive = true)]
+        sdks: bool,
+        /// Run the lifecycle's tests on another release of Kubernetes
+        #[arg(long, exclusive = true, value_name = "1.NN")]
+        kubernetes: Option<String>,
+    },
+    /// Build the release archives
+    Dist {
+        /// Also install and deploy with them
+        #[arg(long = "try")]
+        rehearse: bool,
+    },
+    /// Measure the plugin beside the official provider
+    Bench {
+        /// The benchmarks to run, or `all`. With no name, they are listed
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        /// Run each once, unoptimised
+        #[arg(long, requires = "names")]
+        quick: bool,
+    },
+    /// Write the generated files
+    Codegen {
+        /// Run only this generator
+        name: Option<String>,
+        /// Write nothing, and fail if a file is stale
+        #[arg(long)]
+        check: bool,
+    },
+}
 
 fn main() -> ExitCode {
-    let args: Vec<String> = std::env::args().skip(1).collect();
-    match run(&args.iter().map(String::as_str).collect::<Vec<_>>()) {
+    match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -37,28 +75,67 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(args: &[&str]) -> Result<()> {
-    match args {
-        [] | ["help"] | [.., "--help" | "-h"] => {
-            println!("{USAGE}");
-            Ok(())
-        }
-        ["demo"] => demo::run(),
-        ["dist"] => dist::run(false),
-        ["dist", "--try"] => dist::run(true),
-        ["test", "--sdks"] => test::sdks(),
-        ["test", "--kubernetes", release] => test::on_kubernetes(release),
-        ["test", phases @ ..] => test::run(phases),
-        ["bench"] => {
+fn run(arguments: Arguments) -> Result<()> {
+    let Some(command) = arguments.command else {
+        return Ok(Arguments::command().print_help()?);
+    };
+    match command {
+        Command::Demo => demo::run(),
+        Command::Test { sdks: true, .. } => test::sdks(),
+        Command::Test {
+            kubernetes: Some(release),
+            ..
+        } => test::on_kubernetes(&release),
+        Command::Test { phases, .. } => test::run(&phases),
+        Command::Dist { rehearse } => dist::run(rehearse),
+        Command::Bench { names, .. } if names.is_empty() => {
             bench::list();
             Ok(())
         }
-        ["bench", names @ .., "--quick"] => bench::run(names, true),
-        ["bench", names @ ..] => bench::run(names, false),
-        ["codegen"] => codegen::run(None, false),
-        ["codegen", "--check"] => codegen::run(None, true),
-        ["codegen", name] => codegen::run(Some(name), false),
-        ["codegen", name, "--check"] => codegen::run(Some(name), true),
-        _ => bail!("there is no command `{}`\n\n{USAGE}", args.join(" ")),
+        Command::Bench { names, quick } => bench::run(&names, quick),
+        Command::Codegen { name, check } => codegen::run(name.as_deref(), check),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parses(line: &str) -> bool {
+        Arguments::try_parse_from(format!("xtask {line}").split_whitespace()).is_ok()
+    }
+
+    #[test]
+    fn every_documented_form_parses() {
+        for line in [
+            "",
+            "demo",
+            "test",
+            "test clippy cycles",
+            "test --sdks",
+            "test --kubernetes 1.21",
+            "dist",
+            "dist --try",
+            "bench",
+            "bench all",
+            "bench configmaps yaml --quick",
+            "codegen",
+            "codegen --check",
+            "codegen protobuf --check",
+        ] {
+            assert!(parses(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_form_that_would_ignore_an_argument_is_refused() {
+        for line in [
+            "test clipy",
+            "test clippy --sdks",
+            "test --sdks --kubernetes 1.21",
+            "bench --quick",
+        ] {
+            assert!(!parses(line), "{line}");
+        }
     }
 }

@@ -2,56 +2,89 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use testbed::tools::{self, Tool};
 
 use crate::shell::{self, cargo};
-use crate::{codegen, lint};
+use crate::{codegen, cycles, lint};
 
-type Phase = (&'static str, fn() -> Result<()>);
+/// The checks, in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Phase {
+    /// Install the tools that the other phases use
+    Tools,
+    /// Check the formatting of Rust
+    Rustfmt,
+    /// Look for import cycles between modules
+    Cycles,
+    /// Lint Rust
+    Clippy,
+    /// Check the licences and sources of dependencies
+    Deny,
+    /// Lint Python, and check its formatting
+    Ruff,
+    /// Check the types of Python
+    Mypy,
+    /// Check the types of TypeScript
+    Tsc,
+    /// Lint Go, and check its formatting
+    Go,
+    /// Look for stale generated files
+    Codegen,
+    /// Run every test
+    Tests,
+}
 
-const PHASES: [Phase; 10] = [
-    ("tools", install_tools),
-    ("rustfmt", lint::rustfmt),
-    ("clippy", lint::clippy),
-    ("deny", lint::deny),
-    ("ruff", lint::ruff),
-    ("mypy", lint::mypy),
-    ("tsc", lint::tsc),
-    ("go", lint::go),
-    ("codegen", || codegen::run(None, true)),
-    ("tests", || {
-        shell::run(&mut cargo(&["test", "--workspace", "--no-fail-fast"]))
-    }),
-];
+impl Phase {
+    fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn needs_tools(self) -> bool {
+        !matches!(self, Phase::Rustfmt | Phase::Cycles | Phase::Clippy)
+    }
+
+    fn run(self) -> Result<()> {
+        match self {
+            Phase::Tools => install_tools(),
+            Phase::Rustfmt => lint::rustfmt(),
+            Phase::Cycles => cycles::run(),
+            Phase::Clippy => lint::clippy(),
+            Phase::Deny => lint::deny(),
+            Phase::Ruff => lint::ruff(),
+            Phase::Mypy => lint::mypy(),
+            Phase::Tsc => lint::tsc(),
+            Phase::Go => lint::go(),
+            Phase::Codegen => codegen::run(None, true),
+            Phase::Tests => shell::run(&mut cargo(&["test", "--workspace", "--no-fail-fast"])),
+        }
+    }
+}
 
 /// Runs the named phases, or all if none is named.
-pub fn run(only: &[&str]) -> Result<()> {
-    let names = PHASES.map(|(name, _)| name);
-    if let Some(unknown) = only.iter().find(|name| !names.contains(name)) {
-        bail!(
-            "there is no phase `{unknown}`; choose from {}",
-            names.join(", ")
-        );
+pub fn run(only: &[Phase]) -> Result<()> {
+    let mut phases = Phase::value_variants().to_vec();
+    if !only.is_empty() {
+        phases.retain(|phase| only.contains(phase));
     }
-    tools::require(&["micromamba", "go"])?;
-    let (mut summary, mut failed) = (String::new(), Vec::new());
-    for (name, phase) in PHASES
-        .into_iter()
-        .filter(|(name, _)| only.is_empty() || only.contains(name))
-    {
+    if phases.iter().any(|phase| phase.needs_tools()) {
+        tools::require(&["micromamba", "go"])?;
+    }
+    let mut summary = String::new();
+    let mut failed = Vec::new();
+    for phase in phases {
+        let name = phase.name();
         eprintln!("==> {name}");
         let started = Instant::now();
-        let outcome = phase();
+        let outcome = phase.run();
+        let seconds = started.elapsed().as_secs();
         let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
-        summary += &format!(
-            "\n{name:<8} {:>5} s  {verdict}",
-            started.elapsed().as_secs()
-        );
+        summary += &format!("\n{name:<8} {seconds:>5} s  {verdict}");
         match outcome {
             Ok(()) => {}
             // Without the tools every later phase would fail the same way.
-            Err(error) if name == "tools" => return Err(error),
+            Err(error) if phase == Phase::Tools => return Err(error),
             Err(error) => {
                 eprintln!("error: {error:#}");
                 failed.push(name);
@@ -82,7 +115,8 @@ pub fn sdks() -> Result<()> {
     shell::run(cargo(&target).arg("packages::compiling"))
 }
 
-/// Runs the tests of the lifecycle and of each kind's wait, less those that need kinds or fields of a recent release.
+/// Runs the tests of the lifecycle and of each kind's wait, less those that need kinds or fields of
+/// a recent release.
 pub fn on_kubernetes(release: &str) -> Result<()> {
     tools::require(&["micromamba", "go"])?;
     let mut tests = cargo(&[
@@ -107,8 +141,11 @@ pub fn on_kubernetes(release: &str) -> Result<()> {
 
 fn install_tools() -> Result<()> {
     let released_oracle = std::env::var_os(tools::ORACLE_VARIABLE).is_some();
-    Tool::ALL
-        .into_iter()
-        .filter(|&tool| !(tool == Tool::Oracle && released_oracle))
-        .try_for_each(|tool| tool.install().map(drop))
+    for tool in Tool::ALL {
+        if tool == Tool::Oracle && released_oracle {
+            continue;
+        }
+        tool.install()?;
+    }
+    Ok(())
 }

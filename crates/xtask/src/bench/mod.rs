@@ -63,7 +63,7 @@ pub fn list() {
 }
 
 /// Runs these scenarios, or `all`. With `quick` each runs once, on a debug build, only to show that it works.
-pub fn run(names: &[&str], quick: bool) -> Result<()> {
+pub fn run(names: &[String], quick: bool) -> Result<()> {
     for name in names.iter().filter(|name| **name != "all") {
         let is_known = SCENARIOS.iter().any(|scenario| scenario.name == *name);
         ensure!(
@@ -74,11 +74,11 @@ pub fn run(names: &[&str], quick: bool) -> Result<()> {
     testbed::tools::require(&["micromamba", "go"])?;
     let [ours, idle] = ["pulumi-resource-kubernetes", "idle-plugin"];
     let built = shell::build(if quick { "dev" } else { "release" }, &[ours, idle])?;
-    let all = names.contains(&"all");
+    let all = names.iter().any(|name| name == "all");
     let mut results = Vec::new();
     for scenario in SCENARIOS
         .iter()
-        .filter(|scenario| all || names.contains(&scenario.name))
+        .filter(|scenario| all || names.iter().any(|name| name == scenario.name))
     {
         let mut trials = vec![Trial::new(Role::Ours, Which::At(built.join(ours)))];
         trials.extend(
