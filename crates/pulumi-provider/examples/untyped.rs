@@ -17,6 +17,11 @@ impl Provider for Probe {
         "1.0.0"
     }
 
+    async fn diagnose(&self, cx: &Context) -> Result<()> {
+        cx.hide("hunter2");
+        trace("hunter2".into()).await
+    }
+
     async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
         let input = |key| {
             request
@@ -27,6 +32,7 @@ impl Provider for Probe {
         };
         match input("do") {
             "log" => (0..100).for_each(|line| cx.info(format!("{line} {}", input("text")))),
+            "trace" => trace(input("text").to_owned()).await?,
             "panic" => panic!("{}", input("text")),
             "wait" => {
                 cx.status("waiting");
@@ -50,6 +56,19 @@ impl Provider for Probe {
     }
 }
 
+/// Emits events from the call's own task, and from one that belongs to no call.
+async fn trace(text: String) -> Result<()> {
+    tracing::debug!(text, attempt = 2, "in the call: {text}");
+    tracing::trace!("too fine to be shown");
+    tokio::spawn(async move { tracing::debug!("in the background: {text}") }).await?;
+    Ok(())
+}
+
 fn main() -> ExitCode {
+    // The tests' stand-in for a subscriber of the author's own.
+    if std::env::var_os("PROBE_OWN_SUBSCRIBER").is_some() {
+        let subscriber = tracing::subscriber::NoSubscriber::new();
+        tracing::subscriber::set_global_default(subscriber).ok();
+    }
     pulumi_provider::serve(Probe)
 }

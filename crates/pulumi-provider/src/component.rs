@@ -5,105 +5,10 @@ use std::sync::Arc;
 
 use crate::wire::grpc::Client;
 use crate::wire::{self, Wire, pb};
-use crate::{Context, Error, Map, ResourceRef, Result, Urn, Value};
-
-/// A component to build. Its inputs have not been checked, and may hold unknowns in a preview.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ConstructRequest {
-    /// The component's type.
-    pub type_token: String,
-    /// Its name.
-    pub name: String,
-    /// Its parent.
-    pub parent: Urn,
-    /// Its inputs.
-    pub inputs: Map,
-    /// The resources behind each top-level input.
-    pub input_dependencies: BTreeMap<String, Vec<Urn>>,
-    /// The resources that the component as a whole depends on.
-    pub dependencies: Vec<Urn>,
-    /// The explicit providers for its children: a provider reference for each package.
-    pub providers: BTreeMap<String, String>,
-    /// The project.
-    pub project: String,
-    /// The stack.
-    pub stack: String,
-    /// The stack's configuration, as strings and secret strings.
-    pub config: Map,
-    /// Whether this is a preview.
-    pub preview: bool,
-    /// The `protect` option.
-    pub protect: bool,
-    /// The `retainOnDelete` option.
-    pub retain_on_delete: bool,
-    /// The `ignoreChanges` option.
-    pub ignore_changes: Vec<String>,
-    /// The `replaceOnChanges` option.
-    pub replace_on_changes: Vec<String>,
-}
-
-/// A built component, from [`Component::finish`].
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ConstructResponse {
-    /// Its URN.
-    pub urn: Urn,
-    /// Its outputs.
-    pub outputs: Map,
-    /// The resources behind each output.
-    pub output_dependencies: BTreeMap<String, Vec<Urn>>,
-}
-
-/// A resource to register. Start from [`Component::child`].
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Registration {
-    /// Its type.
-    pub type_token: String,
-    /// Its name, which must be unique in the stack for its type and its parent's type.
-    pub name: String,
-    /// Its parent.
-    pub parent: Urn,
-    /// True if a provider manages it, and false for a component.
-    pub custom: bool,
-    /// True for a component that another provider builds.
-    pub remote: bool,
-    /// Its inputs. The dependencies of any [`Value::Output`] in them are added to the two fields below.
-    pub inputs: Map,
-    /// Resources that it depends on. This is only recorded: register them first.
-    pub dependencies: Vec<Urn>,
-    /// The resources behind each top-level input.
-    pub property_dependencies: BTreeMap<String, Vec<Urn>>,
-    /// A provider reference, or empty for the default provider.
-    pub provider: String,
-    /// The default provider's version, or empty for the one that the program uses.
-    pub version: String,
-    /// What it used to be called.
-    pub aliases: Vec<Alias>,
-    /// The `protect` option.
-    pub protect: bool,
-    /// The `retainOnDelete` option.
-    pub retain_on_delete: bool,
-    /// The `deleteBeforeReplace` option.
-    pub delete_before_replace: Option<bool>,
-    /// The `ignoreChanges` option.
-    pub ignore_changes: Vec<String>,
-    /// The `replaceOnChanges` option.
-    pub replace_on_changes: Vec<String>,
-    /// The `additionalSecretOutputs` option.
-    pub additional_secret_outputs: Vec<String>,
-    /// The id of an existing resource to adopt, or empty.
-    pub import_id: String,
-}
-
-/// An earlier identity of a resource.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Alias {
-    /// Its whole URN.
-    Urn(Urn),
-    /// Its name, with all else the same.
-    Name(String),
-    /// Its type, with all else the same.
-    Type(String),
-}
+use crate::{
+    ConstructResponse, Context, Map, Output, Planned, Property, PropertyPath, Registration,
+    ResourceRef, Result, Urn, Value, notation, trace,
+};
 
 /// A resource whose step the engine has finished.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -125,6 +30,31 @@ impl Registered {
             package_version: String::new(),
         }
         .into()
+    }
+
+    /// The output at a path such as `metadata.name`. Whatever it is passed to depends on this resource.
+    pub fn output<T: Property>(&self, path: &str) -> Result<Planned<T>> {
+        let path = PropertyPath::parse(path)?;
+        let mut is_secret = false;
+        let mut is_unknown = self.id.as_deref() == Some("");
+        // A part of a secret is secret, and a part of an unknown is unknown.
+        for length in 1..=path.segments().len() {
+            let prefix: PropertyPath = path.segments()[..length].iter().cloned().collect();
+            if let Some(value) = prefix.get(&self.outputs) {
+                is_secret |= value.is_secret();
+                is_unknown |= value.is_unknown();
+            }
+        }
+        let value = match path.get(&self.outputs) {
+            Some(value) => value.clone(),
+            None if is_unknown => Value::Unknown,
+            None => Value::Null,
+        };
+        let output = Output {
+            value: value.secret_if(is_secret),
+            dependencies: vec![self.urn.clone()],
+        };
+        Ok(Planned::from_value(output.into()))
     }
 }
 
@@ -152,6 +82,7 @@ impl Monitor {
             .call(wire::REGISTER, &*self.registration)
             .await?;
         let cx = self.cx.for_urn(reply.urn.into());
+        trace::attach_to(&cx);
         Ok(Component {
             client: self.client,
             cx,
@@ -229,11 +160,11 @@ impl Component {
         }
         let reply: Result<pb::RegisterResourceResponse> =
             self.client.call(wire::REGISTER, &request).await;
-        let reply = reply.map_err(|error: Error| error.context(what))?;
+        let reply = reply.map_err(|error| error.context(what))?;
         let may_hold_secret = reply
             .object
             .as_deref()
-            .is_some_and(wire::special::may_hold_secret);
+            .is_some_and(notation::may_hold_secret);
         let outputs = wire::decode(reply.object)?;
         if may_hold_secret {
             outputs

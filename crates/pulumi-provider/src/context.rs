@@ -1,40 +1,16 @@
 //! What a call can do besides answer: log, notice cancellation and keep secrets out of messages.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::log_queue::LogQueue;
 use crate::redact::Redactor;
-use crate::server::LogQueue;
-use crate::typed::Config;
-use crate::{Urn, Value};
-
-/// How much a [`Log`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// Hidden unless the user asks for debug output.
-    Debug,
-    /// Shown.
-    Info,
-    /// Shown as a warning.
-    Warning,
-    /// Shown as an error.
-    Error,
-}
-
-/// A message for the user.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Log {
-    /// How much it matters.
-    pub severity: Severity,
-    /// The text.
-    pub message: String,
-    /// The resource that it is about, or empty.
-    pub urn: Urn,
-    /// Whether it is a status line, which the next one replaces.
-    pub ephemeral: bool,
-}
+use crate::types::check::decode;
+use crate::types::config::Config;
+use crate::{Log, Properties, Result, Severity, Urn, Value};
 
 /// The surroundings of one call. Cheap to clone, and usable from any thread.
 ///
@@ -67,13 +43,13 @@ enum Sink {
 impl Context {
     pub(crate) fn new(
         queue: LogQueue,
-        redactor: Redactor,
+        redactor: Arc<Redactor>,
         cancellation: CancellationToken,
     ) -> Self {
         Self {
             urn: Urn::default(),
             sink: Sink::Engine(queue),
-            redactor: Arc::new(redactor),
+            redactor,
             cancellation,
             config: Arc::default(),
         }
@@ -103,6 +79,12 @@ impl Context {
     /// The resource that this call is about. Empty if there is none.
     pub fn urn(&self) -> &Urn {
         &self.urn
+    }
+
+    /// The provider's configuration, as the type that was given to [`Package::config`](crate::Package::config).
+    pub fn config<C: Properties>(&self) -> Result<C> {
+        decode(self.config.values())
+            .map_err(|error| error.context("reading the provider's configuration"))
     }
 
     /// Logs a message that only debug output shows.
@@ -137,10 +119,7 @@ impl Context {
         };
         match &self.sink {
             Sink::Engine(queue) => queue.push(log),
-            Sink::Memory(logs) => logs
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(log),
+            Sink::Memory(logs) => logs.lock().push(log),
         }
     }
 
@@ -148,7 +127,7 @@ impl Context {
     pub fn logs(&self) -> Vec<Log> {
         match &self.sink {
             Sink::Engine(_) => Vec::new(),
-            Sink::Memory(logs) => logs.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            Sink::Memory(logs) => logs.lock().clone(),
         }
     }
 

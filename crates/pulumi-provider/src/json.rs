@@ -2,60 +2,49 @@
 
 use serde_json::Value as Json;
 
-use crate::wire::special;
-use crate::{Result, UNKNOWN, Value};
+use crate::value::{JsonForm, Secrets};
+use crate::{Result, UNKNOWN, Value, notation};
 
-impl Value {
-    /// Plain JSON, with **secrets exposed** and whole numbers written without `.0`.
-    ///
-    /// An unknown becomes the string [`UNKNOWN`]. Assets, archives and references take their wire form.
-    pub fn to_json(&self) -> Json {
-        self.json(false)
-    }
-
-    /// JSON in the engine's own notation, which keeps secrets marked, though **not encrypted**.
-    pub fn to_wire_json(&self) -> Json {
-        self.json(true)
-    }
-
-    /// Reads the engine's own notation, in which signed objects are secrets, assets and so on.
-    pub fn from_wire_json(json: Json) -> Result<Value> {
-        match json {
-            Json::String(text) => Ok(special::from_string(text)),
-            Json::Array(items) => items
-                .into_iter()
-                .map(Value::from_wire_json)
-                .collect::<Result<_>>()
-                .map(Value::Array),
-            Json::Object(map) => {
-                let members = map
-                    .into_iter()
-                    .map(|(key, value)| Ok((key, Value::from_wire_json(value)?)));
-                special::from_object(members.collect::<Result<_>>()?)
-            }
-            scalar => Ok(scalar.into()),
-        }
-    }
-
-    fn json(&self, marked: bool) -> Json {
+impl JsonForm for Value {
+    fn write_json(&self, secrets: Secrets) -> Json {
         match self {
             Value::Null => Json::Null,
             Value::Bool(flag) => Json::Bool(*flag),
-            Value::Number(number) => self
-                .as_i64()
-                .map_or_else(|| Json::from(*number), Json::from),
+            Value::Number(number) => match self.as_i64() {
+                Some(whole) => Json::from(whole),
+                None => Json::from(*number),
+            },
             Value::String(text) => Json::from(text.as_str()),
-            Value::Array(items) => items.iter().map(|item| item.json(marked)).collect(),
+            Value::Array(items) => items.iter().map(|item| item.write_json(secrets)).collect(),
             Value::Object(map) => map
                 .iter()
-                .map(|(key, value)| (key.as_str(), value.json(marked)))
+                .map(|(key, value)| (key.as_str(), value.write_json(secrets)))
                 .collect(),
             Value::Unknown => Json::from(UNKNOWN),
-            Value::Secret(_) | Value::Output(_) if !marked => self.exposed().json(marked),
-            signed => special::members(signed)
+            Value::Secret(_) | Value::Output(_) if secrets == Secrets::Exposed => {
+                self.exposed().write_json(secrets)
+            }
+            signed => notation::members(signed)
                 .into_iter()
-                .map(|(key, value)| (key, value.json(marked)))
+                .map(|(key, value)| (key, value.write_json(secrets)))
                 .collect(),
+        }
+    }
+
+    fn read_wire_json(json: Json) -> Result<Value> {
+        match json {
+            Json::String(text) => Ok(notation::from_string(text)),
+            Json::Array(items) => {
+                let items = items.into_iter().map(Value::read_wire_json);
+                Ok(Value::Array(items.collect::<Result<_>>()?))
+            }
+            Json::Object(map) => {
+                let members = map
+                    .into_iter()
+                    .map(|(key, value)| Ok((key, Value::read_wire_json(value)?)));
+                notation::from_object(members.collect::<Result<_>>()?)
+            }
+            scalar => Ok(scalar.into()),
         }
     }
 }

@@ -37,44 +37,51 @@
 //! This crate knows nothing of any particular cloud, and its protobuf types stay private.
 #![warn(missing_docs)]
 
-mod asset;
+mod check_failure;
 mod cli;
 #[cfg(feature = "client")]
 pub mod client;
 mod component;
 mod context;
-mod error;
+mod convert;
 mod install;
 mod json;
+mod log;
+mod log_queue;
 mod messages;
+mod notation;
 mod path;
 mod platform;
 mod provider;
 mod redact;
 mod server;
+mod terminal;
 pub mod testing;
+mod trace;
 mod typed;
+mod types;
 mod urn;
 mod value;
+mod version;
 mod wire;
 
-pub use asset::{Archive, ArchiveSource, Asset, AssetSource};
+pub use check_failure::CheckFailure;
 pub use cli::serve;
-pub use component::{
-    Alias, Component, ConstructRequest, ConstructResponse, Monitor, Registered, Registration,
-};
-pub use context::{Context, Log, Severity};
-pub use error::{Error, ErrorKind, Partial, Result};
-pub use install::{Fit, Version, installed_version};
+pub use component::{Component, Monitor, Registered};
+pub use context::Context;
+pub use install::installed_version;
+pub use log::{Log, Severity};
 pub use messages::*;
 pub use path::{PropertyPath, Segment};
 pub use provider::{Capabilities, Provider};
-pub use typed::{
-    AssetOrArchive, ComponentResource, Function, Package, Planned, Properties, Property, Resource,
-    Secret, State, shape,
-};
+pub use typed::{ComponentResource, Function, Package, Resource, State};
+pub use types::{AssetOrArchive, Planned, Properties, Property, Secret, shape};
 pub use urn::Urn;
-pub use value::{MAX_DEPTH, Map, Output, ResourceRef, UNKNOWN, Value};
+pub use value::{
+    Archive, ArchiveSource, Asset, AssetSource, Error, ErrorKind, MAX_DEPTH, Map, Output, Partial,
+    ResourceRef, Result, UNKNOWN, Value,
+};
+pub use version::{Fit, Version};
 
 /// Doc comments become descriptions, and field names are written in camel case. `Option<T>` is optional, and
 /// [`Secret<T>`] is always encrypted. For a struct `File` it also defines `FilePlan`, whose fields are [`Planned`].

@@ -8,10 +8,8 @@ use crate::Result;
 #[cfg(unix)]
 pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -36,4 +34,18 @@ pub(crate) fn is_executable(path: &Path) -> bool {
 #[cfg(not(unix))]
 pub(crate) fn is_executable(path: &Path) -> bool {
     path.is_file()
+}
+
+/// The arguments of the parent process, without its name. Empty where there is no `/proc`.
+#[cfg(unix)]
+pub(crate) fn parent_arguments() -> Vec<String> {
+    let parent = std::os::unix::process::parent_id();
+    let line = std::fs::read(format!("/proc/{parent}/cmdline")).unwrap_or_default();
+    let line = String::from_utf8_lossy(&line);
+    line.split('\0').skip(1).map(String::from).collect()
+}
+
+#[cfg(not(unix))]
+pub(crate) fn parent_arguments() -> Vec<String> {
+    Vec::new()
 }

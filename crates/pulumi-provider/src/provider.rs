@@ -1,7 +1,8 @@
 //! The untyped provider trait: one method for each call that the engine makes.
 
 use crate::messages::*;
-use crate::{ConstructRequest, ConstructResponse, Context, Error, Fit, Monitor, Result, Version};
+use crate::trace::crate_of;
+use crate::{Context, Error, Fit, Monitor, Result, Version};
 
 /// What a provider tells the engine that it understands. Secrets and previews are always on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +36,14 @@ pub trait Provider: Send + Sync + 'static {
     /// Whether `install` may put this provider in the place of `version`.
     fn fit(&self, version: &Version) -> Fit {
         Fit::by_major(self.version(), version)
+    }
+
+    /// The crates whose `tracing` events `pulumi up --debug` shows, by their names in Rust.
+    ///
+    /// By default it is the crate that defines this provider. A crate named `pulumi_resource_*` is always shown.
+    /// Do not list a library that logs requests: only the secrets that the engine marked are masked.
+    fn traced_crates(&self) -> Vec<&'static str> {
+        vec![crate_of(std::any::type_name::<Self>())]
     }
 
     /// Checks the machine for the `doctor` command, with no `configure` first. Log each finding as info or a warning.

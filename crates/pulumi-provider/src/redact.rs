@@ -2,107 +2,117 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use parking_lot::RwLock;
+use plugin_support::secret::{self, DISTINCTIVE, SHORTEST_WORD};
 
 use crate::value::MASK;
 use crate::{AssetSource, Value};
 
-/// Anything shorter occurs in every message, and masking it would only give it away.
-const SHORTEST: usize = 3;
-/// From this length a secret is unlikely to be part of an innocent word.
-const DISTINCTIVE: usize = 8;
 /// Longer secrets are forgotten when their call ends, which bounds the memory of a long deployment.
 const LONGEST_KEPT: usize = 4096;
 
-type Patterns = RwLock<HashSet<Arc<str>>>;
+type Texts = RwLock<HashSet<Arc<str>>>;
 
 /// The secrets of one call, and the distinctive ones of all calls: a pod's log may quote another resource's secret.
 #[derive(Default)]
 pub(crate) struct Redactor {
-    call: Patterns,
-    process: Arc<Patterns>,
+    call: Texts,
+    shared: Arc<Shared>,
+    /// The redactor of [`start_background`](Self::start_background).
+    background: Option<Arc<Redactor>>,
+}
+
+/// What all the redactors of a process know.
+#[derive(Default)]
+struct Shared {
+    /// The forms of the secrets that outlive their call.
+    secrets: Texts,
     /// Texts that no call masks, since they are known not to be secret.
-    public: Arc<Patterns>,
+    public: Texts,
 }
 
 impl Redactor {
     /// A redactor for another call of the same process.
     pub(crate) fn sibling(&self) -> Self {
         Self {
-            call: Patterns::default(),
-            process: self.process.clone(),
-            public: self.public.clone(),
+            call: Texts::default(),
+            shared: self.shared.clone(),
+            background: self.background.clone(),
         }
+    }
+
+    /// A redactor for tasks that work for any call. It masks every secret that a later sibling learns, of any length, and forgets none.
+    pub(crate) fn start_background(&mut self) -> Arc<Self> {
+        let background = Arc::new(self.sibling());
+        self.background = Some(background.clone());
+        background
     }
 
     pub(crate) fn reveal(&self, text: &str) {
-        insert(&self.public, [text.trim()]);
+        self.shared.public.write().insert(text.trim().into());
     }
 
     fn is_public(&self, text: &str) -> bool {
-        self.public
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(text)
+        self.shared.public.read().contains(text)
     }
 
+    /// Learns a secret for all calls if it is distinctive, and otherwise for this one.
     pub(crate) fn learn(&self, secret: &str) {
-        let is_kept = (DISTINCTIVE..=LONGEST_KEPT).contains(&secret.trim().len());
-        self.learn_into(if is_kept { &self.process } else { &self.call }, secret);
+        let outlives_call = (DISTINCTIVE..=LONGEST_KEPT).contains(&secret.trim().len());
+        self.learn_forms(secret, outlives_call);
     }
 
     pub(crate) fn learn_for_call(&self, secret: &str) {
-        self.learn_into(&self.call, secret);
+        self.learn_forms(secret, false);
     }
 
-    fn learn_into(&self, kept: &Patterns, secret: &str) {
+    fn learn_forms(&self, secret: &str, outlives_call: bool) {
         let trimmed = secret.trim();
-        if !is_telling(trimmed) || self.is_public(trimmed) {
+        if !is_worth_masking(trimmed) || self.is_public(trimmed) {
             return;
         }
-        let quoted = serde_json::Value::from(trimmed).to_string();
-        let escaped = &quoted[1..quoted.len() - 1];
-        let escaped_by_go = escaped
-            .replace('<', "\\u003c")
-            .replace('>', "\\u003e")
-            .replace('&', "\\u0026");
-        insert(
-            kept,
-            [
-                trimmed,
-                escaped,
-                &escaped_by_go,
-                &STANDARD.encode(secret),
-                &STANDARD_NO_PAD.encode(secret),
-            ],
-        );
+        let forms = secret::forms(secret).into_iter().map(Arc::from);
+        if outlives_call {
+            self.shared.secrets.write().extend(forms);
+        } else {
+            for form in forms {
+                self.keep_for_call(form);
+            }
+        }
         if trimmed.contains('\n') {
-            // Output is often logged a line at a time.
-            insert(
-                &self.call,
-                trimmed
-                    .lines()
-                    .map(str::trim)
-                    .filter(|line| is_telling(line)),
-            );
+            for line in secret::lines(trimmed).filter(|line| is_worth_masking(line)) {
+                self.keep_for_call(line.into());
+            }
         }
     }
 
-    /// Learns the secret parts of `value`, which is all of it if `secret`.
-    pub(crate) fn learn_from(&self, value: &Value, secret: bool) {
+    fn keep_for_call(&self, form: Arc<str>) {
+        if let Some(background) = &self.background {
+            background.keep_for_call(form.clone());
+        }
+        self.call.write().insert(form);
+    }
+
+    /// Learns the secret parts of `value`, which is all of it if `is_secret`.
+    pub(crate) fn learn_from(&self, value: &Value, is_secret: bool) {
         match value {
             Value::Secret(inner) => self.learn_from(inner, true),
-            Value::Output(output) => self.learn_from(&output.value, secret),
-            Value::Array(items) => items.iter().for_each(|item| self.learn_from(item, secret)),
-            Value::Object(map) => map
-                .values()
-                .for_each(|value| self.learn_from(value, secret)),
-            Value::String(text) if secret => self.learn(text),
-            Value::Number(number) if secret => self.learn(&number.to_string()),
-            Value::Asset(asset) if secret => {
+            Value::Output(output) => self.learn_from(&output.value, is_secret),
+            Value::Array(items) => {
+                for item in items {
+                    self.learn_from(item, is_secret);
+                }
+            }
+            Value::Object(map) => {
+                for member in map.values() {
+                    self.learn_from(member, is_secret);
+                }
+            }
+            Value::String(text) if is_secret => self.learn(text),
+            Value::Number(number) if is_secret => self.learn(&number.to_string()),
+            Value::Asset(asset) if is_secret => {
                 if let AssetSource::Text(text) = &asset.source {
                     self.learn(text);
                 }
@@ -113,61 +123,41 @@ impl Redactor {
 
     /// Whether a secret is in `text`, even as part of a word.
     pub(crate) fn occurs_in(&self, text: &str) -> bool {
-        let occurs = |patterns: &Patterns| {
-            patterns
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-                .iter()
-                .any(|pattern| text.contains(&**pattern))
-        };
-        occurs(&self.call) || occurs(&self.process)
+        let occurs = |forms: &Texts| forms.read().iter().any(|form| text.contains(&**form));
+        occurs(&self.call) || occurs(&self.shared.secrets)
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
         let mut found = Vec::new();
-        for patterns in [&self.call, &*self.process] {
-            for pattern in patterns
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-                .iter()
-            {
-                if text.contains(&**pattern) && !self.is_public(pattern) {
-                    found.extend(occurrences(text, pattern));
+        for forms in [&self.call, &self.shared.secrets] {
+            for form in forms.read().iter() {
+                if secret::occurs(text, form) && !self.is_public(form) {
+                    found.extend(secret::occurrences(text, form));
                 }
             }
         }
-        found.sort_by_key(|range| range.start);
-        let (mut redacted, mut done) = (String::new(), 0);
-        for range in found {
-            if range.start >= done {
-                redacted.extend([&text[done..range.start], MASK]);
-            }
-            done = done.max(range.end);
-        }
-        redacted + &text[done..]
+        mask(text, found)
     }
 }
 
-fn is_telling(text: &str) -> bool {
-    text.len() >= SHORTEST && !matches!(text, "true" | "false")
+/// A very short text or a boolean occurs in every message, and masking it would only give it away.
+fn is_worth_masking(text: &str) -> bool {
+    text.len() >= SHORTEST_WORD && !matches!(text, "true" | "false")
 }
 
-fn insert<'a>(patterns: &Patterns, texts: impl IntoIterator<Item = &'a str>) {
-    patterns
-        .write()
-        .unwrap_or_else(PoisonError::into_inner)
-        .extend(texts.into_iter().map(Arc::from));
-}
-
-fn occurrences<'a>(text: &'a str, pattern: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-    let is_word = |range: &Range<usize>| {
-        !text[..range.start].ends_with(char::is_alphanumeric)
-            && !text[range.end..].starts_with(char::is_alphanumeric)
-    };
-    let ranges = text
-        .match_indices(pattern)
-        .map(|(start, _)| start..start + pattern.len());
-    ranges.filter(move |range| pattern.len() >= DISTINCTIVE || is_word(range))
+/// Ranges that overlap get one mask.
+fn mask(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+    ranges.sort_by_key(|range| range.start);
+    let mut masked = String::new();
+    let mut copied_to = 0;
+    for range in ranges {
+        if range.start >= copied_to {
+            masked.push_str(&text[copied_to..range.start]);
+            masked.push_str(MASK);
+        }
+        copied_to = copied_to.max(range.end);
+    }
+    masked + &text[copied_to..]
 }
 
 #[cfg(test)]

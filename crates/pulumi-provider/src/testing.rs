@@ -29,7 +29,7 @@
 use std::fmt;
 
 use crate::messages::*;
-use crate::typed::Taint;
+use crate::types::secrecy::Taint;
 use crate::{Context, Error, ErrorKind, Log, Map, Provider, Result, Urn, Value};
 
 /// What [`Harness::up`] did.

@@ -1,9 +1,16 @@
-//! Property values. Secrecy and not being known yet are part of the type, so no code can forget them.
+//! Property values, and the error of a call.
+//!
+//! Secrecy and not being known yet are part of a value's type, so no code can forget them.
+//!
+//! These types share a file because they refer to each other: an archive holds values, an error may
+//! hold a resource's outputs, and reading a value may fail.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::{Archive, Asset, Urn};
+use serde_json::Value as Json;
+
+use crate::{CheckFailure, Urn};
 
 /// The properties of a resource, or of an object inside one.
 pub type Map = BTreeMap<String, Value>;
@@ -75,6 +82,66 @@ pub struct Output {
     pub value: Value,
     /// The resources that it came from.
     pub dependencies: Vec<Urn>,
+}
+
+/// A file's worth of data. Compare assets by hash: old inputs, and all of a diff, carry nothing else.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Asset {
+    /// The SHA-256 of the contents in hex, or empty if nobody has computed it.
+    pub hash: String,
+    /// Where the contents are.
+    pub source: AssetSource,
+}
+
+/// Where an [`Asset`]'s contents are.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum AssetSource {
+    /// The engine sent only the hash, or the asset is an empty text.
+    #[default]
+    Omitted,
+    /// The contents themselves.
+    Text(String),
+    /// A local file.
+    Path(String),
+    /// A URL.
+    Uri(String),
+}
+
+/// A tree of files. Compare archives by hash: old inputs, and all of a diff, carry nothing else.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Archive {
+    /// The engine's hash of the contents, or empty if it has not computed one.
+    pub hash: String,
+    /// Where the contents are.
+    pub source: ArchiveSource,
+}
+
+/// Where an [`Archive`]'s contents are.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ArchiveSource {
+    /// The engine sent only the hash.
+    #[default]
+    Omitted,
+    /// Assets and archives by name.
+    Assets(Map),
+    /// A local directory or archive file.
+    Path(String),
+    /// The URL of an archive file.
+    Uri(String),
+}
+
+/// The conversions behind [`Value`]'s methods for JSON. `json.rs` implements them.
+pub(crate) trait JsonForm: Sized {
+    fn write_json(&self, secrets: Secrets) -> Json;
+
+    fn read_wire_json(json: Json) -> Result<Self>;
+}
+
+/// How secrets are written in JSON.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Secrets {
+    Exposed,
+    Marked,
 }
 
 impl Value {
@@ -250,6 +317,23 @@ impl Value {
         }
     }
 
+    /// Plain JSON, with **secrets exposed** and whole numbers written without `.0`.
+    ///
+    /// An unknown becomes the string [`UNKNOWN`]. Assets, archives and references take their wire form.
+    pub fn to_json(&self) -> Json {
+        self.write_json(Secrets::Exposed)
+    }
+
+    /// JSON in the engine's own notation, which keeps secrets marked, though **not encrypted**.
+    pub fn to_wire_json(&self) -> Json {
+        self.write_json(Secrets::Marked)
+    }
+
+    /// Reads the engine's own notation, in which signed objects are secrets, assets and so on.
+    pub fn from_wire_json(json: Json) -> Result<Value> {
+        Self::read_wire_json(json)
+    }
+
     /// What sort of value this is, for an error message: "a string", "an object".
     pub fn describe(&self) -> &'static str {
         match self {
@@ -287,38 +371,165 @@ impl fmt::Debug for Value {
     }
 }
 
-macro_rules! value_from {
-    ($($source:ty => $convert:expr,)*) => {$(
-        impl From<$source> for Value {
-            fn from(source: $source) -> Value {
-                $convert(source)
+/// The result of a provider's method.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failed call. `?` makes one from any standard error, causes included.
+///
+/// ```
+/// use pulumi_provider::{Error, Result};
+///
+/// fn port(text: &str) -> Result<u16> {
+///     text.parse().map_err(|error| Error::from(error).context("reading the port"))
+/// }
+/// assert_eq!(port("x").unwrap_err().to_string(), "reading the port: invalid digit found in string");
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    message: String,
+    kind: ErrorKind,
+}
+
+/// What an [`Error`] tells the engine.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operation failed.
+    Failed,
+    /// The request was wrong, in these properties if any are listed, and nothing changed.
+    InvalidArgument(Vec<CheckFailure>),
+    /// The provider does not offer this.
+    Unimplemented,
+    /// The resource exists but is not as it should be.
+    Partial(Box<Partial>),
+}
+
+/// A resource that exists although its operation failed. The engine stores it, and updates it on the next run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Partial {
+    /// Its id, which must not be empty.
+    pub id: String,
+    /// The outputs to store.
+    pub outputs: Map,
+    /// The inputs to store. The engine uses them only after a read.
+    pub inputs: Map,
+    /// What went wrong. This is what the user sees.
+    pub reasons: Vec<String>,
+}
+
+impl Error {
+    /// A plain failure.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self {
+            message: message.to_string(),
+            kind: ErrorKind::Failed,
+        }
+    }
+
+    /// A wrong request.
+    pub fn invalid_argument(message: impl fmt::Display) -> Self {
+        Self {
+            message: message.to_string(),
+            kind: ErrorKind::InvalidArgument(Vec::new()),
+        }
+    }
+
+    /// Wrong inputs, each with its path.
+    pub fn invalid_properties(failures: Vec<CheckFailure>) -> Self {
+        let line = |failure: &CheckFailure| match failure.property.as_str() {
+            "" => failure.reason.clone(),
+            property => format!("{property}: {}", failure.reason),
+        };
+        let message = failures.iter().map(line).collect::<Vec<_>>().join("\n");
+        Self {
+            message,
+            kind: ErrorKind::InvalidArgument(failures),
+        }
+    }
+
+    /// Something that the provider does not offer.
+    pub fn unimplemented(message: impl fmt::Display) -> Self {
+        Self {
+            message: message.to_string(),
+            kind: ErrorKind::Unimplemented,
+        }
+    }
+
+    /// A failure that leaves a resource behind.
+    pub fn partial(partial: Partial) -> Self {
+        Self {
+            message: partial.reasons.join("; "),
+            kind: ErrorKind::Partial(Box::new(partial)),
+        }
+    }
+
+    /// Puts what was being done in front of the message.
+    #[must_use]
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
+        self.message = format!("{doing}: {}", self.message);
+        if let ErrorKind::Partial(partial) = &mut self.kind {
+            partial
+                .reasons
+                .iter_mut()
+                .for_each(|reason| *reason = format!("{doing}: {reason}"));
+        }
+        self
+    }
+
+    /// The message.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What this error tells the engine.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.kind
+    }
+
+    /// The resource that was left behind, if any.
+    pub fn as_partial(&self) -> Option<&Partial> {
+        if let ErrorKind::Partial(partial) = &self.kind {
+            Some(partial)
+        } else {
+            None
+        }
+    }
+
+    /// Rewrites every text that the user would see.
+    pub(crate) fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        self.message = rewrite(&self.message);
+        match &mut self.kind {
+            ErrorKind::InvalidArgument(failures) => failures
+                .iter_mut()
+                .for_each(|it| it.reason = rewrite(&it.reason)),
+            ErrorKind::Partial(partial) => partial
+                .reasons
+                .iter_mut()
+                .for_each(|reason| *reason = rewrite(reason)),
+            ErrorKind::Failed | ErrorKind::Unimplemented => {}
+        }
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl<E: std::error::Error> From<E> for Error {
+    fn from(error: E) -> Self {
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+            let cause = cause.to_string();
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
             }
         }
-    )*};
-}
-
-value_from! {
-    bool => Value::Bool,
-    f64 => Value::Number,
-    i32 => |number| Value::Number(f64::from(number)),
-    i64 => |number| Value::Number(number as f64),
-    String => Value::String,
-    &str => |text: &str| Value::String(text.to_owned()),
-    Vec<Value> => Value::Array,
-    Map => Value::Object,
-    Asset => |asset| Value::Asset(Box::new(asset)),
-    Archive => |archive| Value::Archive(Box::new(archive)),
-    ResourceRef => |reference| Value::Resource(Box::new(reference)),
-    Output => |output| Value::Output(Box::new(output)),
-}
-
-impl<K: Into<String>> FromIterator<(K, Value)> for Value {
-    fn from_iter<I: IntoIterator<Item = (K, Value)>>(members: I) -> Value {
-        Value::Object(
-            members
-                .into_iter()
-                .map(|(key, value)| (key.into(), value))
-                .collect(),
-        )
+        Self {
+            message,
+            kind: ErrorKind::Failed,
+        }
     }
 }

@@ -187,6 +187,8 @@ pulumi.export("translated", greeter.translate(text="hei").full_text)
 fn both_crates_can_be_packaged() {
     let packages = [
         "--package",
+        "plugin-support",
+        "--package",
         "pulumi-provider-derive",
         "--package",
         "pulumi-provider",

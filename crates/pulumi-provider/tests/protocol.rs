@@ -69,6 +69,95 @@ async fn logs_arrive_masked_in_order_and_before_the_answer() {
     );
 }
 
+/// What a plugin logs for a call that emits events about a short secret. Sorted, as `name: line`.
+async fn traced(plugin: &Plugin, lines_expected: usize) -> Vec<String> {
+    let secret = Value::secret("pin7");
+    plugin.create(request("trace", secret)).await.unwrap();
+    // The answer does not wait for the lines of other tasks.
+    let all_arrived = async {
+        while plugin.logs().len() < lines_expected {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    let patience = Duration::from_secs(30);
+    tokio::time::timeout(patience, all_arrived).await.unwrap();
+    let mut lines = Vec::new();
+    for log in plugin.logs() {
+        assert_eq!(log.severity, Severity::Debug);
+        lines.push(format!("{}: {}", log.urn.name(), log.message));
+    }
+    lines.sort();
+    lines
+}
+
+/// No line comes from the gRPC libraries, which emit debug events for every call.
+const TRACE: [&str; 2] = [
+    ": in the background: [secret]",
+    "one: in the call: [secret] text=[secret] attempt=2",
+];
+
+fn probe_with(variables: &[(&str, &str)]) -> Command {
+    let mut command = probe();
+    command.envs(variables.iter().copied());
+    command
+}
+
+#[tokio::test]
+async fn a_variable_turns_the_trace_on() {
+    for variable in ["PULUMI_PROVIDER_DEBUG", "PULUMI_OPTION_DEBUG"] {
+        let plugin = Plugin::start(probe_with(&[(variable, "true")])).await;
+        assert_eq!(traced(&plugin.unwrap(), 2).await, TRACE);
+    }
+    let attached = Plugin::start_attached(probe_with(&[("PULUMI_PROVIDER_DEBUG", "true")])).await;
+    assert_eq!(traced(&attached.unwrap(), 2).await, TRACE);
+}
+
+#[tokio::test]
+async fn the_trace_is_otherwise_off() {
+    let turned_off = [
+        ("PULUMI_OPTION_DEBUG", "true"),
+        ("PULUMI_PROVIDER_DEBUG", "false"),
+    ];
+    let taken = [
+        ("PULUMI_PROVIDER_DEBUG", "true"),
+        ("PROBE_OWN_SUBSCRIBER", "true"),
+    ];
+    for variables in [&[][..], &turned_off, &taken] {
+        let plugin = Plugin::start(probe_with(variables)).await.unwrap();
+        assert_eq!(traced(&plugin, 0).await, [""; 0], "{variables:?}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_parents_debug_flag_turns_the_trace_on() {
+    // The shell stays as the parent, with the flag among its arguments. The plugin outlives it
+    // only until it finds the engine gone.
+    let mut parent = Command::new("sh");
+    parent
+        .args(["-c", r#""$0" "$3"; exit"#])
+        .arg(probe().get_program())
+        .args(["up", "-yd"]);
+    parent.stderr(Stdio::null());
+    let plugin = Plugin::start(parent).await.unwrap();
+    assert_eq!(traced(&plugin, 2).await, TRACE);
+}
+
+#[test]
+fn doctor_prints_its_trace_when_asked() {
+    let folder = tempfile::tempdir().unwrap();
+    let stderr = |value| {
+        let mut doctor = probe_with(&[("PULUMI_PROVIDER_DEBUG", value)]);
+        doctor
+            .arg("doctor")
+            .current_dir(&folder)
+            .env("PULUMI_HOME", folder.path());
+        String::from_utf8(doctor.output().unwrap().stderr).unwrap()
+    };
+    assert!(stderr("true").contains("debug: in the background: [secret]\n"));
+    assert!(!stderr("").contains("debug:"));
+}
+
 #[tokio::test]
 async fn a_panic_fails_one_call_and_leaks_nothing() {
     let (mut command, stderr) = (probe(), tempfile::NamedTempFile::new().unwrap());

@@ -1,8 +1,9 @@
 //! A stand-in for the engine, which records what a plugin logs and registers.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
 use prost::Message;
 
 use crate::wire::{self, Wire, grpc, pb, to_bytes};
@@ -28,10 +29,7 @@ impl Engine {
         let records = Arc::<Mutex<Records>>::default();
         let shared = records.clone();
         let task = tokio::spawn(grpc::serve(listener, move |path, request| {
-            let reply = shared
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .answer(&path, request);
+            let reply = shared.lock().answer(&path, request);
             Box::pin(async { Ok(vec![reply?]) })
         }));
         Ok(Self {
@@ -42,7 +40,7 @@ impl Engine {
     }
 
     pub(super) fn records(&self) -> MutexGuard<'_, Records> {
-        self.records.lock().unwrap_or_else(PoisonError::into_inner)
+        self.records.lock()
     }
 }
 

@@ -23,10 +23,9 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::messages::*;
 use crate::wire::grpc::Client;
+use crate::wire::status::from_status;
 use crate::wire::{PROVIDER, Wire, pb};
-use crate::{
-    ConstructRequest, ConstructResponse, Error, ErrorKind, Log, Map, Registration, Result, Urn,
-};
+use crate::{Error, ErrorKind, Log, Map, Result, Urn};
 use engine::Engine;
 
 /// A running plugin, with a stand-in engine on loopback. Dropping it kills the process.
@@ -200,7 +199,7 @@ impl Plugin {
             .stream(&format!("{PROVIDER}List"), request.into_bytes())
             .await;
         let mut page = ListResponse::default();
-        for reply in replies.map_err(Error::from_status)? {
+        for reply in replies.map_err(from_status)? {
             let reply = pb::ListResponse::decode(reply)?;
             page.computed |= reply.computed.is_some();
             page.items.extend(

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
-use super::same_contents;
+use super::files::{children, copy, move_folder, remove, same_contents};
 use crate::platform::is_executable;
 use crate::{Error, Result};
 
@@ -247,41 +247,6 @@ impl Home {
             .filter(is_ours)
             .try_for_each(|file| remove(file))
     }
-}
-
-fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    match fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        entries => entries?.map(|entry| Ok(entry?.path())).collect(),
-    }
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        _ => fs::remove_file(path),
-    }
-}
-
-/// Renames, or copies where it must: `plugins` is often a volume of its own, or a lower layer of a container image.
-fn move_folder(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            copy(from, to).and_then(|()| remove(from))
-        }
-        outcome => outcome,
-    }
-}
-
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    if !from.is_dir() {
-        return fs::copy(from, to).map(drop);
-    }
-    fs::create_dir_all(to)?;
-    children(from)?
-        .iter()
-        .try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
 }
 
 #[cfg(test)]

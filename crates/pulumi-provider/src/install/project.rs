@@ -1,16 +1,20 @@
 //! Asks the Pulumi CLI which versions of a plugin the project in the working folder needs.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
+use plugin_support::process::{self, Cause, OutputLimit};
 use semver::Version;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::process::Command;
 
-use super::parse_version;
+use crate::version::parse_version;
 use crate::{Error, Result};
 
 const REMEDY: &str = "You can also name the versions yourself, as in `install 1.2.3`";
+/// How long stderr is still read once the CLI has ended.
+const STDERR_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 struct About {
@@ -55,40 +59,40 @@ pub(super) fn is_inside_one() -> Result<bool> {
 
 /// What the SDK and the stacks (all, if none is named) ask for. `None` stands for a request with no version.
 pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<Version>>> {
-    let plugins = pulumi::<About>(&["about", "--json"])?.plugins.ok_or_else(|| {
-        Error::new(format!(
-            "cannot tell which SDK this project uses. Install its dependencies; `pulumi about` shows what is wrong. \
-             {REMEDY}"
-        ))
-    })?;
-    let mut asked: Vec<_> = plugins
+    let about: About = pulumi("about", &["--json"])?;
+    let Some(plugins) = about.plugins else {
+        return Err(Error::new(format!(
+            "cannot tell which SDK this project uses. Install its dependencies; `pulumi about` shows what is wrong. {REMEDY}"
+        )));
+    };
+    let mut asked: Vec<Option<String>> = plugins
         .into_iter()
         .filter(|plugin| plugin.name == name)
-        .map(|it| it.version)
+        .map(|plugin| plugin.version)
         .collect();
+
     let stacks = match stacks {
-        [] => pulumi::<Vec<Named>>(&["stack", "ls", "--json"])?
-            .into_iter()
-            .map(|stack| stack.name)
-            .collect(),
+        [] => all_stacks()?,
         named => named.to_vec(),
     };
     for stack in stacks {
-        asked.extend(pinned(
-            pulumi(&["stack", "export", &format!("--stack={stack}")])?,
-            name,
-        ));
+        let export = pulumi("stack export", &[&format!("--stack={stack}")])?;
+        asked.extend(pinned(export, name));
     }
-    asked
-        .iter()
-        .map(|version| {
-            version
-                .as_deref()
-                .filter(|it| !it.is_empty())
-                .map(parse_version)
-                .transpose()
-        })
-        .collect()
+
+    let mut versions = BTreeSet::new();
+    for version in asked {
+        versions.insert(match version.as_deref() {
+            None | Some("") => None,
+            Some(text) => Some(parse_version(text)?),
+        });
+    }
+    Ok(versions)
+}
+
+fn all_stacks() -> Result<Vec<String>> {
+    let stacks: Vec<Named> = pulumi("stack ls", &["--json"])?;
+    Ok(stacks.into_iter().map(|stack| stack.name).collect())
 }
 
 /// The version that each of the package's providers was last used with.
@@ -106,24 +110,38 @@ fn pinned(export: Export, name: &str) -> Vec<Option<String>> {
         .collect()
 }
 
-fn pulumi<T: DeserializeOwned>(args: &[&str]) -> Result<T> {
+/// Runs the CLI, and reads the JSON that it prints.
+fn pulumi<T: DeserializeOwned>(subcommand: &str, flags: &[&str]) -> Result<T> {
     let failed = |cause: &dyn std::fmt::Display| {
+        let flags = flags.join(" ");
         Error::new(format!(
-            "`pulumi {}` failed: {cause}\n{REMEDY}",
-            args.join(" ")
+            "`pulumi {subcommand} {flags}` failed: {cause}\n{REMEDY}"
         ))
     };
     let mut command = Command::new("pulumi");
     command
-        .args(args)
+        .args(subcommand.split(' '))
+        .args(flags)
         .arg("--non-interactive")
-        .stdin(Stdio::null());
-    command
         .env("PULUMI_SKIP_UPDATE_CHECK", "true")
         .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
-    let output = command
-        .output()
-        .map_err(|error| failed(&format!("{error}. Is the Pulumi CLI on PATH?")))?;
+    let options = process::Options {
+        label: subcommand,
+        input: None,
+        time_limit: None,
+        output_limit: OutputLimit::FailAbove(usize::MAX),
+        stderr_wait: STDERR_WAIT,
+        cancel: None,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let output = runtime
+        .block_on(process::run(&mut command, options))
+        .map_err(|failure| match failure.cause {
+            Cause::Start(error) => failed(&format!("{error}. Is the Pulumi CLI on PATH?")),
+            cause => failed(&format!("it {cause}")),
+        })?;
     if !output.status.success() {
         return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
     }

@@ -1,14 +1,16 @@
 //! Routes each call to its method of [`Provider`].
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use prost::Message;
 
-use super::Server;
+use super::session::Session;
 use crate::messages::*;
 use crate::wire::{self, Wire, pb, to_bytes};
-use crate::{ConstructRequest, Context, Error, Map, Monitor, Provider, Result, Urn};
+use crate::{CheckFailure, Context, Error, Map, Monitor, Provider, Result, Urn, notation, trace};
 
 /// A request that may name a resource and hold secrets.
 trait Request: Wire {
@@ -49,19 +51,16 @@ requests! {
 
 /// Decodes a request, learns its secrets, and gives the context for its resource.
 fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
-    let may_hold_secret = wire::special::may_hold_secret(&bytes);
+    let may_hold_secret = notation::may_hold_secret(&bytes);
     let request = R::from_bytes(bytes)?;
     if may_hold_secret {
-        request
-            .properties()
-            .into_iter()
-            .flat_map(Map::values)
-            .for_each(|value| cx.hide_secrets_in(value));
+        for value in request.properties().into_iter().flat_map(Map::values) {
+            cx.hide_secrets_in(value);
+        }
     }
-    Ok((
-        cx.for_urn(request.urn().cloned().unwrap_or_default()),
-        request,
-    ))
+    let cx = cx.for_urn(request.urn().cloned().unwrap_or_default());
+    trace::attach_to(&cx);
+    Ok((cx, request))
 }
 
 fn redacted(cx: &Context, failures: Vec<CheckFailure>) -> Vec<CheckFailure> {
@@ -82,7 +81,12 @@ fn checked(cx: &Context, response: CheckResponse) -> Bytes {
     .into_bytes()
 }
 
-impl<P: Provider> Server<P> {
+pub(super) struct Dispatcher<P> {
+    pub(super) provider: P,
+    pub(super) session: Arc<Session>,
+}
+
+impl<P: Provider> Dispatcher<P> {
     pub(super) async fn dispatch(
         &self,
         cx: &Context,
@@ -171,17 +175,20 @@ impl<P: Provider> Server<P> {
     fn housekeeping(&self, method: &str, bytes: Bytes) -> Result<Bytes> {
         match method {
             "Handshake" => {
-                self.attach(&pb::ProviderHandshakeRequest::decode(bytes)?.engine_address)?;
+                let request = pb::ProviderHandshakeRequest::decode(bytes)?;
+                self.session.attach(&request.engine_address)?;
                 Ok(self.greeting())
             }
-            "Attach" => self
-                .attach(&pb::PluginAttach::decode(bytes)?.address)
-                .map(Wire::into_bytes),
+            "Attach" => {
+                let request = pb::PluginAttach::decode(bytes)?;
+                self.session.attach(&request.address)?;
+                Ok(Bytes::new())
+            }
             "GetPluginInfo" => Ok(to_bytes(&pb::PluginInfo {
                 version: self.provider.version().into(),
             })),
             "Cancel" => {
-                self.cancel();
+                self.session.cancel();
                 Ok(Bytes::new())
             }
             _ => Err(Error::unimplemented(format!("there is no method {method}"))),

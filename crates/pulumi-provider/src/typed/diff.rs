@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::shape::{Field, Shape};
+use crate::types::shape::{Field, Shape};
 use crate::{DiffKind, Map, PropertyDiff, PropertyPath, Value};
 
 pub(super) type Changes = Vec<(PropertyPath, PropertyDiff)>;

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::check::{Extra, check, decode};
 use super::diff::{Changes, diff};
-use super::secrecy::{Taint, hides_more, mark_declared};
 use super::traits::{can_import, can_update};
 use crate::messages::*;
+use crate::types::check::{Extra, check, decode};
+use crate::types::secrecy::{Taint, hides_more, mark_declared};
 use crate::{
     Context, Error, Map, Partial, Properties, PropertyPath, Resource, Result, State, Value,
 };
@@ -310,7 +310,7 @@ struct Writer<'a, R> {
 
 impl<'a, R: Resource> Writer<'a, R> {
     fn new(cx: &Context, inputs: &'a Map, old_outputs: &Map) -> Self {
-        let taint = cx.taint();
+        let taint = cx.config.taint();
         taint.learn(&R::fields(), inputs);
         taint.learn(&R::fields(), old_outputs);
         inputs.values().for_each(|value| cx.hide_secrets_in(value));

@@ -3,23 +3,24 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::process::ExitCode;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use parking_lot::RwLock;
 use serde_json::json;
 
-use super::check::{Extra, check, decode};
-use super::config::Config;
 use super::diff::diff;
 use super::lifecycle::{Lifecycle, Typed};
 use super::schema::{Schema, clash};
-use super::secrecy::mark_declared;
-use super::shape::{Field, TypeInfo};
 use crate::messages::*;
+use crate::trace::crate_of;
+use crate::types::check::{Extra, check, decode};
+use crate::types::config::Config;
+use crate::types::secrecy::mark_declared;
+use crate::types::shape::{Field, TypeInfo};
 use crate::{
-    Capabilities, ComponentResource, ConstructRequest, ConstructResponse, Context, Error, Fit,
-    Function, Map, Monitor, Output, Properties, Provider, Resource, Result, Urn, Value, Version,
-    installed_version,
+    Capabilities, ComponentResource, Context, Error, Fit, Function, Map, Monitor, Output,
+    Properties, Provider, Resource, Result, Urn, Value, Version, installed_version,
 };
 
 type Invoke = fn(Context, Map) -> BoxFuture<'static, Result<InvokeResponse>>;
@@ -181,11 +182,7 @@ impl Package {
 
     fn configured(&self, cx: &Context) -> Context {
         let mut cx = cx.clone();
-        cx.config = self
-            .config
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
+        cx.config = self.config.read().clone();
         cx.config
             .values()
             .values()
@@ -264,7 +261,7 @@ async fn invoke<F: Function>(cx: Context, mut args: Map) -> Result<InvokeRespons
     }
     args.values().for_each(|value| cx.hide_secrets_in(value));
     let mut outputs = decode::<F>(&args)?.invoke(&cx).await?.to_map();
-    let taint = cx.taint();
+    let taint = cx.config.taint();
     taint.learn(&F::fields(), &args);
     taint.mark(&mut outputs, &args);
     Ok(InvokeResponse { outputs, failures })
@@ -323,6 +320,14 @@ impl Provider for Package {
         Fit::by_major(&self.own_version, version)
     }
 
+    /// The crates that define its resources, functions and components.
+    fn traced_crates(&self) -> Vec<&'static str> {
+        let members = self.members.iter();
+        members
+            .map(|member| crate_of(member.info.rust_name))
+            .collect()
+    }
+
     async fn get_schema(&self, _: &Context, _: GetSchemaRequest) -> Result<String> {
         Ok(format!("{:#}", self.schema()?))
     }
@@ -362,7 +367,7 @@ impl Provider for Package {
         if !failures.is_empty() {
             return Err(Error::invalid_properties(failures));
         }
-        *self.config.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(config);
+        *self.config.write() = Arc::new(config);
         Ok(())
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
-use super::check::{Extra, check};
-use super::shape::{Field, Shape, TypeInfo};
+use crate::types::check::{Extra, check};
+use crate::types::shape::{Field, Shape, TypeInfo};
 use crate::{Error, Map, Result};
 
 /// Collects the named types that properties refer to.

@@ -11,6 +11,7 @@ use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Endpoint, Server};
 
+use super::status::{from_status, to_status};
 use super::to_bytes;
 use crate::{Error, Result};
 
@@ -74,7 +75,7 @@ pub(crate) async fn serve(
         let method = tower::service_fn(move |request: tonic::Request<Bytes>| {
             let replies = handle(path.clone(), request.into_inner());
             async {
-                let replies = replies.await.map_err(|error| error.to_status())?;
+                let replies = replies.await.map_err(|error| to_status(&error))?;
                 Ok(tonic::Response::new(stream::iter(
                     replies.into_iter().map(Ok),
                 )))
@@ -130,7 +131,7 @@ impl Client {
         let mut replies = self
             .stream(path, to_bytes(request))
             .await
-            .map_err(Error::from_status)?;
+            .map_err(from_status)?;
         Ok(T::decode(replies.pop().ok_or_else(|| {
             Error::new(format!("{path} gave no reply"))
         })?)?)

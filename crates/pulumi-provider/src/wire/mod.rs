@@ -4,8 +4,7 @@ mod component;
 pub(crate) mod grpc;
 mod package;
 mod resource;
-pub(crate) mod special;
-mod status;
+pub(crate) mod status;
 mod structs;
 
 #[rustfmt::skip]

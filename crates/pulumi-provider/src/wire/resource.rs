@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Wire, decode, each, encode, pb};
-use crate::Result;
 use crate::messages::*;
+use crate::{CheckFailure, Result};
 
 fn seconds(timeout: Option<Duration>) -> f64 {
     timeout.unwrap_or_default().as_secs_f64()

@@ -4,8 +4,7 @@
 
 use prost::encoding::{self, DecodeContext, WireType};
 
-use super::special;
-use crate::{Error, MAX_DEPTH, Map, Result, UNKNOWN, Value};
+use crate::{Error, MAX_DEPTH, Map, Result, UNKNOWN, Value, notation};
 
 // Field numbers of `Value`.
 const NULL: u32 = 1;
@@ -105,12 +104,12 @@ fn read_value(mut bytes: &[u8], depth: usize) -> Result<Value> {
         value = match field {
             (NUMBER, Payload::Double(number)) => Value::Number(number),
             (STRING, Payload::Bytes(text)) => {
-                special::from_string(str::from_utf8(text)?.to_owned())
+                notation::from_string(str::from_utf8(text)?.to_owned())
             }
             (BOOL, Payload::Varint(flag)) => Value::Bool(flag != 0),
             (STRUCT | LIST, _) if depth >= MAX_DEPTH => return Err(too_deep()),
             (STRUCT, Payload::Bytes(members)) => {
-                special::from_object(read_struct(members, depth + 1)?)?
+                notation::from_object(read_struct(members, depth + 1)?)?
             }
             (LIST, Payload::Bytes(items)) => Value::Array(read_list(items, depth + 1)?),
             _ => value,
@@ -157,7 +156,7 @@ fn write_value(value: &Value, out: &mut Vec<u8>) {
             }
         }),
         signed => nested(STRUCT, out, |out| {
-            for (key, value) in special::members(signed) {
+            for (key, value) in notation::members(signed) {
                 write_entry(key, &value, out);
             }
         }),

@@ -1,10 +1,12 @@
 //! Types described as data. The derives produce these, and the schema, Check and Diff are read off them.
 //!
-//! A [`Property`] written by hand needs only [`Shape`]. Leave the structs to the derives: they may gain fields.
+//! A [`Property`](crate::Property) written by hand needs only [`Shape`]. Leave the structs to the derives: they may gain fields.
 
-use crate::{Property, Value};
+#[doc(hidden)]
+pub use super::property::{read, write};
+use crate::Value;
 
-/// What a [`Property`] looks like to Pulumi.
+/// What a [`Property`](crate::Property) looks like to Pulumi.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Shape {
@@ -112,16 +114,4 @@ impl TypeInfo {
     pub(crate) fn token(&self, package: &str) -> String {
         format!("{package}:{}:{}", self.module, self.name)
     }
-}
-
-/// Reads one property of an object, for the derive. An absent one reads as null.
-#[doc(hidden)]
-pub fn read<T: Property>(object: &Value, name: &str) -> Option<T> {
-    T::from_value(object.get(name).unwrap_or(&Value::Null))
-}
-
-/// Writes one property of an object, for the derive. A null is left out.
-#[doc(hidden)]
-pub fn write(name: &str, value: Value) -> Option<(String, Value)> {
-    (!value.is_null()).then(|| (name.to_owned(), value))
 }

@@ -1,9 +1,9 @@
 //! A provider's typed configuration.
 
-use super::check::{Extra, check, decode};
+use super::check::{Extra, check};
 use super::secrecy::Taint;
 use super::shape::{Field, Shape};
-use crate::{CheckFailure, Context, Map, Properties, Result, Value};
+use crate::{CheckFailure, Map, Value};
 
 /// The configuration that a package was given, checked against its type.
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Config {
 
 impl Config {
     /// Stack configuration arrives as strings, with anything that is not one written as JSON.
-    pub(super) fn read(
+    pub(crate) fn read(
         package: &str,
         fields: &[Field],
         mut values: Map,
@@ -52,22 +52,14 @@ impl Config {
         )
     }
 
-    pub(super) fn values(&self) -> &Map {
+    pub(crate) fn values(&self) -> &Map {
         &self.values
-    }
-}
-
-impl Context {
-    /// The provider's configuration, as the type that was given to [`Package::config`](crate::Package::config).
-    pub fn config<C: Properties>(&self) -> Result<C> {
-        decode(&self.config.values)
-            .map_err(|error| error.context("reading the provider's configuration"))
     }
 
     /// The secrets that every call is given.
-    pub(super) fn taint(&self) -> Taint {
+    pub(crate) fn taint(&self) -> Taint {
         let taint = Taint::default();
-        taint.learn(&self.config.fields, &self.config.values);
+        taint.learn(&self.fields, &self.values);
         taint
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct LogQueue {
 
 impl LogQueue {
     /// Starts a task that delivers logs until the last clone is dropped. With no engine they go to stderr.
-    pub(super) fn start(engine: Option<Client>) -> Self {
+    pub(crate) fn start(engine: Option<Client>) -> Self {
         let (sender, mut entries) = mpsc::unbounded_channel();
         let waiting = Arc::<AtomicUsize>::default();
         let queue = Self {
@@ -62,7 +62,7 @@ impl LogQueue {
     }
 
     /// Waits until everything logged so far is delivered.
-    pub(super) async fn flush(&self) {
+    pub(crate) async fn flush(&self) {
         let (done, delivered) = oneshot::channel();
         self.send(Entry::Flush(done));
         delivered.await.ok();

@@ -49,7 +49,7 @@ impl Taint {
     }
 
     /// Marks each output that quotes a secret, or has the name of an input with a secret in it.
-    pub(super) fn mark(&self, outputs: &mut Map, inputs: &Map) {
+    pub(crate) fn mark(&self, outputs: &mut Map, inputs: &Map) {
         for (key, output) in outputs {
             match inputs.get(key).filter(|input| input.contains_secret()) {
                 Some(input) if input == output => {}
@@ -63,7 +63,7 @@ impl Taint {
 }
 
 /// Marks all that is secret by its type, at any depth, since a plan or stored state may hold it as a plain value.
-pub(super) fn mark_declared(fields: &[Field], map: &mut Map) {
+pub(crate) fn mark_declared(fields: &[Field], map: &mut Map) {
     let mut marked = map.clone();
     check(fields, &mut marked, Extra::Ignore);
     for (key, value) in map {
@@ -77,7 +77,7 @@ pub(super) fn mark_declared(fields: &[Field], map: &mut Map) {
 }
 
 /// Whether a part of `new` is secret that `old` has in plain text.
-pub(super) fn hides_more(old: &Value, new: &Value) -> bool {
+pub(crate) fn hides_more(old: &Value, new: &Value) -> bool {
     if old.is_secret() || new.is_secret() {
         return !old.is_secret();
     }

@@ -1,9 +1,9 @@
-//! The requests and responses of [`Provider`](crate::Provider).
+//! The messages about packages, resources and functions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::{Map, PropertyPath, Segment, Urn};
+use crate::{CheckFailure, Map, PropertyPath, Segment, Urn};
 
 /// The parameters of a package.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,25 +81,6 @@ pub struct CheckResponse {
     pub inputs: Map,
     /// What is wrong with them.
     pub failures: Vec<CheckFailure>,
-}
-
-/// One thing that is wrong with an input.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct CheckFailure {
-    /// The property's path, or empty for the inputs as a whole.
-    pub property: String,
-    /// What is wrong, and what to do.
-    pub reason: String,
-}
-
-impl CheckFailure {
-    /// A failure of the property at a path.
-    pub fn new(property: impl ToString, reason: impl Into<String>) -> Self {
-        Self {
-            property: property.to_string(),
-            reason: reason.into(),
-        }
-    }
 }
 
 /// A stored resource and its new inputs. After a refresh the sides are swapped: the old side is what was just read.

@@ -208,3 +208,15 @@ impl Properties for () {
         Map::new()
     }
 }
+
+/// Reads one property of an object, for the derive. An absent one reads as null.
+#[doc(hidden)]
+pub fn read<T: Property>(object: &Value, name: &str) -> Option<T> {
+    T::from_value(object.get(name).unwrap_or(&Value::Null))
+}
+
+/// Writes one property of an object, for the derive. A null is left out.
+#[doc(hidden)]
+pub fn write(name: &str, value: Value) -> Option<(String, Value)> {
+    (!value.is_null()).then(|| (name.to_owned(), value))
+}

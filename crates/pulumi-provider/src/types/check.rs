@@ -1,11 +1,13 @@
 //! Checks values against shapes, fills in defaults and marks secrets.
 
+use plugin_support::spelling;
+
 use super::shape::{Field, Shape};
 use crate::{CheckFailure, Error, Map, Properties, PropertyPath, Result, Value};
 
 /// What to do about a property that the type does not declare.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Extra {
+pub(crate) enum Extra {
     /// It is a mistake in the program.
     Refuse,
     /// It belongs to someone else, as in stored state and in configuration.
@@ -18,7 +20,7 @@ struct Checker {
 }
 
 /// Brings `map` into the form that is stored, and lists all that is wrong with it. An unknown passes for any type.
-pub(super) fn check(fields: &[Field], map: &mut Map, extra: Extra) -> Vec<CheckFailure> {
+pub(crate) fn check(fields: &[Field], map: &mut Map, extra: Extra) -> Vec<CheckFailure> {
     let mut checker = Checker {
         extra,
         failures: Vec::new(),
@@ -28,7 +30,7 @@ pub(super) fn check(fields: &[Field], map: &mut Map, extra: Extra) -> Vec<CheckF
 }
 
 /// Reads fully known properties.
-pub(super) fn decode<T: Properties>(map: &Map) -> Result<T> {
+pub(crate) fn decode<T: Properties>(map: &Map) -> Result<T> {
     let mut map = map.clone();
     let failures = check(&T::fields(), &mut map, Extra::Ignore);
     if !failures.is_empty() {
@@ -149,14 +151,8 @@ fn mismatch(shape: &Shape, value: &Value) -> String {
 }
 
 fn no_such_property(key: &str, fields: &[Field]) -> String {
-    let nearest = fields
-        .iter()
-        .map(|field| (strsim::osa_distance(key, field.name), field.name))
-        .min();
-    match nearest {
-        Some((distance, name)) if distance <= 2.max(key.len() / 3) => {
-            format!("there is no such property; did you mean `{name}`?")
-        }
-        _ => "there is no such property; is the SDK newer than the provider?".into(),
+    match spelling::nearest(key, fields.iter().map(|field| field.name)) {
+        Some(name) => format!("there is no such property; did you mean `{name}`?"),
+        None => "there is no such property; is the SDK newer than the provider?".into(),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::{Output, Property, PropertyPath, Registered, Value};
+use crate::{Output, Property, Value};
 
 /// A `T` in a preview or a component: any part of it may be unknown or secret, or depend on other resources.
 ///
@@ -68,32 +68,6 @@ impl<T: Property> Planned<T> {
     }
 }
 
-impl Registered {
-    /// The output at a path such as `metadata.name`. Whatever it is passed to depends on this resource.
-    pub fn output<T: Property>(&self, path: &str) -> crate::Result<Planned<T>> {
-        let path = PropertyPath::parse(path)?;
-        let steps = (1..=path.segments().len())
-            .map(|length| path.segments()[..length].iter().cloned().collect());
-        let above: Vec<_> = steps
-            .filter_map(|step: PropertyPath| step.get(&self.outputs))
-            .collect();
-        let not_created = self.id.as_deref() == Some("");
-        let value = match path.get(&self.outputs) {
-            Some(value) => value.clone(),
-            None if not_created || above.iter().any(|value| value.is_unknown()) => Value::Unknown,
-            None => Value::Null,
-        };
-        let value = value.secret_if(above.iter().any(|value| value.is_secret()));
-        Ok(Planned::from_value(
-            Output {
-                value,
-                dependencies: vec![self.urn.clone()],
-            }
-            .into(),
-        ))
-    }
-}
-
 impl<T> Default for Planned<T> {
     fn default() -> Self {
         Self::from_value(Value::Unknown)
@@ -128,36 +102,4 @@ impl<T> From<&Planned<T>> for Value {
     fn from(planned: &Planned<T>) -> Value {
         planned.value.clone()
     }
-}
-
-impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
-    fn from(items: [T; N]) -> Value {
-        Value::Array(items.into_iter().map(Into::into).collect())
-    }
-}
-
-/// Builds a [`Map`](crate::Map). A value is an object in braces, or any expression that converts to a [`Value`].
-///
-/// ```
-/// use pulumi_provider::{Value, properties};
-///
-/// let inputs = properties! { "metadata": { "name": "web" }, "ports": [80, 443], "token": Value::secret("x") };
-/// assert_eq!(inputs["metadata"].get("name"), Some(&"web".into()));
-/// ```
-#[macro_export]
-macro_rules! properties {
-    (@into $map:ident) => {};
-    (@into $map:ident $key:literal : { $($inner:tt)* } $(, $($rest:tt)*)?) => {
-        $crate::properties!(@into $map $key: $crate::properties!($($inner)*) $(, $($rest)*)?);
-    };
-    (@into $map:ident $key:literal : $value:expr $(, $($rest:tt)*)?) => {
-        $map.insert($key.into(), $crate::Value::from($value));
-        $crate::properties!(@into $map $($($rest)*)?);
-    };
-    () => { $crate::Map::new() };
-    ($key:literal : $($rest:tt)+) => {{
-        let mut map = $crate::Map::new();
-        $crate::properties!(@into map $key: $($rest)+);
-        map
-    }};
 }

@@ -1,0 +1,7 @@
+//! The command line of a plugin binary.
+
+mod arguments;
+mod doctor;
+mod run;
+
+pub use run::serve;

@@ -1,0 +1,51 @@
+//! Does what the command line asks.
+
+use std::process::ExitCode;
+
+use super::arguments::{self, Invocation};
+use super::doctor::doctor;
+use crate::terminal::print;
+use crate::{Context, GetSchemaRequest, Provider, Result, install, server};
+
+/// Runs `provider` as a plugin. Call it from `main`, outside any async runtime.
+///
+/// Started by the Pulumi CLI, it serves until the CLI ends it. Started by a person, it answers
+/// `--help`, `--version`, `install`, `uninstall`, `doctor` and `schema`, or with no argument prints
+/// a port for `PULUMI_DEBUG_PROVIDERS`.
+///
+/// Under `pulumi up --debug`, the plugin's own `tracing` events become the engine's debug messages.
+/// See [`Provider::traced_crates`].
+pub fn serve(provider: impl Provider) -> ExitCode {
+    let arguments: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into_owned())
+        .collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match run(provider, &arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(provider: impl Provider, arguments: &[&str]) -> Result<()> {
+    let name = provider.name();
+    match arguments::parse(name, arguments)? {
+        Invocation::Serve { engine_address } => server::run(provider, engine_address),
+        Invocation::Help(text) => print(text.trim_end()),
+        Invocation::Version => print(&format!("pulumi-resource-{name} {}", provider.version())),
+        Invocation::Install(options) => install::install(&provider, &options),
+        Invocation::Uninstall(versions) => install::uninstall(name, &versions),
+        Invocation::Doctor => doctor(&provider),
+        Invocation::Schema => print_schema(&provider),
+    }
+}
+
+fn print_schema(provider: &impl Provider) -> Result<()> {
+    let cx = Context::detached();
+    let request = GetSchemaRequest::default();
+    let schema = server::runtime()?.block_on(provider.get_schema(&cx, request))?;
+    print(&schema)
+}

@@ -1,0 +1,200 @@
+//! What `install`, `install --check` and `uninstall` decide and say.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::files::same_contents;
+use super::home::{self, Home, Occupant, Program};
+use super::project;
+use crate::terminal::print;
+use crate::version::{Fit, Version, parse_version};
+use crate::{Error, Provider, Result};
+
+/// The version in the name of the plugin folder that this binary was started from, if it was started from one.
+///
+/// Report it as the provider's version: the CLI warns about a plugin that claims to be older than it asked for.
+pub fn installed_version(name: &str) -> Option<Version> {
+    let started_as = env::args_os().next().map(PathBuf::from);
+    [started_as, env::current_exe().ok()]
+        .into_iter()
+        .flatten()
+        .find_map(|path| home::version_of(path.parent()?, name))
+}
+
+/// What the user gave `install`.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Options {
+    pub(crate) check: bool,
+    pub(crate) force: bool,
+    pub(crate) stacks: Vec<String>,
+    pub(crate) versions: BTreeSet<Version>,
+}
+
+pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()> {
+    let name = provider.name();
+    let home = Home::find(name)?;
+    let program = env::current_exe()?;
+    let versions = wanted(provider, &home, options)?;
+    if options.check {
+        return check(&home, &program, &versions);
+    }
+    // Every refusal comes before the first change.
+    for version in &versions {
+        match provider.fit(version) {
+            Fit::Good => {}
+            Fit::Refuse(reason) if !options.force => {
+                return Err(Error::new(format!(
+                    "not installing as {name} {version}: {reason}. Nothing was changed; --force installs anyway"
+                )));
+            }
+            Fit::Warn(reason) | Fit::Refuse(reason) => {
+                eprintln!("warning: {name} {version}: {reason}")
+            }
+        }
+    }
+    let mut binary = Program::open(&program)?;
+    let shadow = home
+        .on_path()
+        .filter(|found| !same_contents(found, &program));
+    for version in &versions {
+        let kept = home.install(version, &mut binary)?;
+        print(&format!(
+            "Installed as {name} {version} in {}",
+            home.folder(version).display()
+        ))?;
+        if let Some(kept) = kept {
+            print(&format!(
+                "  What was there is kept in {}, and `uninstall` puts it back",
+                kept.display()
+            ))?;
+        }
+    }
+    if let Some(shadow) = shadow {
+        eprintln!(
+            "warning: the CLI will run {} instead, because it is on PATH",
+            shadow.display()
+        );
+    }
+    Ok(())
+}
+
+/// Says which plugin the CLI will pick, and fails if it is another.
+pub(crate) fn diagnose(provider: &impl Provider) -> Result<()> {
+    let home = Home::find(provider.name())?;
+    check(
+        &home,
+        &env::current_exe()?,
+        &wanted(provider, &home, &Options::default())?,
+    )
+}
+
+/// The versions that were named, or that the project asks for, or else the provider's own.
+fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<BTreeSet<Version>> {
+    if !options.versions.is_empty() {
+        return Ok(options.versions.clone());
+    }
+    let own = parse_version(provider.version())?;
+    if !project::is_inside_one()? {
+        if options.check || !options.stacks.is_empty() {
+            return Err(Error::new(
+                "there is no Pulumi.yaml here or above: run this in a project, or name the versions",
+            ));
+        }
+        eprintln!(
+            "note: there is no Pulumi project here. Run this in one to cover the versions that it asks for"
+        );
+        return Ok([own].into());
+    }
+    let mut asked = project::versions(provider.name(), &options.stacks)?;
+    if asked.is_empty() {
+        asked.insert(None);
+    }
+    let unpinned = home.newest()?.unwrap_or(own);
+    Ok(asked
+        .into_iter()
+        .map(|version| version.unwrap_or_else(|| unpinned.clone()))
+        .collect())
+}
+
+fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()> {
+    let name = home.name();
+    if let Some(found) = home.on_path() {
+        if same_contents(&found, program) {
+            return print(&format!(
+                "ok: {} is on PATH, and serves every version",
+                found.display()
+            ));
+        }
+        return Err(Error::new(format!(
+            "the CLI would run {}, which is on PATH and is not this program. Take it off PATH, or set \
+             PULUMI_IGNORE_AMBIENT_PLUGINS=true",
+            found.display()
+        )));
+    }
+    let mut problems = String::new();
+    for version in versions {
+        let binary = home.binary(version);
+        match home.occupant(version) {
+            Occupant::Nobody => {
+                problems += &format!("for {name} {version} the CLI would download another plugin\n")
+            }
+            Occupant::Other if !same_contents(&binary, program) => {
+                problems += &format!(
+                    "for {name} {version} the CLI would run another plugin, {}\n",
+                    binary.display()
+                );
+            }
+            Occupant::Us | Occupant::Other => print(&format!(
+                "ok: for {name} {version} the CLI runs this provider, {}",
+                binary.display()
+            ))?,
+        }
+    }
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::new(format!(
+            "{problems}Run `pulumi-resource-{name} install`"
+        )))
+    }
+}
+
+pub(crate) fn uninstall(name: &str, versions: &BTreeSet<Version>) -> Result<()> {
+    let home = Home::find(name)?;
+    let program = env::current_exe().unwrap_or_default();
+    let shadow = home
+        .on_path()
+        .filter(|found| same_contents(found, &program));
+    let mut ours = home.touched()?;
+    if let Some(absent) = versions.difference(&ours).next() {
+        return Err(Error::new(format!(
+            "this provider is not installed as {name} {absent}"
+        )));
+    }
+    ours.retain(|version| versions.is_empty() || versions.contains(version));
+    if ours.is_empty() {
+        print("Nothing to uninstall")?;
+    }
+    for version in &ours {
+        let restored = if home.uninstall(version)? {
+            ", and put back what was there"
+        } else {
+            ""
+        };
+        print(&format!("Uninstalled {name} {version}{restored}"))?;
+    }
+    for version in home.foreign_copies(&program)? {
+        eprintln!(
+            "warning: the CLI will still run this provider as {name} {version}, which `install` did not put there. \
+             Remove it with `pulumi plugin rm resource {name} {version}`"
+        );
+    }
+    if let Some(shadow) = shadow {
+        eprintln!(
+            "warning: the CLI will still run {}, because it is on PATH",
+            shadow.display()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Copying, moving and comparing files and folders.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+pub(super) fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries?.map(|entry| Ok(entry?.path())).collect(),
+    }
+}
+
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        _ => fs::remove_file(path),
+    }
+}
+
+/// Renames, or copies where it must: `plugins` is often a volume of its own, or a lower layer of a container image.
+pub(super) fn move_folder(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            copy(from, to).and_then(|()| remove(from))
+        }
+        outcome => outcome,
+    }
+}
+
+pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.is_dir() {
+        return fs::copy(from, to).map(drop);
+    }
+    fs::create_dir_all(to)?;
+    children(from)?
+        .iter()
+        .try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
+}
+
+/// A file that cannot be read is the same as no other.
+pub(super) fn same_contents(a: &Path, b: &Path) -> bool {
+    let compare = || -> io::Result<bool> {
+        if fs::metadata(a)?.len() != fs::metadata(b)?.len() {
+            return Ok(false);
+        }
+        Ok(fs::read(a)? == fs::read(b)?)
+    };
+    compare().unwrap_or(false)
+}
