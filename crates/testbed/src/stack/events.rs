@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::json::parse_json;
+
 /// What the engine did, or plans to do, to one resource.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// `same`, `create`, `update`, `delete`, `replace`, `create-replacement`, `delete-replaced`, `read`, `import`, …
+    /// `same`, `create`, `update`, `delete`, `replace`, `create-replacement`, `delete-replaced`,
+    /// `read`, `import`, …
     ///
     /// For a refresh it is what was found: `same`, `update` or `delete`.
     pub op: String,
@@ -37,13 +40,14 @@ pub struct Diagnostic {
 }
 
 pub(super) fn parse(log: &str) -> (Vec<Step>, Vec<Diagnostic>) {
-    let (mut steps, mut diagnostics) = (Vec::<Step>::new(), Vec::new());
+    let mut steps: Vec<Step> = Vec::new();
+    let mut diagnostics = Vec::new();
     // The last line of a running command may be half written.
     for line in log
         .split_inclusive('\n')
         .filter(|line| line.ends_with('\n'))
     {
-        let event = super::run::parse_json(line).expect("the event log holds JSON");
+        let event = parse_json(line).expect("the event log holds JSON");
         if let Some(metadata) = event.pointer("/resourcePreEvent/metadata") {
             steps.push(step(metadata));
         } else if let Some(metadata) = event.pointer("/resOutputsEvent/metadata") {

@@ -6,17 +6,31 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::events::{self, Diagnostic, Step};
+use super::json::parse_json;
 
 /// How long a command may take. Only a hang reaches it, even on a loaded machine.
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
 
 /// The commands that write an event log.
 const DEPLOYMENTS: [&str; 5] = ["up", "preview", "refresh", "destroy", "import"];
+
+/// How often a dropped command gets Ctrl-C before it is killed, and the time between two.
+const INTERRUPTS: u32 = 20;
+const INTERRUPT_PAUSE: Duration = Duration::from_millis(500);
+
+/// The steps that [`Run::changes`] leaves out.
+const MINOR_STEPS: [&str; 6] = [
+    "same",
+    "refresh",
+    "read",
+    "create-replacement",
+    "delete-replaced",
+    "extend-parameterize",
+];
 
 /// A command that has not ended yet. It is stopped when dropped.
 pub struct Running {
@@ -49,7 +63,8 @@ impl Running {
         }
     }
 
-    /// Waits until the command has printed or logged this text, status lines included. Panics if it ends first.
+    /// Waits until the command has printed or logged this text, status lines included. Panics if it
+    /// ends first.
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) {
         loop {
@@ -121,12 +136,12 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         // A killed CLI leaves its plugins behind. After a second Ctrl-C it ends them and itself.
-        for _ in 0..20 {
+        for _ in 0..INTERRUPTS {
             if !matches!(self.child.try_wait(), Ok(None)) {
                 return;
             }
             let _ = kill_process(Pid::from_child(&self.child), Signal::INT);
-            std::thread::sleep(Duration::from_millis(500));
+            std::thread::sleep(INTERRUPT_PAUSE);
         }
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -184,25 +199,13 @@ impl Run {
 
     /// What changes, sorted, as in `["create web", "replace settings"]`.
     ///
-    /// The root stack, default providers, extensions, reads and the two halves of a replacement are left out.
+    /// The root stack, default providers, extensions, reads and the two halves of a replacement are
+    /// left out.
     pub fn changes(&self) -> Vec<String> {
-        let minor = [
-            "same",
-            "refresh",
-            "read",
-            "create-replacement",
-            "delete-replaced",
-            "extend-parameterize",
-        ];
-        let implicit = |step: &Step| {
-            step.token == "pulumi:pulumi:Stack"
-                || step.token.starts_with("pulumi:providers:") && step.name.starts_with("default")
-        };
-        let steps = self
+        let mut changes: Vec<String> = self
             .steps
             .iter()
-            .filter(|step| !minor.contains(&step.op.as_str()) && !implicit(step));
-        let mut changes: Vec<String> = steps
+            .filter(|step| !MINOR_STEPS.contains(&step.op.as_str()) && !is_implicit(step))
             .map(|step| format!("{} {}", step.op, step.name))
             .collect();
         changes.sort();
@@ -254,9 +257,9 @@ impl fmt::Display for Run {
     }
 }
 
-/// Parses with no limit on nesting, since the state of a CRD is deeper than the default allows.
-pub(super) fn parse_json(text: &str) -> serde_json::Result<Value> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    parser.disable_recursion_limit();
-    Value::deserialize(&mut parser)
+/// Whether the step is for a resource that the program did not declare.
+fn is_implicit(step: &Step) -> bool {
+    let is_provider = step.token.starts_with("pulumi:providers:");
+    let is_default_provider = is_provider && step.name.starts_with("default");
+    step.token == "pulumi:pulumi:Stack" || is_default_provider
 }
