@@ -6,6 +6,7 @@
 pub mod control_plane;
 mod faults;
 mod files;
+pub mod formats;
 mod listener;
 pub mod node;
 pub mod plugin;

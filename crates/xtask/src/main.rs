@@ -8,9 +8,11 @@ mod demo;
 mod dist;
 mod lint;
 mod protobuf;
+mod record;
 mod shell;
 mod test;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -63,6 +65,13 @@ enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Record what a release stores, as a format version
+    Record {
+        /// A clean checkout of the release
+        release: PathBuf,
+        /// The folder in `formats` that holds the programs
+        version: u32,
+    },
 }
 
 fn main() -> ExitCode {
@@ -94,6 +103,7 @@ fn run(arguments: Arguments) -> Result<()> {
         }
         Command::Bench { names, quick } => bench::run(&names, quick),
         Command::Codegen { name, check } => codegen::run(name.as_deref(), check),
+        Command::Record { release, version } => record::run(&release, version),
     }
 }
 
@@ -122,6 +132,7 @@ mod tests {
             "codegen",
             "codegen --check",
             "codegen protobuf --check",
+            "record ../release 2",
         ] {
             assert!(parses(line), "{line}");
         }

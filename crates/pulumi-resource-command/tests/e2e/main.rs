@@ -2,6 +2,7 @@
 
 mod connecting;
 mod copying;
+mod formats;
 mod local;
 mod local_stack;
 mod prompts;

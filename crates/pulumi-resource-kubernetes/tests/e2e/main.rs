@@ -3,6 +3,7 @@
 mod adopting;
 mod configuration;
 mod examples;
+mod formats;
 mod lifecycle;
 mod manifests;
 mod packages;

@@ -1,0 +1,2 @@
+name: command
+runtime: python

@@ -1,0 +1,3 @@
+config:
+  kubernetes:compactState: "true"
+  kubernetes:namespace: format-1-compact

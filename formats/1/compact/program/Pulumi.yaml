@@ -1,0 +1,2 @@
+name: compact
+runtime: python

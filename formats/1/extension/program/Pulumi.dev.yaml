@@ -1,0 +1,2 @@
+config:
+  kubernetes:namespace: format-1-extension

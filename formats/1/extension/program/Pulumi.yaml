@@ -1,0 +1,2 @@
+name: extension
+runtime: python

@@ -1,0 +1,3 @@
+config:
+  kubernetes:namespace: format-1-helm
+  kubernetes:runHelmHooks: "true"

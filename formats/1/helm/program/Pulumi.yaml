@@ -1,0 +1,2 @@
+name: helm
+runtime: python

@@ -1,0 +1,2 @@
+name: objects
+runtime: python

@@ -1,0 +1,2 @@
+config:
+  kubernetes:renderYamlToDirectory: out

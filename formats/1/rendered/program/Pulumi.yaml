@@ -1,0 +1,2 @@
+name: rendered
+runtime: python

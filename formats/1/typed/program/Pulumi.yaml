@@ -1,0 +1,2 @@
+name: typed
+runtime: python
