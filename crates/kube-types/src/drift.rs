@@ -1,69 +1,88 @@
-//! What a live object says about the fields of a declared one.
+//! Drift: where a live object differs from what was declared.
+//!
+//! The answer is a *projection*: the declared object, with the live value in each field that has
+//! drifted. Comparing it with the declared object gives the drift.
 
 use serde_json::{Map, Value};
 
 use crate::immutable::Fixed;
-use crate::normalise::{quantity_text, scalar};
 use crate::object::{LAST_APPLIED, Object};
 use crate::pairing::{Ownership, Place};
 use crate::path::{Path, Step};
-use crate::quantity::Quantity;
-use crate::table::Shape;
+use crate::scalar;
+use crate::table::{Shape, Slot};
 
 /// The declared object with the live object's drift written into it.
 ///
-/// It equals `declared` when the live object means the same. Fields and merged list items that were never declared
-/// are left out, and a declared one that is gone from the live object is gone from the result.
+/// It equals `declared` when the live object means the same. Fields and merged list items that were
+/// never declared are left out, and a declared one that is gone from the live object is gone from
+/// the result.
 pub fn project(declared: &Value, live: &Value, owners: &Ownership) -> Value {
-    let mut seen = project_value(declared, live, Place::root(declared, owners));
-    forgive_appended(
+    let mut projected = project_value(declared, live, Place::root(declared, owners));
+
+    let immutable = Fixed::of(declared, declared, false);
+    drop_items_appended_to_immutable_lists(
         declared,
-        &mut seen,
+        &mut projected,
         &mut Path::default(),
-        &Fixed::of(declared, declared, false),
+        &immutable,
     );
-    // The server ignores, consumes or overrides these, so the live object says nothing about them.
-    let mut unread: Vec<&[&str]> = vec![&["status"], &["metadata", "annotations", LAST_APPLIED]];
+
+    for path in fields_that_cannot_drift(declared, live) {
+        if let Some(value) = path.iter().try_fold(declared, |value, key| value.get(key)) {
+            projected.put(path, value.clone());
+        }
+    }
+    projected
+}
+
+/// The fields that the server ignores, consumes or overrides. The live object says nothing of them.
+fn fields_that_cannot_drift(declared: &Value, live: &Value) -> Vec<&'static [&'static str]> {
+    let mut paths: Vec<&[&str]> = vec![&["status"], &["metadata", "annotations", LAST_APPLIED]];
     if declared.is_secret() {
-        unread.push(&["stringData"]);
+        // The server moves it into `data`.
+        paths.push(&["stringData"]);
     }
     if live.namespace().is_empty() {
-        unread.push(&["metadata", "namespace"]);
+        // The server drops it from an object of a cluster-scoped kind.
+        paths.push(&["metadata", "namespace"]);
     }
     if declared.is("rbac.authorization.k8s.io", "ClusterRole")
         && declared.get("aggregationRule").is_some()
     {
-        unread.push(&["rules"]);
+        // A controller writes the rules of an aggregated role.
+        paths.push(&["rules"]);
     }
-    for path in unread {
-        if let Some(value) = path.iter().try_fold(declared, |value, key| value.get(key)) {
-            seen.put(path, value.clone());
-        }
-    }
-    seen
+    paths
 }
 
-/// Drops the items that others appended to lists that cannot change in place, as a queue does to a Job's tolerations.
-/// Undoing that drift would replace an object that the official provider keeps.
-fn forgive_appended(declared: &Value, seen: &mut Value, path: &mut Path, fixed: &Fixed) {
-    match (declared, seen) {
-        (Value::Object(_), Value::Object(seen)) => {
-            for (key, seen) in seen
-                .iter_mut()
-                .filter(|(key, seen)| declared[*key] != **seen)
-            {
+/// Others may append to a list that cannot change in place, as a queue does to a Job's tolerations.
+/// That is not drift, since undoing it would replace an object that the official provider keeps.
+fn drop_items_appended_to_immutable_lists(
+    declared: &Value,
+    projected: &mut Value,
+    path: &mut Path,
+    immutable: &Fixed,
+) {
+    match (declared, projected) {
+        (Value::Object(_), Value::Object(projected)) => {
+            for (key, projected) in projected {
+                let declared = &declared[key];
+                if declared == projected {
+                    continue;
+                }
                 path.within(Step::Key(key.clone()), |path| {
-                    forgive_appended(&declared[key], seen, path, fixed)
+                    drop_items_appended_to_immutable_lists(declared, projected, path, immutable)
                 });
             }
         }
-        (Value::Array(declared), Value::Array(seen)) => {
-            if fixed.forbids(path, None) {
-                seen.truncate(declared.len());
+        (Value::Array(declared), Value::Array(projected)) => {
+            if immutable.forbids(path, None) {
+                projected.truncate(declared.len());
             }
-            for (index, (declared, seen)) in declared.iter().zip(seen).enumerate() {
+            for (index, (declared, projected)) in declared.iter().zip(projected).enumerate() {
                 path.within(Step::Index(index), |path| {
-                    forgive_appended(declared, seen, path, fixed)
+                    drop_items_appended_to_immutable_lists(declared, projected, path, immutable)
                 });
             }
         }
@@ -79,7 +98,7 @@ fn project_value(declared: &Value, live: &Value, place: Place<'_>) -> Value {
         (Value::Array(declared), Value::Array(live)) => {
             Value::Array(project_list(declared, live, place))
         }
-        _ if means_the_same(declared, live, place) => declared.clone(),
+        _ if means_the_same(declared, live, place.slot) => declared.clone(),
         _ => live.clone(),
     }
 }
@@ -90,55 +109,65 @@ fn project_map(
     place: Place<'_>,
 ) -> Map<String, Value> {
     let fields = declared.iter().filter_map(|(key, declared)| {
-        let place = place.field(key);
-        let seen = match live.get(key) {
-            // Declaring nothing leaves the field to the server's default, or to whoever wants it.
-            _ if declared.is_null() || place.slot.omits(declared) => declared.clone(),
-            Some(live) => project_value(declared, live, place),
-            None if place.slot.same_as_absent(declared) => declared.clone(),
-            None => return None,
-        };
-        Some((key.clone(), seen))
+        let projected = project_field(declared, live.get(key), place.field(key))?;
+        Some((key.clone(), projected))
     });
     fields.collect()
 }
 
+/// `None` if the field has drifted by being removed.
+fn project_field(declared: &Value, live: Option<&Value>, place: Place<'_>) -> Option<Value> {
+    // Declaring nothing leaves the field to the server's default, or to whoever wants it.
+    if declared.is_null() || place.slot.omits(declared) {
+        return Some(declared.clone());
+    }
+    match live {
+        Some(live) => Some(project_value(declared, live, place)),
+        None if place.slot.same_as_absent(declared) => Some(declared.clone()),
+        None => None,
+    }
+}
+
+/// The items come in the live list's order, so that a change of order is drift.
 fn project_list(declared: &[Value], live: &[Value], place: Place<'_>) -> Vec<Value> {
-    let mut by_live_position: Vec<Option<&Value>> = vec![None; live.len()];
+    let mut declared_by_live_position: Vec<Option<&Value>> = vec![None; live.len()];
     for (item, position) in declared.iter().zip(place.pair(declared, live)) {
         if let Some(position) = position {
-            by_live_position[position] = Some(item);
+            declared_by_live_position[position] = Some(item);
         }
     }
-    // A list without keys has one owner. Extra items are drift if somebody else took it, and admission's if not.
-    let extras_are_drift = place.is_theirs() && place.list_keys().is_none();
-    let items = live
-        .iter()
-        .zip(by_live_position)
-        .filter_map(|(live, declared)| match declared {
-            Some(declared) => Some(project_value(declared, live, place.item(live))),
-            None => extras_are_drift.then(|| live.clone()),
-        });
-    items.collect()
+
+    // A list without keys has a single owner. If that is now somebody else, they added the extra
+    // items, which is drift. If it is still we, an admission controller added them, which is not.
+    let extra_items_are_drift = place.is_theirs() && place.list_keys().is_none();
+
+    let mut projected = Vec::new();
+    for (live, declared) in live.iter().zip(declared_by_live_position) {
+        match declared {
+            Some(declared) => projected.push(project_value(declared, live, place.item(live))),
+            None if extra_items_are_drift => projected.push(live.clone()),
+            None => {}
+        }
+    }
+    projected
 }
 
-fn means_the_same(declared: &Value, live: &Value, place: Place<'_>) -> bool {
-    match place.slot.shape() {
-        _ if declared == live => true,
-        _ if live.is_null() => place.slot.same_as_absent(declared),
-        Shape::Quantity => same_quantity(declared, live).unwrap_or(false),
+/// Whether the server would store `declared` as `live`. They are not both maps, nor both lists.
+fn means_the_same(declared: &Value, live: &Value, slot: Slot) -> bool {
+    if declared == live {
+        return true;
+    }
+    if live.is_null() {
+        return slot.same_as_absent(declared);
+    }
+    match slot.shape() {
+        Shape::Quantity => scalar::quantity_is_stored_as(declared, live),
         shape @ (Shape::Bytes | Shape::Time | Shape::MicroTime) => {
-            scalar(declared, shape).as_ref() == Some(live)
+            scalar::normal_form(declared, shape).as_ref() == Some(live)
         }
+        // 1 and 1.0 are the same number.
         _ => declared.is_number() && declared.as_f64() == live.as_f64(),
     }
-}
-
-fn same_quantity(declared: &Value, live: &Value) -> Option<bool> {
-    Some(
-        Quantity::parse(&quantity_text(declared)?)?
-            .is_stored_as(&Quantity::parse(&quantity_text(live)?)?),
-    )
 }
 
 #[cfg(test)]
@@ -236,7 +265,11 @@ mod tests {
                 .iter()
                 .map(|size| json!({"spec": {"resources": {"requests": {"storage": size}}}}))
                 .collect();
-            json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "spec": {"volumeClaimTemplates": claims}})
+            json!({
+                "apiVersion": "apps/v1",
+                "kind": "StatefulSet",
+                "spec": {"volumeClaimTemplates": claims},
+            })
         };
         let owners = others_own(json!({"f:spec": {"f:volumeClaimTemplates": {}}}));
         assert_eq!(
@@ -267,7 +300,12 @@ mod tests {
 
     #[test]
     fn an_empty_value_in_a_custom_kind_counts_outside_metadata() {
-        let declared = json!({"apiVersion": "example.test/v1", "kind": "Rule", "metadata": {"labels": {}}, "selector": {}});
+        let declared = json!({
+            "apiVersion": "example.test/v1",
+            "kind": "Rule",
+            "metadata": {"labels": {}},
+            "selector": {},
+        });
         let live = json!({"apiVersion": "example.test/v1", "kind": "Rule", "metadata": {}});
         let seen = project(&declared, &live, &Ownership::default());
         assert_eq!(

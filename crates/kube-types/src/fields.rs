@@ -1,4 +1,12 @@
 //! Field ownership, as `metadata.managedFields` records it.
+//!
+//! Each entry there has a manager, and the fields that it owns as a `fieldsV1` tree:
+//!
+//! ```text
+//! {"f:spec": {"f:ports": {"k:{\"port\":80}": {".": {}, "f:name": {}}}}}
+//! ```
+//!
+//! This manager owns the item of `spec.ports` whose `port` is 80, and that item's `name`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,13 +14,17 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
-use crate::items::{ItemIndex, item_keys, selector};
+use crate::items::{ItemIndex, Key, selector};
 use crate::path::{Path, Step};
+
+/// The key by which a node of `fieldsV1` that has children says that it is itself in the set.
+const ITSELF: &str = ".";
 
 /// One entry of `managedFields`.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a>(pub &'a Value);
 
+/// The entries of an object's `managedFields`.
 pub fn entries(object: &Value) -> impl Iterator<Item = Entry<'_>> {
     object["metadata"]["managedFields"]
         .as_array()
@@ -31,6 +43,7 @@ impl<'a> Entry<'a> {
         self.0["operation"] == "Apply"
     }
 
+    /// Whether it was written through a subresource, such as `status` or `scale`.
     pub fn is_subresource(self) -> bool {
         self.0["subresource"]
             .as_str()
@@ -42,20 +55,20 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// A set of fields, as a tree. A child's key is `f:<name>`, `k:<the keys of a list item>`, `v:<a set's member>`
-/// or `i:<index>`.
+/// A set of fields, as a tree. A child's key is `f:<name>`, `k:<the keys of a list item>`,
+/// `v:<a set's member>` or `i:<index>`.
 #[derive(Clone, Debug, Default)]
 pub struct FieldSet {
     /// Whether the field at this node is in the set, apart from those below it.
-    member: bool,
+    is_member: bool,
     children: BTreeMap<String, FieldSet>,
     /// Made when an item is first looked up, and forgotten when the children change.
-    items: OnceLock<Box<ItemIndex>>,
+    item_index: OnceLock<Box<ItemIndex>>,
 }
 
 impl PartialEq for FieldSet {
     fn eq(&self, other: &Self) -> bool {
-        self.member == other.member && self.children == other.children
+        self.is_member == other.is_member && self.children == other.children
     }
 }
 
@@ -64,79 +77,76 @@ impl PartialEq for FieldSet {
 pub struct Field(Vec<String>);
 
 impl FieldSet {
-    fn new(member: bool, children: impl IntoIterator<Item = (String, FieldSet)>) -> Self {
+    fn new(is_member: bool, children: impl IntoIterator<Item = (String, FieldSet)>) -> Self {
         Self {
-            member,
+            is_member,
             children: children.into_iter().collect(),
-            items: OnceLock::new(),
+            item_index: OnceLock::new(),
         }
     }
 
     fn parse(fields_v1: &Value) -> Self {
-        let nodes = fields_v1
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| *key != ".");
-        let child = |node: &Value| {
+        let nodes = fields_v1.as_object().into_iter().flatten();
+        let children = nodes.filter(|(key, _)| *key != ITSELF).map(|(key, node)| {
             let mut child = Self::parse(node);
-            child.member = child.children.is_empty() || node.get(".").is_some();
-            child
-        };
-        Self::new(false, nodes.map(|(key, node)| (key.clone(), child(node))))
+            child.is_member = child.children.is_empty() || node.get(ITSELF).is_some();
+            (key.clone(), child)
+        });
+        Self::new(false, children)
     }
 
     /// Everything that the chosen entries of an object own.
     pub fn owned(object: &Value, chosen: impl Fn(Entry<'_>) -> bool) -> Self {
         let mut all = Self::default();
-        entries(object)
-            .filter(|entry| chosen(*entry))
-            .for_each(|entry| all.add(entry.fields()));
+        for entry in entries(object) {
+            if chosen(entry) {
+                all.add(entry.fields());
+            }
+        }
         all
     }
 
     /// The set that holds the struct at a path of keys, and all the fields in it.
     pub fn subtree(path: &[&str], value: &Value) -> Self {
-        match path.split_first() {
-            Some((key, rest)) => {
-                Self::new(false, [(format!("f:{key}"), Self::subtree(rest, value))])
-            }
-            None => {
-                let fields = value.as_object().into_iter().flatten();
-                Self::new(
-                    true,
-                    fields.map(|(key, value)| (format!("f:{key}"), Self::subtree(&[], value))),
-                )
-            }
+        if let Some((name, rest)) = path.split_first() {
+            return Self::new(false, [(field_key(name), Self::subtree(rest, value))]);
         }
+        let fields = value.as_object().into_iter().flatten();
+        let children = fields.map(|(name, value)| (field_key(name), Self::subtree(&[], value)));
+        Self::new(true, children)
     }
 
     /// The `fieldsV1` form.
     pub fn to_json(&self) -> Value {
-        let own =
-            (self.member && !self.children.is_empty()).then(|| (".", Value::Object(Map::new())));
-        self.children
-            .iter()
-            .map(|(key, child)| (key.as_str(), child.to_json()))
-            .chain(own)
-            .collect()
+        let mut node = Map::new();
+        for (key, child) in &self.children {
+            node.insert(key.clone(), child.to_json());
+        }
+        if self.is_member && !self.children.is_empty() {
+            node.insert(ITSELF.to_owned(), Value::Object(Map::new()));
+        }
+        Value::Object(node)
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.member && self.children.is_empty()
+        !self.is_member && self.children.is_empty()
     }
 
+    /// Makes this the union of the two sets.
     pub fn add(&mut self, other: FieldSet) {
-        self.items.take();
-        self.member |= other.member;
+        self.item_index.take();
+        self.is_member |= other.is_member;
         for (key, child) in other.children {
             self.children.entry(key).or_default().add(child);
         }
     }
 
+    /// Takes the members of the other set out of this one.
     pub fn remove(&mut self, other: &FieldSet) {
-        self.items.take();
-        self.member &= !other.member;
+        self.item_index.take();
+        if other.is_member {
+            self.is_member = false;
+        }
         self.children.retain(|key, child| {
             if let Some(other) = other.children.get(key) {
                 child.remove(other);
@@ -148,26 +158,27 @@ impl FieldSet {
     /// The members that `object` has a value for.
     pub fn present_in(&self, object: &Value) -> FieldSet {
         let present = self.children.iter().filter_map(|(key, child)| {
-            let child = child.present_in(locate(key, object)?.find(object)?);
-            (!child.is_empty()).then(|| (key.clone(), child))
+            let child = child.present_in(value_at(key, object)?);
+            if child.is_empty() {
+                return None;
+            }
+            Some((key.clone(), child))
         });
-        Self::new(self.member, present)
+        Self::new(self.is_member, present)
     }
 
     /// The members that have no others below them.
     pub fn leaves(&self) -> Vec<Field> {
         let mut leaves = Vec::new();
         for (key, child) in &self.children {
-            let below = if child.children.is_empty() {
-                vec![Field(Vec::new())]
-            } else {
-                child.leaves()
-            };
-            leaves.extend(
-                below
-                    .into_iter()
-                    .map(|Field(rest)| Field([vec![key.clone()], rest].concat())),
-            );
+            if child.children.is_empty() {
+                leaves.push(Field(vec![key.clone()]));
+                continue;
+            }
+            for mut leaf in child.leaves() {
+                leaf.0.insert(0, key.clone());
+                leaves.push(leaf);
+            }
         }
         leaves
     }
@@ -177,7 +188,7 @@ impl FieldSet {
         if self.is_whole() {
             Some(self)
         } else {
-            self.children.get(&format!("f:{key}"))
+            self.children.get(&field_key(key))
         }
     }
 
@@ -186,24 +197,31 @@ impl FieldSet {
         if self.is_whole() {
             return Some(self);
         }
-        let key = self
-            .items
-            .get_or_init(|| Box::new(ItemIndex::of(self.children.keys())))
-            .find(item)?;
-        self.children.get(key)
+        let index = self
+            .item_index
+            .get_or_init(|| Box::new(ItemIndex::of(self.children.keys())));
+        self.children.get(index.find(item)?)
     }
 
     /// Whether the value here is owned as a whole.
     pub fn is_whole(&self) -> bool {
-        self.member && self.children.is_empty()
+        self.is_member && self.children.is_empty()
     }
 
-    /// The names of the fields that identify this list's items: none for a set, and `None` if the list is atomic.
+    /// The names of the fields that identify this list's items: none for a set, and `None` if the
+    /// list is atomic.
     pub(crate) fn list_keys(&self) -> Option<Vec<String>> {
-        let first = self.children.keys().next()?;
-        match first.strip_prefix("k:") {
-            Some(keys) => Some(item_keys(keys).into_iter().map(|(name, _)| name).collect()),
-            None => first.starts_with("v:").then(Vec::new),
+        let first = Key::parse(self.children.keys().next()?);
+        match first {
+            Key::Item(_) => Some(
+                first
+                    .key_fields()
+                    .into_iter()
+                    .map(|(name, _)| name)
+                    .collect(),
+            ),
+            Key::Member(_) => Some(Vec::new()),
+            _ => None,
         }
     }
 }
@@ -211,46 +229,35 @@ impl FieldSet {
 impl Field {
     /// Where this field is in an object, if it is there.
     pub fn locate(&self, object: &Value) -> Option<Path> {
+        let mut path = Path::default();
         let mut value = object;
-        let steps = self.0.iter().map(|key| {
-            let step = locate(key, value)?;
+        for key in &self.0 {
+            let step = step_to(key, value)?;
             value = step.find(value)?;
-            Some(step)
-        });
-        steps.collect::<Option<_>>().map(Path)
+            path.0.push(step);
+        }
+        Some(path)
     }
 
+    /// This field's value in an object.
     pub fn find<'a>(&self, object: &'a Value) -> Option<&'a Value> {
-        self.locate(object)?.find(object)
+        self.0
+            .iter()
+            .try_fold(object, |value, key| value_at(key, value))
     }
 
-    /// Copies this field from one object into another, along with the keys of the list items on the way.
+    /// Copies this field from one object into another, along with the keys of the list items on the
+    /// way.
     pub fn copy(&self, mut from: &Value, mut into: &mut Value) {
         for key in &self.0 {
-            let Some(next) = locate(key, from).and_then(|step| step.find(from)) else {
+            let Some(source) = value_at(key, from) else {
                 return;
             };
-            into = match key.strip_prefix("f:") {
-                Some(name) if into.is_object() || into.is_null() => &mut into[name],
-                Some(_) => return,
-                None => {
-                    if into.is_null() {
-                        *into = Value::Array(Vec::new());
-                    }
-                    let Value::Array(items) = into else { return };
-                    let position = items.iter().position(selector(key)).unwrap_or_else(|| {
-                        items.push(
-                            key.strip_prefix("k:")
-                                .map(item_keys)
-                                .unwrap_or_default()
-                                .into(),
-                        );
-                        items.len() - 1
-                    });
-                    &mut items[position]
-                }
+            let Some(target) = find_or_add(key, into) else {
+                return;
             };
-            from = next;
+            from = source;
+            into = target;
         }
         *into = from.clone();
     }
@@ -258,31 +265,66 @@ impl Field {
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|key| match key.split_once(':') {
-            Some(("f", name)) => write!(f, ".{name}"),
-            Some(("k", keys)) => {
-                let keys: Vec<_> = item_keys(keys)
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .collect();
-                write!(f, "[{}]", keys.join(","))
+        for key in &self.0 {
+            match Key::parse(key) {
+                Key::Field(name) => write!(f, ".{name}")?,
+                item @ Key::Item(_) => {
+                    let fields: Vec<String> = item
+                        .key_fields()
+                        .iter()
+                        .map(|(name, value)| format!("{name}={value}"))
+                        .collect();
+                    write!(f, "[{}]", fields.join(","))?;
+                }
+                Key::Member(value) => write!(f, "[={value}]")?,
+                Key::Index(index) => write!(f, "[{index}]")?,
+                Key::Unrecognised => write!(f, "[{key}]")?,
             }
-            Some(("v", value)) => write!(f, "[={value}]"),
-            _ => write!(f, "[{}]", key.trim_start_matches("i:")),
-        })
+        }
+        Ok(())
     }
 }
 
-fn locate(key: &str, parent: &Value) -> Option<Step> {
-    match key.split_once(':')? {
-        ("f", name) => Some(Step::Key(name.to_owned())),
-        ("i", index) => index.parse().ok().map(Step::Index),
-        _ => parent
-            .as_array()?
-            .iter()
-            .position(selector(key))
-            .map(Step::Index),
+fn field_key(name: &str) -> String {
+    format!("f:{name}")
+}
+
+/// The step from `parent` to the part of it that `key` names.
+fn step_to(key: &str, parent: &Value) -> Option<Step> {
+    match Key::parse(key) {
+        Key::Field(name) => Some(Step::Key(name.to_owned())),
+        Key::Index(index) => index.parse().ok().map(Step::Index),
+        Key::Item(_) | Key::Member(_) => {
+            let position = parent.as_array()?.iter().position(selector(key))?;
+            Some(Step::Index(position))
+        }
+        Key::Unrecognised => None,
     }
+}
+
+/// The part of `parent` that `key` names.
+fn value_at<'a>(key: &str, parent: &'a Value) -> Option<&'a Value> {
+    step_to(key, parent)?.find(parent)
+}
+
+/// The part of `parent` that `key` names, which is added if it is missing. `None` if `parent` is of
+/// the wrong type.
+fn find_or_add<'a>(key: &str, parent: &'a mut Value) -> Option<&'a mut Value> {
+    if let Key::Field(name) = Key::parse(key) {
+        if !parent.is_object() && !parent.is_null() {
+            return None;
+        }
+        return Some(&mut parent[name]);
+    }
+    if parent.is_null() {
+        *parent = Value::Array(Vec::new());
+    }
+    let items = parent.as_array_mut()?;
+    if let Some(position) = items.iter().position(selector(key)) {
+        return items.get_mut(position);
+    }
+    items.push(Value::Object(Key::parse(key).key_fields()));
+    items.last_mut()
 }
 
 #[cfg(test)]
@@ -292,7 +334,12 @@ mod tests {
     use super::*;
 
     fn ports() -> Value {
-        json!({"f:spec": {"f:ports": {".": {}, r#"k:{"port":80,"protocol":"TCP"}"#: {".": {}, "f:name": {}}}, "f:type": {}}})
+        json!({
+            "f:spec": {
+                "f:ports": {".": {}, r#"k:{"port":80,"protocol":"TCP"}"#: {".": {}, "f:name": {}}},
+                "f:type": {},
+            },
+        })
     }
 
     #[test]
@@ -307,7 +354,9 @@ mod tests {
             field.to_string(),
             r#".spec.ports[port=80,protocol="TCP"].name"#
         );
-        let service = json!({"spec": {"ports": [{"port": 81}, {"port": 80, "name": "http", "targetPort": 1}]}});
+        let service = json!({
+            "spec": {"ports": [{"port": 81}, {"port": 80, "name": "http", "targetPort": 1}]},
+        });
         assert_eq!(
             field.locate(&service).unwrap().to_string(),
             "spec.ports[1].name"

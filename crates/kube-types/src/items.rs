@@ -1,75 +1,133 @@
-//! The keys by which `managedFields` names a list's items: `k:<the item's key fields>` and `v:<a set's member>`.
+//! The keys by which `managedFields` names the parts of a value, and list items above all.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-pub(crate) fn item_keys(text: &str) -> Map<String, Value> {
-    serde_json::from_str(text).unwrap_or_default()
+/// One key of a `fieldsV1` tree, less its prefix.
+#[derive(Clone, Copy)]
+pub(crate) enum Key<'a> {
+    /// `f:image`: a field of a struct, or an entry of a map.
+    Field(&'a str),
+    /// `k:{"name":"web"}`: the list item that has these key fields.
+    Item(&'a str),
+    /// `v:"example.com/finalizer"`: this member of a set.
+    Member(&'a str),
+    /// `i:3`: the list item at this position.
+    Index(&'a str),
+    Unrecognised,
 }
 
-/// Whether a key names a list item. A key field that the item leaves to its default counts as equal.
-pub(crate) fn selector(key: &str) -> impl Fn(&Value) -> bool {
-    let keys = key.strip_prefix("k:").map(item_keys).unwrap_or_default();
-    let member = key
-        .strip_prefix("v:")
-        .and_then(|text| serde_json::from_str::<Value>(text).ok());
-    move |item| {
-        let mut given = keys
-            .iter()
-            .filter_map(|(name, value)| Some(item.get(name)? == value))
-            .peekable();
-        member.as_ref() == Some(item) || given.peek().is_some() && given.all(|equal| equal)
+impl<'a> Key<'a> {
+    pub fn parse(key: &'a str) -> Self {
+        match key.split_once(':') {
+            Some(("f", name)) => Key::Field(name),
+            Some(("k", json)) => Key::Item(json),
+            Some(("v", json)) => Key::Member(json),
+            Some(("i", index)) => Key::Index(index),
+            _ => Key::Unrecognised,
+        }
+    }
+
+    /// The key fields of an item. Any other key has none.
+    pub fn key_fields(self) -> Map<String, Value> {
+        match self {
+            Key::Item(json) => serde_json::from_str(json).unwrap_or_default(),
+            _ => Map::new(),
+        }
+    }
+
+    fn member(self) -> Option<Value> {
+        match self {
+            Key::Member(json) => serde_json::from_str(json).ok(),
+            _ => None,
+        }
     }
 }
+
+/// A test of whether `key` names a list item.
+pub(crate) fn selector(key: &str) -> impl Fn(&Value) -> bool {
+    let key = Key::parse(key);
+    let key_fields = key.key_fields();
+    let member = key.member();
+    move |item| match &member {
+        Some(member) => member == item,
+        None => has_key_fields(item, &key_fields),
+    }
+}
+
+/// A key field that the item leaves to its default counts as equal, but it must give at least one.
+fn has_key_fields(item: &Value, key_fields: &Map<String, Value>) -> bool {
+    let mut gives_one = false;
+    for (name, wanted) in key_fields {
+        match item.get(name) {
+            Some(given) if given != wanted => return false,
+            Some(_) => gives_one = true,
+            None => {}
+        }
+    }
+    gives_one
+}
+
+/// The names of a list's key fields. A set has none.
+type Names = Vec<String>;
+
+/// The JSON of an item's key fields, or of a set's member.
+type Values = Vec<String>;
 
 /// Finds the key that names an item, without trying each in turn.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ItemIndex {
-    /// By the names of the key fields, of which a set has none, and then by their values.
-    keys: BTreeMap<Vec<String>, BTreeMap<Vec<String>, String>>,
+    keys: BTreeMap<Names, BTreeMap<Values, String>>,
 }
 
 impl ItemIndex {
     pub fn of<'a>(keys: impl Iterator<Item = &'a String>) -> Self {
         let mut index = Self::default();
         for key in keys {
-            let (names, values) = match key
-                .split_once(':')
-                .map(|(form, text)| (form, serde_json::from_str(text)))
-            {
-                Some(("k", Ok(Value::Object(fields)))) if !fields.is_empty() => fields
-                    .into_iter()
-                    .map(|(name, value)| (name, value.to_string()))
-                    .unzip(),
-                Some(("v", Ok(member))) => (Vec::new(), vec![Value::to_string(&member)]),
-                _ => continue,
-            };
-            index
-                .keys
-                .entry(names)
-                .or_default()
-                .entry(values)
-                .or_insert_with(|| key.clone());
+            if let Some((names, values)) = names_and_values(Key::parse(key)) {
+                let by_values = index.keys.entry(names).or_default();
+                by_values.entry(values).or_insert_with(|| key.clone());
+            }
         }
         index
     }
 
     /// The first key that [`selector`] accepts for this item.
     pub fn find(&self, item: &Value) -> Option<&String> {
-        let found = self.keys.iter().filter_map(|(names, keys)| {
-            let given: Vec<_> = names
+        let found = self.keys.iter().filter_map(|(names, by_values)| {
+            if names.is_empty() {
+                return by_values.get(&vec![item.to_string()]);
+            }
+            let given: Values = names
                 .iter()
                 .filter_map(|name| Some(item.get(name)?.to_string()))
                 .collect();
-            match given.len() {
-                _ if names.is_empty() => keys.get(&vec![item.to_string()]),
-                count if count == names.len() => keys.get(&given),
-                _ => keys.values().filter(|key| selector(key)(item)).min(),
+            if given.len() == names.len() {
+                return by_values.get(&given);
             }
+            // The item leaves a key field to its default, so only a search can find it.
+            by_values.values().filter(|key| selector(key)(item)).min()
         });
         found.min()
     }
+}
+
+/// `None` for a key that no item can match.
+fn names_and_values(key: Key<'_>) -> Option<(Names, Values)> {
+    if let Some(member) = key.member() {
+        return Some((Vec::new(), vec![member.to_string()]));
+    }
+    let key_fields = key.key_fields();
+    if key_fields.is_empty() {
+        return None;
+    }
+    let fields = key_fields.into_iter();
+    Some(
+        fields
+            .map(|(name, value)| (name, value.to_string()))
+            .unzip(),
+    )
 }
 
 #[cfg(test)]

@@ -1,36 +1,135 @@
 //! The built-in kinds: their scope, and when Kubernetes deprecated and removed them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::LazyLock;
 
+use crate::generated::kind_lines;
 use crate::object::group_of;
-use crate::table::{Slot, kind_lines};
 
-/// Kinds that the table has no type for, in the form of its lines.
-const UNTYPED: &str = "\
-apiregistration.k8s.io/v1 APIService custom cluster 1.10 - - -
-apiregistration.k8s.io/v1beta1 APIService custom cluster 1.7 1.19 - apiregistration.k8s.io/v1/APIService
-auditregistration.k8s.io/v1alpha1 AuditSink custom cluster 1.13 - - -
-autoscaling/v2beta1 HorizontalPodAutoscaler custom namespaced 1.8 1.22 1.25 autoscaling/v2/HorizontalPodAutoscaler
-autoscaling/v2beta2 HorizontalPodAutoscaler custom namespaced 1.12 1.23 1.26 autoscaling/v2/HorizontalPodAutoscaler
-batch/v2alpha1 CronJob custom namespaced 1.5 - 1.21 batch/v1beta1/CronJob
-extensions/v1beta1 PodSecurityPolicy custom cluster 1.2 1.11 1.16 policy/v1beta1/PodSecurityPolicy
-networking.k8s.io/v1alpha1 ClusterCIDR custom cluster 1.25 - - -
-policy/v1beta1 PodSecurityPolicy custom cluster 1.10 1.21 1.25 -
-resource.k8s.io/v1alpha1 PodScheduling custom namespaced 1.26 - - -
-resource.k8s.io/v1alpha2 PodSchedulingContext custom namespaced 1.27 - - -
-resource.k8s.io/v1alpha2 ResourceClaimParameters custom namespaced 1.30 - - -
-resource.k8s.io/v1alpha2 ResourceClass custom cluster 1.27 - - -
-resource.k8s.io/v1alpha2 ResourceClassParameters custom namespaced 1.30 - - -
-scheduling.k8s.io/v1alpha1 PriorityClass custom cluster 1.8 1.14 1.17 scheduling.k8s.io/v1/PriorityClass
-settings.k8s.io/v1alpha1 PodPreset custom namespaced 1.6 - - -";
+/// The type name of a kind of which only the metadata has a known type.
+pub(crate) const UNTYPED: &str = "custom";
 
 static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
-    kind_lines()
-        .chain(UNTYPED.lines())
-        .filter_map(parse)
-        .collect()
+    let generated = kind_lines().filter_map(parse);
+    generated.chain(untyped_kinds()).collect()
 });
+
+/// The built-in kinds that the generated table lacks.
+fn untyped_kinds() -> [Kind; 16] {
+    use Scope::{Cluster, Namespaced};
+    [
+        Kind::untyped(
+            "apiregistration.k8s.io/v1",
+            "APIService",
+            Cluster,
+            Release(1, 10),
+        ),
+        Kind::untyped(
+            "apiregistration.k8s.io/v1beta1",
+            "APIService",
+            Cluster,
+            Release(1, 7),
+        )
+        .succeeded_by("apiregistration.k8s.io/v1/APIService"),
+        Kind::untyped(
+            "auditregistration.k8s.io/v1alpha1",
+            "AuditSink",
+            Cluster,
+            Release(1, 13),
+        ),
+        Kind::untyped(
+            "autoscaling/v2beta1",
+            "HorizontalPodAutoscaler",
+            Namespaced,
+            Release(1, 8),
+        )
+        .removed_in(Release(1, 25))
+        .succeeded_by("autoscaling/v2/HorizontalPodAutoscaler"),
+        Kind::untyped(
+            "autoscaling/v2beta2",
+            "HorizontalPodAutoscaler",
+            Namespaced,
+            Release(1, 12),
+        )
+        .removed_in(Release(1, 26))
+        .succeeded_by("autoscaling/v2/HorizontalPodAutoscaler"),
+        Kind::untyped("batch/v2alpha1", "CronJob", Namespaced, Release(1, 5))
+            .removed_in(Release(1, 21))
+            .succeeded_by("batch/v1beta1/CronJob"),
+        Kind::untyped(
+            "extensions/v1beta1",
+            "PodSecurityPolicy",
+            Cluster,
+            Release(1, 2),
+        )
+        .removed_in(Release(1, 16))
+        .succeeded_by("policy/v1beta1/PodSecurityPolicy"),
+        Kind::untyped(
+            "networking.k8s.io/v1alpha1",
+            "ClusterCIDR",
+            Cluster,
+            Release(1, 25),
+        ),
+        Kind::untyped(
+            "policy/v1beta1",
+            "PodSecurityPolicy",
+            Cluster,
+            Release(1, 10),
+        )
+        .removed_in(Release(1, 25)),
+        Kind::untyped(
+            "resource.k8s.io/v1alpha1",
+            "PodScheduling",
+            Namespaced,
+            Release(1, 26),
+        ),
+        Kind::untyped(
+            "resource.k8s.io/v1alpha2",
+            "PodSchedulingContext",
+            Namespaced,
+            Release(1, 27),
+        ),
+        Kind::untyped(
+            "resource.k8s.io/v1alpha2",
+            "ResourceClaimParameters",
+            Namespaced,
+            Release(1, 30),
+        ),
+        Kind::untyped(
+            "resource.k8s.io/v1alpha2",
+            "ResourceClass",
+            Cluster,
+            Release(1, 27),
+        ),
+        Kind::untyped(
+            "resource.k8s.io/v1alpha2",
+            "ResourceClassParameters",
+            Namespaced,
+            Release(1, 30),
+        ),
+        Kind::untyped(
+            "scheduling.k8s.io/v1alpha1",
+            "PriorityClass",
+            Cluster,
+            Release(1, 8),
+        )
+        .removed_in(Release(1, 17))
+        .succeeded_by("scheduling.k8s.io/v1/PriorityClass"),
+        Kind::untyped(
+            "settings.k8s.io/v1alpha1",
+            "PodPreset",
+            Namespaced,
+            Release(1, 6),
+        ),
+    ]
+}
+
+#[derive(PartialEq)]
+enum Scope {
+    Cluster,
+    Namespaced,
+}
 
 /// A Kubernetes release, as major and minor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,45 +147,47 @@ pub struct Kind {
     pub api_version: &'static str,
     pub kind: &'static str,
     pub namespaced: bool,
-    pub(crate) slot: Slot,
+    /// The name of its type in the table.
+    pub(crate) type_name: &'static str,
     introduced: Option<Release>,
     removed: Option<Release>,
     /// As `apiVersion/Kind`.
-    successor: Option<String>,
+    successor: Option<Cow<'static, str>>,
 }
 
+/// Reads a `kind` line of the generated table, in which `-` stands for a missing value.
 fn parse(line: &'static str) -> Option<Kind> {
     let words: [&str; 8] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
     let [
         api_version,
         kind,
-        shape,
+        type_name,
         scope,
         introduced,
         _deprecated,
         removed,
         successor,
     ] = words;
-    let release = |text: &str| {
-        let (major, minor) = text.split_once('.')?;
-        Some(Release(major.parse().ok()?, minor.parse().ok()?))
-    };
-    let (removed, successor) = match api_version {
-        // Its Go types carry no dates.
-        "rbac.authorization.k8s.io/v1alpha1" => {
-            ("1.20", Some(format!("rbac.authorization.k8s.io/v1/{kind}")))
-        }
-        _ => (removed, (successor != "-").then(|| successor.to_owned())),
-    };
-    Some(Kind {
+    let mut parsed = Kind {
         api_version,
         kind,
         namespaced: scope == "namespaced",
-        slot: Slot::named(shape),
-        introduced: release(introduced),
-        removed: release(removed),
-        successor,
-    })
+        type_name,
+        introduced: parse_release(introduced),
+        removed: parse_release(removed),
+        successor: (successor != "-").then_some(successor.into()),
+    };
+    // The Go types of this version do not say when it was removed.
+    if api_version == "rbac.authorization.k8s.io/v1alpha1" {
+        parsed.removed = Some(Release(1, 20));
+        parsed.successor = Some(format!("rbac.authorization.k8s.io/v1/{kind}").into());
+    }
+    Some(parsed)
+}
+
+fn parse_release(text: &str) -> Option<Release> {
+    let (major, minor) = text.split_once('.')?;
+    Some(Release(major.parse().ok()?, minor.parse().ok()?))
 }
 
 pub fn all() -> &'static [Kind] {
@@ -122,9 +223,36 @@ pub enum Obsolete {
 }
 
 impl Kind {
+    fn untyped(
+        api_version: &'static str,
+        kind: &'static str,
+        scope: Scope,
+        introduced: Release,
+    ) -> Self {
+        Self {
+            api_version,
+            kind,
+            namespaced: scope == Scope::Namespaced,
+            type_name: UNTYPED,
+            introduced: Some(introduced),
+            removed: None,
+            successor: None,
+        }
+    }
+
+    fn removed_in(mut self, release: Release) -> Self {
+        self.removed = Some(release);
+        self
+    }
+
+    fn succeeded_by(mut self, successor: &'static str) -> Self {
+        self.successor = Some(successor.into());
+        self
+    }
+
     /// Whether the table describes its fields.
     pub fn is_typed(&self) -> bool {
-        self.slot != Slot::named("custom")
+        self.type_name != UNTYPED
     }
 
     /// Whether any release of Kubernetes deprecates or removes it.
@@ -132,33 +260,31 @@ impl Kind {
         self.removed.is_some() || self.successor.is_some()
     }
 
+    /// A version counts as deprecated from the release that has its successor.
     pub fn obsolete_at(&self, server: Release) -> Option<Obsolete> {
         let name = format!("{}/{}", self.api_version, self.kind);
-        if let Some(removed) = self.removed.filter(|removed| server >= *removed) {
-            let advice = self
-                .successor
-                .as_ref()
-                .map(|next| format!(" Use \"{next}\" instead."))
-                .unwrap_or_default();
-            return Some(Obsolete::Removed(format!(
-                "apiVersion \"{name}\" was removed in Kubernetes {removed}.{advice}"
-            )));
-        }
-        let next = self.successor.as_ref()?;
-        let (api_version, kind) = next.rsplit_once('/')?;
-        if find(api_version, kind)
-            .and_then(|next| next.introduced)
-            .is_some_and(|introduced| server < introduced)
+        if let Some(removed) = self.removed
+            && server >= removed
         {
+            let mut message = format!("apiVersion \"{name}\" was removed in Kubernetes {removed}.");
+            if let Some(successor) = &self.successor {
+                message += &format!(" Use \"{successor}\" instead.");
+            }
+            return Some(Obsolete::Removed(message));
+        }
+
+        let successor = self.successor.as_ref()?;
+        let (api_version, kind) = successor.rsplit_once('/')?;
+        let successor_introduced = find(api_version, kind).and_then(|kind| kind.introduced);
+        if successor_introduced.is_some_and(|introduced| server < introduced) {
             return None;
         }
-        let until = self
-            .removed
-            .map(|removed| format!(" and not supported by Kubernetes v{removed}+ clusters"));
-        Some(Obsolete::Deprecated(format!(
-            "{name} is deprecated by {next}{}.",
-            until.unwrap_or_default()
-        )))
+        let mut message = format!("{name} is deprecated by {successor}");
+        if let Some(removed) = self.removed {
+            message += &format!(" and not supported by Kubernetes v{removed}+ clusters");
+        }
+        message.push('.');
+        Some(Obsolete::Deprecated(message))
     }
 }
 
@@ -168,7 +294,7 @@ mod tests {
 
     #[test]
     fn every_line_is_a_kind() {
-        assert_eq!(KINDS.len(), kind_lines().count() + UNTYPED.lines().count());
+        assert_eq!(KINDS.len(), kind_lines().count() + untyped_kinds().len());
     }
 
     #[test]
@@ -203,10 +329,11 @@ mod tests {
                 .obsolete_at(Release(1, minor))
         };
         assert_eq!(at(20), None);
-        let deprecated = "batch/v1beta1/CronJob is deprecated by batch/v1/CronJob and not supported by Kubernetes \
-                          v1.25+ clusters.";
+        let deprecated = "batch/v1beta1/CronJob is deprecated by batch/v1/CronJob and not \
+                          supported by Kubernetes v1.25+ clusters.";
         assert_eq!(at(21), Some(Obsolete::Deprecated(deprecated.into())));
-        let removed = r#"apiVersion "batch/v1beta1/CronJob" was removed in Kubernetes 1.25. Use "batch/v1/CronJob" instead."#;
+        let removed = "apiVersion \"batch/v1beta1/CronJob\" was removed in Kubernetes 1.25. \
+                       Use \"batch/v1/CronJob\" instead.";
         assert_eq!(at(25), Some(Obsolete::Removed(removed.into())));
         assert_eq!(
             find("batch/v1", "CronJob")

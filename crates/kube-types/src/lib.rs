@@ -1,10 +1,22 @@
-//! Facts about Kubernetes kinds, and the decisions that follow from them alone: the normal form of an
-//! object, what a live object says about a declared one, who owns which field, and what cannot change in place.
+//! Facts about Kubernetes kinds, and the decisions that follow from them alone. Objects are plain
+//! JSON. This crate does no I/O and knows nothing of Pulumi.
 //!
-//! Objects are plain JSON. This crate does no I/O and knows nothing of Pulumi.
+//! A *declared* object is what a program asks for. A *live* one is what the API server holds.
+//!
+//! | Module | The question that it answers |
+//! |---|---|
+//! | [`normalise`] | What is left of a declared object once the API server has parsed it? |
+//! | [`drift`] | Where does the live object differ from the declared one? |
+//! | [`merge`] | What should the live object become under client-side apply? |
+//! | [`immutable`] | Which changes replace an object? |
+//! | [`pairing`] | Which live list item is this declared one? |
+//! | [`fields`] | Who owns this field? |
+//! | [`table`] | What type has this field of a built-in kind? |
+//! | [`kinds`] | Is this kind built in, namespaced, or obsolete? |
 
 pub mod drift;
 pub mod fields;
+mod generated;
 pub mod immutable;
 mod items;
 pub mod kinds;
@@ -14,6 +26,8 @@ pub mod object;
 pub mod pairing;
 pub mod path;
 pub mod quantity;
+mod scalar;
 pub mod table;
 
 pub use object::{Object, UNKNOWN, is_unknown};
+pub use scalar::is_whole_number;

@@ -1,14 +1,18 @@
 //! The three-way merge of client-side apply.
 //!
-//! The merge is done here and sent as a plain JSON merge patch. It follows the patch strategies of the built-in types,
-//! and unlike a strategic merge patch it can tell port 53/TCP from 53/UDP.
+//! The merge is done here and sent as a plain JSON merge patch. It follows the patch strategies of
+//! the built-in types, and unlike a strategic merge patch it can tell port 53/TCP from 53/UDP.
+//!
+//! Throughout, `old` is what was declared last time, `new` is what is declared now, and `live` is
+//! what the server holds.
 
 use serde_json::{Map, Value};
 
 use crate::pairing::{merge_keys, pair_by};
 use crate::table::{Shape, Slot};
 
-/// The live object with what `new` declares, and without what only `old` declared. Everything else stays.
+/// The live object with what `new` declares, and without what only `old` declared. Everything else
+/// stays.
 pub fn three_way(old: &Value, new: &Value, live: &Value) -> Value {
     merge(old, new, live, Slot::of(new))
 }
@@ -16,20 +20,7 @@ pub fn three_way(old: &Value, new: &Value, live: &Value) -> Value {
 fn merge(old: &Value, new: &Value, live: &Value, slot: Slot) -> Value {
     match (new, live) {
         (Value::Object(new), Value::Object(live)) => Value::Object(merge_map(old, new, live, slot)),
-        (Value::Array(new), Value::Array(live)) => match merge_keys(slot) {
-            Some(keys) => Value::Array(merge_list(
-                old.as_array().map_or(&[], Vec::as_slice),
-                new,
-                live,
-                &keys,
-                slot,
-            )),
-            // An unchanged list keeps the defaults in its items, and the items that admission appended.
-            None if old.as_array() == Some(new) && is_prefix(new, live) => {
-                Value::Array(live.clone())
-            }
-            None => Value::Array(new.clone()),
-        },
+        (Value::Array(new), Value::Array(live)) => Value::Array(merge_list(old, new, live, slot)),
         _ => new.clone(),
     }
 }
@@ -41,87 +32,101 @@ fn merge_map(
     slot: Slot,
 ) -> Map<String, Value> {
     let mut merged = live.clone();
+
+    // The keys of this struct exclude each other, as a volume's sources do.
     if slot.retains_keys() && old.as_object() != Some(new) {
         merged.retain(|key, _| new.contains_key(key));
     }
-    for (key, old) in old
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !new.contains_key(*key))
-    {
-        if let Some(rest) = merged
-            .remove(key)
-            .and_then(|live| withdraw(old, &live, slot.child(key)))
+
+    // What is no longer declared goes, except for what others have put inside it.
+    for (key, old_value) in old.as_object().into_iter().flatten() {
+        if new.contains_key(key) {
+            continue;
+        }
+        if let Some(live_value) = merged.remove(key)
+            && let Some(rest) = added_by_others(old_value, &live_value, slot.child(key))
         {
             merged.insert(key.clone(), rest);
         }
     }
-    for (key, new) in new {
-        match new {
-            Value::Null => merged.remove(key),
-            _ => merged.insert(
-                key.clone(),
-                merge(
-                    &old[key],
-                    new,
-                    live.get(key).unwrap_or(&Value::Null),
-                    slot.child(key),
-                ),
-            ),
-        };
+
+    for (key, new_value) in new {
+        if new_value.is_null() {
+            merged.remove(key);
+        } else {
+            let live_value = live.get(key).unwrap_or(&Value::Null);
+            let value = merge(&old[key], new_value, live_value, slot.child(key));
+            merged.insert(key.clone(), value);
+        }
     }
     merged
 }
 
-/// What is left of a field that is no longer declared: the entries that others put into a map or a merged list.
-fn withdraw(old: &Value, live: &Value, slot: Slot) -> Option<Value> {
-    let nothing = match slot.shape() {
+/// What is left of a field that is no longer declared: the entries that others put into a map or a
+/// merged list.
+fn added_by_others(old: &Value, live: &Value, slot: Slot) -> Option<Value> {
+    let empty = match slot.shape() {
         Shape::Map(_) => Value::Object(Map::new()),
         Shape::Struct(_) if !slot.is_pointer() => Value::Object(Map::new()),
         Shape::List(_) if slot.merges() => Value::Array(Vec::new()),
         _ => return None,
     };
-    Some(merge(old, &nothing, live, slot)).filter(|rest| *rest != nothing)
+    let rest = merge(old, &empty, live, slot);
+    if rest == empty { None } else { Some(rest) }
 }
 
-/// Declared items take the places of the live ones, in declared order. Others' items stay where they are.
-fn merge_list(
+fn merge_list(old: &Value, new: &[Value], live: &[Value], slot: Slot) -> Vec<Value> {
+    let old = old.as_array().map(Vec::as_slice);
+    if let Some(keys) = merge_keys(slot) {
+        return merge_list_by_keys(old.unwrap_or_default(), new, live, &keys, slot);
+    }
+    // A list without keys is replaced whole. But one that has neither changed nor drifted keeps
+    // the defaults in its items, and the items that admission appended.
+    if old == Some(new) && is_prefix_of(new, live) {
+        live.to_vec()
+    } else {
+        new.to_vec()
+    }
+}
+
+/// Declared items take the places of the live ones, in declared order. Others' items stay where
+/// they are.
+fn merge_list_by_keys(
     old: &[Value],
     new: &[Value],
     live: &[Value],
     keys: &[String],
     slot: Slot,
 ) -> Vec<Value> {
-    let (in_old, in_live) = (pair_by(keys, new, old), pair_by(keys, new, live));
-    let mut declared = new.iter().enumerate().map(|(index, item)| {
-        let old = in_old[index].map_or(&Value::Null, |at| &old[at]);
-        merge(
-            old,
-            item,
-            in_live[index].map_or(&Value::Null, |at| &live[at]),
-            slot.item(),
-        )
+    let new_in_old = pair_by(keys, new, old);
+    let new_in_live = pair_by(keys, new, live);
+    let old_in_live = pair_by(keys, old, live);
+
+    let mut is_ours = vec![false; live.len()];
+    for &position in old_in_live.iter().chain(&new_in_live).flatten() {
+        is_ours[position] = true;
+    }
+
+    let mut our_items = new.iter().enumerate().map(|(index, new_item)| {
+        let old_item = new_in_old[index].map_or(&Value::Null, |position| &old[position]);
+        let live_item = new_in_live[index].map_or(&Value::Null, |position| &live[position]);
+        merge(old_item, new_item, live_item, slot.item())
     });
-    let mut ours = vec![false; live.len()];
-    pair_by(keys, old, live)
-        .iter()
-        .chain(&in_live)
-        .flatten()
-        .for_each(|at| ours[*at] = true);
-    let places = live.iter().zip(ours).filter_map(|(item, ours)| {
-        if ours {
-            declared.next()
-        } else {
-            Some(item.clone())
+
+    let mut merged = Vec::new();
+    for (live_item, is_ours) in live.iter().zip(is_ours) {
+        if !is_ours {
+            merged.push(live_item.clone());
+        } else if let Some(item) = our_items.next() {
+            merged.push(item);
         }
-    });
-    let mut merged: Vec<Value> = places.collect();
-    merged.extend(declared);
+    }
+    merged.extend(our_items);
     merged
 }
 
-fn is_prefix(declared: &[Value], live: &[Value]) -> bool {
+/// Whether the live list starts with the declared items, to which it may have added fields.
+fn is_prefix_of(declared: &[Value], live: &[Value]) -> bool {
     declared.len() <= live.len()
         && declared
             .iter()
@@ -129,13 +134,14 @@ fn is_prefix(declared: &[Value], live: &[Value]) -> bool {
             .all(|(declared, live)| is_part_of(declared, live))
 }
 
+/// Whether the live value is the declared one, but for added fields.
 fn is_part_of(declared: &Value, live: &Value) -> bool {
     match (declared, live) {
         (Value::Object(map), Value::Object(_)) => {
             map.iter().all(|(key, value)| is_part_of(value, &live[key]))
         }
         (Value::Array(declared), Value::Array(live)) => {
-            declared.len() == live.len() && is_prefix(declared, live)
+            declared.len() == live.len() && is_prefix_of(declared, live)
         }
         _ => declared == live,
     }
@@ -146,21 +152,21 @@ pub fn patch_between(from: &Value, to: &Value) -> Value {
     let (Value::Object(from), Value::Object(to)) = (from, to) else {
         return to.clone();
     };
-    let removed = from
-        .keys()
-        .filter(|key| !to.contains_key(*key))
-        .map(|key| (key, Value::Null));
-    let changed = to
-        .iter()
-        .filter(|(key, value)| from.get(*key) != Some(value));
-    removed
-        .chain(changed.map(|(key, value)| {
-            (
-                key,
-                patch_between(from.get(key).unwrap_or(&Value::Null), value),
-            )
-        }))
-        .collect()
+    let mut patch = Map::new();
+    for key in from.keys() {
+        if !to.contains_key(key) {
+            patch.insert(key.clone(), Value::Null);
+        }
+    }
+    for (key, after) in to {
+        let change = match from.get(key) {
+            Some(before) if before == after => continue,
+            Some(before) => patch_between(before, after),
+            None => after.clone(),
+        };
+        patch.insert(key.clone(), change);
+    }
+    Value::Object(patch)
 }
 
 #[cfg(test)]
@@ -195,15 +201,29 @@ mod tests {
             (
                 json!({"containers": [{"name": "a"}, {"name": "b"}, {"name": "gone"}]}),
                 json!({"containers": [{"name": "b", "image": "2"}, {"name": "a"}]}),
-                json!({"containers": [{"name": "x"}, {"name": "a"}, {"name": "b", "image": "1", "tty": true}, {"name": "gone"}]}),
-                json!({"containers": [{"name": "x"}, {"name": "b", "image": "2", "tty": true}, {"name": "a"}]}),
+                json!({
+                    "containers": [
+                        {"name": "x"},
+                        {"name": "a"},
+                        {"name": "b", "image": "1", "tty": true},
+                        {"name": "gone"},
+                    ],
+                }),
+                json!({
+                    "containers": [
+                        {"name": "x"},
+                        {"name": "b", "image": "2", "tty": true},
+                        {"name": "a"},
+                    ],
+                }),
             ),
             (
                 ports(json!([{"containerPort": 53}, {"containerPort": 53, "protocol": "UDP"}])),
                 ports(json!([{"containerPort": 53, "protocol": "UDP"}])),
-                ports(
-                    json!([{"containerPort": 53, "protocol": "TCP"}, {"containerPort": 53, "protocol": "UDP"}]),
-                ),
+                ports(json!([
+                    {"containerPort": 53, "protocol": "TCP"},
+                    {"containerPort": 53, "protocol": "UDP"},
+                ])),
                 ports(json!([{"containerPort": 53, "protocol": "UDP"}])),
             ),
             (

@@ -1,16 +1,21 @@
-//! The normal form of a declared object: what is left of it after a trip through the Go types of Kubernetes.
+//! The normal form of a declared object: what is left of it after a trip through the Go types of
+//! Kubernetes.
 //!
-//! Stacks hold their inputs in this form, so a departure from it shows as a change to an unchanged program.
+//! Stacks hold their inputs in this form, so a departure from it shows as a change to an unchanged
+//! program.
 
 use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::BASE64_STANDARD;
+use plugin_support::spelling;
 use serde_json::{Map, Value};
 
+use crate::kinds;
+use crate::object::{Object, UNKNOWN, is_unknown};
 use crate::path::{Path, Step};
-use crate::quantity::Quantity;
+use crate::scalar;
 use crate::table::{Shape, Slot, Struct};
-use crate::{Object, UNKNOWN, is_unknown, kinds};
+
+pub use crate::scalar::decode_base64;
 
 /// The parts of `metadata` that only the API server writes.
 const SERVER_METADATA: [&str; 7] = [
@@ -23,7 +28,8 @@ const SERVER_METADATA: [&str; 7] = [
     "uid",
 ];
 
-/// The annotation that, when `true`, keeps the fields that the type table lacks, as those of a newer Kubernetes.
+/// The annotation that, when `true`, keeps the fields that the type table lacks, as those of a
+/// newer Kubernetes.
 pub const SEND_UNKNOWN_FIELDS: &str = "pulumi.com/sendUnknownFields";
 
 /// A field that the object's type does not have.
@@ -51,46 +57,46 @@ pub struct Findings {
     pub misfit: Option<Misfit>,
 }
 
-/// Brings an object into normal form. Values that are not known yet stay, and the rest is normalised around them.
+/// Brings an object into normal form. Values that are not known yet stay, and the rest is
+/// normalised around them.
 pub fn normalise(object: &mut Value) -> Findings {
     let mut findings = Findings::default();
     if object.is_secret() {
         findings.misfit = normalise_secret(object).err();
     } else if object.is_crd() {
-        object.take_at(&["status"]);
-        if object["spec"]["preserveUnknownFields"] == false {
-            object.take_at(&["spec", "preserveUnknownFields"]);
-        }
-    } else if let Some(kind) =
-        kinds::find(object.api_version(), object.kind()).filter(|kind| kind.is_typed())
+        normalise_crd(object);
+    } else if let Some(kind) = kinds::find(object.api_version(), object.kind())
+        && kind.is_typed()
     {
-        match round_trip(
-            object,
-            kind.slot,
-            &mut Path::default(),
-            &mut findings.unknown_fields,
-        ) {
-            Ok(mut normal) => {
-                if object.annotation(SEND_UNKNOWN_FIELDS) == Some("true") {
-                    findings
-                        .unknown_fields
-                        .drain(..)
-                        .for_each(|field| copy(&field.path.0, object, &mut normal));
-                }
-                *object = normal;
-            }
-            Err(misfit) => {
-                findings = Findings {
-                    unknown_fields: Vec::new(),
-                    misfit: Some(misfit),
-                }
-            }
+        match normalise_typed(object, Slot::named(kind.type_name)) {
+            Ok(dropped) => findings.unknown_fields = dropped,
+            Err(misfit) => findings.misfit = Some(misfit),
         }
     }
     for key in SERVER_METADATA {
         object.take_at(&["metadata", key]);
     }
     findings
+}
+
+fn normalise_crd(crd: &mut Value) {
+    crd.take_at(&["status"]);
+    if crd["spec"]["preserveUnknownFields"] == false {
+        crd.take_at(&["spec", "preserveUnknownFields"]);
+    }
+}
+
+/// Returns the fields that it dropped. On an error the object is left as it was.
+fn normalise_typed(object: &mut Value, slot: Slot) -> Result<Vec<UnknownField>, Misfit> {
+    let mut unknown_fields = Vec::new();
+    let mut normal = round_trip(object, slot, &mut Path::default(), &mut unknown_fields)?;
+    if object.annotation(SEND_UNKNOWN_FIELDS) == Some("true") {
+        for field in unknown_fields.drain(..) {
+            copy(&field.path.0, object, &mut normal);
+        }
+    }
+    *object = normal;
+    Ok(unknown_fields)
 }
 
 /// Copies the value at a path to the same place in another object.
@@ -102,71 +108,75 @@ fn copy(path: &[Step], from: &Value, to: &mut Value) {
     }
 }
 
-/// Decodes base64 as Go does, which allows line breaks and stray bits at the end.
-pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    const CONFIG: GeneralPurposeConfig = GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::RequireCanonical);
-    const LENIENT: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, CONFIG);
-    LENIENT.decode(text.replace(['\r', '\n'], "")).ok()
-}
-
 /// Moves `stringData` into `data`, where the API server keeps it.
 fn normalise_secret(secret: &mut Value) -> Result<(), Misfit> {
-    let entries = |field: &str| secret[field].as_object().into_iter().flatten();
-    if let Some((key, _)) =
-        entries("stringData").find(|(_, value)| !value.is_string() && !value.is_null())
-    {
-        return Err(Misfit {
-            path: Path::of(&["stringData", key]),
-            expected: "a string",
-        });
-    }
-    let is_base64 =
-        |value: &Value| is_unknown(value) || value.as_str().and_then(decode_base64).is_some();
-    if let Some((key, _)) = entries("data").find(|(key, value)| {
-        !value.is_null() && !is_base64(value) && !secret["stringData"][key].is_string()
-    }) {
-        let expected = "base64 text (plain text belongs in stringData)";
-        return Err(Misfit {
-            path: Path::of(&["data", key]),
-            expected,
-        });
-    }
-
-    let texts: Option<Vec<_>> = entries("stringData")
-        .map(|(key, text)| Some((key.clone(), text.as_str()?)))
-        .collect();
-    let encode = |text: &str| {
-        if text == UNKNOWN {
-            text.to_owned()
-        } else {
-            BASE64_STANDARD.encode(text)
-        }
-    };
-    let encoded: Vec<_> = texts
-        .into_iter()
-        .flatten()
-        .map(|(key, text)| (key, encode(text)))
-        .collect();
+    check_secret(secret)?;
     if is_unknown(&secret["stringData"]) {
         secret.take_at(&["stringData"]);
         secret.put(&["data"], UNKNOWN);
-    } else if !encoded.is_empty() {
+        return Ok(());
+    }
+
+    let encoded = encode_string_data(secret);
+    if !encoded.is_empty() {
         secret.take_at(&["stringData"]);
-        encoded
-            .into_iter()
-            .for_each(|(key, text)| secret.put(&["data", &key], text));
+        for (key, text) in encoded {
+            secret.put(&["data", &key], text);
+        }
     } else if let Some(Value::Object(data)) = secret.get_mut("data") {
         for value in data.values_mut() {
-            if let Some(bytes) = value.as_str().and_then(decode_base64) {
-                *value = BASE64_STANDARD.encode(bytes).into();
+            if let Some(normal) = scalar::normal_form(value, Shape::Bytes) {
+                *value = normal;
             }
         }
     }
     Ok(())
 }
 
+fn check_secret(secret: &Value) -> Result<(), Misfit> {
+    for (key, value) in entries(&secret["stringData"]) {
+        if !value.is_string() && !value.is_null() {
+            return Err(Misfit {
+                path: Path::of(&["stringData", key]),
+                expected: "a string",
+            });
+        }
+    }
+    for (key, value) in entries(&secret["data"]) {
+        let is_overridden = secret["stringData"][key].is_string();
+        if value.is_null() || is_unknown(value) || is_overridden {
+            continue;
+        }
+        if value.as_str().and_then(decode_base64).is_none() {
+            return Err(Misfit {
+                path: Path::of(&["data", key]),
+                expected: "base64 text (plain text belongs in stringData)",
+            });
+        }
+    }
+    Ok(())
+}
+
+/// The entries of `stringData` in base64. There are none if one is null: then nothing is moved.
+fn encode_string_data(secret: &Value) -> Vec<(String, String)> {
+    let mut encoded = Vec::new();
+    for (key, value) in entries(&secret["stringData"]) {
+        let text = match value.as_str() {
+            Some(UNKNOWN) => UNKNOWN.to_owned(),
+            Some(text) => BASE64_STANDARD.encode(text),
+            None => return Vec::new(),
+        };
+        encoded.push((key.clone(), text));
+    }
+    encoded
+}
+
+fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    map.as_object().into_iter().flatten()
+}
+
+/// What Go would write after reading `value` into the slot's type. Fields that the type lacks are
+/// added to `unknown`.
 fn round_trip(
     value: &Value,
     slot: Slot,
@@ -174,7 +184,10 @@ fn round_trip(
     unknown: &mut Vec<UnknownField>,
 ) -> Result<Value, Misfit> {
     if value.is_null() {
-        return Ok(zero(slot));
+        return Ok(zero_value(slot));
+    }
+    if is_unknown(value) {
+        return Ok(value.clone());
     }
     let mut descend =
         |step, value, slot| path.within(step, |path| round_trip(value, slot, path, unknown));
@@ -191,8 +204,7 @@ fn round_trip(
         (Shape::Struct(fields), Value::Object(map)) => {
             round_trip_struct(map, fields, path, unknown).map(Value::Object)
         }
-        (_, value) if is_unknown(value) => Ok(value.clone()),
-        (shape, value) => scalar(value, shape).ok_or_else(|| Misfit {
+        (shape, value) => scalar::normal_form(value, shape).ok_or_else(|| Misfit {
             path: path.clone(),
             expected: describe(shape),
         }),
@@ -207,77 +219,47 @@ fn round_trip_struct(
 ) -> Result<Map<String, Value>, Misfit> {
     let mut normal = Map::new();
     for (key, value) in map {
-        path.within(Step::Key(key.clone()), |path| {
-            match fields.field(key) {
-                Some(slot) => {
-                    let value = round_trip(value, slot, path, unknown)?;
-                    if !slot.omits(&value) {
-                        normal.insert(key.clone(), value);
-                    }
-                }
-                None => unknown.push(UnknownField {
-                    path: path.clone(),
-                    nearest: nearest(key, fields),
-                }),
-            }
-            Ok(())
-        })?;
+        let step = Step::Key(key.clone());
+        let Some(slot) = fields.field(key) else {
+            unknown.push(UnknownField {
+                path: path.within(step, |path| path.clone()),
+                nearest: spelling::nearest(key, fields.fields().map(|(name, _)| name)),
+            });
+            continue;
+        };
+        let value = path.within(step, |path| round_trip(value, slot, path, unknown))?;
+        if !slot.omits(&value) {
+            normal.insert(key.clone(), value);
+        }
     }
     Ok(normal)
 }
 
-/// The normal form of a value that has no parts, or `None` if it does not fit the shape.
-pub(crate) fn scalar(value: &Value, shape: Shape) -> Option<Value> {
-    let is_whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
-    let time = |format: &str| {
-        let instant: jiff::Timestamp = value.as_str()?.parse().ok()?;
-        Some(instant.strftime(format).to_string().into())
-    };
-    match (shape, value) {
-        (Shape::Any, _)
-        | (Shape::String | Shape::IntOrString, Value::String(_))
-        | (Shape::Bool, Value::Bool(_))
-        | (Shape::Float, Value::Number(_)) => Some(value.clone()),
-        (Shape::Int | Shape::IntOrString, _) if is_whole => Some(value.clone()),
-        (Shape::Bytes, Value::String(text)) => {
-            Some(BASE64_STANDARD.encode(decode_base64(text)?).into())
-        }
-        (Shape::Quantity, _) => Some(Quantity::parse(&quantity_text(value)?)?.canonical().into()),
-        (Shape::Time, _) => time("%Y-%m-%dT%H:%M:%SZ"),
-        (Shape::MicroTime, _) => time("%Y-%m-%dT%H:%M:%S%.6fZ"),
-        _ => None,
-    }
-}
-
-/// A quantity may be given as a number, which then reads as Go prints it in JSON.
-pub(crate) fn quantity_text(value: &Value) -> Option<String> {
-    match value.as_f64() {
-        Some(number) if number != 0.0 && !(1e-6..1e21).contains(&number.abs()) => {
-            Some(format!("{number:e}"))
-        }
-        Some(number) => Some(number.to_string()),
-        None => value.as_str().map(str::to_owned),
-    }
-}
-
 /// What a null becomes: the zero value of the slot's Go type.
-fn zero(slot: Slot) -> Value {
+fn zero_value(slot: Slot) -> Value {
+    if slot.is_pointer() {
+        return Value::Null;
+    }
     match slot.shape() {
-        _ if slot.is_pointer() => Value::Null,
         Shape::String => "".into(),
         Shape::Bool => false.into(),
         Shape::Int | Shape::Float | Shape::IntOrString => 0.into(),
         Shape::Quantity => "0".into(),
-        Shape::Struct(fields) => fields
-            .fields()
-            .filter_map(|(name, slot)| {
-                Some((name, zero(slot))).filter(|(_, value)| !slot.omits(value))
-            })
-            .collect(),
+        Shape::Struct(fields) => {
+            let mut zero = Map::new();
+            for (name, slot) in fields.fields() {
+                let value = zero_value(slot);
+                if !slot.omits(&value) {
+                    zero.insert(name.to_owned(), value);
+                }
+            }
+            Value::Object(zero)
+        }
         _ => Value::Null,
     }
 }
 
+/// What a field of this shape takes, in words for the user.
 fn describe(shape: Shape) -> &'static str {
     match shape {
         Shape::Any => "any value",
@@ -292,21 +274,6 @@ fn describe(shape: Shape) -> &'static str {
         Shape::List(_) => "a list",
         Shape::Map(_) | Shape::Struct(_) => "a map",
     }
-}
-
-fn nearest(misspelt: &str, fields: Struct) -> Option<&'static str> {
-    let fold = |name: &str| name.replace(['_', '-'], "").to_lowercase();
-    let misspelt = fold(misspelt);
-    let scored = fields.fields().map(|(name, _)| {
-        (
-            strsim::normalized_damerau_levenshtein(&misspelt, &fold(name)),
-            name,
-        )
-    });
-    scored
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .filter(|(similarity, _)| *similarity >= 0.5)
-        .map(|(_, name)| name)
 }
 
 #[cfg(test)]

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-/// Stands in for a value, of any type, that is not known yet. Everything in this crate passes it through.
+/// Stands in for a value, of any type, that is not known yet. Everything in this crate passes it
+/// through.
 pub const UNKNOWN: &str = "\0unknown";
 
 /// The annotation in which `kubectl apply` keeps a copy of what it was given.
@@ -34,7 +35,8 @@ pub trait Object {
     /// A text field of `metadata`.
     fn meta(&self, key: &str) -> &str;
     fn annotation(&self, key: &str) -> Option<&str>;
-    /// Sets the value at a path of keys, creating maps on the way. Does nothing if something else is in the way.
+    /// Sets the value at a path of keys, creating maps on the way. Does nothing if something else
+    /// is in the way.
     fn put(&mut self, path: &[&str], value: impl Into<Value>);
     /// Removes and returns the value at a path of keys.
     fn take_at(&mut self, path: &[&str]) -> Option<Value>;

@@ -1,6 +1,11 @@
-//! Which part of a live object answers to which part of a declared one.
+//! Which part of a live object corresponds to which part of a declared one.
+//!
+//! In a map, the key says so. In a list, others may have added or moved items, so a declared item
+//! is *paired* with the live one that has the same key fields, such as a container's `name`. In a
+//! set the whole item is its key. Only in a list without keys do items pair by position.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -8,7 +13,8 @@ use crate::fields::FieldSet;
 use crate::path::{Path, Step};
 use crate::table::Slot;
 
-/// The fields of a live object, split into those that the declaring side owns and those that others own.
+/// The fields of a live object, split into those that the declaring side owns and those that others
+/// own.
 #[derive(Debug, Default)]
 pub struct Ownership {
     pub ours: FieldSet,
@@ -24,6 +30,7 @@ pub struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
+    /// The place of a whole object.
     pub fn root(object: &Value, owners: &'a Ownership) -> Self {
         Self {
             slot: Slot::of(object),
@@ -32,21 +39,21 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// The place under a key of this map.
     pub fn field(self, key: &str) -> Self {
-        let below = |set: Option<&'a FieldSet>| set?.field(key);
         Self {
             slot: self.slot.child(key),
-            ours: below(self.ours),
-            others: below(self.others),
+            ours: self.ours.and_then(|set| set.field(key)),
+            others: self.others.and_then(|set| set.field(key)),
         }
     }
 
+    /// The place of an item of this list.
     pub fn item(self, live: &Value) -> Self {
-        let below = |set: Option<&'a FieldSet>| set?.item(live);
         Self {
             slot: self.slot.item(),
-            ours: below(self.ours),
-            others: below(self.others),
+            ours: self.ours.and_then(|set| set.item(live)),
+            others: self.others.and_then(|set| set.item(live)),
         }
     }
 
@@ -55,13 +62,15 @@ impl<'a> Place<'a> {
         self.others.is_some() && self.ours.is_none()
     }
 
-    /// The fields that identify this list's items: none for a set, and `None` if items have only their position.
+    /// The fields that identify this list's items: none for a set, and `None` if items have only
+    /// their position.
+    ///
+    /// `managedFields` is asked before the table, since it also knows the lists of custom kinds.
     pub fn list_keys(self) -> Option<Vec<String>> {
-        let recorded = [self.ours, self.others]
-            .into_iter()
-            .flatten()
-            .find_map(FieldSet::list_keys);
-        recorded.or_else(|| merge_keys(self.slot))
+        self.ours
+            .and_then(FieldSet::list_keys)
+            .or_else(|| self.others.and_then(FieldSet::list_keys))
+            .or_else(|| merge_keys(self.slot))
     }
 
     /// For each declared item, the position of its live counterpart.
@@ -75,58 +84,77 @@ impl<'a> Place<'a> {
     }
 }
 
-/// The keys by which the table says that a list merges. Ports are told apart by protocol too.
+/// The keys by which the table says that a list merges: none for a set, and `None` if it does not
+/// merge.
 pub(crate) fn merge_keys(slot: Slot) -> Option<Vec<String>> {
-    let protocol = slot
-        .merge_key()
-        .filter(|key| matches!(*key, "port" | "containerPort"))
-        .map(|_| "protocol");
-    slot.merges().then(|| {
-        slot.merge_key()
-            .into_iter()
-            .chain(protocol)
-            .map(str::to_owned)
-            .collect()
+    if !slot.merges() {
+        return None;
+    }
+    Some(match slot.merge_key() {
+        // The table names only the number, but 53/TCP and 53/UDP are two ports.
+        Some(key @ ("port" | "containerPort")) => vec![key.to_owned(), "protocol".to_owned()],
+        Some(key) => vec![key.to_owned()],
+        None => Vec::new(),
     })
 }
 
-/// Pairs items that agree on `keys`, or wholly if there are none. Items that repeat a key pair in order.
+/// For each declared item, the position of the live item that agrees with it on `keys`, or wholly
+/// if there are none. Items that repeat a key pair in order.
 pub(crate) fn pair_by(keys: &[String], declared: &[Value], live: &[Value]) -> Vec<Option<usize>> {
-    let identity = |item: &Value| match keys {
-        [] => item.to_string(),
-        _ => keys
-            .iter()
-            .map(|key| key_of(item, key).to_string())
-            .collect::<Vec<_>>()
-            .join(","),
-    };
-    let mut free: HashMap<String, Vec<usize>> = HashMap::new();
+    // The positions are stacked backwards, so that `pop` gives the first.
+    let mut unpaired: HashMap<String, Vec<usize>> = HashMap::new();
     for (position, item) in live.iter().enumerate().rev() {
-        free.entry(identity(item)).or_default().push(position);
+        unpaired
+            .entry(identity(item, keys))
+            .or_default()
+            .push(position);
     }
-    let mut pairs: Vec<_> = declared
+    let mut pairs: Vec<Option<usize>> = declared
         .iter()
-        .map(|item| free.get_mut(&identity(item))?.pop())
+        .map(|item| unpaired.get_mut(&identity(item, keys))?.pop())
         .collect();
 
-    // An item may leave a key to the server's default: the keys that it does give decide.
-    let mut left: Vec<usize> = free.into_values().flatten().collect();
-    left.sort_unstable();
+    // An item may leave a key to the server's default. Then the keys that it does give decide.
+    let mut unpaired: Vec<usize> = unpaired.into_values().flatten().collect();
+    unpaired.sort_unstable();
     for (item, pair) in declared.iter().zip(&mut pairs) {
-        if pair.is_none() && keys.iter().any(|key| key_of(item, key).is_null()) {
-            let fits = |at: &usize| {
-                keys.iter().all(|key| {
-                    key_of(item, key).is_null() || key_of(item, key) == key_of(&live[*at], key)
-                })
-            };
-            *pair = left.iter().position(fits).map(|found| left.remove(found));
+        if pair.is_some() || gives_every_key(item, keys) {
+            continue;
+        }
+        let agrees = |position: &usize| agrees_on_given_keys(item, &live[*position], keys);
+        if let Some(found) = unpaired.iter().position(agrees) {
+            *pair = Some(unpaired.remove(found));
         }
     }
     pairs
 }
 
-fn key_of<'a>(item: &'a Value, key: &str) -> &'a Value {
-    static TCP: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| "TCP".into());
+/// A text that is the same for items that agree on `keys`.
+fn identity(item: &Value, keys: &[String]) -> String {
+    if keys.is_empty() {
+        return item.to_string();
+    }
+    let values: Vec<String> = keys
+        .iter()
+        .map(|key| key_value(item, key).to_string())
+        .collect();
+    values.join(",")
+}
+
+fn gives_every_key(item: &Value, keys: &[String]) -> bool {
+    keys.iter().all(|key| !key_value(item, key).is_null())
+}
+
+fn agrees_on_given_keys(declared: &Value, live: &Value, keys: &[String]) -> bool {
+    keys.iter().all(|key| {
+        let given = key_value(declared, key);
+        given.is_null() || given == key_value(live, key)
+    })
+}
+
+/// The value of an item's key field. A port without a protocol is TCP.
+fn key_value<'a>(item: &'a Value, key: &str) -> &'a Value {
+    static TCP: LazyLock<Value> = LazyLock::new(|| "TCP".into());
     if key == "protocol" && item[key].is_null() {
         &TCP
     } else {
@@ -134,7 +162,8 @@ fn key_of<'a>(item: &'a Value, key: &str) -> &'a Value {
     }
 }
 
-/// The live values that answer to paths in a declared object, even if others have added items to lists on the way.
+/// Finds the live value for a path in a declared object, even if others have added items to lists
+/// on the way.
 pub struct Counterparts<'a> {
     declared: &'a Value,
     live: &'a Value,
@@ -153,25 +182,29 @@ impl<'a> Counterparts<'a> {
         }
     }
 
+    /// `None` if either object lacks the value.
     pub fn find(&mut self, path: &Path) -> Option<&'a Value> {
-        let (mut place, mut declared, mut live) = (
-            Place::root(self.declared, self.owners),
-            self.declared,
-            self.live,
-        );
+        let mut place = Place::root(self.declared, self.owners);
+        let mut declared = self.declared;
+        let mut live = self.live;
         for (depth, step) in path.0.iter().enumerate() {
-            (place, live) = match step {
-                Step::Key(key) => (place.field(key), live.get(key)?),
+            match step {
+                Step::Key(key) => {
+                    live = live.get(key)?;
+                    place = place.field(key);
+                }
                 Step::Index(index) => {
-                    let (declared, live) = (declared.as_array()?, live.as_array()?);
+                    let declared_items = declared.as_array()?;
+                    let live_items = live.as_array()?;
                     let pairs = self
                         .pairs
                         .entry(path.0[..depth].to_vec())
-                        .or_insert_with(|| place.pair(declared, live));
-                    let item = &live[(*pairs.get(*index)?)?];
-                    (place.item(item), item)
+                        .or_insert_with(|| place.pair(declared_items, live_items));
+                    let live_position = pairs.get(*index).copied().flatten()?;
+                    live = &live_items[live_position];
+                    place = place.item(live);
                 }
-            };
+            }
             declared = step.find(declared)?;
         }
         Some(live)
@@ -186,13 +219,17 @@ mod tests {
 
     #[test]
     fn each_list_has_pairs_of_its_own() {
-        let container = |name, env: [&str; 2]| json!({"name": name, "env": env.map(|name| json!({"name": name}))});
-        let pod = |containers| json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": containers}});
+        let container = |name, variables: [&str; 2]| {
+            let env = variables.map(|name| json!({"name": name}));
+            json!({"name": name, "env": env})
+        };
+        let pod = |containers| {
+            let spec = json!({"containers": containers});
+            json!({"apiVersion": "v1", "kind": "Pod", "spec": spec})
+        };
         let declared = pod([container("a", ["X", "Y"]), container("b", ["X", "Y"])]);
-        let (live, owners) = (
-            pod([container("b", ["Z", "X"]), container("a", ["X", "Y"])]),
-            Ownership::default(),
-        );
+        let live = pod([container("b", ["Z", "X"]), container("a", ["X", "Y"])]);
+        let owners = Ownership::default();
         let mut counterparts = Counterparts::new(&declared, &live, &owners);
         let found = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(container, variable)| {
             let mut path = Path::of(&["spec", "containers"]);

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+/// From a map or a list to one of its parts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
     Key(String),
@@ -24,6 +25,7 @@ impl Path {
         )
     }
 
+    /// The value at this path.
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |value, step| step.find(value))
     }
@@ -40,18 +42,16 @@ impl Path {
         result
     }
 
-    /// Whether this path is at or below `field`, as the API server's validation errors write it: `a.b[0].c[key]`.
+    /// Whether this path is at or below `field`, as the API server's validation errors write it:
+    /// `a.b[0].c[key]`.
     pub fn is_within_reported(&self, field: &str) -> bool {
         let mut rest = field;
         for step in &self.0 {
-            let text = match step {
-                Step::Key(key) => key.clone(),
-                Step::Index(index) => index.to_string(),
+            let after = match step {
+                Step::Key(key) => strip_reported_step(rest, key),
+                Step::Index(index) => strip_reported_step(rest, &index.to_string()),
             };
-            let bracketed = rest
-                .strip_prefix('[')
-                .and_then(|rest| rest.strip_prefix(&text)?.strip_prefix(']'));
-            match bracketed.or_else(|| rest.strip_prefix('.').unwrap_or(rest).strip_prefix(&text)) {
+            match after {
                 Some("") => return true,
                 Some(after) if after.starts_with(['.', '[']) => rest = after,
                 _ => return false,
@@ -59,6 +59,17 @@ impl Path {
         }
         false
     }
+}
+
+/// What follows `[step]`, `.step` or `step` at the start of a reported field.
+fn strip_reported_step<'a>(field: &'a str, step: &str) -> Option<&'a str> {
+    if let Some(rest) = field.strip_prefix('[')
+        && let Some(rest) = rest.strip_prefix(step)
+        && let Some(rest) = rest.strip_prefix(']')
+    {
+        return Some(rest);
+    }
+    field.strip_prefix('.').unwrap_or(field).strip_prefix(step)
 }
 
 impl Step {

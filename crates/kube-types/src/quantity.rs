@@ -1,8 +1,19 @@
 //! Resource quantities such as `500m` and `1.5Gi`, in exact arithmetic.
 
-const NANO: i128 = 1_000_000_000;
+/// An amount is held as a whole number of billionths, the finest that Kubernetes keeps.
+const NANO_EXPONENT: i32 = -9;
+const NANOS_IN_ONE: i128 = 1_000_000_000;
+const NANOS_IN_A_THOUSANDTH: u128 = 1_000_000;
+
+/// Each is 1000 times the one before, from a billionth up.
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+/// Each is 1024 times the one before, from one up.
 const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+
+/// The most digits for which Kubernetes' parser takes its fast path, which keeps the given text. A
+/// binary suffix counts as three digits for each power of 1024.
+const FAST_DECIMAL_DIGITS: usize = 18;
+const FAST_BINARY_DIGITS: usize = 14;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Suffix {
@@ -17,8 +28,9 @@ enum Suffix {
 #[derive(Debug)]
 pub struct Quantity<'a> {
     text: &'a str,
-    /// The digits before the point, without leading zeros, and those after it.
+    /// The digits before the point, without leading zeros.
     whole: &'a str,
+    /// The digits after the point.
     fraction: &'a str,
     suffix: Suffix,
     /// The amount, rounded away from zero as Kubernetes does.
@@ -28,28 +40,19 @@ pub struct Quantity<'a> {
 impl<'a> Quantity<'a> {
     /// `None` if the text is no quantity, or one beyond about 10^29.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let text = Some(text.trim()).filter(|text| !text.is_empty())?;
-        let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, rest) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let (whole, suffix) = (whole.trim_start_matches('0'), parse_suffix(rest)?);
-
-        let mantissa: i128 = format!("0{whole}{fraction}").parse().ok()?;
-        let (mantissa, exponent) = match suffix {
-            Suffix::Decimal(exponent) | Suffix::Exponent(exponent) => (mantissa, exponent),
-            Suffix::Binary(power) => (mantissa.checked_mul(1024_i128.pow(power))?, 0),
-        };
-        let shift = i64::from(exponent) + 9 - i64::try_from(fraction.len()).ok()?;
-        let factor = u32::try_from(shift.unsigned_abs())
-            .ok()
-            .and_then(|shift| 10_i128.checked_pow(shift));
-        let mut nanos = match factor {
-            Some(factor) if shift < 0 => mantissa / factor + i128::from(mantissa % factor != 0),
-            None if shift < 0 => mantissa.signum(),
-            factor => mantissa.checked_mul(factor?)?,
-        };
-        if matches!(suffix, Suffix::Binary(_)) {
-            nanos = nanos.min(i128::from(i64::MAX) * NANO);
+        let text = text.trim();
+        if text.is_empty() {
+            return None;
         }
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (whole, rest) = split_digits(unsigned);
+        let whole = whole.trim_start_matches('0');
+        let (fraction, rest) = match rest.strip_prefix('.') {
+            Some(rest) => split_digits(rest),
+            None => ("", rest),
+        };
+        let suffix = parse_suffix(rest)?;
+        let nanos = to_nanos(whole, fraction, suffix)?;
         Some(Self {
             text,
             whole,
@@ -59,9 +62,13 @@ impl<'a> Quantity<'a> {
         })
     }
 
-    /// Whether `stored` is this amount, as given or rounded up to thousandths as the API server stores resources.
+    /// Whether `stored` is this amount, as given or rounded up to thousandths as the API server
+    /// stores resources.
     pub fn is_stored_as(&self, stored: &Quantity<'_>) -> bool {
-        let rounded = self.nanos.unsigned_abs().next_multiple_of(1_000_000);
+        let rounded = self
+            .nanos
+            .unsigned_abs()
+            .next_multiple_of(NANOS_IN_A_THOUSANDTH);
         stored.nanos == self.nanos
             || (stored.nanos.signum() == self.nanos.signum()
                 && stored.nanos.unsigned_abs() == rounded)
@@ -72,55 +79,96 @@ impl<'a> Quantity<'a> {
         if self.nanos == 0 {
             return "0".to_owned();
         }
-        if self.is_echoed() {
+        if self.is_kept_as_given() {
             return self.text.to_owned();
         }
-        if matches!(self.suffix, Suffix::Binary(_))
-            && self.nanos % NANO == 0
-            && self.nanos.abs() >= 1024 * NANO
-        {
-            let (amount, power) = reduce(self.nanos / NANO, 1024, BINARY.len());
-            return format!("{amount}{}", BINARY[power]);
+        let is_whole = self.nanos % NANOS_IN_ONE == 0;
+        match self.suffix {
+            Suffix::Binary(_) if is_whole && self.nanos.abs() >= 1024 * NANOS_IN_ONE => {
+                let (amount, power) = reduce(self.nanos / NANOS_IN_ONE, 1024, BINARY.len());
+                format!("{amount}{}", BINARY[power])
+            }
+            Suffix::Exponent(_) => {
+                let (amount, power) = reduce(self.nanos, 1000, usize::MAX);
+                match decimal_exponent(power) {
+                    0 => amount.to_string(),
+                    exponent => format!("{amount}e{exponent}"),
+                }
+            }
+            Suffix::Binary(_) | Suffix::Decimal(_) => {
+                let (amount, power) = reduce(self.nanos, 1000, DECIMAL.len());
+                format!("{amount}{}", DECIMAL[power])
+            }
         }
-        if matches!(self.suffix, Suffix::Exponent(_)) {
-            return match reduce(self.nanos, 1000, usize::MAX) {
-                (amount, 3) => amount.to_string(),
-                (amount, power) => format!("{amount}e{}", 3 * power as i32 - 9),
-            };
-        }
-        let (amount, power) = reduce(self.nanos, 1000, DECIMAL.len());
-        format!("{amount}{}", DECIMAL[power])
     }
 
-    /// Kubernetes keeps the text as given when a quick look suggests that it is canonical, even if, like `1.250`
-    /// or `+1`, it is not.
-    fn is_echoed(&self) -> bool {
+    /// Kubernetes keeps the text as given when a quick look suggests that it is canonical, even if,
+    /// like `1.250` or `+1`, it is not.
+    fn is_kept_as_given(&self) -> bool {
         let digits = format!("{}{}", self.whole, self.fraction);
         match self.suffix {
             Suffix::Binary(power) => {
-                let short = self.fraction.is_empty() && self.whole.len() + 3 * power as usize <= 14;
+                let length = self.whole.len() + 3 * power as usize;
+                let short = self.fraction.is_empty() && length <= FAST_BINARY_DIGITS;
                 short && digits.parse::<u64>().is_ok_and(|amount| amount % 8 != 0)
             }
             Suffix::Decimal(exponent) | Suffix::Exponent(exponent) => {
                 let scale = i64::from(exponent) - self.fraction.len() as i64;
-                let plain =
-                    !self.whole.is_empty() && digits.len() <= 18 && !digits.ends_with("000");
-                plain && scale >= -9 && scale % 3 == 0
+                let plain = !self.whole.is_empty()
+                    && digits.len() <= FAST_DECIMAL_DIGITS
+                    && !digits.ends_with("000");
+                plain && scale >= i64::from(NANO_EXPONENT) && scale % 3 == 0
             }
         }
     }
 }
 
-fn digits(text: &str) -> (&str, &str) {
-    text.split_at(
-        text.find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(text.len()),
-    )
+/// The amount that these digits and this suffix stand for, rounded up. `None` if it is too large.
+fn to_nanos(whole: &str, fraction: &str, suffix: Suffix) -> Option<i128> {
+    let digits: i128 = format!("0{whole}{fraction}").parse().ok()?;
+    let shift = -i64::from(NANO_EXPONENT) - i64::try_from(fraction.len()).ok()?;
+    match suffix {
+        Suffix::Decimal(exponent) | Suffix::Exponent(exponent) => {
+            times_power_of_ten(digits, shift + i64::from(exponent))
+        }
+        Suffix::Binary(power) => {
+            let nanos = times_power_of_ten(digits.checked_mul(1024_i128.pow(power))?, shift)?;
+            // Kubernetes caps a binary quantity.
+            Some(nanos.min(i128::from(i64::MAX) * NANOS_IN_ONE))
+        }
+    }
+}
+
+/// Rounds up. `None` on overflow.
+fn times_power_of_ten(amount: i128, exponent: i64) -> Option<i128> {
+    let factor = u32::try_from(exponent.unsigned_abs())
+        .ok()
+        .and_then(|exponent| 10_i128.checked_pow(exponent));
+    if exponent >= 0 {
+        return amount.checked_mul(factor?);
+    }
+    match factor {
+        Some(divisor) if amount % divisor == 0 => Some(amount / divisor),
+        Some(divisor) => Some(amount / divisor + 1),
+        // The divisor is larger than any amount.
+        None => Some(amount.signum()),
+    }
+}
+
+/// The power of ten of the suffix at this position in [`DECIMAL`].
+fn decimal_exponent(position: usize) -> i32 {
+    NANO_EXPONENT + 3 * position as i32
+}
+
+/// The digits at the start of the text, and the rest.
+fn split_digits(text: &str) -> (&str, &str) {
+    let end = text.find(|c: char| !c.is_ascii_digit());
+    text.split_at(end.unwrap_or(text.len()))
 }
 
 fn parse_suffix(text: &str) -> Option<Suffix> {
     if let Some(position) = DECIMAL.iter().position(|suffix| *suffix == text) {
-        return Some(Suffix::Decimal(3 * position as i32 - 9));
+        return Some(Suffix::Decimal(decimal_exponent(position)));
     }
     if let Some(position) = BINARY.iter().position(|suffix| *suffix == text) {
         return Some(Suffix::Binary(position as u32));

@@ -1,45 +1,37 @@
-//! The embedded table of built-in types.
+//! The types of the fields of built-in kinds.
 //!
-//! It is text with two sorts of line, indexed on first use and never parsed as a whole:
+//! They come from embedded text, which is indexed on first use and never parsed as a whole. It has
+//! a line for each Go struct:
 //!
 //! ```text
-//! kind <apiVersion> <Kind> <type> <scope> <introduced> <deprecated> <removed> <successor>
 //! type <name> <field>,<shape>[,<flag>...] ...
 //! ```
 //!
-//! A shape is a scalar's name, a type's name, `[]shape`, `{}shape` (a map) or `*shape` (a Go pointer, which keeps
-//! its zero value). The flags are Go's `omitempty` and `omitzero`, and the patch strategy: `merge`, `retainKeys`
-//! and `key=<merge key>`.
+//! A shape is a scalar's name, a type's name, `[]shape`, `{}shape` (a map) or `*shape` (a Go
+//! pointer, which keeps its zero value). The flags are Go's `omitempty` and `omitzero`, and the
+//! patch strategy: `merge`, `retainKeys` and `key=<merge key>`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::Object;
+use crate::generated::type_lines;
+use crate::kinds::{self, UNTYPED};
+use crate::object::Object;
 use crate::path::{Path, Step};
-
-const TABLE: &str = include_str!("generated/types.txt");
 
 /// What the table knows of a custom kind: that it has ordinary metadata.
 const CUSTOM_KIND: Struct = Struct {
     fields: "metadata,meta.v1.ObjectMeta,omitempty",
 };
 
+/// The text of each struct's fields, by its name.
 static STRUCTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    let types = TABLE.lines().filter_map(|line| line.strip_prefix("type "));
-    types
+    type_lines()
         .map(|line| line.split_once(' ').unwrap_or((line, "")))
         .collect()
 });
-
-/// The `kind` lines, less their first word.
-pub(crate) fn kind_lines() -> impl Iterator<Item = &'static str> {
-    TABLE
-        .lines()
-        .skip(1)
-        .map_while(|line| line.strip_prefix("kind "))
-}
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +60,7 @@ pub struct Slot {
     flags: &'static str,
 }
 
+/// A Go struct: a map with a fixed set of keys, each of its own type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Struct {
     fields: &'static str,
@@ -100,10 +93,13 @@ impl Slot {
         Slot { shape, flags: "" }
     }
 
-    /// The slot of a whole object, by its `apiVersion` and `kind`. A custom kind has only its metadata typed.
+    /// The slot of a whole object, by its `apiVersion` and `kind`. A custom kind has only its
+    /// metadata typed.
     pub fn of(object: &Value) -> Self {
-        crate::kinds::find(object.api_version(), object.kind())
-            .map_or(Slot::named("custom"), |kind| kind.slot)
+        match kinds::find(object.api_version(), object.kind()) {
+            Some(kind) => Slot::named(kind.type_name),
+            None => Slot::named(UNTYPED),
+        }
     }
 
     pub fn shape(self) -> Shape {
@@ -122,7 +118,7 @@ impl Slot {
         }
         match text {
             "any" => Shape::Any,
-            "custom" => Shape::Struct(CUSTOM_KIND),
+            UNTYPED => Shape::Struct(CUSTOM_KIND),
             "string" => Shape::String,
             "bool" => Shape::Bool,
             "int" => Shape::Int,
@@ -155,6 +151,7 @@ impl Slot {
         }
     }
 
+    /// The slot at a path below this one.
     pub fn at(self, path: &Path) -> Slot {
         path.0.iter().fold(self, |slot, step| match step {
             Step::Key(key) => slot.child(key),
@@ -171,13 +168,15 @@ impl Slot {
         self.has("merge")
     }
 
+    /// The field that identifies an item of this list.
     pub fn merge_key(self) -> Option<&'static str> {
         self.flags
             .split(',')
             .find_map(|flag| flag.strip_prefix("key="))
     }
 
-    /// Whether the keys of this struct exclude each other, so that a patch clears those it does not name.
+    /// Whether the keys of this struct exclude each other, so that a patch clears those it does not
+    /// name.
     pub fn retains_keys(self) -> bool {
         self.has("retainKeys")
     }
@@ -190,6 +189,7 @@ impl Slot {
         if self.is_pointer() {
             return value.is_null();
         }
+        // Go's `omitempty` never omits a struct, and times and quantities are structs there.
         match self.shape() {
             Shape::Time | Shape::MicroTime | Shape::Any => self.has("omitzero") && value.is_null(),
             Shape::Struct(_) => self.has("omitzero") && is_zero(value),
