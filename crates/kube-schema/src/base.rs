@@ -1,66 +1,21 @@
 //! The `kubernetes` package: the built-in kinds and the provider's own resources.
 
-use std::collections::HashMap;
-
-use flate2::read::DeflateDecoder;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::error::{Error, Result};
+use crate::extension::complete_custom_kind;
+use crate::facts::Facts;
 use crate::flatten::flatten;
 use crate::openapi::{Node, Object, object};
-use crate::package::{BASE, Index, Package, languages};
-use crate::{Error, Result, check_version};
+use crate::package::{self, BASE, Index, Package, Variant, check_version};
 
-/// What the published SDK declares. `cargo xtask codegen` writes it.
-#[derive(Deserialize)]
-pub(crate) struct Facts {
-    pub definitions: Object,
-    config: Object,
-    resources: Object,
-    types: Object,
-}
-
-impl Facts {
-    /// Opens the embedded facts. Nothing keeps them, since few processes ever need them.
-    pub fn open() -> Self {
-        serde_json::from_str(&Self::text()).expect("the generator wrote it")
-    }
-
-    /// The named definitions and all that they refer to. The others are not parsed.
-    pub fn definitions_for(mut names: Vec<String>) -> Object {
-        #[derive(Deserialize)]
-        struct Unparsed<'a> {
-            #[serde(borrow)]
-            definitions: HashMap<&'a str, &'a RawValue>,
-        }
-        let (text, mut found) = (Self::text(), Object::new());
-        let Unparsed { mut definitions } =
-            serde_json::from_str(&text).expect("the generator wrote it");
-        while let Some(name) = names.pop() {
-            if let Some(raw) = definitions.remove(&*name) {
-                let node: Value = serde_json::from_str(raw.get()).expect("it is JSON");
-                let targets = node
-                    .properties()
-                    .filter_map(|(_, node)| node.element().unwrap_or(node).target());
-                names.extend(targets.map(str::to_owned));
-                found.insert(name, node);
-            }
-        }
-        found
-    }
-
-    fn text() -> String {
-        let compressed: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sdk.deflate"));
-        std::io::read_to_string(DeflateDecoder::new(compressed)).expect("the build compressed it")
-    }
-}
-
-/// The schema of the kinds in the published SDKs, reported as `version`. It has no descriptions of their fields.
+/// The schema of the kinds in the published SDKs, reported as `version`. It has no descriptions of
+/// their fields.
 pub fn base_schema(version: &str) -> Value {
     let mut facts = Facts::open();
     let definitions = std::mem::take(&mut facts.definitions);
-    // The published SDKs implement these members themselves, so a schema for new SDKs does not have them.
+    // The published SDKs implement these members themselves, so a schema for new SDKs does not have
+    // them.
     let [types, resources]: [Object; 2] =
         serde_json::from_str(include_str!("overlays.json")).expect("it is JSON");
     facts.types.extend(types);
@@ -68,7 +23,8 @@ pub fn base_schema(version: &str) -> Value {
     schema(&definitions, facts, version)
 }
 
-/// The schema of the kinds in an OpenAPI v2 document, such as a cluster serves, with their descriptions.
+/// The schema of the kinds in an OpenAPI v2 document, such as a cluster serves, with their
+/// descriptions.
 pub fn schema_from_openapi(mut document: Value, version: &str) -> Result<Value> {
     check_version(version)?;
     if document.get("openapi").is_some() {
@@ -76,82 +32,82 @@ pub fn schema_from_openapi(mut document: Value, version: &str) -> Result<Value> 
             "this is OpenAPI v3; give the v2 document, from `kubectl get --raw /openapi/v2`".into(),
         ));
     }
-    let definitions = match document.get_mut("definitions").map(Value::take) {
-        Some(Value::Object(definitions))
-            if definitions.values().any(|node| node.gvk().is_some()) =>
-        {
-            definitions
-        }
-        _ => {
-            return Err(Error(
-                "this defines no Kubernetes kind; `kubectl get --raw /openapi/v2` prints a document that does".into(),
-            ));
-        }
+    let mut definitions = match document.get_mut("definitions").map(Value::take) {
+        Some(Value::Object(definitions)) => definitions,
+        _ => Object::new(),
     };
-    let definitions = definitions
-        .into_iter()
-        .filter(|(_, node)| node.is_object())
-        .map(crate::extension::complete_custom_kind);
-    Ok(schema(
-        &flatten(definitions.collect()),
-        Facts::open(),
-        version,
-    ))
+    if !definitions.values().any(|node| node.gvk().is_some()) {
+        return Err(Error(
+            "this defines no Kubernetes kind; `kubectl get --raw /openapi/v2` prints a document \
+             that does"
+                .into(),
+        ));
+    }
+    definitions.retain(|_, node| node.is_object());
+    for (name, node) in &mut definitions {
+        complete_custom_kind(name, node);
+    }
+    Ok(schema(&flatten(definitions), Facts::open(), version))
 }
 
-fn schema(definitions: &Object, mut own: Facts, version: &str) -> Value {
+fn schema(definitions: &Object, mut facts: Facts, version: &str) -> Value {
     let package = Package {
         name: BASE,
         base_version: None,
         cluster_scoped: &[],
         index: Index::new(definitions, false),
     };
-    let (mut types, mut resources): (Object, Object) = (
-        package.types(false).chain(package.types(true)).collect(),
-        package.resources(),
-    );
-    for (_, repository) in own
-        .types
-        .iter_mut()
-        .filter(|(token, _)| token.ends_with(":RepositoryOpts"))
-    {
-        repository["properties"]["password"]["secret"] = true.into();
-    }
-    own.config["kubeconfig"]["language"] = json!({"csharp": {"name": "KubeConfig"}});
-    let service_types = ["ExternalName", "ClusterIP", "NodePort", "LoadBalancer"]
-        .map(|value| json!({"value": value}));
-    types.insert(
-        "kubernetes:core/v1:ServiceSpecType".into(),
-        json!({"type": "string", "enum": service_types}),
-    );
-    types.extend(own.types);
-    resources.extend(own.resources);
+    add_what_the_facts_lack(&mut facts);
 
-    let mut variables = own.config.clone();
-    // The stack's configuration has no defaults from the environment: the provider applies those itself.
-    variables
-        .values_mut()
-        .filter_map(Value::as_object_mut)
-        .for_each(|variable| drop(variable.remove("defaultInfo")));
+    let mut types: Object = package::types(&package, Variant::Whole)
+        .chain(package::types(&package, Variant::Patch))
+        .collect();
+    types.insert("kubernetes:core/v1:ServiceSpecType".into(), service_types());
+    types.extend(facts.types);
+
+    let mut resources = package::resources(&package);
+    resources.extend(facts.resources);
+
+    let config = object([("variables", stack_variables(&facts.config).into())]);
+    let provider = object([
+        ("type", "object".into()),
+        ("inputProperties", facts.config.into()),
+    ]);
+    let description = "Creates and manages Kubernetes resources.";
     object([
         ("name", BASE.into()),
         ("displayName", "Kubernetes".into()),
         ("version", version.into()),
-        (
-            "description",
-            "Creates and manages Kubernetes resources.".into(),
-        ),
+        ("description", description.into()),
         ("license", "Apache-2.0".into()),
-        ("config", object([("variables", variables.into())])),
-        (
-            "provider",
-            object([
-                ("type", "object".into()),
-                ("inputProperties", own.config.into()),
-            ]),
-        ),
+        ("config", config),
+        ("provider", provider),
         ("types", types.into()),
         ("resources", resources.into()),
-        ("language", languages(&package)),
+        ("language", package::languages(&package)),
     ])
+}
+
+fn add_what_the_facts_lack(facts: &mut Facts) {
+    for (token, described) in &mut facts.types {
+        if token.ends_with(":RepositoryOpts") {
+            described["properties"]["password"]["secret"] = true.into();
+        }
+    }
+    facts.config["kubeconfig"]["language"] = json!({"csharp": {"name": "KubeConfig"}});
+}
+
+fn service_types() -> Value {
+    let names = ["ExternalName", "ClusterIP", "NodePort", "LoadBalancer"];
+    json!({"type": "string", "enum": names.map(|name| json!({"value": name}))})
+}
+
+/// The settings as a stack's configuration has them: with no defaults from the environment, since
+/// the provider applies those itself.
+fn stack_variables(config: &Object) -> Object {
+    let mut variables = config.clone();
+    for variable in variables.values_mut().filter_map(Value::as_object_mut) {
+        variable.remove("defaultInfo");
+    }
+    variables
 }

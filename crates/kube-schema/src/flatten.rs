@@ -12,16 +12,31 @@ use crate::openapi::{
 /// The members of a node that schemas and offline checks use, besides those that give its shape.
 const KEPT: [&str; 3] = ["description", "enum", "default"];
 
-/// How many lists and maps may nest directly in one another and be typed. It keeps the flat document shallow.
+/// How many lists and maps may nest directly in one another and be typed. It keeps the flat
+/// document shallow.
 const MAX_COLLECTIONS: u8 = 32;
 
-/// How a type is used. The generators derive further names from its own accordingly.
+/// The lists and maps that are directly around a type. The generators derive further names from its
+/// own for each.
 #[derive(Clone, Copy, Default)]
-struct Use {
+struct Nesting {
     in_list: bool,
     in_map: bool,
-    /// How many lists and maps are directly around it.
     depth: u8,
+}
+
+impl Nesting {
+    fn inside_list(mut self) -> Self {
+        self.in_list = true;
+        self.depth += 1;
+        self
+    }
+
+    fn inside_map(mut self) -> Self {
+        self.in_map = true;
+        self.depth += 1;
+        self
+    }
 }
 
 #[derive(Default)]
@@ -34,15 +49,10 @@ struct Flattener {
 /// The same definitions with no inline object, and with only the members that matter here.
 pub(crate) fn flatten(definitions: Object) -> Object {
     let mut flattener = Flattener::default();
+    // A definition that already has a name may be used anywhere.
+    let anywhere = Nesting::default().inside_list().inside_map();
     for name in definitions.keys() {
-        flattener.taken.extend(derived_names(
-            name,
-            Use {
-                in_list: true,
-                in_map: true,
-                depth: 0,
-            },
-        ));
+        flattener.taken.extend(derived_names(name, anywhere));
     }
     for (name, node) in definitions {
         flattener.define(name, node);
@@ -53,31 +63,19 @@ pub(crate) fn flatten(definitions: Object) -> Object {
 impl Flattener {
     fn define(&mut self, name: String, mut node: Value) {
         if node.flag(EMBEDDED) {
-            embed(&mut node);
+            complete_embedded_resource(&mut node);
         }
-        let has_value = |key: &&str| {
-            node["properties"]
-                .get(key)
-                .is_some_and(|property| !property.flag("nullable"))
-        };
-        let mut required: Vec<String> = node
-            .required()
-            .filter(has_value)
-            .map(str::to_owned)
-            .collect();
-        required.sort();
-        required.dedup();
-        let mut flat = carry(&node, &["type", "description", GVK, PRESERVE]);
+        let required = required_fields(&node);
+        let mut flat = copy_members(&node, &["type", "description", GVK, PRESERVE]);
         if let Some(Value::Object(properties)) = take(&mut node, "properties") {
-            let members = properties.into_iter().map(|(key, property)| {
-                let flat = self.node(
-                    &format!("{name}{}", capitalised(&key)),
-                    property,
-                    Use::default(),
-                );
-                (key, flat)
+            let properties = properties.into_iter().map(|(key, property)| {
+                let type_name = format!("{name}{}", capitalised(&key));
+                (
+                    key,
+                    self.flatten_node(&type_name, property, Nesting::default()),
+                )
             });
-            flat["properties"] = Value::Object(members.collect());
+            flat["properties"] = Value::Object(properties.collect());
             flat["type"] = "object".into();
         }
         if !required.is_empty() {
@@ -87,77 +85,72 @@ impl Flattener {
     }
 
     /// The node with any object in it defined under `name`, or a name like it.
-    fn node(&mut self, name: &str, mut node: Value, used: Use) -> Value {
-        let is_typed = node.properties().next().is_some() || node.flag(EMBEDDED);
-        let inside = Use {
-            depth: used.depth + 1,
-            ..used
-        };
-        let shape = match node.type_name() {
-            _ if used.depth > MAX_COLLECTIONS => json!({PRESERVE: true}),
-            _ if node["$ref"].is_string() => carry(&node, &["$ref"]),
-            _ if node.flag(INT_OR_STRING) => object([(INT_OR_STRING, true.into())]),
-            "string" | "integer" | "number" | "boolean" => return keep(node, |key| key == "type"),
-            "array" => {
-                let keeps = node.flag(PRESERVE);
-                let mut items = take(&mut node, "items")
-                    .filter(Value::is_object)
-                    .unwrap_or_else(|| json!({}));
-                if keeps {
-                    items[PRESERVE] = true.into();
+    fn flatten_node(&mut self, name: &str, mut node: Value, nesting: Nesting) -> Value {
+        let shape = if nesting.depth > MAX_COLLECTIONS {
+            any_value()
+        } else if node["$ref"].is_string() {
+            copy_members(&node, &["$ref"])
+        } else if node.flag(INT_OR_STRING) {
+            object([(INT_OR_STRING, true.into())])
+        } else {
+            let has_fields = node.properties().next().is_some() || node.flag(EMBEDDED);
+            match node.type_name() {
+                "string" | "integer" | "number" | "boolean" => {
+                    let mut flat = into_members(node);
+                    flat.retain(|key, _| key == "type" || KEPT.contains(&key.as_str()));
+                    return Value::Object(flat);
                 }
-                object([
-                    ("type", "array".into()),
-                    (
-                        "items",
-                        self.node(
-                            name,
-                            items,
-                            Use {
-                                in_list: true,
-                                ..inside
-                            },
-                        ),
-                    ),
-                ])
-            }
-            "object" if node.flag(PRESERVE) || node.flag("additionalProperties") => {
-                json!({"type": "object", PRESERVE: true})
-            }
-            "object" | "" if is_typed && !node.flag(PRESERVE) => {
-                let name = self.claim(name, used);
-                let flat = carry(&node, &KEPT);
-                self.define(name.clone(), std::mem::replace(&mut node, flat));
-                reference(&name)
-            }
-            "object" => match take(&mut node, "additionalProperties").filter(Value::is_object) {
-                Some(values) => {
-                    let values = self.node(
-                        name,
-                        values,
-                        Use {
-                            in_map: true,
-                            ..inside
-                        },
-                    );
-                    object([("type", "object".into()), ("additionalProperties", values)])
+                "array" => self.list_shape(name, &mut node, nesting),
+                "object" if node.flag(PRESERVE) || node.flag("additionalProperties") => {
+                    json!({"type": "object", PRESERVE: true})
                 }
-                None => json!({"type": "object"}),
-            },
-            _ => json!({PRESERVE: true}),
+                "object" | "" if has_fields && !node.flag(PRESERVE) => {
+                    self.struct_shape(name, &mut node, nesting)
+                }
+                "object" => self.map_shape(name, &mut node, nesting),
+                _ => any_value(),
+            }
         };
-        let mut flat = keep(node, |_| false);
-        if let (Value::Object(flat), Value::Object(shape)) = (&mut flat, shape) {
-            flat.extend(shape);
-        }
-        flat
+        let mut flat = into_members(node);
+        flat.retain(|key, _| KEPT.contains(&key.as_str()));
+        flat.extend(into_members(shape));
+        Value::Object(flat)
     }
 
-    /// Takes `wanted` or, if it or a name derived from it is taken, the first free one with a number after it.
-    fn claim(&mut self, wanted: &str, used: Use) -> String {
+    fn list_shape(&mut self, name: &str, list: &mut Value, nesting: Nesting) -> Value {
+        let mut items = match take(list, "items") {
+            Some(items) if items.is_object() => items,
+            _ => json!({}),
+        };
+        if list.flag(PRESERVE) {
+            items[PRESERVE] = true.into();
+        }
+        let items = self.flatten_node(name, items, nesting.inside_list());
+        object([("type", "array".into()), ("items", items)])
+    }
+
+    fn map_shape(&mut self, name: &str, map: &mut Value, nesting: Nesting) -> Value {
+        let Some(values) = take(map, "additionalProperties").filter(Value::is_object) else {
+            return json!({"type": "object"});
+        };
+        let values = self.flatten_node(name, values, nesting.inside_map());
+        object([("type", "object".into()), ("additionalProperties", values)])
+    }
+
+    /// Moves the node into a definition of its own, and leaves only its [`KEPT`] members behind.
+    fn struct_shape(&mut self, name: &str, node: &mut Value, nesting: Nesting) -> Value {
+        let name = self.claim_name(name, nesting);
+        let left_behind = copy_members(node, &KEPT);
+        self.define(name.clone(), std::mem::replace(node, left_behind));
+        reference(&name)
+    }
+
+    /// Takes `wanted` or, if it or a name derived from it is taken, the first free one with a
+    /// number after it.
+    fn claim_name(&mut self, wanted: &str, nesting: Nesting) -> String {
         let mut name = wanted.to_owned();
         for number in 2.. {
-            let derived = derived_names(&name, used);
+            let derived = derived_names(&name, nesting);
             if derived.iter().all(|name| !self.taken.contains(name)) {
                 self.taken.extend(derived);
                 break;
@@ -168,8 +161,27 @@ impl Flattener {
     }
 }
 
+fn any_value() -> Value {
+    json!({PRESERVE: true})
+}
+
+/// The required fields that the node describes and that cannot be null, in order.
+fn required_fields(node: &Value) -> Vec<String> {
+    let mut required = Vec::new();
+    for key in node.required() {
+        if let Some(property) = node["properties"].get(key)
+            && !property.flag("nullable")
+        {
+            required.push(key.to_owned());
+        }
+    }
+    required.sort();
+    required.dedup();
+    required
+}
+
 /// A type's name, and those that the generators derive from it without looking for a clash.
-fn derived_names(definition: &str, used: Use) -> Vec<String> {
+fn derived_names(definition: &str, nesting: Nesting) -> Vec<String> {
     let name = match split(definition) {
         // Underscores are lost in some languages.
         Some((prefix, version, name)) => {
@@ -177,30 +189,33 @@ fn derived_names(definition: &str, used: Use) -> Vec<String> {
         }
         None => definition.to_lowercase(),
     };
-    let suffixes = [
-        Some(""),
-        Some("args"),
-        Some("ptr"),
-        used.in_list.then_some("array"),
-        used.in_map.then_some("map"),
-    ];
-    suffixes
-        .into_iter()
-        .flatten()
-        .flat_map(|suffix| [[&name, suffix].concat(), [&name, "patch", suffix].concat()])
-        .collect()
+    let mut names = Vec::new();
+    let mut derive = |suffix: &str| {
+        names.push([&name, suffix].concat());
+        names.push([&name, "patch", suffix].concat());
+    };
+    derive("");
+    derive("args");
+    derive("ptr");
+    if nesting.in_list {
+        derive("array");
+    }
+    if nesting.in_map {
+        derive("map");
+    }
+    names
 }
 
 /// Adds what the API server demands of an embedded resource.
-fn embed(node: &mut Value) {
+fn complete_embedded_resource(node: &mut Value) {
     let mut required: Vec<Value> = node.required().map(Value::from).collect();
     required.extend(["apiVersion", "kind"].map(Value::from));
     node["required"] = required.into();
-    identify(node, OBJECT_META);
+    set_resource_fields(node, OBJECT_META);
 }
 
 /// Gives an object the three fields of every resource, in place of whatever it says of them.
-pub(crate) fn identify(node: &mut Value, metadata: &str) {
+pub(crate) fn set_resource_fields(node: &mut Value, metadata: &str) {
     if !node["properties"].is_object() {
         node["properties"] = json!({});
     }
@@ -213,19 +228,15 @@ fn take(node: &mut Value, key: &str) -> Option<Value> {
     node.as_object_mut()?.remove(key)
 }
 
-/// The node with only the [`KEPT`] members, and those that are also wanted.
-fn keep(node: Value, also: fn(&str) -> bool) -> Value {
-    let mut members = if let Value::Object(members) = node {
-        members
-    } else {
-        Object::new()
-    };
-    members.retain(|key, _| KEPT.contains(&key.as_str()) || also(key));
-    members.into()
+fn into_members(node: Value) -> Object {
+    match node {
+        Value::Object(members) => members,
+        _ => Object::new(),
+    }
 }
 
 /// A new node with copies of these members.
-fn carry(node: &Value, keys: &[&str]) -> Value {
+fn copy_members(node: &Value, keys: &[&str]) -> Value {
     keys.iter()
         .filter_map(|&key| Some((key, node.get(key)?.clone())))
         .collect()

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use crate::openapi::RESOURCE_FIELDS;
+
 /// Keys of a CRD's schema that travel with underscores, as the published SDKs spell them.
 pub const UNDERSCORED_KEYS: [&str; 7] = [
     "x-kubernetes-embedded-resource",
@@ -13,16 +15,51 @@ pub const UNDERSCORED_KEYS: [&str; 7] = [
     "x-kubernetes-validations",
 ];
 
-/// Identifiers that generated code already uses in every type, and in every resource.
-const RESERVED: &str = "apply_t apply_t_with_context elem output_state pulumi";
-const RESERVED_IN_RESOURCES: &str = "com constructor custom_resource_state get_provider id pulumi_resource_name pulumi_resource_type urn";
+/// Identifiers that generated code already uses in every type.
+const RESERVED: &[&str] = &[
+    "apply_t",
+    "apply_t_with_context",
+    "elem",
+    "output_state",
+    "pulumi",
+];
+
+/// Those that it also uses in every resource.
+const RESERVED_IN_RESOURCES: &[&str] = &[
+    "com",
+    "constructor",
+    "custom_resource_state",
+    "get_provider",
+    "id",
+    "pulumi_resource_name",
+    "pulumi_resource_type",
+    "urn",
+];
 
 /// Kinds whose class, module or file would be illegal or taken in TypeScript, Python or Go.
-const RESERVED_KINDS: &str = "False Init None Object PulumiEnums PulumiTypes True";
+const RESERVED_KINDS: &[&str] = &[
+    "False",
+    "Init",
+    "None",
+    "Object",
+    "PulumiEnums",
+    "PulumiTypes",
+    "True",
+];
 
 /// What Python's SDKs import from `typing`, into the module that has a class for each type.
-const RESERVED_TYPES: &str =
-    "Any Callable Literal Mapping NotRequired Optional Sequence TypeAlias TypedDict Union";
+const RESERVED_TYPES: &[&str] = &[
+    "Any",
+    "Callable",
+    "Literal",
+    "Mapping",
+    "NotRequired",
+    "Optional",
+    "Sequence",
+    "TypeAlias",
+    "TypedDict",
+    "Union",
+];
 
 /// The last part of a resource's token.
 pub(crate) fn resource_name(name: &str) -> String {
@@ -34,19 +71,12 @@ pub(crate) fn type_name(name: &str) -> String {
     avoiding(RESERVED_TYPES, name)
 }
 
-fn avoiding(reserved: &str, name: &str) -> String {
-    if is_among(reserved, name) {
+fn avoiding(reserved: &[&str], name: &str) -> String {
+    if reserved.contains(&name) {
         format!("{name}_")
     } else {
         name.to_owned()
     }
-}
-
-pub(crate) fn is_among(words: &str, name: &str) -> bool {
-    words
-        .as_bytes()
-        .split(|&byte| byte == b' ')
-        .any(|word| word == name.as_bytes())
 }
 
 /// `foo-bar.baz` as `FooBarBaz`.
@@ -54,36 +84,45 @@ pub(crate) fn capitalised(name: &str) -> String {
     let words = name
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(|word| !word.is_empty());
-    words.fold(String::with_capacity(name.len()), |mut joined, word| {
-        joined.push(word.as_bytes()[0].to_ascii_uppercase().into());
-        joined + &word[1..]
-    })
+    let mut joined = String::with_capacity(name.len());
+    for word in words {
+        let (initial, rest) = word.split_at(1);
+        joined.extend(initial.chars().map(|c| c.to_ascii_uppercase()));
+        joined.push_str(rest);
+    }
+    joined
 }
 
 /// `fooURLPath` as `foo_url_path`. Names with the same form are one identifier in some language.
 pub(crate) fn snake_case(name: &str) -> String {
     let bytes = name.as_bytes();
     let mut snake = String::with_capacity(name.len() + 4);
-    for (at, byte) in bytes
-        .iter()
-        .enumerate()
-        .filter(|(_, byte)| byte.is_ascii_alphanumeric())
-    {
-        let before = if at == 0 { b'_' } else { bytes[at - 1] };
-        let lower = |offset: usize| bytes.get(at + offset).is_some_and(u8::is_ascii_lowercase);
-        // The `s` of `IPs` is a plural, not the start of a word.
-        let word_follows = lower(1) && (bytes[at + 1] != b's' || lower(2));
-        let starts_word = match byte {
-            b'A'..=b'Z' => !before.is_ascii_uppercase() || word_follows,
-            b'a'..=b'z' => !before.is_ascii_alphanumeric(),
-            _ => false,
-        };
-        if starts_word && !snake.is_empty() {
+    for (at, byte) in bytes.iter().enumerate() {
+        if !byte.is_ascii_alphanumeric() {
+            continue;
+        }
+        if !snake.is_empty() && starts_word(bytes[at - 1], *byte, &bytes[at + 1..]) {
             snake.push('_');
         }
         snake.push(byte.to_ascii_lowercase().into());
     }
     snake
+}
+
+fn starts_word(before: u8, byte: u8, after: &[u8]) -> bool {
+    match byte {
+        b'a'..=b'z' => !before.is_ascii_alphanumeric(),
+        b'A'..=b'Z' if !before.is_ascii_uppercase() => true,
+        // The last capital of a run starts the next word, as the `P` of `URLPath` does.
+        b'A'..=b'Z' => match after {
+            [b's', b'a'..=b'z', ..] => true,
+            // The `s` of `IPs` is a plural.
+            [b's', ..] => false,
+            [b'a'..=b'z', ..] => true,
+            _ => false,
+        },
+        _ => false,
+    }
 }
 
 /// Text with an underscore for everything but letters and digits, and a letter first.
@@ -96,20 +135,23 @@ pub(crate) fn identifier(text: &str) -> String {
     }
 }
 
-/// `snake` is the name in [`snake_case`].
+/// Whether a property can have this name in every SDK. `snake` is the name in [`snake_case`].
 fn is_usable(name: &str, snake: &str, in_resource: bool) -> bool {
-    let rest = name.strip_prefix('$').unwrap_or(name);
     // Go's types have the methods `To<Type>Output` and `To<Type>OutputWithContext`.
-    let converts = snake
+    let is_go_method = snake
         .strip_prefix("to_")
-        .is_some_and(|it| it.trim_end_matches("_with_context").ends_with("_output"));
-    rest.starts_with(|c: char| c.is_ascii_alphabetic())
-        && rest
+        .is_some_and(|rest| rest.trim_end_matches("_with_context").ends_with("_output"));
+    let is_reserved =
+        RESERVED.contains(&snake) || (in_resource && RESERVED_IN_RESOURCES.contains(&snake));
+    is_plain_name(name.strip_prefix('$').unwrap_or(name)) && !is_reserved && !is_go_method
+}
+
+/// Whether this is a letter, and then letters, digits, `-` or `_`.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-        && !is_among(RESERVED, snake)
-        && !(in_resource && is_among(RESERVED_IN_RESOURCES, snake))
-        && !converts
 }
 
 /// One property of an object.
@@ -119,24 +161,27 @@ pub(crate) struct Property<'a> {
     pub wire: &'a str,
     /// As the schema spells it.
     pub name: String,
-    /// Whether the provider must translate between the two, because this object's definition says so.
+    /// Whether the provider must translate between the two, because this object's definition says
+    /// so.
     pub renamed: bool,
 }
 
 /// Names an object's properties, or gives `None` if the object has to be an untyped map.
 ///
-/// SDKs and stored state rely on the result, so these rules cannot change for a given version of the parameter.
-/// A resource cannot be a map: without `may_rename` it loses the properties that have no usable name.
+/// SDKs and stored state rely on the result, so these rules cannot change for a given version of
+/// the parameter. A resource cannot be a map: without `may_rename` it loses the properties that
+/// have no usable name.
 pub(crate) fn properties<'a>(
     wires: &[&'a str],
     in_resource: bool,
     may_rename: bool,
 ) -> Option<Vec<Property<'a>>> {
     let mut taken = HashSet::with_capacity(wires.len());
-    let (mut named, mut awkward) = (Vec::new(), Vec::new());
+    let mut named = Vec::new();
+    let mut awkward = Vec::new();
     // The three fields of every resource go first, so that no rival takes their names.
     let mut wires = wires.to_vec();
-    wires.sort_by_key(|wire| !["apiVersion", "kind", "metadata"].contains(wire));
+    wires.sort_by_key(|wire| !RESOURCE_FIELDS.contains(wire));
     for wire in wires {
         let snake = snake_case(wire);
         let usable = is_usable(wire, &snake, in_resource);
@@ -151,23 +196,26 @@ pub(crate) fn properties<'a>(
                 name,
                 renamed: false,
             });
-        } else if !in_resource && (usable || !may_rename) {
-            return None;
-        } else {
+        } else if in_resource || (may_rename && !usable) {
             awkward.push(wire);
+        } else {
+            // Two names are one identifier in some language, or a name cannot be mended.
+            return None;
         }
     }
-    for &wire in awkward.iter().filter(|_| may_rename) {
+    if !may_rename {
+        return Some(named);
+    }
+    for &wire in &awkward {
         let plain = identifier(wire);
-        let first = if is_usable(&plain, &snake_case(&plain), in_resource) {
+        let preferred = if is_usable(&plain, &snake_case(&plain), in_resource) {
             plain.clone()
         } else {
             format!("{plain}_")
         };
-        let mut candidates = [first]
-            .into_iter()
-            .chain((2..).map(|number| format!("{plain}{number}")));
-        let name = candidates
+        let numbered = (2..).map(|number| format!("{plain}{number}"));
+        let name = std::iter::once(preferred)
+            .chain(numbered)
             .find(|name| !awkward.contains(&name.as_str()) && taken.insert(snake_case(name)))?;
         named.push(Property {
             wire,
@@ -185,8 +233,10 @@ pub(crate) fn csharp_name(property: &str, type_name: &str) -> Option<String> {
     let is_class = matches!(name.strip_prefix(type_name), Some("" | "Args"));
     if is_class || name == "Empty" || name == "Get" {
         Some(format!("{name}Value"))
+    } else if property.contains(['$', '-']) {
+        Some(name)
     } else {
-        property.contains(['$', '-']).then_some(name)
+        None
     }
 }
 

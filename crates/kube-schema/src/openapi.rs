@@ -14,6 +14,9 @@ pub(crate) const META: &str = "io.k8s.apimachinery.pkg.apis.meta";
 pub(crate) const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
 pub(crate) const LIST_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta";
 
+/// The fields that every resource has.
+pub(crate) const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
 /// A kind's group, version and name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Gvk<'a> {
@@ -36,7 +39,9 @@ impl Gvk<'_> {
 pub(crate) trait Node {
     /// The name of the definition that it refers to.
     fn target(&self) -> Option<&str>;
+    /// Its `type`, or nothing.
     fn type_name(&self) -> &str;
+    /// Whether this member is `true`.
     fn flag(&self, name: &str) -> bool;
     fn properties(&self) -> impl Iterator<Item = (&String, &Value)>;
     fn required(&self) -> impl Iterator<Item = &str>;
@@ -71,12 +76,11 @@ impl Node for Value {
     }
 
     fn element(&self) -> Option<&Value> {
-        self.get(if self.type_name() == "array" {
-            "items"
-        } else {
-            "additionalProperties"
-        })
-        .filter(|node| node.is_object())
+        let key = match self.type_name() {
+            "array" => "items",
+            _ => "additionalProperties",
+        };
+        self.get(key).filter(|node| node.is_object())
     }
 
     fn gvk(&self) -> Option<Gvk<'_>> {
@@ -89,6 +93,7 @@ impl Node for Value {
     }
 }
 
+/// A node that refers to a definition.
 pub(crate) fn reference(definition: &str) -> Value {
     object([("$ref", ["#/definitions/", definition].concat().into())])
 }

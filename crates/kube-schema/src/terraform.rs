@@ -2,36 +2,54 @@
 
 use serde_json::{Value, json};
 
-use crate::base::Facts;
+use crate::facts::Facts;
 use crate::names::{capitalised, snake_case};
 use crate::openapi::{Node, Object};
-use crate::package::{BASE, Entry, Index};
+use crate::package::{BASE, Entry, Index, Variant};
 
 /// The Terraform providers that there is a table for.
 pub const PROVIDERS: [&str; 2] = ["kubernetes", "helm"];
 
 /// The kinds that Terraform names both bare and with `_v1`, by module.
-const STABLE: [(&str, &str); 10] = [
+const STABLE: [(&str, &[&str]); 10] = [
     (
         "admissionregistration.k8s.io/v1",
-        "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+        &[
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+        ],
     ),
-    ("apps/v1", "Deployment StatefulSet"),
-    ("batch/v1", "Job"),
-    ("certificates.k8s.io/v1", "CertificateSigningRequest"),
+    ("apps/v1", &["Deployment", "StatefulSet"]),
+    ("batch/v1", &["Job"]),
+    ("certificates.k8s.io/v1", &["CertificateSigningRequest"]),
     (
         "core/v1",
-        "ConfigMap Endpoints LimitRange Namespace PersistentVolume PersistentVolumeClaim Pod ReplicationController \
-         ResourceQuota Secret Service ServiceAccount",
+        &[
+            "ConfigMap",
+            "Endpoints",
+            "LimitRange",
+            "Namespace",
+            "PersistentVolume",
+            "PersistentVolumeClaim",
+            "Pod",
+            "ReplicationController",
+            "ResourceQuota",
+            "Secret",
+            "Service",
+            "ServiceAccount",
+        ],
     ),
-    ("networking.k8s.io/v1", "Ingress IngressClass NetworkPolicy"),
-    ("policy/v1", "PodDisruptionBudget"),
+    (
+        "networking.k8s.io/v1",
+        &["Ingress", "IngressClass", "NetworkPolicy"],
+    ),
+    ("policy/v1", &["PodDisruptionBudget"]),
     (
         "rbac.authorization.k8s.io/v1",
-        "ClusterRole ClusterRoleBinding Role RoleBinding",
+        &["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"],
     ),
-    ("scheduling.k8s.io/v1", "PriorityClass"),
-    ("storage.k8s.io/v1", "StorageClass"),
+    ("scheduling.k8s.io/v1", &["PriorityClass"]),
+    ("storage.k8s.io/v1", &["StorageClass"]),
 ];
 
 /// The other resources: the module, the kind, and what follows the kind in Terraform's name.
@@ -64,68 +82,77 @@ pub fn mapping(provider: &str) -> Option<Value> {
 fn kubernetes() -> Value {
     let definitions = Facts::open().definitions;
     let index = Index::new(&definitions, false);
-    let stable = STABLE
-        .into_iter()
-        .flat_map(|(module, kinds)| kinds.split(' ').map(move |kind| (module, kind)));
-    let all = stable
-        .flat_map(|(module, kind)| [(module, kind, ""), (module, kind, "_v1")])
-        .chain(OTHERS);
-    all.filter_map(|(module, kind, suffix)| {
-        let entry = index
-            .entries()
-            .find(|entry| entry.member == kind && entry.module() == module)?;
-        let resource = json!({"tok": entry.token(BASE, false), "fields": fields(&index, entry)});
-        Some((format!("kubernetes_{}{suffix}", snake_case(kind)), resource))
-    })
-    .collect()
+    let mut resources = Object::new();
+    let mut add = |module: &str, kind: &str, suffix: &str| {
+        let mut entries = index.entries();
+        if let Some(entry) = entries.find(|entry| entry.member == kind && entry.module() == module)
+        {
+            let token = entry.token(BASE, Variant::Whole);
+            let resource = json!({"tok": token, "fields": fields(&index, entry)});
+            resources.insert(format!("kubernetes_{}{suffix}", snake_case(kind)), resource);
+        }
+    };
+    for (module, kinds) in STABLE {
+        for kind in kinds {
+            add(module, kind, "");
+            add(module, kind, "_v1");
+        }
+    }
+    for (module, kind, suffix) in OTHERS {
+        add(module, kind, suffix);
+    }
+    Value::Object(resources)
 }
 
 /// The hints for an object's blocks and attributes, by their names in Terraform.
 fn fields(index: &Index, entry: &Entry) -> Object {
     let mut hints = Object::new();
     let mut singulars = Vec::new();
-    for (name, node) in entry
-        .node
-        .properties()
-        .filter(|(name, _)| !["status", "managedFields"].contains(&name.as_str()))
-    {
-        let block = |node: &Value| index.get(node.target()?).map(|entry| fields(index, entry));
-        let item = node
-            .element()
-            .filter(|_| node.type_name() == "array")
-            .and_then(block);
+    for (name, node) in entry.node.properties() {
+        if name == "status" || name == "managedFields" {
+            continue;
+        }
         let snake = snake_case(name);
-        let mut hint = match (block(node), item) {
-            (Some(fields), _) => json!({"maxItemsOne": true, "fields": fields}),
-            (_, Some(fields)) => {
-                let hint = if fields.is_empty() {
-                    json!({})
-                } else {
-                    json!({"element": {"fields": fields}})
-                };
-                // Terraform names most repeated blocks in the singular, but not all, so both forms are mapped.
-                singulars.extend(singular(&snake).map(|block| (block, name, hint.clone())));
-                hint
+        let mut hint = json!({});
+        if let Some(fields) = block_fields(index, node) {
+            hint = json!({"maxItemsOne": true, "fields": fields});
+        } else if node.type_name() == "array"
+            && let Some(fields) = block_fields(index, &node["items"])
+        {
+            if !fields.is_empty() {
+                hint = json!({"element": {"fields": fields}});
             }
-            _ => json!({}),
-        };
+            // Terraform names most repeated blocks in the singular, but not all, so both forms are
+            // mapped.
+            if let Some(block) = singular(&snake) {
+                singulars.push((block, name, hint.clone()));
+            }
+        }
         // Without a name, the converter capitalises each word but the first.
         if capitalised(&snake.replace('_', "-")) != capitalised(name) {
             hint["name"] = name.as_str().into();
         }
-        hints.extend((hint != json!({})).then_some((snake, hint)));
+        if hint != json!({}) {
+            hints.insert(snake, hint);
+        }
     }
     for (block, name, mut hint) in singulars {
-        hint["name"] = name.as_str().into();
-        if entry
+        let is_taken = entry
             .node
             .properties()
-            .all(|(other, _)| snake_case(other) != block)
-        {
+            .any(|(other, _)| snake_case(other) == block);
+        if !is_taken {
+            hint["name"] = name.as_str().into();
             hints.insert(block, hint);
         }
     }
     hints
+}
+
+/// The hints for the object that a node refers to, which is a block in Terraform.
+fn block_fields(index: &Index, node: &Value) -> Option<Object> {
+    let entry = index.get(node.target()?)?;
+    Some(fields(index, entry))
 }
 
 fn singular(plural: &str) -> Option<String> {

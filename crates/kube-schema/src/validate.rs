@@ -1,15 +1,19 @@
 //! Checks a custom resource against its CRD's schema, with no cluster.
 //!
-//! It finds only what is certain: wrong types, missing fields, values outside an enum, and fields that the schema
-//! lacks. Formats, bounds and rules are left to the API server.
+//! It finds only what is certain: wrong types, missing fields, values outside an enum, and fields
+//! that the schema lacks. Formats, bounds and rules are left to the API server.
 
-use kube_types::is_unknown;
 use kube_types::path::{Path, Step};
+use kube_types::{is_unknown, is_whole_number};
+use plugin_support::spelling;
 use serde_json::Value;
 
-use crate::openapi::{EMBEDDED, INT_OR_STRING, Node, OBJECT_META, Object, PRESERVE};
+use crate::openapi::{
+    EMBEDDED, INT_OR_STRING, Node, OBJECT_META, Object, PRESERVE, RESOURCE_FIELDS,
+};
 
-/// One thing that the API server would refuse or drop. It never quotes the value, which may be secret.
+/// One thing that the API server would refuse or drop. It never quotes the value, which may be
+/// secret.
 #[derive(Debug, PartialEq)]
 pub struct Finding {
     pub path: Path,
@@ -35,7 +39,7 @@ pub(crate) fn with_definitions(
         findings: Vec::new(),
     };
     if let Value::Object(members) = object {
-        checker.object(schema, members, schema.flag(PRESERVE));
+        checker.check_object(schema, members, schema.flag(PRESERVE));
     }
     checker.findings
 }
@@ -48,8 +52,8 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    /// `open` says that the list around the value keeps unknown fields.
-    fn value(&mut self, schema: &Value, value: &Value, open: bool) {
+    /// `in_open_list` says that a list around the value keeps unknown fields.
+    fn check_value(&mut self, schema: &Value, value: &Value, in_open_list: bool) {
         let schema = match schema.target() {
             // The API server has its own idea of metadata.
             Some(OBJECT_META) => return,
@@ -59,70 +63,67 @@ impl Checker<'_> {
         if value.is_null() || is_unknown(value) {
             return;
         }
-        if let Some(expected) = misfit(schema, value) {
+        if let Some(expected) = expected_type(schema, value) {
             return self.report(format!("should be {expected}"));
         }
-        let open = open || schema.flag(PRESERVE) || schema.type_name().is_empty();
-        match (value, schema["enum"].as_array()) {
-            (Value::Object(members), _) => self.object(schema, members, open),
-            (Value::Array(items), _) => {
-                for (at, item) in items.iter().enumerate() {
-                    self.at(Step::Index(at), |checker| {
-                        checker.value(&schema["items"], item, open)
+        let keeps_unknown = in_open_list || schema.flag(PRESERVE) || schema.type_name().is_empty();
+        match value {
+            Value::Object(members) => self.check_object(schema, members, keeps_unknown),
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.at(Step::Index(index), |checker| {
+                        checker.check_value(&schema["items"], item, keeps_unknown)
                     });
                 }
             }
-            (_, Some(allowed))
-                if !allowed.is_empty() && !allowed.iter().any(|one| is_same(one, value)) =>
-            {
-                self.report(format!(
-                    "should be one of {}",
-                    allowed
-                        .iter()
-                        .map(Value::to_string)
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                ));
-            }
-            _ => {}
+            scalar => self.check_enum(schema, scalar),
         }
     }
 
-    fn object(&mut self, schema: &Value, members: &Object, open: bool) {
+    fn check_enum(&mut self, schema: &Value, value: &Value) {
+        let Some(allowed) = schema["enum"].as_array() else {
+            return;
+        };
+        if allowed.is_empty() || allowed.iter().any(|one| is_same(one, value)) {
+            return;
+        }
+        let allowed: Vec<String> = allowed.iter().map(Value::to_string).collect();
+        self.report(format!("should be one of {}", allowed.join(", ")));
+    }
+
+    fn check_object(&mut self, schema: &Value, members: &Object, keeps_unknown: bool) {
         let is_root = self.path.0.is_empty();
         let is_resource = is_root || schema.flag(EMBEDDED);
-        let is_given = |key: &str| is_resource && ["apiVersion", "kind", "metadata"].contains(&key);
-        for (key, value) in members
-            .iter()
-            .filter(|(key, value)| !is_given(key) && !value.is_null())
-        {
-            self.at(Step::Key(key.clone()), |checker| match schema["properties"]
-                .get(key)
-                .or(schema.element())
-            {
-                Some(property) => checker.value(property, value, false),
-                None if open || schema.flag("additionalProperties") => {}
+        // The API server knows these fields whatever the schema says.
+        let is_implicit = |key: &str| is_resource && RESOURCE_FIELDS.contains(&key);
+
+        for (key, value) in members {
+            if is_implicit(key) || value.is_null() {
+                continue;
+            }
+            let property = schema["properties"].get(key).or(schema.element());
+            self.at(Step::Key(key.clone()), |checker| match property {
+                Some(property) => checker.check_value(property, value, false),
+                None if keeps_unknown || schema.flag("additionalProperties") => {}
                 None => checker.report(unknown_field(schema, key)),
             });
         }
-        let is_missing = |key: &&str| {
+
+        if self.is_patch {
+            return;
+        }
+        for key in schema.required() {
+            let is_written_by_a_controller = is_root && key == "status";
+            if is_implicit(key) || is_written_by_a_controller {
+                continue;
+            }
             let property = &schema["properties"][key];
-            members.get(*key).is_none_or(Value::is_null)
-                && property["default"].is_null()
-                && !property.flag("nullable")
-        };
-        // A controller writes `status`.
-        let is_ours = |key: &&str| !(is_given(key) || is_root && *key == "status");
-        let is_whole = !self.is_patch;
-        for key in schema
-            .required()
-            .filter(|_| is_whole)
-            .filter(is_missing)
-            .filter(is_ours)
-        {
-            self.at(Step::Key(key.to_owned()), |checker| {
-                checker.report("is required".into())
-            });
+            let may_be_absent = !property["default"].is_null() || property.flag("nullable");
+            if !may_be_absent && members.get(key).is_none_or(Value::is_null) {
+                self.at(Step::Key(key.to_owned()), |checker| {
+                    checker.report("is required".into())
+                });
+            }
         }
     }
 
@@ -141,8 +142,8 @@ impl Checker<'_> {
 }
 
 /// What the schema wants, if the value is of another type.
-fn misfit(schema: &Value, value: &Value) -> Option<&'static str> {
-    let is_whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
+fn expected_type(schema: &Value, value: &Value) -> Option<&'static str> {
+    let is_whole = is_whole_number(value);
     let (fits, expected) = match schema.type_name() {
         _ if schema.flag(INT_OR_STRING) => {
             (is_whole || value.is_string(), "a whole number or a string")
@@ -155,25 +156,18 @@ fn misfit(schema: &Value, value: &Value) -> Option<&'static str> {
         "object" => (value.is_object(), "a map"),
         _ => return None,
     };
-    (!fits).then_some(expected)
+    if fits { None } else { Some(expected) }
 }
 
 fn is_same(a: &Value, b: &Value) -> bool {
-    a == b || a.is_number() && a.as_f64() == b.as_f64()
+    a == b || (a.is_number() && a.as_f64() == b.as_f64())
 }
 
 fn unknown_field(schema: &Value, key: &str) -> String {
-    let distances = schema.properties().map(|(name, _)| {
-        (
-            strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()),
-            name,
-        )
-    });
-    let nearest = distances
-        .min()
-        .filter(|(distance, _)| *distance <= key.len().div_ceil(4));
-    let advice = nearest
-        .map(|(_, name)| format!("; did you mean `{name}`?"))
-        .unwrap_or_default();
-    format!("is not in the CRD, so it would be pruned{advice}")
+    let problem = "is not in the CRD, so it would be pruned";
+    let names = schema.properties().map(|(name, _)| name.as_str());
+    match spelling::nearest(key, names) {
+        Some(name) => format!("{problem}; did you mean `{name}`?"),
+        None => problem.to_owned(),
+    }
 }

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::flatten::identify;
+use crate::error::{Error, Result};
+use crate::flatten::set_resource_fields;
 use crate::names::capitalised;
-use crate::openapi::{GVK, LIST_META, Node, OBJECT_META, PRESERVE, reference, split};
-use crate::{Error, Result};
+use crate::openapi::{
+    EMBEDDED, GVK, LIST_META, Node, OBJECT_META, PRESERVE, RESOURCE_FIELDS, reference, split,
+};
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 
@@ -23,7 +25,8 @@ pub struct Crd {
 }
 
 impl Crd {
-    /// Reads one, of `apiextensions.k8s.io/v1` or `v1beta1`. An error gives the origin and the path of what is wrong.
+    /// Reads one, of `apiextensions.k8s.io/v1` or `v1beta1`. An error gives the origin and the path
+    /// of what is wrong.
     pub fn parse(object: Value, origin: &str) -> Result<Self> {
         let name = object["metadata"]["name"]
             .as_str()
@@ -35,58 +38,13 @@ impl Crd {
 
     fn read(mut object: Value, origin: &str) -> Result<Self> {
         let mut spec = object.get_mut("spec").map(Value::take).unwrap_or_default();
-        let group = name(
-            &spec["group"],
-            "spec.group",
-            is_group,
-            "a lower-case domain with a dot, such as example.com",
-        )?;
-        let kind = name(
-            &spec["names"]["kind"],
-            "spec.names.kind",
-            is_label,
-            "a name such as Widget",
-        )?;
+        let group = read_group(&spec["group"])?;
+        let kind = read_label(&spec["names"]["kind"], "spec.names.kind", "Widget")?;
         let list_kind = match &spec["names"]["listKind"] {
             Value::Null => format!("{kind}List"),
-            given => name(
-                given,
-                "spec.names.listKind",
-                is_label,
-                "a name such as WidgetList",
-            )?,
+            given => read_label(given, "spec.names.listKind", "WidgetList")?,
         };
-        let listed = match spec["versions"].take() {
-            Value::Array(listed) if !listed.is_empty() => listed,
-            _ if spec["version"].is_string() => vec![json!({"name": spec["version"]})],
-            _ => return Err(Error("spec.versions must list at least one version".into())),
-        };
-        let mut versions = Vec::new();
-        for (at, mut version) in listed
-            .into_iter()
-            .enumerate()
-            .filter(|(_, version)| version["served"] != false)
-        {
-            let name = name(
-                &version["name"],
-                &format!("spec.versions[{at}].name"),
-                is_label,
-                "a name such as v1",
-            )?;
-            let own = version
-                .pointer_mut("/schema/openAPIV3Schema")
-                .map(Value::take);
-            let schema = own.or_else(|| spec.pointer("/validation/openAPIV3Schema").cloned());
-            let schema = schema
-                .filter(|schema| !schema.is_null())
-                .unwrap_or_else(|| json!({PRESERVE: true}));
-            check(&schema).map_err(|problem| {
-                Error(format!(
-                    "spec.versions[{at}].schema.openAPIV3Schema{problem}"
-                ))
-            })?;
-            versions.push((name, schema));
-        }
+        let versions = read_served_versions(&mut spec)?;
         Ok(Self {
             origin: origin.to_owned(),
             group,
@@ -97,13 +55,11 @@ impl Crd {
         })
     }
 
-    /// The name of the definition of a kind in this group: the group reversed, the version and the kind.
+    /// The name of the definition of a kind in this group: the group reversed, the version and the
+    /// kind.
     pub(super) fn definition(&self, version: &str, kind: &str) -> String {
-        format!(
-            "{}.{version}.{}",
-            self.group.rsplit('.').collect::<Vec<_>>().join("."),
-            capitalised(kind)
-        )
+        let reversed: Vec<&str> = self.group.rsplit('.').collect();
+        format!("{}.{version}.{}", reversed.join("."), capitalised(kind))
     }
 
     /// The definitions of one version: the kind's, with its objects still inline, and its list's.
@@ -118,8 +74,8 @@ impl Crd {
             "required": ["items"],
             GVK: gvk(&self.list_kind),
         });
-        identify(&mut list, LIST_META);
-        complete(&mut schema);
+        set_resource_fields(&mut list, LIST_META);
+        complete_root(&mut schema);
         [
             (name, schema),
             (self.definition(version, &self.list_kind), list),
@@ -127,22 +83,22 @@ impl Crd {
     }
 }
 
-/// Mends a definition in a cluster's own document, which has no fields for a custom kind that accepts any.
-pub(crate) fn complete_custom_kind((name, mut node): (String, Value)) -> (String, Value) {
-    let is_bare = node.properties().next().is_none() || node.flag(PRESERVE);
-    if is_bare
-        && node
-            .gvk()
-            .is_some_and(|gvk| split(&name).is_some_and(|(_, _, name)| name == gvk.kind))
-    {
+/// Mends a definition in a cluster's own document, which has no fields for a custom kind that
+/// accepts any.
+pub(crate) fn complete_custom_kind(definition: &str, node: &mut Value) {
+    let (Some(gvk), Some((_, _, name))) = (node.gvk(), split(definition)) else {
+        return;
+    };
+    let accepts_any_field = node.properties().next().is_none() || node.flag(PRESERVE);
+    if name == gvk.kind && accepts_any_field {
         node[PRESERVE] = true.into();
-        complete(&mut node);
+        complete_root(node);
     }
-    (name, node)
 }
 
-fn complete(root: &mut Value) {
-    identify(root, OBJECT_META);
+/// Gives a kind's own definition the fields that a CRD may leave out.
+fn complete_root(root: &mut Value) {
+    set_resource_fields(root, OBJECT_META);
     if root.flag(PRESERVE) {
         for field in ["spec", "status"] {
             if root["properties"][field].is_null() {
@@ -150,21 +106,66 @@ fn complete(root: &mut Value) {
             }
         }
     }
-    // The SDKs fill in the first two, and the provider can name an object.
+    // The SDKs fill in `apiVersion` and `kind`, and the provider can name an object.
     root["required"] = root
         .required()
-        .filter(|field| !["apiVersion", "kind", "metadata"].contains(field))
+        .filter(|field| !RESOURCE_FIELDS.contains(field))
         .collect();
-    root.as_object_mut()
-        .map(|members| members.remove(crate::openapi::EMBEDDED));
+    if let Value::Object(members) = root {
+        members.remove(EMBEDDED);
+    }
 }
 
-fn name(value: &Value, path: &str, is_legal: fn(&str) -> bool, wanted: &str) -> Result<String> {
-    let legal = value.as_str().filter(|name| is_legal(name));
-    legal.map(str::to_owned).ok_or_else(|| match value {
-        Value::Null => Error(format!("{path} is missing; it must be {wanted}")),
-        _ => Error(format!("{path} must be {wanted}")),
-    })
+/// Each served version's name and schema, which are taken out of `spec`.
+fn read_served_versions(spec: &mut Value) -> Result<Vec<(String, Value)>> {
+    let listed = match spec["versions"].take() {
+        Value::Array(listed) if !listed.is_empty() => listed,
+        // A `v1beta1` CRD may name a single version.
+        _ if spec["version"].is_string() => vec![json!({"name": spec["version"]})],
+        _ => return Err(Error("spec.versions must list at least one version".into())),
+    };
+    let mut versions = Vec::new();
+    for (index, mut version) in listed.into_iter().enumerate() {
+        if version["served"] == false {
+            continue;
+        }
+        let path = format!("spec.versions[{index}]");
+        let name = read_label(&version["name"], &format!("{path}.name"), "v1")?;
+        let mut schema = match version.pointer_mut("/schema/openAPIV3Schema") {
+            Some(own) => own.take(),
+            // A `v1beta1` CRD may have one schema for all versions.
+            None => spec["validation"]["openAPIV3Schema"].clone(),
+        };
+        if schema.is_null() {
+            schema = json!({PRESERVE: true});
+        }
+        check_schema(&schema)
+            .map_err(|problem| Error(format!("{path}.schema.openAPIV3Schema{problem}")))?;
+        versions.push((name, schema));
+    }
+    Ok(versions)
+}
+
+fn read_group(value: &Value) -> Result<String> {
+    let wanted = "a lower-case domain with a dot, such as example.com";
+    read_name(value, "spec.group", is_group, wanted)
+}
+
+fn read_label(value: &Value, path: &str, example: &str) -> Result<String> {
+    read_name(value, path, is_label, &format!("a name such as {example}"))
+}
+
+fn read_name(
+    value: &Value,
+    path: &str,
+    is_legal: fn(&str) -> bool,
+    wanted: &str,
+) -> Result<String> {
+    match value {
+        Value::String(name) if is_legal(name) => Ok(name.clone()),
+        Value::Null => Err(Error(format!("{path} is missing; it must be {wanted}"))),
+        _ => Err(Error(format!("{path} must be {wanted}"))),
+    }
 }
 
 fn is_label(name: &str) -> bool {
@@ -182,8 +183,9 @@ fn is_group(name: &str) -> bool {
     name.contains('.') && name.split('.').all(is_part)
 }
 
-/// Finds what would make the API server refuse a schema, and us misread it. The error starts with the path to it.
-fn check(node: &Value) -> std::result::Result<(), String> {
+/// Finds what would make the API server refuse a schema, and us misread it. The error starts with
+/// the path to it.
+fn check_schema(node: &Value) -> std::result::Result<(), String> {
     let Value::Object(members) = node else {
         return Err(" must be a map".into());
     };
@@ -195,18 +197,13 @@ fn check(node: &Value) -> std::result::Result<(), String> {
             ("$ref", _) => Err(" is not allowed in a CRD; write the schema in place".into()),
             ("properties", Value::Object(properties)) => {
                 properties.iter().try_for_each(|(name, node)| {
-                    check(node).map_err(|problem| format!(".{name}{problem}"))
+                    check_schema(node).map_err(|problem| format!(".{name}{problem}"))
                 })
             }
             ("additionalProperties", Value::Bool(_)) => Ok(()),
-            ("properties" | "items" | "additionalProperties", _) => check(value),
-            ("required", _)
-                if !value
-                    .as_array()
-                    .is_some_and(|names| names.iter().all(Value::is_string)) =>
-            {
-                Err(" must be a list of names".into())
-            }
+            ("properties" | "items" | "additionalProperties", _) => check_schema(value),
+            ("required", Value::Array(names)) if names.iter().all(Value::is_string) => Ok(()),
+            ("required", _) => Err(" must be a list of names".into()),
             _ => Ok(()),
         };
         outcome.map_err(|problem| format!(".{key}{problem}"))?;

@@ -54,34 +54,35 @@ impl Renames {
         self.elements.as_deref()
     }
 
-    /// A CRD's definitions form a tree. `seen` keeps a document of another shape from being walked for ever.
+    /// A CRD's definitions form a tree. `seen` keeps a document of another shape from being walked
+    /// for ever.
     fn of_definition<'a>(index: &Index<'a>, definition: &str, seen: &mut HashSet<&'a str>) -> Self {
-        let Some(entry) = index
-            .get(definition)
-            .filter(|entry| seen.insert(entry.definition))
-        else {
-            return Self::default();
-        };
         let mut renames = Self::default();
+        let Some(entry) = index.get(definition) else {
+            return renames;
+        };
+        if !seen.insert(entry.definition) {
+            return renames;
+        }
         for property in &entry.properties {
-            renames.pairs.extend(
-                property
-                    .renamed
-                    .then(|| (property.name.clone(), property.wire.to_owned())),
-            );
-            let below = Self::of_node(index, &entry.node["properties"][property.wire], seen);
-            // The provider respells the `x-kubernetes-` keys itself, so they are met in both forms.
-            let respelt = (!property.renamed).then_some(&*property.name);
-            for key in respelt
-                .into_iter()
-                .chain([property.wire])
-                .filter(|_| !below.is_empty())
-            {
+            if property.renamed {
                 renames
-                    .properties
-                    .entry(key.to_owned())
-                    .or_insert_with(|| below.clone());
+                    .pairs
+                    .push((property.name.clone(), property.wire.to_owned()));
             }
+            let below = Self::of_node(index, &entry.node["properties"][property.wire], seen);
+            if below.is_empty() {
+                continue;
+            }
+            // The provider respells the `x-kubernetes-` keys itself, so they are met in both forms.
+            if !property.renamed && property.name != property.wire {
+                let respelt = renames.properties.entry(property.name.clone());
+                respelt.or_insert_with(|| below.clone());
+            }
+            renames
+                .properties
+                .entry(property.wire.to_owned())
+                .or_insert(below);
         }
         renames
     }

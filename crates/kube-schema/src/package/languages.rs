@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::Package;
-use crate::names::{capitalised, identifier, is_among};
+use super::index::Entry;
+use super::scope::Package;
+use crate::names::{capitalised, identifier};
 use crate::openapi::Object;
 
 const BASE_GO_PATH: &str = "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes";
@@ -30,36 +31,151 @@ const CSHARP_SPELLINGS: [(&str, &str); 6] = [
     ("storagemigration", "StorageMigration"),
 ];
 
-/// Names that a module cannot have: the keywords of the five languages, and what generated SDKs use themselves.
-const RESERVED: &str = "abstract and arguments as assert async await bin boolean break byte case catch char \
-    class const continue debugger def default del delete do double elif else enum eval except export exports extends \
-    false final finally float for from function global goto if implements import in index input inputs instanceof \
-    int interface internal is lambda let long meta module native new node_modules nonlocal not null or output \
-    outputs package pass private protected provider public pulumi raise require return scripts short static strictfp \
-    super switch synchronized this throw throws transient true try typeof types typing utilities var vendor void \
-    volatile while with yield";
+/// Names that a module cannot have: the keywords of the five languages, and what generated SDKs use
+/// themselves.
+const RESERVED: &[&str] = &[
+    "abstract",
+    "and",
+    "arguments",
+    "as",
+    "assert",
+    "async",
+    "await",
+    "bin",
+    "boolean",
+    "break",
+    "byte",
+    "case",
+    "catch",
+    "char",
+    "class",
+    "const",
+    "continue",
+    "debugger",
+    "def",
+    "default",
+    "del",
+    "delete",
+    "do",
+    "double",
+    "elif",
+    "else",
+    "enum",
+    "eval",
+    "except",
+    "export",
+    "exports",
+    "extends",
+    "false",
+    "final",
+    "finally",
+    "float",
+    "for",
+    "from",
+    "function",
+    "global",
+    "goto",
+    "if",
+    "implements",
+    "import",
+    "in",
+    "index",
+    "input",
+    "inputs",
+    "instanceof",
+    "int",
+    "interface",
+    "internal",
+    "is",
+    "lambda",
+    "let",
+    "long",
+    "meta",
+    "module",
+    "native",
+    "new",
+    "node_modules",
+    "nonlocal",
+    "not",
+    "null",
+    "or",
+    "output",
+    "outputs",
+    "package",
+    "pass",
+    "private",
+    "protected",
+    "provider",
+    "public",
+    "pulumi",
+    "raise",
+    "require",
+    "return",
+    "scripts",
+    "short",
+    "static",
+    "strictfp",
+    "super",
+    "switch",
+    "synchronized",
+    "this",
+    "throw",
+    "throws",
+    "transient",
+    "true",
+    "try",
+    "typeof",
+    "types",
+    "typing",
+    "utilities",
+    "var",
+    "vendor",
+    "void",
+    "volatile",
+    "while",
+    "with",
+    "yield",
+];
 
 /// Further names that a version cannot have, since it names a Go package.
-const RESERVED_IN_GO: &str =
-    "chan defer fallthrough func go init main map range select struct type";
+const RESERVED_IN_GO: &[&str] = &[
+    "chan",
+    "defer",
+    "fallthrough",
+    "func",
+    "go",
+    "init",
+    "main",
+    "map",
+    "range",
+    "select",
+    "struct",
+    "type",
+];
 
 pub(crate) fn languages(package: &Package) -> Value {
     let modules = modules(package);
-    let each = |name: fn(&str) -> String| {
+    let module_names = |name: fn(&str) -> String| {
         modules
             .iter()
             .map(|(module, path)| (module.clone(), name(path).into()))
             .collect::<Object>()
     };
-    let go_path = package.base_version.map_or(BASE_GO_PATH.to_owned(), |_| {
+    let go_path = if package.is_extension() {
         format!("{}/kubernetes", package.name)
-    });
+    } else {
+        BASE_GO_PATH.to_owned()
+    };
     let versioned = modules.values().filter(|path| path.contains('/'));
     let go_aliases: Object = versioned
         .map(|path| (format!("{go_path}/{path}"), path.replace('/', "").into()))
         .collect();
     let mut settings = json!({
-        "nodejs": {"moduleToPackage": modules, "compatibility": "kubernetes20", "respectSchemaVersion": true},
+        "nodejs": {
+            "moduleToPackage": modules,
+            "compatibility": "kubernetes20",
+            "respectSchemaVersion": true,
+        },
         "python": {
             "moduleNameOverrides": modules,
             "compatibility": "kubernetes20",
@@ -78,13 +194,13 @@ pub(crate) fn languages(package: &Package) -> Value {
             "respectSchemaVersion": true,
         },
         "csharp": {
-            "namespaces": each(csharp_namespace),
+            "namespaces": module_names(csharp_namespace),
             "compatibility": "kubernetes20",
             "dictionaryConstructors": true,
             "packageReferences": {"Pulumi": "3.*"},
             "respectSchemaVersion": true,
         },
-        "java": {"packages": each(|path| path.replace('/', "."))},
+        "java": {"packages": module_names(|path| path.replace('/', "."))},
     });
     match package.base_version {
         Some(version) => {
@@ -98,50 +214,60 @@ pub(crate) fn languages(package: &Package) -> Value {
 
 /// The path in an SDK of each module of the tokens: `<first label of the group>/<version>`.
 ///
-/// A custom group is spelt out in full if its first label is reserved, or would put two types of one name in a module.
+/// A custom group is spelt out in full if its first label is reserved, or would put two types of
+/// one name in a module.
 fn modules(package: &Package) -> BTreeMap<String, String> {
-    let first_label = |group: &str| identifier(group.split('.').next().unwrap_or(group));
-    let mut owners: HashMap<_, BTreeSet<&str>> = HashMap::new();
+    let mut modules = BTreeMap::new();
+    if !package.is_extension() {
+        for (module, path) in OWN_MODULES {
+            modules.insert(module.to_owned(), path.to_owned());
+        }
+    }
+    let clashing = clashing_groups(package);
     for entry in package.entries() {
-        owners
-            .entry((
-                first_label(&entry.group),
-                entry.version,
-                entry.member.to_lowercase(),
-            ))
+        modules
+            .entry(entry.module())
+            .or_insert_with(|| module_path(package, entry, &clashing));
+    }
+    modules
+}
+
+fn module_path(package: &Package, entry: &Entry, clashing: &BTreeSet<&str>) -> String {
+    let label = first_label(&entry.group);
+    let is_published = entry.built_in && !package.is_extension();
+    let label_is_free = !RESERVED.contains(&label.as_str()) && !clashing.contains(&*entry.group);
+    let group = if is_published || label_is_free {
+        label
+    } else {
+        identifier(&entry.group)
+    };
+    let mut version = identifier(entry.version);
+    if RESERVED.contains(&entry.version) || RESERVED_IN_GO.contains(&entry.version) {
+        version.push('_');
+    }
+    format!("{group}/{version}")
+}
+
+/// The groups that share their first label, a version and a type's name with another group.
+fn clashing_groups<'a>(package: &'a Package) -> BTreeSet<&'a str> {
+    let mut groups_by_type: HashMap<_, BTreeSet<&str>> = HashMap::new();
+    for entry in package.entries() {
+        let label = first_label(&entry.group);
+        let short_name = (label, entry.version, entry.member.to_lowercase());
+        groups_by_type
+            .entry(short_name)
             .or_default()
             .insert(&entry.group);
     }
-    let clashing: BTreeSet<&str> = owners
+    groups_by_type
         .into_values()
         .filter(|groups| groups.len() > 1)
         .flatten()
-        .collect();
-    let is_reserved = |name: &str| is_among(RESERVED, name);
-    let own = OWN_MODULES
-        .into_iter()
-        .filter(|_| package.base_version.is_none());
-    let mut modules: BTreeMap<String, String> = own
-        .map(|(module, path)| (module.into(), path.into()))
-        .collect();
-    for entry in package.entries() {
-        modules.entry(entry.module()).or_insert_with(|| {
-            let label = first_label(&entry.group);
-            let short = entry.built_in && package.base_version.is_none()
-                || !is_reserved(&label) && !clashing.contains(&*entry.group);
-            let is_taken = is_reserved(entry.version) || is_among(RESERVED_IN_GO, entry.version);
-            let version = identifier(entry.version) + if is_taken { "_" } else { "" };
-            format!(
-                "{}/{version}",
-                if short {
-                    label
-                } else {
-                    identifier(&entry.group)
-                }
-            )
-        });
-    }
-    modules
+        .collect()
+}
+
+fn first_label(group: &str) -> String {
+    identifier(group.split('.').next().unwrap_or(group))
 }
 
 /// `cert_manager/v1beta1` as `CertManager.V1Beta1`.

@@ -54,16 +54,23 @@ fn a_kind_has_a_resource_a_patch_and_a_list() {
 #[test]
 fn a_cluster_s_custom_kinds_join_the_base_package_without_renames_or_foreign_aliases() {
     let kind = |group: &str, spec| {
-        let mut kind = object(
-            json!({"spec": spec, "metadata": {"$ref": "#/definitions/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"}}),
-        );
+        let mut kind = object(json!({
+            "spec": spec,
+            "metadata": {
+                "$ref": "#/definitions/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta",
+            },
+        }));
         kind["x-kubernetes-group-version-kind"] =
             json!([{"group": group, "version": "v1", "kind": "Widget"}]);
         kind
     };
     let document = json!({"definitions": {
-        "com.example.shop.v1.Widget": kind("shop.example.com", object(json!({"size": {"type": "integer", "description": "In cm."}}))),
-        "org.example.shop.v1.Widget": kind("shop.example.org", object(json!({"a.b": {"type": "string"}}))),
+        "com.example.shop.v1.Widget": kind("shop.example.com", object(json!({
+            "size": {"type": "integer", "description": "In cm."},
+        }))),
+        "org.example.shop.v1.Widget": kind("shop.example.org", object(json!({
+            "a.b": {"type": "string"},
+        }))),
     }});
     let schema = schema_from_openapi(document, "4.34.2").unwrap();
     assert_eq!(

@@ -119,9 +119,12 @@ fn a_kind_without_a_schema_takes_any_spec() {
 #[test]
 fn clashing_type_names_get_numbers_and_resources_keep_theirs() {
     let inner = object(json!({"x": {"type": "string"}}));
-    let root = object(
-        json!({"a": object(json!({"bC": inner})), "aB": object(json!({"c": inner})), "list": inner, "patch": inner}),
-    );
+    let root = object(json!({
+        "a": object(json!({"bC": inner})),
+        "aB": object(json!({"c": inner})),
+        "list": inner,
+        "patch": inner,
+    }));
     let crds = [
         crd("shop.example.com", "Widget", root),
         crd("shop.example.com", "WidgetA", object(json!({}))),
@@ -131,7 +134,8 @@ fn clashing_type_names_get_numbers_and_resources_keep_theirs() {
         .into_iter()
         .filter(|name| !name.ends_with("Patch"))
         .collect();
-    let wanted = "Widget WidgetA WidgetA2 WidgetA2BC WidgetAB WidgetABC WidgetAList WidgetList WidgetList2 WidgetPatch2";
+    let wanted = "Widget WidgetA WidgetA2 WidgetA2BC WidgetAB WidgetABC WidgetAList \
+                  WidgetList WidgetList2 WidgetPatch2";
     assert_eq!(types.join(" "), wanted);
 }
 
@@ -382,12 +386,19 @@ fn a_crd_nested_100_deep_has_a_type_at_every_level() {
 
 #[test]
 fn a_mutated_parameter_is_used_or_refused_without_a_panic() {
-    let parts = json!({"type": "array", "items": object(json!({"a.b": {"type": "string", "enum": ["é"]}}))});
+    let parts = json!({
+        "type": "array",
+        "items": object(json!({"a.b": {"type": "string", "enum": ["é"]}})),
+    });
     let parameter = extension(&[widget(json!({"parts": parts}))])
         .unwrap()
         .parameter()
         .to_vec();
-    let sample = json!({"apiVersion": "shop.example.com/v1", "kind": "Widget", "spec": {"parts": [{"a.b": "x"}]}});
+    let sample = json!({
+        "apiVersion": "shop.example.com/v1",
+        "kind": "Widget",
+        "spec": {"parts": [{"a.b": "x"}]},
+    });
     let (mut rng, mut used) = (fastrand::Rng::with_seed(7), 0);
     for _ in 0..600 {
         let mut bytes = parameter.clone();

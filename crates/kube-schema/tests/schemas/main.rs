@@ -1,4 +1,5 @@
-//! The rules by which CRDs and OpenAPI documents become schemas. Pulumi's binder judges them in the provider's tests.
+//! The rules by which CRDs and OpenAPI documents become schemas. Pulumi's binder judges them in the
+//! provider's tests.
 
 mod base;
 mod extensions;
@@ -10,7 +11,14 @@ use serde_json::{Value, json};
 /// A CRD with one served version, `v1`.
 fn crd(group: &str, kind: &str, schema: Value) -> Value {
     let version = json!({"name": "v1", "served": true, "schema": {"openAPIV3Schema": schema}});
-    json!({"spec": {"group": group, "names": {"kind": kind}, "scope": "Namespaced", "versions": [version]}})
+    json!({
+        "spec": {
+            "group": group,
+            "names": {"kind": kind},
+            "scope": "Namespaced",
+            "versions": [version],
+        },
+    })
 }
 
 fn object(properties: Value) -> Value {

@@ -14,14 +14,24 @@ fn a_crd_and_its_extension_find_the_same_faults() {
         "parts": {"type": "array", "items": object(json!({"name": {"type": "string"}}))},
         "labels": {"type": "object", "additionalProperties": {"type": "string"}},
         "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-        "loose": {"type": "array", "x-kubernetes-preserve-unknown-fields": true, "items": object(json!({"a": {"type": "string"}}))},
+        "loose": {
+            "type": "array",
+            "x-kubernetes-preserve-unknown-fields": true,
+            "items": object(json!({"a": {"type": "string"}})),
+        },
     }));
     spec["required"] = json!(["size", "mode", "note"]);
     let schema = object(json!({"spec": spec, "metadata": {"type": "object"}}));
     let extension = extension(&[crd("shop.example.com", "Widget", schema.clone())]).unwrap();
     let cases = [
         (
-            json!({"size": 1.0, "port": "http", "free": {"a": {"b": 1}}, "loose": [{"b": 1}], "other": null}),
+            json!({
+                "size": 1.0,
+                "port": "http",
+                "free": {"a": {"b": 1}},
+                "loose": [{"b": 1}],
+                "other": null,
+            }),
             false,
             "",
         ),
@@ -70,7 +80,12 @@ fn a_crd_and_its_extension_find_the_same_faults() {
             .collect::<String>()
     };
     for (spec, is_patch, wanted) in cases {
-        let widget = json!({"apiVersion": "shop.example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": spec});
+        let widget = json!({
+            "apiVersion": "shop.example.com/v1",
+            "kind": "Widget",
+            "metadata": {"name": "a"},
+            "spec": spec,
+        });
         assert_eq!(text(validate::against(&schema, &widget, is_patch)), wanted);
         assert_eq!(text(extension.validate(&widget, is_patch).unwrap()), wanted);
     }
