@@ -4,7 +4,7 @@ use std::fmt;
 
 use granit_parser::{ErrorKind, Marker, ScanError};
 
-use crate::MAX_DEPTH;
+use crate::limits::MAX_DEPTH;
 
 /// A fault in a text. It quotes nothing from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,27 +31,12 @@ impl Error {
         Self::new(lines_before + mark.line(), mark.col() + 1, reason)
     }
 
-    /// Adds the likely cause, if the line or the one before it has a fault that is hard to see or that pasting leaves.
+    /// Adds the likely cause, if the line or the one before it has a fault that is hard to see or
+    /// that pasting leaves.
     pub(crate) fn with_hint(mut self, text: &str) -> Self {
-        let nearby: Vec<&str> = text
-            .lines()
-            .take(self.line)
-            .skip(self.line.saturating_sub(2))
-            .collect();
-        let any = |test: fn(&str) -> bool| nearby.iter().copied().any(test);
-        self.reason += match () {
-            () if text.contains('\r') && !text.contains('\n') => {
-                " (lines end in a bare CR: save with LF or CRLF)"
-            }
-            () if any(|line| line.starts_with("```")) => " (remove the Markdown code fence)",
-            () if any(|line| line.contains('\u{a0}')) => {
-                " (replace the no-break space on or just above this line)"
-            }
-            () if any(|line| line.trim_start_matches(' ').starts_with('\t')) => {
-                " (indent with spaces, not tabs)"
-            }
-            () => "",
-        };
+        if let Some(hint) = hint(text, self.line) {
+            self.reason += &format!(" ({hint})");
+        }
         self
     }
 
@@ -65,6 +50,26 @@ impl Error {
             kind => kind.to_string(),
         };
         Self::at(error.marker(), lines_before, reason)
+    }
+}
+
+fn hint(text: &str, line: usize) -> Option<&'static str> {
+    let nearby: Vec<&str> = text
+        .lines()
+        .take(line)
+        .skip(line.saturating_sub(2))
+        .collect();
+    let is_indented_by_tab = |line: &&str| line.trim_start_matches(' ').starts_with('\t');
+    if text.contains('\r') && !text.contains('\n') {
+        Some("lines end in a bare CR: save with LF or CRLF")
+    } else if nearby.iter().any(|line| line.starts_with("```")) {
+        Some("remove the Markdown code fence")
+    } else if nearby.iter().any(|line| line.contains('\u{a0}')) {
+        Some("replace the no-break space on or just above this line")
+    } else if nearby.iter().any(is_indented_by_tab) {
+        Some("indent with spaces, not tabs")
+    } else {
+        None
     }
 }
 

@@ -2,52 +2,56 @@
 
 use serde_json::Value;
 
-use crate::error::too_deep;
+use crate::document::Document;
+use crate::error::{Error, too_deep};
+use crate::limits::MAX_DEPTH;
 use crate::scalar::{Scalar, whole_as_integer};
-use crate::{Document, Error, MAX_DEPTH};
 
-/// JSON that means the same when read as YAML, which refuses some raw characters and takes others for line breaks.
+/// JSON that means the same when read as YAML, which refuses some raw characters and takes others
+/// for line breaks.
 pub fn to_json_string(value: &Value) -> String {
-    let unsafe_in_yaml = |c: char| {
-        matches!(
-            c,
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-        )
-    };
     let json = value.to_string();
-    if !json.contains(unsafe_in_yaml) {
+    if !json.contains(is_unsafe_in_yaml) {
         return json;
     }
-    let escaped = |c: char| {
-        if unsafe_in_yaml(c) {
-            format!("\\u{:04x}", u32::from(c))
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_unsafe_in_yaml(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
         } else {
-            c.to_string()
+            escaped.push(c);
         }
-    };
-    json.chars().map(escaped).collect()
+    }
+    escaped
+}
+
+fn is_unsafe_in_yaml(c: char) -> bool {
+    matches!(
+        c,
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+    )
 }
 
 pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Error> {
-    let outlines = outline(text)?;
+    let mut documents = outline(text)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.disable_recursion_limit();
     let values = reader
         .into_iter::<Value>()
         .collect::<Result<Vec<_>, _>>()
         .map_err(|error| syntax(&error))?;
-    if values.len() != outlines.len() {
+    if values.len() != documents.len() {
         return Err(Error::new(
             1,
             1,
             "only objects may follow one another in a JSON stream",
         ));
     }
-    let fill = |(mut value, outline): (Value, Document)| {
-        make_whole_numbers_integers(&mut value);
-        Document { value, ..outline }
-    };
-    Ok(values.into_iter().zip(outlines).map(fill).collect())
+    for (document, value) in documents.iter_mut().zip(values) {
+        document.value = value;
+        make_whole_numbers_integers(&mut document.value);
+    }
+    Ok(documents)
 }
 
 fn syntax(error: &serde_json::Error) -> Error {
@@ -67,11 +71,17 @@ fn syntax(error: &serde_json::Error) -> Error {
 /// Bounds the depth, and finds each document's lines. The values are left null.
 fn outline(text: &str) -> Result<Vec<Document>, Error> {
     let mut documents: Vec<Document> = Vec::new();
-    let (mut line, mut line_start, mut depth, mut at) = (1, 0, 0_usize, 0);
+    let mut line = 1;
+    let mut line_start = 0;
+    let mut depth: usize = 0;
+    let mut at = 0;
     while let Some(&byte) = text.as_bytes().get(at) {
         let mut length = 1;
         match byte {
-            b'\n' => (line, line_start) = (line + 1, at + 1),
+            b'\n' => {
+                line += 1;
+                line_start = at + 1;
+            }
             b'"' => length = string_length(&text.as_bytes()[at..]),
             b'{' | b'[' if depth == MAX_DEPTH => {
                 return Err(Error::new(line, at - line_start + 1, too_deep()));
@@ -93,9 +103,8 @@ fn outline(text: &str) -> Result<Vec<Document>, Error> {
                     .take_while(|byte| b"0123456789.eE+-".contains(byte))
                     .count();
                 let number = &text[at..at + length];
-                if let Some(document) = documents
-                    .last_mut()
-                    .filter(|_| Scalar::plain(number).is_inexact(number))
+                if Scalar::plain(number).is_inexact(number)
+                    && let Some(document) = documents.last_mut()
                 {
                     document.inexact_numbers.push(line);
                 }
@@ -110,8 +119,12 @@ fn outline(text: &str) -> Result<Vec<Document>, Error> {
 /// The length of the string that `bytes` starts with, quotes included.
 fn string_length(bytes: &[u8]) -> usize {
     let mut at = 1;
-    while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != b'"') {
-        at += if byte == b'\\' { 2 } else { 1 };
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => break,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
     }
     at + 1
 }

@@ -11,8 +11,12 @@
 //! # Ok::<(), kube_yaml::Error>(())
 //! ```
 
+mod document;
 mod error;
 mod json;
+mod key_order;
+mod limits;
+mod quoting;
 mod scalar;
 mod stream;
 #[cfg(test)]
@@ -20,28 +24,9 @@ mod tests;
 mod tree;
 mod write;
 
+pub use document::Document;
 pub use error::Error;
 pub use json::to_json_string;
-use serde_json::Value;
+pub use limits::{MAX_ALIAS_BYTES, MAX_BYTES, MAX_DEPTH};
 pub use stream::{document, documents, settings};
 pub use write::to_string;
-
-/// The longest text that is read, in bytes.
-pub const MAX_BYTES: usize = 128 << 20;
-
-/// How deep maps and lists may nest. A CRD takes two levels for each level of its schema.
-pub const MAX_DEPTH: usize = 400;
-
-/// Roughly how much memory the copies made for anchors and aliases may take in one text, in bytes.
-pub const MAX_ALIAS_BYTES: usize = 32 << 20;
-
-/// One document of a text. Never an empty one.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Document {
-    /// The content. Whole numbers are integers however they were written.
-    pub value: Value,
-    /// The line where the content starts, counted from 1.
-    pub line: usize,
-    /// The lines of integers that a 64-bit float cannot hold exactly.
-    pub inexact_numbers: Vec<usize>,
-}

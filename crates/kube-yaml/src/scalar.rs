@@ -1,7 +1,13 @@
 //! What a scalar means: null, boolean, number or string.
 
+use std::fmt::{Display, LowerExp};
+use std::ops::Range;
+
 use base64::Engine as _;
 use serde_json::Value;
+
+/// The powers of ten for which Go's `%g` writes no exponent.
+const WRITTEN_IN_FULL: Range<i32> = -4..6;
 
 /// A resolved scalar. Unlike JSON, it can hold a float that is not finite.
 #[derive(Clone, Debug)]
@@ -145,7 +151,12 @@ fn integer(text: &str) -> Option<Scalar> {
     } else {
         magnitude
     };
-    (unsigned.len() == text.len() || i64::try_from(int).is_ok()).then_some(Scalar::Int(int))
+    // Only a number without a sign may be beyond the range of `i64`.
+    let has_sign = unsigned.len() != text.len();
+    if has_sign && i64::try_from(int).is_err() {
+        return None;
+    }
+    Some(Scalar::Int(int))
 }
 
 /// A number out of range, such as the short hash `1234e567`, stays a string.
@@ -156,17 +167,23 @@ fn float(text: &str) -> Option<Scalar> {
         .map(Scalar::Float)
 }
 
-/// A float as Go's `%g` prints it.
 fn float_key(float: f32) -> String {
-    if float.is_nan() {
-        return ".nan".to_owned();
+    match float {
+        f32::INFINITY => ".inf".to_owned(),
+        f32::NEG_INFINITY => "-.inf".to_owned(),
+        _ if float.is_nan() => ".nan".to_owned(),
+        _ => go_float_text(float),
     }
+}
+
+/// A finite float as Go's `%g` prints it.
+pub(crate) fn go_float_text(float: impl Display + LowerExp) -> String {
     let scientific = format!("{float:e}");
-    let Some((mantissa, exponent)) = scientific.split_once('e') else {
-        return if float < 0.0 { "-.inf" } else { ".inf" }.to_owned();
-    };
-    match exponent.parse::<i32>() {
-        Ok(exponent) if !(-4..6).contains(&exponent) => format!("{mantissa}e{exponent:+03}"),
-        _ => float.to_string(),
+    if let Some((mantissa, exponent)) = scientific.split_once('e')
+        && let Ok(exponent) = exponent.parse::<i32>()
+        && !WRITTEN_IN_FULL.contains(&exponent)
+    {
+        return format!("{mantissa}e{exponent:+03}");
     }
+    float.to_string()
 }

@@ -2,15 +2,18 @@
 
 use serde_json::Value;
 
+use crate::document::Document;
+use crate::error::Error;
+use crate::json;
+use crate::limits::MAX_BYTES;
 use crate::tree::Reader;
-use crate::{Document, Error, MAX_BYTES, json};
 
 /// The documents of a manifest, as `kubectl apply -f` sees them. Empty ones are left out.
 ///
 /// A text that starts with `{` may be a stream of JSON objects. Otherwise every line that starts
 /// with `---` separates two documents, and anchors do not reach across it.
 pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
-    json_or(text, manifest)
+    read_json_or(text, manifest)
 }
 
 /// The documents of a file that Go programs hand to their YAML library whole: Helm values, a
@@ -19,10 +22,11 @@ pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
 /// Unlike in a manifest, content may follow `---` on its line, and a block scalar that ends the
 /// text without a line break does not gain one.
 pub fn settings(text: &str) -> Result<Vec<Document>, Error> {
-    json_or(text, |text| Reader::new(true).read(text, 0))
+    read_json_or(text, |text| Reader::for_settings().read(text, 0))
 }
 
-/// The first of the [`settings`] documents, which is the one Go programs use. Null if there is none.
+/// The first of the [`settings`] documents, which is the one Go programs use. Null if there is
+/// none.
 pub fn document(text: &str) -> Result<Value, Error> {
     Ok(settings(text)?
         .into_iter()
@@ -30,30 +34,27 @@ pub fn document(text: &str) -> Result<Value, Error> {
         .map_or(Value::Null, |document| document.value))
 }
 
-fn json_or(
+fn read_json_or(
     text: &str,
     yaml: fn(&str) -> Result<Vec<Document>, Error>,
 ) -> Result<Vec<Document>, Error> {
     if text.len() > MAX_BYTES {
-        return Err(Error::new(
-            1,
-            1,
-            format!(
-                "the text is longer than the limit of {} MiB",
-                MAX_BYTES >> 20
-            ),
-        ));
+        let mebibytes = MAX_BYTES >> 20;
+        let reason = format!("the text is longer than the limit of {mebibytes} MiB");
+        return Err(Error::new(1, 1, reason));
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     refuse_nul(text)?;
     if !text.trim_start().starts_with('{') {
         return yaml(text).map_err(|error| error.with_hint(text));
     }
+    let json_error = match json::documents(text) {
+        Ok(documents) => return Ok(documents),
+        Err(error) => error,
+    };
     // If it is neither, the reader that got further had the right idea.
-    json::documents(text).or_else(|as_json| {
-        yaml(text).map_err(|as_yaml| {
-            std::cmp::max_by_key(as_json, as_yaml, |error| (error.line, error.column))
-        })
+    yaml(text).map_err(|yaml_error| {
+        std::cmp::max_by_key(json_error, yaml_error, |error| (error.line, error.column))
     })
 }
 
@@ -71,7 +72,7 @@ fn refuse_nul(text: &str) -> Result<(), Error> {
 }
 
 fn manifest(text: &str) -> Result<Vec<Document>, Error> {
-    let mut reader = Reader::new(false);
+    let mut reader = Reader::for_manifest();
     let mut documents = Vec::new();
     for (part, lines_before) in parts(text)? {
         let found = reader.read(part, lines_before)?;
@@ -90,7 +91,9 @@ fn manifest(text: &str) -> Result<Vec<Document>, Error> {
 /// The text between separators, each with the number of lines ahead of it.
 fn parts(text: &str) -> Result<Vec<(&str, usize)>, Error> {
     let mut parts = Vec::new();
-    let (mut start, mut end, mut lines_before) = (0, 0, 0);
+    let mut start = 0;
+    let mut end = 0;
+    let mut lines_before = 0;
     for (index, line) in text.split_inclusive('\n').enumerate() {
         if let Some(rest) = line.strip_prefix("---").map(str::trim) {
             if !rest.is_empty() && !rest.starts_with('#') {
@@ -101,7 +104,8 @@ fn parts(text: &str) -> Result<Vec<(&str, usize)>, Error> {
                 ));
             }
             parts.push((&text[start..end], lines_before));
-            (start, lines_before) = (end + line.len(), index + 1);
+            start = end + line.len();
+            lines_before = index + 1;
         }
         end += line.len();
     }

@@ -14,11 +14,13 @@ fn values(text: &str) -> Vec<Value> {
 fn scalars_mean_what_they_mean_to_kubectl() {
     let cases = json!({
         "y": true, "Yes": true, "ON": true, "n": false, "off": false, "yEs": "yEs", "tRue": "tRue",
-        "0644": 420, "0o17": 15, "0x1F": 31, "0b11": 3, "1_000": 1000, "+1": 1, "-0x10": -16, "0": 0,
-        "089": 89, "1e3": 1000, ".5": 0.5, "1.10": 1.1, "1.": 1, "1234e567": "1234e567", "-inf": "-inf",
-        "1:30": "1:30", "2024-01-02": "2024-01-02", "=": "=", "<<": "<<", "0x": "0x", "1.2.3": "1.2.3",
+        "0644": 420, "0o17": 15, "0x1F": 31, "0b11": 3, "1_000": 1000, "+1": 1, "-0x10": -16,
+        "0": 0, "089": 89, "1e3": 1000, ".5": 0.5, "1.10": 1.1, "1.": 1, "1234e567": "1234e567",
+        "-inf": "-inf", "1:30": "1:30", "2024-01-02": "2024-01-02", "=": "=", "<<": "<<", "0x": "0x",
+        "1.2.3": "1.2.3",
         "~": null, "Null": null, "": null, "'yes'": "yes", "\"1\"": "1",
-        "!!str 1": "1", "!!binary aGk=": "hi", "!!int '1'": 1, "!!float 1": 1, "!custom x": "x", "!!str": "",
+        "!!str 1": "1", "!!binary aGk=": "hi", "!!int '1'": 1, "!!float 1": 1,
+        "!custom x": "x", "!!str": "",
         "18446744073709551615": 18446744073709551615_u64,
     });
     for (text, expected) in cases.as_object().unwrap() {
@@ -61,7 +63,8 @@ fn keys_are_resolved_and_merged_in_order() {
 
 #[test]
 fn documents_know_their_lines_however_the_file_was_saved() {
-    let clean = "---\n# nothing\n--- # one\n\na: |\n  x\n...\n---\n---\nb: 9007199254740993\nc: 9007199254740992\n";
+    let clean = "---\n# nothing\n--- # one\n\na: |\n  x\n...\n---\n---\n\
+                 b: 9007199254740993\nc: 9007199254740992\n";
     for text in [
         clean.to_owned(),
         format!("\u{feff}{clean}"),

@@ -5,12 +5,16 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use serde_json::{Map, Value};
 
-use crate::error::too_deep;
+use crate::document::Document;
+use crate::error::{Error, too_deep};
+use crate::limits::{MAX_ALIAS_BYTES, MAX_DEPTH};
 use crate::scalar::Scalar;
-use crate::{Document, Error, MAX_ALIAS_BYTES, MAX_DEPTH};
 
 /// What the smallest map with an entry takes in memory.
 const MAP_BYTES: usize = 640;
+
+/// The parser's anchor id for a node that has none.
+const NO_ANCHOR: usize = 0;
 
 /// Reads the parts of one text, which share a budget for aliases.
 pub(crate) struct Reader {
@@ -20,10 +24,17 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(crate) fn new(keep_ragged_end: bool) -> Self {
+    pub(crate) fn for_manifest() -> Self {
         Self {
             alias_budget: MAX_ALIAS_BYTES,
-            keep_ragged_end,
+            keep_ragged_end: false,
+        }
+    }
+
+    pub(crate) fn for_settings() -> Self {
+        Self {
+            alias_budget: MAX_ALIAS_BYTES,
+            keep_ragged_end: true,
         }
     }
 
@@ -86,6 +97,7 @@ struct Open {
 
 enum Items {
     List(Vec<Value>),
+    /// The entries so far, and the key whose value comes next.
     Map(Map<String, Value>, Option<Key>),
 }
 
@@ -111,14 +123,12 @@ impl Builder {
                 if matches!(&content, Content::Scalar(scalar) if scalar.is_inexact(&value)) {
                     self.inexact_numbers.push(line);
                 }
-                self.finish(
-                    Node {
-                        content,
-                        depth: 0,
-                        bytes: size_of::<Value>() + value.len(),
-                    },
-                    anchor_id,
-                )
+                let node = Node {
+                    content,
+                    depth: 0,
+                    bytes: size_of::<Value>() + value.len(),
+                };
+                self.finish(node, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let node = self
@@ -126,7 +136,7 @@ impl Builder {
                     .get(&anchor_id)
                     .ok_or("the alias is inside its own anchor")?;
                 let node = copy(node, &mut self.alias_budget)?;
-                self.finish(node, 0)
+                self.finish(node, NO_ANCHOR)
             }
             Event::SequenceStart { anchor_id, .. } => {
                 self.start(Items::List(Vec::new()), anchor_id)
@@ -143,13 +153,11 @@ impl Builder {
         if self.open.len() == MAX_DEPTH {
             return Err(too_deep());
         }
-        if matches!(
-            self.open.last(),
-            Some(Open {
-                items: Items::Map(_, None),
-                ..
-            })
-        ) {
+        if self
+            .open
+            .last()
+            .is_some_and(|parent| parent.items.expects_key())
+        {
             return Err(COMPLEX_KEY.to_owned());
         }
         let bytes = if matches!(items, Items::Map(..)) {
@@ -167,27 +175,19 @@ impl Builder {
     }
 
     fn end(&mut self) -> Result<(), String> {
-        let Some(Open {
-            items,
-            anchor,
-            depth,
-            bytes,
-        }) = self.open.pop()
-        else {
+        let Some(open) = self.open.pop() else {
             return Ok(());
         };
-        let value = match items {
+        let value = match open.items {
             Items::List(list) => Value::Array(list),
             Items::Map(map, _) => Value::Object(map),
         };
-        self.finish(
-            Node {
-                content: Content::Collection(value),
-                depth,
-                bytes,
-            },
-            anchor,
-        )
+        let node = Node {
+            content: Content::Collection(value),
+            depth: open.depth,
+            bytes: open.bytes,
+        };
+        self.finish(node, open.anchor)
     }
 
     /// Puts a node into its parent, or makes it a document.
@@ -195,7 +195,7 @@ impl Builder {
         if self.open.len() + node.depth > MAX_DEPTH {
             return Err(too_deep());
         }
-        if anchor != 0 {
+        if anchor != NO_ANCHOR {
             self.anchors
                 .insert(anchor, copy(&node, &mut self.alias_budget)?);
         }
@@ -221,6 +221,10 @@ const COMPLEX_KEY: &str =
     "a key is a map or a list; if this is a {{ template }}, render it first or quote it";
 
 impl Items {
+    fn expects_key(&self) -> bool {
+        matches!(self, Self::Map(_, None))
+    }
+
     fn push(&mut self, content: Content) -> Result<(), &'static str> {
         match self {
             Self::List(list) => list.push(content.into_value()?),
@@ -228,7 +232,9 @@ impl Items {
                 (None, Content::Scalar(scalar)) => *pending = Some(Key::Name(scalar.into_key()?)),
                 (None, Content::MergeKey) => *pending = Some(Key::Merge),
                 (None, Content::Collection(_)) => return Err(COMPLEX_KEY),
-                (Some(Key::Name(name)), content) => drop(map.insert(name, content.into_value()?)),
+                (Some(Key::Name(name)), content) => {
+                    map.insert(name, content.into_value()?);
+                }
                 (Some(Key::Merge), content) => merge(map, content.into_value()?)?,
             },
         }
@@ -247,15 +253,18 @@ impl Content {
 }
 
 fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Content, String> {
-    let plain = matches!(style, ScalarStyle::Plain { .. });
-    let standard = tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
-    Ok(Content::Scalar(match standard {
-        None if plain && text == "<<" => return Ok(Content::MergeKey),
-        Some(Some(tag)) if tag == "merge" && text == "<<" => return Ok(Content::MergeKey),
-        None if plain => Scalar::plain(text),
-        Some(Some(tag)) => Scalar::tagged(&tag, text)?,
-        None | Some(None) => Scalar::Text(text.to_owned()),
-    }))
+    let is_plain = matches!(style, ScalarStyle::Plain { .. });
+    let scalar = match tag {
+        None if is_plain && text == "<<" => return Ok(Content::MergeKey),
+        None if is_plain => Scalar::plain(text),
+        None => Scalar::Text(text.to_owned()),
+        Some(tag) => match tag.suffix_in_namespace("tag:yaml.org,2002:") {
+            Some(standard) if standard == "merge" && text == "<<" => return Ok(Content::MergeKey),
+            Some(standard) => Scalar::tagged(&standard, text)?,
+            None => Scalar::Text(text.to_owned()),
+        },
+    };
+    Ok(Content::Scalar(scalar))
 }
 
 /// A merge overrides the keys before it. Of several maps, the first wins.
@@ -273,13 +282,14 @@ fn merge(map: &mut Map<String, Value>, source: Value) -> Result<(), &'static str
     Ok(())
 }
 
+/// Copies a node for an anchor or an alias, and charges its size to the budget.
 fn copy(node: &Node, budget: &mut usize) -> Result<Node, String> {
-    let exceeded = || {
-        format!(
-            "anchors and aliases expand past the limit of {} MiB",
-            MAX_ALIAS_BYTES >> 20
-        )
-    };
-    *budget = budget.checked_sub(node.bytes).ok_or_else(exceeded)?;
+    if node.bytes > *budget {
+        let mebibytes = MAX_ALIAS_BYTES >> 20;
+        return Err(format!(
+            "anchors and aliases expand past the limit of {mebibytes} MiB"
+        ));
+    }
+    *budget -= node.bytes;
     Ok(node.clone())
 }

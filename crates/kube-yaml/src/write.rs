@@ -1,20 +1,26 @@
-//! Writes YAML laid out as kubectl's: keys in natural order, dashes level with their key, and long text folded.
-
-use std::cmp::Ordering;
+//! Writes YAML laid out as kubectl's: keys in natural order, dashes level with their key, and long
+//! text folded.
 
 use serde_json::{Map, Number, Value};
 
-use crate::scalar::Scalar;
+use crate::key_order::in_natural_order;
+use crate::quoting::{Quotes, escape, fits_a_block, is_break, is_printable};
+use crate::scalar::go_float_text;
 
 /// Text is folded at the first single space past this column.
 const WIDTH: usize = 80;
 /// A longer key is introduced by `?`.
 const LONGEST_KEY: usize = 128;
 
+/// How much deeper each level is indented.
+const STEP: usize = 2;
+
 /// One document, with no `---` line. Reading it gives the same value.
 pub fn to_string(value: &Value) -> String {
     let mut writer = Writer::default();
-    writer.after_mark(value, if value.is_string() { 2 } else { 0 });
+    // The later lines of a text are indented even at the top.
+    let indent = if value.is_string() { STEP } else { 0 };
+    writer.value(value, indent);
     writer.line(0);
     writer.text
 }
@@ -51,10 +57,10 @@ impl Writer {
             }
             if key.len() > LONGEST_KEY || key.contains(is_break) {
                 self.put("? ");
-                self.string(key, Some(indent + 2));
+                self.string(key, Some(indent + STEP));
                 self.line(indent);
                 self.put(": ");
-                self.after_mark(&map[key], indent + 2);
+                self.value(&map[key], indent + STEP);
                 continue;
             }
             // Unquoted, this key would merge its value into the map.
@@ -66,8 +72,8 @@ impl Writer {
             self.put(":");
             match &map[key] {
                 Value::Object(map) if !map.is_empty() => {
-                    self.line(indent + 2);
-                    self.map(map, indent + 2);
+                    self.line(indent + STEP);
+                    self.map(map, indent + STEP);
                 }
                 Value::Array(list) if !list.is_empty() => {
                     self.line(indent);
@@ -75,7 +81,7 @@ impl Writer {
                 }
                 leaf => {
                     self.put(" ");
-                    self.leaf(leaf, indent + 2);
+                    self.leaf(leaf, indent + STEP);
                 }
             }
         }
@@ -87,12 +93,12 @@ impl Writer {
                 self.line(indent);
             }
             self.put("- ");
-            self.after_mark(item, indent + 2);
+            self.value(item, indent + STEP);
         }
     }
 
     /// A value that starts on the current line, as after a dash.
-    fn after_mark(&mut self, value: &Value, indent: usize) {
+    fn value(&mut self, value: &Value, indent: usize) {
         match value {
             Value::Object(map) if !map.is_empty() => self.map(map, indent),
             Value::Array(list) if !list.is_empty() => self.list(list, indent),
@@ -110,30 +116,20 @@ impl Writer {
 
     /// With no `indent`, the text must stay on its line.
     fn string(&mut self, text: &str, indent: Option<usize>) {
-        let needs_escapes = text.contains(|c| c != '\n' && !is_printable(c));
         match indent {
-            Some(indent)
-                if text.contains('\n')
-                    && !needs_escapes
-                    && !text.contains(" \n")
-                    && !text.ends_with(' ') =>
-            {
-                self.block(text, indent);
-            }
-            _ if needs_escapes || text.contains('\n') || reads_as_another_type(text) => {
-                self.folded(text, "\"", indent)
-            }
-            _ if has_syntax(text) => self.folded(text, "'", indent),
-            _ => self.folded(text, "", indent),
+            Some(indent) if fits_a_block(text) => self.block(text, indent),
+            _ => self.folded(text, indent),
         }
     }
 
+    /// Writes text as a `|` block.
     fn block(&mut self, text: &str, indent: usize) {
-        self.put(if text.starts_with([' ', '\n']) {
-            "|2"
-        } else {
-            "|"
-        });
+        self.put("|");
+        if text.starts_with([' ', '\n']) {
+            // A reader could not tell the indentation from the first line.
+            self.put(&STEP.to_string());
+        }
+        // This says how many of the final line breaks belong to the text: none, all or one.
         self.put(match text.strip_suffix('\n') {
             None => "-",
             Some(rest) if rest.is_empty() || rest.ends_with('\n') => "+",
@@ -148,191 +144,56 @@ impl Writer {
         }
     }
 
-    fn folded(&mut self, text: &str, quote: &str, indent: Option<usize>) {
-        self.put(quote);
+    /// Writes text in the quotes that it needs. With an `indent`, a long line is folded.
+    fn folded(&mut self, text: &str, indent: Option<usize>) {
+        let quotes = Quotes::needed_for(text);
+        self.put(quotes.mark());
         for (at, c) in text.char_indices() {
-            let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-            let may_fold =
-                c == ' ' && !before.is_empty() && !before.ends_with(' ') && !after.is_empty();
-            match indent {
-                Some(indent)
-                    if may_fold
-                        && self.column > WIDTH
-                        && (quote == "\"" || !after.starts_with(' ')) =>
-                {
-                    self.line(indent);
-                    self.put(if after.starts_with(' ') { "\\" } else { "" });
+            if let Some(indent) = indent
+                && c == ' '
+                && self.column > WIDTH
+                && may_fold_between(&text[..at], &text[at + 1..], quotes)
+            {
+                self.line(indent);
+                if text[at + 1..].starts_with(' ') {
+                    // A reader would drop a space that starts a line.
+                    self.put("\\");
                 }
-                _ if quote == "'" && c == '\'' => self.put("''"),
-                _ if quote == "\"" && (matches!(c, '"' | '\\') || !is_printable(c)) => {
+                continue;
+            }
+            match quotes {
+                Quotes::Single if c == '\'' => self.put("''"),
+                Quotes::Double if matches!(c, '"' | '\\') || !is_printable(c) => {
                     self.put(&escape(c))
                 }
                 _ => self.put(c.encode_utf8(&mut [0; 4])),
             }
         }
-        self.put(quote);
+        self.put(quotes.mark());
     }
 }
 
-fn is_break(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
-}
-
-fn is_printable(c: char) -> bool {
-    matches!(c, ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}' && !is_break(c)
-}
-
-fn escape(c: char) -> String {
-    let named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}"
-        .chars()
-        .zip("0abtnvfre\"\\NLP".chars());
-    match (named.into_iter().find(|(raw, _)| *raw == c), u32::from(c)) {
-        (Some((_, name)), _) => format!("\\{name}"),
-        (None, code @ ..=0xff) => format!("\\x{code:02X}"),
-        (None, code @ ..=0xffff) => format!("\\u{code:04X}"),
-        (None, code) => format!("\\U{code:08X}"),
-    }
-}
-
-/// Whether YAML would take part of this line, unquoted, for its own punctuation.
-fn has_syntax(text: &str) -> bool {
-    text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
-        || ["---", "...", "- ", "? "]
-            .iter()
-            .any(|start| text.starts_with(start))
-        || matches!(text, "-" | "?")
-        || text.ends_with([' ', ':'])
-        || text.contains(": ")
-        || text.contains(" #")
-}
-
-/// Kubernetes reads dates and `1:30` as text, but other readers of YAML 1.1 do not.
-fn reads_as_another_type(text: &str) -> bool {
-    !matches!(Scalar::plain(text), Scalar::Text(_))
-        || is_sexagesimal(text)
-        || is_timestamp(text).is_some()
-}
-
-fn is_sexagesimal(text: &str) -> bool {
-    let digits = |part: &str| {
-        part.bytes()
-            .all(|byte| byte.is_ascii_digit() || byte == b'_')
-    };
-    let text = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let Some((first, rest)) = whole.split_once(':') else {
+/// Whether a line break may stand for the space between these two parts of a text.
+fn may_fold_between(before: &str, after: &str, quotes: Quotes) -> bool {
+    if before.is_empty() || before.ends_with(' ') || after.is_empty() {
         return false;
-    };
-    first.starts_with(|c: char| c.is_ascii_digit())
-        && digits(first)
-        && digits(fraction)
-        && rest.split(':').all(|part| field(part, 59).is_some())
-}
-
-/// A number of one or two digits, up to `most`.
-fn field(text: &str, most: u32) -> Option<u32> {
-    let is_short = text.len() <= 2 && text.bytes().all(|byte| byte.is_ascii_digit());
-    text.parse()
-        .ok()
-        .filter(|number| is_short && *number <= most)
-}
-
-fn is_timestamp(text: &str) -> Option<()> {
-    let (date, time) = text.split_at(text.find(['T', 't', ' ']).unwrap_or(text.len()));
-    let (year, month_and_day) = date.split_once('-').filter(|(year, _)| year.len() == 4)?;
-    let year = field(year.get(..2)?, 99)? * 100 + field(year.get(2..)?, 99)?;
-    let (month, day) = month_and_day.split_once('-')?;
-    let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    let lengths = [
-        0,
-        31,
-        28 + u32::from(is_leap),
-        31,
-        30,
-        31,
-        30,
-        31,
-        31,
-        30,
-        31,
-        30,
-        31,
-    ];
-    field(day, lengths[field(month, 12)? as usize]).filter(|day| *day > 0)?;
-    let clock = match time.split_at_checked(1) {
-        None => return Some(()),
-        Some((" ", clock)) => clock.trim_start_matches(' '),
-        Some((_, zoned)) => zoned.strip_suffix('Z').or_else(|| {
-            let (clock, zone) = zoned
-                .rsplit_once(['+', '-'])
-                .filter(|(_, zone)| zone.len() == 5)?;
-            let (hours, minutes) = zone.split_once(':')?;
-            field(hours, 24).and(field(minutes, 60)).map(|_| clock)
-        })?,
-    };
-    let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
-    let [hour, minute, second] = clock.split(':').collect::<Vec<_>>()[..] else {
-        return None;
-    };
-    field(hour, 23)
-        .and(field(minute, 59))
-        .and(field(second, 59))?;
-    (!fraction.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit())).then_some(())
+    }
+    // Only double quotes can keep a second space, by escaping it.
+    quotes == Quotes::Double || !after.starts_with(' ')
 }
 
 /// Whole numbers in full, and others as Go's `%g` does.
 fn number_text(number: &Number) -> String {
-    let Some(float) = number.as_f64().filter(|_| number.is_f64()) else {
-        return number.to_string();
+    let float = match number.as_f64() {
+        Some(float) if number.is_f64() => float,
+        _ => return number.to_string(),
     };
-    let scientific = format!("{float:e}");
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-    let exponent: i32 = exponent.parse().unwrap_or_default();
-    if (-4..6).contains(&exponent)
-        || (float.fract() == 0.0 && (-(2_f64.powi(63))..2_f64.powi(64)).contains(&float))
-    {
-        return float.to_string();
+    let integers = i64::MIN as f64..u64::MAX as f64;
+    if float.fract() == 0.0 && integers.contains(&float) {
+        float.to_string()
+    } else {
+        go_float_text(float)
     }
-    format!("{mantissa}e{exponent:+03}")
-}
-
-/// The order is not quite transitive, which the standard sort may answer with a panic.
-fn in_natural_order(map: &Map<String, Value>) -> Vec<&String> {
-    let mut keys: Vec<&String> = Vec::with_capacity(map.len());
-    for key in map.keys() {
-        keys.insert(
-            keys.partition_point(|earlier| natural(earlier, key).is_le()),
-            key,
-        );
-    }
-    keys
-}
-
-/// Letters sort after everything else, and runs of digits by their value.
-fn natural(a: &str, b: &str) -> Ordering {
-    let Some(((at, x), y)) = a.char_indices().zip(b.chars()).find(|((_, x), y)| x != y) else {
-        return a.len().cmp(&b.len());
-    };
-    let continues_number = a[..at]
-        .bytes()
-        .rev()
-        .take_while(u8::is_ascii_digit)
-        .any(|digit| digit != b'0');
-    let rank = |text: &str, c: char| {
-        let run = text[at..].bytes().take_while(u8::is_ascii_digit);
-        let add = |value: u64, digit: u8| {
-            value
-                .saturating_mul(10)
-                .saturating_add(u64::from(digit - b'0'))
-        };
-        (
-            c.is_alphabetic(),
-            run.clone().fold(u64::from(continues_number), add),
-            run.count(),
-            c,
-        )
-    };
-    rank(a, x).cmp(&rank(b, y))
 }
 
 #[cfg(test)]
@@ -343,8 +204,15 @@ mod tests {
 
     #[test]
     fn the_layout_is_kubectl_s() {
-        let value = json!({"b": [{"x": 1, "y": []}, [true, null]], "a10": "on", "a9": "a: b", "_": "one\ntwo\n", "c": 1e-7});
-        let expected = "_: |\n  one\n  two\na9: 'a: b'\na10: \"on\"\nb:\n- x: 1\n  \"y\": []\n- - true\n  - null\nc: 1e-07\n";
+        let value = json!({
+            "b": [{"x": 1, "y": []}, [true, null]],
+            "a10": "on",
+            "a9": "a: b",
+            "_": "one\ntwo\n",
+            "c": 1e-7,
+        });
+        let expected = "_: |\n  one\n  two\na9: 'a: b'\na10: \"on\"\n\
+                        b:\n- x: 1\n  \"y\": []\n- - true\n  - null\nc: 1e-07\n";
         assert_eq!(to_string(&value), expected);
     }
 
