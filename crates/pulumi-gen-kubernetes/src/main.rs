@@ -1,7 +1,9 @@
-//! Makes a Pulumi package schema from a Kubernetes OpenAPI document, and has Pulumi's generators make SDKs from it.
+//! Makes a Pulumi package schema from a Kubernetes OpenAPI document, and has Pulumi's generators
+//! make SDKs from it.
 
 mod options;
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
@@ -12,7 +14,7 @@ use kube_engine::kubeconfig::{Connection, Environment, Overrides};
 use kube_engine::{Cluster, Settings};
 use serde_json::Value;
 
-use options::{Options, USAGE};
+use options::{Options, Request, SchemaOptions};
 
 /// Pulumi's C# generator derives each resource from this class, and does not write it.
 const CSHARP_BASE_CLASS: &str = "global using KubernetesResource = Pulumi.CustomResource;\n";
@@ -28,21 +30,30 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let words = std::env::args_os()
-        .skip(1)
-        .map(|word| word.into_string().ok().context("an argument is not UTF-8"));
-    let words: Vec<String> = words.collect::<Result<_>>()?;
-    let wants_help = words.iter().any(|word| word == "--help" || word == "-h");
-    match words.split_first() {
-        Some((command, _)) if command == "--version" => print(env!("CARGO_PKG_VERSION")),
-        Some((command, rest)) if command != "help" && !wants_help => {
-            generate(&Options::parse(command, rest)?)
-        }
-        _ => print(USAGE),
+    let words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    match Request::parse(&words)? {
+        Request::Print(text) => print(text.trim_end()),
+        Request::Generate(options) => generate(&options),
     }
 }
 
 fn generate(options: &Options) -> Result<()> {
+    let schema = make_schema(&options.schema)?;
+    if options.languages.is_empty() {
+        return print(&schema);
+    }
+    let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+    let schema_file = folder.path().join("schema.json");
+    write(&schema_file, &schema)?;
+    drop(schema);
+    let out = options.out.as_deref().unwrap_or(Path::new("sdk"));
+    for language in &options.languages {
+        make_sdk(&schema_file, language, out)?;
+    }
+    Ok(())
+}
+
+fn make_schema(options: &SchemaOptions) -> Result<String> {
     let (document, source) = match &options.openapi {
         Some(file) => (from_file(file)?, file.display().to_string()),
         None => (
@@ -54,56 +65,49 @@ fn generate(options: &Options) -> Result<()> {
         .sdk_version
         .as_deref()
         .unwrap_or(kube_schema::SDK_VERSION);
-    let schema = kube_schema::schema_from_openapi(document, version);
-    let schema = serde_json::to_string_pretty(
-        &schema.with_context(|| format!("cannot make a schema from {source}"))?,
-    )?;
-    if options.languages.is_empty() {
-        return print(&schema);
-    }
-    let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
-    let file = folder.path().join("schema.json");
-    fs::write(&file, schema).with_context(|| format!("cannot write {}", file.display()))?;
-    let out = options.out.as_deref().unwrap_or(Path::new("sdk"));
-    for language in &options.languages {
-        let mut pulumi = Command::new("pulumi");
-        pulumi
-            .args(["package", "gen-sdk"])
-            .arg(&file)
-            .args(["--language", language, "--out"])
-            .arg(out);
-        let status = pulumi
-            .status()
-            .context("cannot start `pulumi`; install the Pulumi CLI and put it on PATH")?;
-        ensure!(
-            status.success(),
-            "Pulumi could not generate the {language} SDK: it ended with {status}"
-        );
-        if *language == "dotnet" {
-            let file = out.join("dotnet/KubernetesResource.cs");
-            fs::write(&file, CSHARP_BASE_CLASS)
-                .with_context(|| format!("cannot write {}", file.display()))?;
-        }
+    let schema = kube_schema::schema_from_openapi(document, version)
+        .with_context(|| format!("cannot make a schema from {source}"))?;
+    Ok(serde_json::to_string_pretty(&schema)?)
+}
+
+fn make_sdk(schema_file: &Path, language: &str, out: &Path) -> Result<()> {
+    let status = Command::new("pulumi")
+        .args(["package", "gen-sdk"])
+        .arg(schema_file)
+        .args(["--language", language, "--out"])
+        .arg(out)
+        .status()
+        .context("cannot start `pulumi`; install the Pulumi CLI and put it on PATH")?;
+    ensure!(
+        status.success(),
+        "Pulumi could not generate the {language} SDK: it ended with {status}"
+    );
+    if language == "dotnet" {
+        write(&out.join("dotnet/KubernetesResource.cs"), CSHARP_BASE_CLASS)?;
     }
     Ok(())
+}
+
+fn write(file: &Path, text: &str) -> Result<()> {
+    fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))
 }
 
 fn from_file(file: &Path) -> Result<Value> {
     let text =
         fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    kube_yaml::document(&text).map_err(|it| {
+    kube_yaml::document(&text).map_err(|error| {
         anyhow!(
             "{}:{}:{}: {}",
             file.display(),
-            it.line,
-            it.column,
-            it.reason
+            error.line,
+            error.column,
+            error.reason
         )
     })
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn from_cluster(options: &Options) -> Result<Value> {
+async fn from_cluster(options: &SchemaOptions) -> Result<Value> {
     let overrides = Overrides {
         context: options.context.clone(),
         ..Overrides::default()

@@ -1,24 +1,12 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-
-pub const USAGE: &str = "\
-Makes a Pulumi package schema, and SDKs, from a Kubernetes OpenAPI document.
-
-Usage: pulumi-gen-kubernetes schema [options]
-       pulumi-gen-kubernetes sdk --language <language>... [--out <folder>] [options]
-
-  schema                 Print the schema
-  sdk                    Have `pulumi package gen-sdk` write SDKs
-
-  --language <language>  typescript, python, go, csharp, java or all; repeat it for several
-  --out <folder>         Where the SDKs go, each replacing its own subfolder; the default is sdk
-  --openapi <file>       An OpenAPI v2 document; the default is to ask the cluster for its own
-  --kubeconfig <file>    The cluster's kubeconfig; the default is kubectl's
-  --context <name>       The context in it; the default is the current one
-  --sdk-version <x.y.z>  The SDKs' version, which is the version of the plugin that they ask for";
+use anyhow::{Result, anyhow, ensure};
+use clap::builder::NonEmptyStringValueParser;
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 /// Each language's usual name, and Pulumi's.
 const LANGUAGES: [(&str, &str); 5] = [
@@ -29,77 +17,192 @@ const LANGUAGES: [(&str, &str); 5] = [
     ("java", "java"),
 ];
 
-#[derive(Debug, Default, PartialEq)]
+/// Makes a Pulumi package schema, and SDKs, from a Kubernetes OpenAPI document.
+#[derive(Parser)]
+#[command(
+    bin_name = "pulumi-gen-kubernetes",
+    no_binary_name = true,
+    args_override_self = true
+)]
+struct CommandLine {
+    /// Print this program's version
+    #[arg(long)]
+    version: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the schema
+    Schema(SchemaOptions),
+    /// Have `pulumi package gen-sdk` write SDKs
+    Sdk {
+        /// typescript, python, go, csharp, java or all; repeat it for several
+        #[arg(long)]
+        language: Vec<String>,
+        /// Where the SDKs go, each replacing its own subfolder; the default is sdk
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        schema: SchemaOptions,
+    },
+}
+
+#[derive(Args, Debug)]
+pub struct SchemaOptions {
+    /// An OpenAPI v2 document; the default is to ask the cluster for its own
+    #[arg(long, value_name = "FILE")]
+    pub openapi: Option<PathBuf>,
+    /// The cluster's kubeconfig; the default is kubectl's
+    #[arg(long, value_name = "FILE", value_parser = NonEmptyStringValueParser::new())]
+    pub kubeconfig: Option<String>,
+    /// The context in it; the default is the current one
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub context: Option<String>,
+    /// The SDKs' version, which is the version of the plugin that they ask for
+    #[arg(long, value_name = "X.Y.Z", value_parser = NonEmptyStringValueParser::new())]
+    pub sdk_version: Option<String>,
+}
+
+/// What a command line asks for.
+pub enum Request {
+    /// The help, or the version.
+    Print(String),
+    Generate(Options),
+}
+
+#[derive(Debug)]
 pub struct Options {
     /// By Pulumi's names. With none, the schema is printed.
     pub languages: Vec<&'static str>,
     pub out: Option<PathBuf>,
-    pub openapi: Option<PathBuf>,
-    pub kubeconfig: Option<String>,
-    pub context: Option<String>,
-    pub sdk_version: Option<String>,
+    pub schema: SchemaOptions,
+}
+
+impl Request {
+    /// `words` are the arguments after the program's name.
+    pub fn parse(words: &[OsString]) -> Result<Self> {
+        let line = match CommandLine::try_parse_from(words) {
+            Ok(line) => line,
+            Err(help) if help.kind() == ErrorKind::DisplayHelp => {
+                return Ok(Request::Print(help.to_string()));
+            }
+            Err(error) => return Err(explain(&error, words)),
+        };
+        if line.version {
+            return Ok(Request::Print(env!("CARGO_PKG_VERSION").to_owned()));
+        }
+        Ok(match line.command {
+            Some(command) => Request::Generate(Options::of(command)?),
+            None => Request::Print(CommandLine::command().render_help().to_string()),
+        })
+    }
 }
 
 impl Options {
-    pub fn parse(command: &str, words: &[String]) -> Result<Self> {
+    fn of(command: Command) -> Result<Self> {
+        let options = match command {
+            Command::Schema(schema) => Self {
+                languages: Vec::new(),
+                out: None,
+                schema,
+            },
+            Command::Sdk {
+                language,
+                out,
+                schema,
+            } => Self {
+                languages: pulumi_names(&language)?,
+                out,
+                schema,
+            },
+        };
+        let schema = &options.schema;
+        let names_cluster = schema.kubeconfig.is_some() || schema.context.is_some();
         ensure!(
-            ["schema", "sdk"].contains(&command),
-            "there is no command `{command}`; choose schema or sdk"
-        );
-        let (mut options, mut words) = (Self::default(), words.iter().map(String::as_str));
-        while let Some(word) = words.next() {
-            let (flag, attached) = word
-                .split_once('=')
-                .map_or((word, None), |(flag, value)| (flag, Some(value)));
-            let mut value = || {
-                let value = attached
-                    .or_else(|| words.next())
-                    .filter(|it| !it.is_empty() && !it.starts_with("--"));
-                value.with_context(|| format!("{flag} needs a value"))
-            };
-            match (command, flag) {
-                ("sdk", "--language") => options.languages.extend(languages(value()?)?),
-                ("sdk", "--out") => options.out = Some(value()?.into()),
-                (_, "--openapi") => options.openapi = Some(value()?.into()),
-                (_, "--kubeconfig") => options.kubeconfig = Some(value()?.into()),
-                (_, "--context") => options.context = Some(value()?.into()),
-                (_, "--sdk-version") => options.sdk_version = Some(value()?.into()),
-                _ => bail!("`{command}` has no option {flag}; --help lists the options"),
-            }
-        }
-        ensure!(
-            command == "schema" || !options.languages.is_empty(),
-            "say which SDK to make, with --language"
-        );
-        let names_cluster = options.kubeconfig.is_some() || options.context.is_some();
-        ensure!(
-            !(names_cluster && options.openapi.is_some()),
+            !(names_cluster && schema.openapi.is_some()),
             "give either --openapi or a cluster, not both"
         );
         Ok(options)
     }
 }
 
-fn languages(name: &str) -> Result<Vec<&'static str>> {
-    let named = LANGUAGES
-        .into_iter()
-        .filter(|(usual, pulumi)| [*usual, *pulumi, "all"].contains(&name));
-    let named: Vec<_> = named.map(|(_, pulumi)| pulumi).collect();
-    ensure!(
-        !named.is_empty(),
-        "there is no language `{name}`; choose from {}",
-        LANGUAGES.map(|it| it.0).join(", ")
-    );
-    Ok(named)
+/// Says what is wrong in one line.
+fn explain(error: &clap::Error, words: &[OsString]) -> anyhow::Error {
+    let detail = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let command = words.first().cloned().unwrap_or_default();
+    // clap names an option with its placeholder, as in `--out <FOLDER>`.
+    let argument = detail(ContextKind::InvalidArg);
+    let option = argument.split(' ').next().unwrap_or_default();
+    match error.kind() {
+        ErrorKind::InvalidSubcommand => anyhow!(
+            "there is no command `{}`; choose schema or sdk",
+            detail(ContextKind::InvalidSubcommand)
+        ),
+        ErrorKind::UnknownArgument if command == option => {
+            anyhow!("there is no command `{option}`; choose schema or sdk")
+        }
+        ErrorKind::UnknownArgument => anyhow!(
+            "`{}` has no option {option}; --help lists the options",
+            command.display()
+        ),
+        ErrorKind::InvalidValue => anyhow!("{option} needs a value"),
+        other => anyhow!("{other}; --help lists the options"),
+    }
+}
+
+/// Pulumi's names for the languages that `--language` asks for.
+fn pulumi_names(asked: &[String]) -> Result<Vec<&'static str>> {
+    ensure!(!asked.is_empty(), "say which SDK to make, with --language");
+    let mut names = Vec::new();
+    for name in asked {
+        let before = names.len();
+        for (usual, pulumi) in LANGUAGES {
+            if name == usual || name == pulumi || name == "all" {
+                names.push(pulumi);
+            }
+        }
+        ensure!(
+            names.len() > before,
+            "there is no language `{name}`; choose from {}",
+            LANGUAGES.map(|(usual, _)| usual).join(", ")
+        );
+    }
+    Ok(names)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn request(line: &str) -> Result<Request> {
+        let words: Vec<OsString> = line.split_whitespace().map(OsString::from).collect();
+        Request::parse(&words)
+    }
+
     fn parse(line: &str) -> Result<Options> {
-        let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
-        Options::parse(&words[0], &words[1..])
+        match request(line)? {
+            Request::Generate(options) => Ok(options),
+            Request::Print(text) => panic!("{line} prints {text}"),
+        }
+    }
+
+    #[test]
+    fn each_command_has_help() {
+        for (line, wanted) in [
+            ("", "Print the schema"),
+            ("help", "Print the schema"),
+            ("-h", "Print the schema"),
+            ("schema --help", "--openapi <FILE>"),
+            ("sdk --out x --help", "Usage: pulumi-gen-kubernetes sdk"),
+            ("--version", env!("CARGO_PKG_VERSION")),
+        ] {
+            let Ok(Request::Print(text)) = request(line) else {
+                panic!("{line} prints nothing");
+            };
+            assert!(text.contains(wanted), "{line}: {text}");
+        }
     }
 
     #[test]
@@ -124,6 +227,7 @@ mod tests {
             ("sdk --out --language go", "--out needs a value"),
             ("schema --language go", "`schema` has no option --language"),
             ("schema --openapi a.json --context prod", "not both"),
+            ("schema --context=", "--context needs a value"),
         ] {
             assert!(
                 parse(line).unwrap_err().to_string().contains(cause),

@@ -106,7 +106,8 @@ fn a_saved_document_gives_the_same_schema_as_the_cluster() {
 fn a_csharp_sdk_gains_the_base_class_that_its_generator_leaves_out() {
     let folder = tempfile::tempdir().unwrap();
     let kind = json!([{"group": "", "version": "v1", "kind": "Pod"}]);
-    let document = json!({"definitions": {"io.k8s.api.core.v1.Pod": {"x-kubernetes-group-version-kind": kind}}});
+    let pod = json!({"x-kubernetes-group-version-kind": kind});
+    let document = json!({"definitions": {"io.k8s.api.core.v1.Pod": pod}});
     fs::write(folder.path().join("swagger.json"), document.to_string()).unwrap();
     // The shell takes the first argument, `package`, for the name of its script.
     symlink("/bin/sh", folder.path().join("pulumi")).unwrap();
@@ -152,8 +153,9 @@ fn a_bad_document_is_refused_with_its_name() {
             "from empty.json: this defines no Kubernetes kind",
         ),
     ] {
-        text.into_iter()
-            .for_each(|text| fs::write(folder.path().join(name), text).unwrap());
+        if let Some(text) = text {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
         let output = Command::new(GENERATOR)
             .current_dir(&folder)
             .args(["schema", "--openapi", name])
