@@ -9,10 +9,11 @@ use pulumi_provider::shape::Shape;
 /// How long an interrupted command has to end before it is killed.
 pub const GRACE: Duration = Duration::from_secs(2);
 
-/// Linux refuses to start a program with a longer variable.
+/// Linux refuses to start a program with a variable over 128 KiB, its name included.
 const LONGEST_VARIABLE: usize = 128 * 1024 - 32;
 
-/// A string that remembers whether it is secret, because a secret command needs more care than other secrets.
+/// A string that remembers whether it is secret, because a secret command needs more care than
+/// other secrets.
 #[derive(Clone, Default)]
 pub struct Text {
     pub text: String,
@@ -73,7 +74,8 @@ pub struct Feed {
     pub stdin: Option<String>,
     /// Variables to add to the command's environment.
     pub environment: Option<BTreeMap<String, String>>,
-    /// Whether `PULUMI_COMMAND_STDOUT` and `PULUMI_COMMAND_STDERR` hold the last run's output. True if unset.
+    /// Whether `PULUMI_COMMAND_STDOUT` and `PULUMI_COMMAND_STDERR` hold the last run's output. True
+    /// if unset.
     pub add_previous_output_in_env: Option<bool>,
 }
 
@@ -84,22 +86,23 @@ impl Feed {
         cx: &Context,
         previous: &'a Printed,
     ) -> Vec<(&'static str, &'a str)> {
-        let mut variables = vec![
-            ("PULUMI_COMMAND_STDOUT", &*previous.stdout.text),
-            ("PULUMI_COMMAND_STDERR", &*previous.stderr.text),
-        ];
-        variables
-            .retain(|(_, text)| !text.is_empty() && self.add_previous_output_in_env != Some(false));
-        variables.retain(|(name, text)| {
-            let fits = text.len() <= LONGEST_VARIABLE && !text.contains('\0');
-            if !fits {
+        let mut variables = Vec::new();
+        if self.add_previous_output_in_env == Some(false) {
+            return variables;
+        }
+        for (name, text) in [
+            ("PULUMI_COMMAND_STDOUT", previous.stdout.text.as_str()),
+            ("PULUMI_COMMAND_STDERR", previous.stderr.text.as_str()),
+        ] {
+            if text.len() > LONGEST_VARIABLE || text.contains('\0') {
                 cx.warning(format!(
                     "{name} is not set, because the last output is binary or over 128 KiB. \
                      Set addPreviousOutputInEnv to false to silence this"
                 ));
+            } else if !text.is_empty() {
+                variables.push((name, text));
             }
-            fits
-        });
+        }
         variables
     }
 }
@@ -112,8 +115,9 @@ pub struct Printed {
     pub stderr: Text,
 }
 
-/// What an import finds. These resources leave nothing to look for, so any id is found, and the next update fills it in.
-pub fn blank<R: Resource<Outputs: Default>>(id: String, inputs: R) -> State<R> {
+/// What an import finds. These resources leave nothing to look for, so any id is found, and the
+/// next update fills it in.
+pub fn imported<R: Resource<Outputs: Default>>(id: String, inputs: R) -> State<R> {
     State {
         id,
         inputs,

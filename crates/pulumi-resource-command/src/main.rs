@@ -1,5 +1,6 @@
-//! Pulumi's `command` provider, for the published SDK. It is also the worked example of `pulumi-provider`'s typed
-//! layer: each resource is a struct of its inputs, and knows nothing of the plugin protocol.
+//! Pulumi's `command` provider, for the published SDK. It is also the worked example of
+//! `pulumi-provider`'s typed layer: each resource is a struct of its inputs, and knows nothing of
+//! the plugin protocol.
 
 mod common;
 mod local;

@@ -15,27 +15,44 @@ pub enum Stream {
     Stderr,
 }
 
-#[derive(Default)]
+/// Which streams are shown to the user while a command runs.
+#[derive(Clone, Copy)]
+pub enum Shown {
+    Both,
+    Stdout,
+    Stderr,
+    Neither,
+}
+
+/// What a command has printed on one stream.
 struct Captured {
     bytes: Vec<u8>,
-    is_logged: bool,
-    /// Where the first line that is not yet logged starts.
-    logged_to: usize,
+    is_shown: bool,
+    /// Where the first line that is not yet shown starts.
+    shown_to: usize,
 }
 
 impl Captured {
-    fn log_to(&mut self, cx: &Context, end: usize) {
-        if self.is_logged {
-            String::from_utf8_lossy(&self.bytes[self.logged_to..end])
-                .lines()
-                .for_each(|line| cx.status(line));
+    fn new(is_shown: bool) -> Self {
+        Self {
+            bytes: Vec::new(),
+            is_shown,
+            shown_to: 0,
         }
-        self.logged_to = end;
     }
 
-    fn text(&self, is_secret: bool) -> Text {
-        let text = String::from_utf8_lossy(self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes))
-            .into_owned();
+    fn show_up_to(&mut self, cx: &Context, end: usize) {
+        if self.is_shown {
+            for line in String::from_utf8_lossy(&self.bytes[self.shown_to..end]).lines() {
+                cx.status(line);
+            }
+        }
+        self.shown_to = end;
+    }
+
+    fn into_text(self, is_secret: bool) -> Text {
+        let bytes = self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes);
+        let text = String::from_utf8_lossy(bytes).into_owned();
         Text { text, is_secret }
     }
 }
@@ -43,32 +60,31 @@ impl Captured {
 pub struct Transcript<'a> {
     cx: &'a Context,
     command: &'a Text,
-    streams: [Captured; 2],
+    stdout: Captured,
+    stderr: Captured,
+    /// Both streams in the order in which they came, for an error to quote.
     interleaved: Vec<u8>,
 }
 
 impl<'a> Transcript<'a> {
-    /// `logged` says whether to show stdout, and stderr.
-    pub fn new(cx: &'a Context, command: &'a Text, logged: [bool; 2]) -> Self {
+    pub fn new(cx: &'a Context, command: &'a Text, shown: Shown) -> Self {
         if command.is_secret {
-            // A program that puts a password into a command makes all of it secret, so any word may be the one.
-            let words = command
-                .text
-                .split(|letter: char| letter.is_whitespace() || "\"'`;|&<>()=".contains(letter));
-            words.for_each(|word| cx.hide(word));
+            // A program that puts a password into a command makes all of it secret, so any word may
+            // be the one.
+            for word in command.text.split(ends_shell_word) {
+                cx.hide(word);
+            }
         }
-        let streams = logged.map(|is_logged| Captured {
-            is_logged,
-            ..Captured::default()
-        });
         Self {
             cx,
             command,
-            streams,
+            stdout: Captured::new(matches!(shown, Shown::Both | Shown::Stdout)),
+            stderr: Captured::new(matches!(shown, Shown::Both | Shown::Stderr)),
             interleaved: Vec::new(),
         }
     }
 
+    /// Adds output, and shows the lines that it completes.
     pub fn push(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
         if self.interleaved.len() + bytes.len() > MOST_OUTPUT {
             return Err(Error::new(
@@ -76,25 +92,28 @@ impl<'a> Transcript<'a> {
             ));
         }
         self.interleaved.extend_from_slice(bytes);
-        let captured = &mut self.streams[stream as usize];
+        let captured = match stream {
+            Stream::Stdout => &mut self.stdout,
+            Stream::Stderr => &mut self.stderr,
+        };
         let start = captured.bytes.len();
         captured.bytes.extend_from_slice(bytes);
         if let Some(newline) = bytes.iter().rposition(|byte| *byte == b'\n') {
-            captured.log_to(self.cx, start + newline + 1);
+            captured.show_up_to(self.cx, start + newline + 1);
         }
         Ok(())
     }
 
     /// What was printed, or else how the command ended and what it had said.
     pub fn finish(mut self, outcome: Result<()>) -> Result<Printed> {
-        for captured in &mut self.streams {
-            captured.log_to(self.cx, captured.bytes.len());
+        for captured in [&mut self.stdout, &mut self.stderr] {
+            captured.show_up_to(self.cx, captured.bytes.len());
         }
         let Err(ending) = outcome else {
-            let [stdout, stderr] = self
-                .streams
-                .map(|captured| captured.text(self.command.is_secret));
-            return Ok(Printed { stdout, stderr });
+            return Ok(Printed {
+                stdout: self.stdout.into_text(self.command.is_secret),
+                stderr: self.stderr.into_text(self.command.is_secret),
+            });
         };
         // Masked first, since a secret that has been cut or quoted is no longer recognised.
         let command = self.cx.redact(&self.command.text);
@@ -112,6 +131,10 @@ impl<'a> Transcript<'a> {
     }
 }
 
+fn ends_shell_word(letter: char) -> bool {
+    letter.is_whitespace() || "\"'`;|&<>()=".contains(letter)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -121,7 +144,7 @@ mod tests {
         let cx = Context::detached();
         cx.hide("swordfish");
         let command = Text::default();
-        let mut transcript = Transcript::new(&cx, &command, [true, false]);
+        let mut transcript = Transcript::new(&cx, &command, Shown::Stdout);
         for (stream, text) in [
             (Stream::Stdout, "a\nswor"),
             (Stream::Stderr, "e\n\n"),
@@ -150,7 +173,7 @@ mod tests {
             text: "x".into(),
             is_secret: false,
         };
-        let mut transcript = Transcript::new(&cx, &command, [false; 2]);
+        let mut transcript = Transcript::new(&cx, &command, Shown::Neither);
         transcript
             .push(
                 Stream::Stderr,

@@ -8,30 +8,36 @@ use regex_lite::Regex;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-/// Patterns, each with whether it includes or excludes.
-pub struct Rules(Vec<(Regex, bool)>);
+/// Globs that include or exclude files. The last that matches a file decides.
+pub struct Rules(Vec<Rule>);
+
+struct Rule {
+    pattern: Regex,
+    excludes: bool,
+}
+
+impl Rule {
+    fn parse(glob: &str) -> Result<Self> {
+        let regex = to_regex(glob.strip_prefix('!').unwrap_or(glob));
+        let Ok(pattern) = Regex::new(&regex) else {
+            return Err(Error::new(format!(
+                "`{glob}` is not a valid glob; check its brackets and braces"
+            )));
+        };
+        let excludes = glob.starts_with('!');
+        Ok(Self { pattern, excludes })
+    }
+}
 
 impl Rules {
     pub fn parse(globs: &[String]) -> Result<Self> {
-        let rule = |glob: &String| {
-            let (pattern, includes) = glob
-                .strip_prefix('!')
-                .map_or((&**glob, true), |pattern| (pattern, false));
-            let malformed = |_| {
-                Error::new(format!(
-                    "`{glob}` is not a valid glob; check its brackets and braces"
-                ))
-            };
-            Ok((Regex::new(&to_regex(pattern)).map_err(malformed)?, includes))
-        };
-        globs.iter().map(rule).collect::<Result<_>>().map(Self)
+        let rules = globs.iter().map(|glob| Rule::parse(glob));
+        Ok(Self(rules.collect::<Result<_>>()?))
     }
 
     fn include(&self, path: &str) -> bool {
-        self.0
-            .iter()
-            .rfind(|(pattern, _)| pattern.is_match(path))
-            .is_some_and(|(_, includes)| *includes)
+        let last_match = self.0.iter().rfind(|rule| rule.pattern.is_match(path));
+        last_match.is_some_and(|rule| !rule.excludes)
     }
 
     pub fn assets(&self, dir: &Path) -> Result<BTreeMap<String, AssetOrArchive>> {
@@ -71,39 +77,40 @@ fn hash(path: &Path) -> Result<String> {
 /// Glob libraries take `**` only as a whole path segment, but `src/**.js` must work here.
 fn to_regex(glob: &str) -> String {
     let literal = |letter: char| regex_lite::escape(&letter.to_string());
-    let (mut regex, mut braces, mut in_class) = (String::new(), 0, false);
+    let mut regex = String::new();
+    let mut open_braces = 0;
+    let mut in_brackets = false;
     let mut letters = glob.chars().peekable();
     while let Some(letter) = letters.next() {
-        regex += &match letter {
-            '\\' => literal(letters.next().unwrap_or('\\')),
-            '-' | ']' if in_class => {
-                in_class = letter == '-';
-                letter.into()
+        match letter {
+            '\\' => regex += &literal(letters.next().unwrap_or('\\')),
+            ']' if in_brackets => {
+                in_brackets = false;
+                regex += "]";
             }
-            _ if in_class => literal(letter),
+            '-' if in_brackets => regex += "-",
+            _ if in_brackets => regex += &literal(letter),
             '[' => {
-                in_class = true;
+                in_brackets = true;
+                regex += "[";
                 if letters.next_if_eq(&'!').is_some() {
-                    "[^"
-                } else {
-                    "["
+                    regex += "^";
                 }
-                .into()
             }
-            '*' if letters.next_if_eq(&'*').is_some() => ".*".into(),
-            '*' => "[^/]*".into(),
-            '?' => "[^/]".into(),
+            '*' if letters.next_if_eq(&'*').is_some() => regex += ".*",
+            '*' => regex += "[^/]*",
+            '?' => regex += "[^/]",
             '{' => {
-                braces += 1;
-                "(?:".into()
+                open_braces += 1;
+                regex += "(?:";
             }
-            '}' if braces > 0 => {
-                braces -= 1;
-                ")".into()
+            '}' if open_braces > 0 => {
+                open_braces -= 1;
+                regex += ")";
             }
-            ',' if braces > 0 => "|".into(),
-            _ => literal(letter),
-        };
+            ',' if open_braces > 0 => regex += "|",
+            _ => regex += &literal(letter),
+        }
     }
     format!("(?s)^{regex}$")
 }

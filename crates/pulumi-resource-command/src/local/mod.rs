@@ -2,14 +2,16 @@
 
 mod files;
 mod process;
+mod shell;
 mod unix;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use pulumi_provider::prelude::*;
 
-use crate::common::{Feed, Printed, Steps, Text, blank, random_id};
+use crate::common::{Feed, Printed, Steps, Text, imported, random_id};
+use files::Rules;
+use shell::Shell;
 
 /// A longer input is data, and looking for each of its lines in each line of output would be slow.
 const LONGEST_MASKED_STDIN: usize = 64 << 10;
@@ -29,7 +31,7 @@ impl Resource for Command {
 
     async fn create(&self, cx: &Context) -> Result<(String, Produced)> {
         let produced = match &self.steps.create {
-            Some(command) => self.shell.produce(cx, command, &Printed::default()).await?,
+            Some(command) => produce(cx, &self.shell, command, &Printed::default()).await?,
             None => Produced::default(),
         };
         Ok((random_id(cx.urn().name()), produced))
@@ -37,7 +39,7 @@ impl Resource for Command {
 
     async fn update(&self, cx: &Context, old: State<Self>) -> Result<Produced> {
         match self.steps.on_update() {
-            Some(command) => self.shell.produce(cx, command, &old.outputs.printed).await,
+            Some(command) => produce(cx, &self.shell, command, &old.outputs.printed).await,
             None => Ok(old.outputs),
         }
     }
@@ -50,7 +52,7 @@ impl Resource for Command {
     }
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
-        Ok(Some(blank(id, Self::default())))
+        Ok(Some(imported(id, Self::default())))
     }
 
     fn preview(_: &Context, plan: &CommandPlan) -> ProducedPlan {
@@ -65,13 +67,15 @@ impl Resource for Command {
             ("assetPaths", &plan.shell.asset_paths),
             ("archivePaths", &plan.shell.archive_paths),
         ];
-        let failure = |(name, globs): (&str, &Planned<Option<Vec<String>>>)| {
-            Some(CheckFailure::new(
-                name,
-                files::Rules::parse(&globs.known()??).err()?.to_string(),
-            ))
-        };
-        globs.into_iter().filter_map(failure).collect()
+        let mut failures = Vec::new();
+        for (name, globs) in globs {
+            if let Some(Some(globs)) = globs.known()
+                && let Err(error) = Rules::parse(&globs)
+            {
+                failures.push(CheckFailure::new(name, error.to_string()));
+            }
+        }
+        failures
     }
 }
 
@@ -97,22 +101,8 @@ impl Function for Run {
     type Outputs = Ran;
 
     async fn invoke(&self, cx: &Context) -> Result<Ran> {
-        // SDKs do not tell a function which arguments are secret, so mask those that usually carry one.
-        let Feed {
-            stdin, environment, ..
-        } = &self.shell.feed;
-        let stdin = stdin
-            .iter()
-            .filter(|text| text.len() <= LONGEST_MASKED_STDIN);
-        environment
-            .iter()
-            .flat_map(BTreeMap::values)
-            .chain(stdin)
-            .for_each(|text| cx.hide_in_this_call(text));
-        let produced = self
-            .shell
-            .produce(cx, &self.command, &Printed::default())
-            .await?;
+        hide_likely_secrets(cx, &self.shell.feed);
+        let produced = produce(cx, &self.shell, &self.command, &Printed::default()).await?;
         Ok(Ran {
             arguments: self.clone(),
             produced,
@@ -120,44 +110,45 @@ impl Function for Run {
     }
 }
 
-#[derive(Clone, Default, Properties)]
-pub struct Shell {
-    #[pulumi(flatten)]
-    feed: Feed,
-    /// Which streams to show while the command runs. Both if unset. It does not affect the outputs.
-    logging: Option<Logging>,
-    /// The program and arguments that the command is appended to. `["/bin/sh", "-c"]` if unset.
-    interpreter: Option<Vec<String>>,
-    /// The folder to run in, which must exist. The program's if unset.
-    dir: Option<PathBuf>,
-    /// Globs of the files to return in `assets`. `**` crosses folders, `!` excludes, and the last match wins.
-    asset_paths: Option<Vec<String>>,
-    /// Globs of the files to return in `archive`, written as for `assetPaths`.
-    archive_paths: Option<Vec<String>>,
+/// SDKs do not tell a function which arguments are secret, so this masks those that usually carry
+/// one.
+fn hide_likely_secrets(cx: &Context, feed: &Feed) {
+    for value in feed.environment.iter().flat_map(BTreeMap::values) {
+        cx.hide_in_this_call(value);
+    }
+    if let Some(stdin) = &feed.stdin
+        && stdin.len() <= LONGEST_MASKED_STDIN
+    {
+        cx.hide_in_this_call(stdin);
+    }
 }
 
-impl Shell {
-    async fn produce(&self, cx: &Context, command: &Text, previous: &Printed) -> Result<Produced> {
-        let parse =
-            |globs: &Option<Vec<String>>| globs.as_deref().map(files::Rules::parse).transpose();
-        let (asset_rules, archive_rules) = (parse(&self.asset_paths)?, parse(&self.archive_paths)?);
-        let printed = process::run(cx, self, command, previous).await?;
-        let dir = self
-            .dir
-            .clone()
-            .filter(|dir| !dir.as_os_str().is_empty())
-            .map_or_else(std::env::current_dir, Ok)?;
-        let gather = move || {
-            let assets = asset_rules.map(|rules| rules.assets(&dir)).transpose()?;
-            let archive = archive_rules.map(|rules| rules.archive(&dir)).transpose()?;
-            Ok(Produced {
-                printed,
-                assets,
-                archive,
-            })
-        };
-        tokio::task::spawn_blocking(gather).await?
-    }
+/// Runs a command, and gathers the files that it leaves.
+async fn produce(
+    cx: &Context,
+    shell: &Shell,
+    command: &Text,
+    previous: &Printed,
+) -> Result<Produced> {
+    let asset_rules = shell.asset_paths.as_deref().map(Rules::parse).transpose()?;
+    let archive_rules = shell
+        .archive_paths
+        .as_deref()
+        .map(Rules::parse)
+        .transpose()?;
+    let printed = process::run(cx, shell, command, previous).await?;
+    let dir = match shell.dir() {
+        Some(dir) => dir.to_owned(),
+        None => std::env::current_dir()?,
+    };
+    let gather = move || {
+        Ok(Produced {
+            printed,
+            assets: asset_rules.map(|rules| rules.assets(&dir)).transpose()?,
+            archive: archive_rules.map(|rules| rules.archive(&dir)).transpose()?,
+        })
+    };
+    tokio::task::spawn_blocking(gather).await?
 }
 
 #[derive(Default, Properties)]
@@ -168,18 +159,4 @@ pub struct Produced {
     assets: Option<BTreeMap<String, AssetOrArchive>>,
     /// The files that `archivePaths` matched.
     archive: Option<Archive>,
-}
-
-/// Which of a command's streams are shown.
-#[derive(Clone, Copy, Enum)]
-#[pulumi(module = "local")]
-enum Logging {
-    /// Standard output.
-    Stdout,
-    /// Standard error.
-    Stderr,
-    /// Both.
-    StdoutAndStderr,
-    /// Neither.
-    None,
 }

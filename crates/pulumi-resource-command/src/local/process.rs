@@ -1,16 +1,19 @@
 //! Runs one local command in a process group of its own.
 
 use std::io::ErrorKind;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 use pulumi_provider::prelude::*;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
+use super::shell::Shell;
 use super::unix::{self, Group};
-use super::{Logging, Shell};
 use crate::common::{GRACE, Printed, Text};
 use crate::transcript::{Stream, Transcript};
+
+/// How much of a stream is read at a time.
+const READ_BYTES: usize = 64 << 10;
 
 pub async fn run(
     cx: &Context,
@@ -22,15 +25,10 @@ pub async fn run(
         return Err(Error::new("interrupted before the command started"));
     }
     let (mut child, mut group) = start(cx, shell, &command.text, previous)?;
-    let logs_stdout = !matches!(shell.logging, Some(Logging::None | Logging::Stderr));
-    let logs_stderr = !matches!(shell.logging, Some(Logging::None | Logging::Stdout));
-    let mut transcript = Transcript::new(cx, command, [logs_stdout, logs_stderr]);
-    let outcome = {
-        let mut running = std::pin::pin!(converse(
-            &mut child,
-            shell.feed.stdin.as_deref(),
-            &mut transcript
-        ));
+    let mut transcript = Transcript::new(cx, command, shell.shown());
+    let ended = {
+        let input = shell.feed.stdin.as_deref().unwrap_or_default();
+        let mut running = std::pin::pin!(run_to_end(&mut child, input, &mut transcript));
         tokio::select! {
             ended = &mut running => ended,
             () = cx.cancelled() => {
@@ -40,7 +38,7 @@ pub async fn run(
             }
         }
     };
-    let outcome = outcome.and_then(|status| {
+    let outcome = ended.and_then(|status| {
         // It ended by itself, so whatever it left in the background is meant to stay.
         group.release();
         match status.code() {
@@ -55,11 +53,10 @@ pub async fn run(
 
 fn start(cx: &Context, shell: &Shell, command: &str, previous: &Printed) -> Result<(Child, Group)> {
     let default = unix::SHELL.map(String::from);
-    let interpreter = shell
-        .interpreter
-        .as_deref()
-        .filter(|words| !words.is_empty())
-        .unwrap_or(&default);
+    let interpreter = match shell.interpreter.as_deref() {
+        None | Some([]) => &default,
+        Some(words) => words,
+    };
     let mut process = Command::new(&interpreter[0]);
     process.args(&interpreter[1..]).arg(command);
     process
@@ -70,7 +67,7 @@ fn start(cx: &Context, shell: &Shell, command: &str, previous: &Printed) -> Resu
     } else {
         Stdio::null()
     });
-    if let Some(dir) = shell.dir.as_ref().filter(|dir| !dir.as_os_str().is_empty()) {
+    if let Some(dir) = shell.dir() {
         if !dir.is_dir() {
             return Err(Error::new(format!(
                 "dir: there is no folder {}; create it first",
@@ -86,38 +83,53 @@ fn start(cx: &Context, shell: &Shell, command: &str, previous: &Printed) -> Resu
 }
 
 /// Writes and reads at once, so that no full pipe can block the command.
-async fn converse(
+async fn run_to_end(
     child: &mut Child,
-    input: Option<&str>,
+    input: &str,
     transcript: &mut Transcript<'_>,
-) -> Result<std::process::ExitStatus> {
-    let (stdin, Some(mut stdout), Some(mut stderr)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
+) -> Result<ExitStatus> {
+    let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
         return Err(Error::new("the command has no pipes"));
     };
-    let write = async {
-        let Some(mut stdin) = stdin else {
-            return Ok(());
-        };
-        match stdin.write_all(input.unwrap_or_default().as_bytes()).await {
-            // A command need not read its input.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::from(error)),
-            _ => Ok(()),
-        }
-    };
-    let read = async {
-        let (mut out, mut err, mut open) = (vec![0; 1 << 16], vec![0; 1 << 16], [true; 2]);
-        loop {
-            let (stream, bytes) = tokio::select! {
-                count = stdout.read(&mut out), if open[0] => (Stream::Stdout, &out[..count?]),
-                count = stderr.read(&mut err), if open[1] => (Stream::Stderr, &err[..count?]),
-                else => return Ok(()),
-            };
-            open[stream as usize] = !bytes.is_empty();
-            transcript.push(stream, bytes)?;
-        }
-    };
+    let write = write_input(child.stdin.take(), input);
+    let read = read_output(stdout, stderr, transcript);
     tokio::try_join!(write, read)?;
     Ok(child.wait().await?)
+}
+
+async fn write_input(stdin: Option<ChildStdin>, input: &str) -> Result<()> {
+    let Some(mut stdin) = stdin else {
+        return Ok(());
+    };
+    match stdin.write_all(input.as_bytes()).await {
+        Ok(()) => Ok(()),
+        // A command need not read its input.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Reads until both streams have closed.
+async fn read_output(
+    mut stdout: ChildStdout,
+    mut stderr: ChildStderr,
+    transcript: &mut Transcript<'_>,
+) -> Result<()> {
+    let mut stdout_buffer = vec![0; READ_BYTES];
+    let mut stderr_buffer = vec![0; READ_BYTES];
+    let mut stdout_is_open = true;
+    let mut stderr_is_open = true;
+    loop {
+        tokio::select! {
+            count = stdout.read(&mut stdout_buffer), if stdout_is_open => match count? {
+                0 => stdout_is_open = false,
+                count => transcript.push(Stream::Stdout, &stdout_buffer[..count])?,
+            },
+            count = stderr.read(&mut stderr_buffer), if stderr_is_open => match count? {
+                0 => stderr_is_open = false,
+                count => transcript.push(Stream::Stderr, &stderr_buffer[..count])?,
+            },
+            else => return Ok(()),
+        }
+    }
 }

@@ -1,20 +1,12 @@
-//! Copies files over SFTP.
+//! The resources that copy files to another machine.
 
 use std::path::{Path, PathBuf};
 
 use pulumi_provider::prelude::*;
-use russh_sftp::client::SftpSession;
-use russh_sftp::client::error::Error as SftpError;
-use russh_sftp::protocol::StatusCode;
-use tokio::io::{AsyncRead, AsyncWriteExt, BufReader};
-use walkdir::WalkDir;
 
-use super::connection::{Connection, Session};
-use super::{exec, unless_cancelled};
-use crate::common::{blank, random_id};
-
-/// How long the host may take over one request, in seconds. A slow link has many writes queued.
-const PATIENCE: u64 = 600;
+use super::connection::{Connection, unless_cancelled};
+use super::sftp::{Found, Remote};
+use crate::common::{imported, random_id};
 
 /// Copies a file, a text or a folder to another machine. Deleting the resource leaves the copy.
 #[derive(Properties)]
@@ -22,7 +14,8 @@ const PATIENCE: u64 = 600;
 pub struct CopyToRemote {
     /// How to reach the machine.
     connection: Secret<Connection>,
-    /// A file asset, a string asset or a file archive. A folder written with a final `/` stands for its contents.
+    /// A file asset, a string asset or a file archive. A folder written with a final `/` stands for
+    /// its contents.
     source: AssetOrArchive,
     /// Where the copy goes. If it is a folder, the copy goes inside.
     remote_path: String,
@@ -38,83 +31,90 @@ enum Source<'a> {
 
 fn source_of(source: &AssetOrArchive) -> Result<Source<'_>> {
     match source {
-        AssetOrArchive::Asset(Asset {
-            source: AssetSource::Omitted,
-            ..
-        }) => Ok(Source::Text("")),
-        AssetOrArchive::Asset(Asset {
-            source: AssetSource::Text(text),
-            ..
-        }) => Ok(Source::Text(text)),
-        AssetOrArchive::Asset(Asset {
-            source: AssetSource::Path(path),
-            ..
-        })
-        | AssetOrArchive::Archive(Archive {
-            source: ArchiveSource::Path(path),
-            ..
-        }) => Ok(Source::Path(path)),
-        _ => Err(Error::new(
-            "only a FileAsset, a StringAsset or a FileArchive can be copied",
-        )),
+        AssetOrArchive::Asset(asset) => match &asset.source {
+            AssetSource::Omitted => return Ok(Source::Text("")),
+            AssetSource::Text(text) => return Ok(Source::Text(text)),
+            AssetSource::Path(path) => return Ok(Source::Path(path)),
+            _ => {}
+        },
+        AssetOrArchive::Archive(archive) => {
+            if let ArchiveSource::Path(path) = &archive.source {
+                return Ok(Source::Path(path));
+            }
+        }
     }
+    Err(Error::new(
+        "only a FileAsset, a StringAsset or a FileArchive can be copied",
+    ))
 }
 
 impl CopyToRemote {
-    fn identity(&self) -> (&str, &str) {
-        let (AssetOrArchive::Asset(Asset { hash, .. })
-        | AssetOrArchive::Archive(Archive { hash, .. })) = &self.source;
-        (hash, &self.remote_path)
+    fn source_hash(&self) -> &str {
+        match &self.source {
+            AssetOrArchive::Asset(asset) => &asset.hash,
+            AssetOrArchive::Archive(archive) => &archive.hash,
+        }
     }
 
     async fn copy(&self, cx: &Context) -> Result<()> {
         let remote = Remote::open(cx, self.connection.expose()).await?;
         let to = self.remote_path.as_str();
-        match (source_of(&self.source)?, remote.is_folder(to).await?) {
-            (Source::Text(_), Some(true)) => Err(Error::new(format!(
-                "remotePath {to} is a folder; name a file in it"
-            ))),
-            (Source::Text(text), _) => {
-                remote.make_folders(parent(to)).await?;
-                remote.write(text.as_bytes(), to).await
-            }
-            (Source::Path(from), is_folder) if Path::new(from).is_dir() => match is_folder {
-                Some(false) => Err(Error::new(format!(
-                    "remotePath {to} is a file, and cannot take the folder {from}"
-                ))),
-                _ if from.ends_with('/') => remote.upload_folder(Path::new(from), to).await,
-                _ => {
-                    remote
-                        .upload_folder(Path::new(from), &inside(to, from))
-                        .await
-                }
-            },
-            (Source::Path(from), is_folder) => {
-                let to = if is_folder.unwrap_or(to.ends_with('/')) {
-                    inside(to, from)
-                } else {
-                    to.to_owned()
-                };
-                remote.make_folders(parent(&to)).await?;
-                remote.upload(Path::new(from), &to).await
-            }
+        match source_of(&self.source)? {
+            Source::Text(text) => copy_text(&remote, text, to).await,
+            Source::Path(from) if Path::new(from).is_dir() => copy_folder(&remote, from, to).await,
+            Source::Path(from) => copy_file(&remote, from, to).await,
         }
     }
+}
+
+async fn copy_text(remote: &Remote, text: &str, to: &str) -> Result<()> {
+    if remote.look_at(to).await? == Found::Folder {
+        return Err(Error::new(format!(
+            "remotePath {to} is a folder; name a file in it"
+        )));
+    }
+    remote.make_parent_folders(to).await?;
+    remote.write(text.as_bytes(), to).await
+}
+
+async fn copy_folder(remote: &Remote, from: &str, to: &str) -> Result<()> {
+    if remote.look_at(to).await? == Found::File {
+        return Err(Error::new(format!(
+            "remotePath {to} is a file, and cannot take the folder {from}"
+        )));
+    }
+    let to = if from.ends_with('/') {
+        to.to_owned()
+    } else {
+        inside(to, from)
+    };
+    remote.upload_folder(Path::new(from), &to).await
+}
+
+async fn copy_file(remote: &Remote, from: &str, to: &str) -> Result<()> {
+    let to = match remote.look_at(to).await? {
+        Found::Folder => inside(to, from),
+        Found::Nothing if to.ends_with('/') => inside(to, from),
+        Found::Nothing | Found::File => to.to_owned(),
+    };
+    remote.make_parent_folders(&to).await?;
+    remote.upload(Path::new(from), &to).await
 }
 
 impl Resource for CopyToRemote {
     type Outputs = ();
 
     async fn create(&self, cx: &Context) -> Result<(String, ())> {
-        Ok((random_id(""), unless_cancelled(cx, self.copy(cx)).await?))
+        unless_cancelled(cx, self.copy(cx)).await?;
+        Ok((random_id(""), ()))
     }
 
     async fn update(&self, cx: &Context, old: State<Self>) -> Result<()> {
-        if self.identity() == old.inputs.identity() {
-            Ok(())
-        } else {
-            unless_cancelled(cx, self.copy(cx)).await
+        let is_same_source = self.source_hash() == old.inputs.source_hash();
+        if is_same_source && self.remote_path == old.inputs.remote_path {
+            return Ok(());
         }
+        unless_cancelled(cx, self.copy(cx)).await
     }
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
@@ -123,26 +123,22 @@ impl Resource for CopyToRemote {
             hash: String::new(),
             source: AssetSource::Text("unknown".into()),
         });
-        Ok(Some(blank(
-            id,
-            Self {
-                connection: Secret::default(),
-                source,
-                remote_path: String::new(),
-                triggers: None,
-            },
-        )))
+        let inputs = Self {
+            connection: Secret::default(),
+            source,
+            remote_path: String::new(),
+            triggers: None,
+        };
+        Ok(Some(imported(id, inputs)))
     }
 
     fn check(_: &Context, plan: &CopyToRemotePlan) -> Vec<CheckFailure> {
-        let problem = plan
-            .source
-            .known()
-            .and_then(|source| source_of(&source).err());
-        problem
-            .map(|problem| CheckFailure::new("source", problem.message()))
-            .into_iter()
-            .collect()
+        if let Some(source) = plan.source.known()
+            && let Err(problem) = source_of(&source)
+        {
+            return vec![CheckFailure::new("source", problem.message())];
+        }
+        Vec::new()
     }
 }
 
@@ -168,21 +164,16 @@ impl Resource for CopyFile {
 
     async fn create(&self, cx: &Context) -> Result<(String, ())> {
         let copy = async {
-            Remote::open(cx, self.connection.expose())
-                .await?
-                .upload(&self.local_path, &self.remote_path)
-                .await
+            let remote = Remote::open(cx, self.connection.expose()).await?;
+            remote.upload(&self.local_path, &self.remote_path).await
         };
-        Ok((random_id(""), unless_cancelled(cx, copy).await?))
+        unless_cancelled(cx, copy).await?;
+        Ok((random_id(""), ()))
     }
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
-        Ok(Some(blank(id, Self::default())))
+        Ok(Some(imported(id, Self::default())))
     }
-}
-
-fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 /// The path in the remote `folder` that has the last name of `local`.
@@ -192,90 +183,4 @@ fn inside(folder: &str, local: &str) -> String {
         folder.trim_end_matches('/'),
         Path::new(local).file_name().unwrap_or_default().display()
     )
-}
-
-/// Another machine's files.
-struct Remote {
-    sftp: SftpSession,
-    _session: Session,
-}
-
-impl Remote {
-    async fn open(cx: &Context, connection: &Connection) -> Result<Self> {
-        let session = connection.open(cx).await?;
-        let mut channel = session.channel().await?;
-        channel.request_subsystem(true, "sftp").await?;
-        if !exec::accepted(&mut channel).await? {
-            return Err(Error::new(
-                "the host does not offer SFTP; add `Subsystem sftp` to its sshd_config",
-            ));
-        }
-        let sftp = SftpSession::new(channel.into_stream()).await?;
-        sftp.set_timeout(PATIENCE);
-        Ok(Self {
-            sftp,
-            _session: session,
-        })
-    }
-
-    /// `None` if nothing is there.
-    async fn is_folder(&self, path: &str) -> Result<Option<bool>> {
-        match self.sftp.metadata(path).await {
-            Ok(found) => Ok(Some(found.file_type().is_dir())),
-            Err(SftpError::Status(status)) if status.status_code == StatusCode::NoSuchFile => {
-                Ok(None)
-            }
-            Err(error) => Err(Error::from(error).context(format!("looking at the remote {path}"))),
-        }
-    }
-
-    async fn make_folders(&self, path: &str) -> Result<()> {
-        if path.is_empty() || self.is_folder(path).await? == Some(true) {
-            return Ok(());
-        }
-        Box::pin(self.make_folders(parent(path))).await?;
-        match self.sftp.create_dir(path).await {
-            // Another resource may have just made it.
-            Err(error) if self.is_folder(path).await? != Some(true) => {
-                Err(Error::from(error).context(format!("creating the remote folder {path}")))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    async fn write(&self, contents: impl AsyncRead + Unpin, to: &str) -> Result<()> {
-        let write = async {
-            let mut file = self.sftp.create(to).await?;
-            tokio::io::copy_buf(&mut BufReader::with_capacity(1 << 18, contents), &mut file)
-                .await?;
-            Ok(file.shutdown().await?)
-        };
-        write
-            .await
-            .map_err(|error: Error| error.context(format!("writing the remote {to}")))
-    }
-
-    async fn upload(&self, from: &Path, to: &str) -> Result<()> {
-        let file = tokio::fs::File::open(from)
-            .await
-            .map_err(|error| Error::from(error).context(from.display()))?;
-        self.write(file, to).await
-    }
-
-    async fn upload_folder(&self, from: &Path, to: &str) -> Result<()> {
-        for entry in WalkDir::new(from).follow_links(true) {
-            let entry = entry?;
-            let target = format!(
-                "{}/{}",
-                to.trim_end_matches('/'),
-                entry.path().strip_prefix(from)?.display()
-            );
-            if entry.file_type().is_dir() {
-                self.make_folders(target.trim_end_matches('/')).await?;
-            } else {
-                self.upload(entry.path(), &target).await?;
-            }
-        }
-        Ok(())
-    }
 }

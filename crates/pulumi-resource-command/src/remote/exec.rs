@@ -2,72 +2,81 @@
 
 use pulumi_provider::prelude::*;
 use russh::client::Msg;
-use russh::{Channel, ChannelMsg, ChannelReadHalf, Sig};
+use russh::{Channel, ChannelMsg, ChannelReadHalf, ChannelWriteHalf, Sig};
 
-use super::connection::Session;
-use super::{Command, Logging, unless_cancelled};
-use crate::common::{GRACE, Printed, Text};
-use crate::transcript::{Stream, Transcript};
+use super::connection::{Connection, Session, accepted, unless_cancelled};
+use crate::common::{Feed, GRACE, Printed, Text};
+use crate::transcript::{Shown, Stream, Transcript};
 
 pub async fn run(
     cx: &Context,
-    inputs: &Command,
+    connection: &Connection,
+    feed: &Feed,
+    shown: Shown,
     command: &Text,
     previous: &Printed,
 ) -> Result<Printed> {
-    let (_session, channel) = unless_cancelled(cx, prepare(cx, inputs, previous)).await?;
+    let (_session, channel) = unless_cancelled(cx, prepare(cx, connection, feed, previous)).await?;
     channel.exec(true, command.text.as_str()).await?;
     let (mut reader, writer) = channel.split();
-    let logs_stdout = !matches!(inputs.logging, Some(Logging::None | Logging::Stderr));
-    let logs_stderr = !matches!(inputs.logging, Some(Logging::None | Logging::Stdout));
-    let mut transcript = Transcript::new(cx, command, [logs_stdout, logs_stderr]);
+    let mut transcript = Transcript::new(cx, command, shown);
     let write = async {
         // A command need not read its input, so only reading decides the outcome.
-        writer
-            .data(inputs.feed.stdin.as_deref().unwrap_or_default().as_bytes())
-            .await
-            .ok();
+        let input = feed.stdin.as_deref().unwrap_or_default();
+        writer.data(input.as_bytes()).await.ok();
         writer.eof().await.ok();
         std::future::pending().await
     };
-    let ending = tokio::select! {
-        ending = read(&mut reader, &mut transcript) => ending,
+    let ended = tokio::select! {
+        ended = read(&mut reader, &mut transcript) => ended,
         never = write => never,
         () = cx.cancelled() => Err(Error::new("interrupted")),
     };
-    if ending.is_err() {
-        // There is no SIGTERM first: once that has ended the shell, OpenSSH passes no signal to the rest of its group.
-        let closed =
-            async { while !matches!(reader.wait().await, None | Some(ChannelMsg::Close)) {} };
-        if tokio::time::timeout(GRACE, async {
-            tokio::join!(writer.signal(Sig::KILL), closed)
-        })
-        .await
-        .is_err()
-        {
-            cx.warning("the host did not confirm that it ended the command, which may still be running there");
+    let outcome = match ended {
+        Ok(outcome) => outcome,
+        Err(still_running) => {
+            kill(cx, &mut reader, &writer).await;
+            Err(still_running)
         }
-    }
-    let outcome = ending.flatten();
+    };
     transcript.finish(outcome)
+}
+
+/// There is no SIGTERM first: once that has ended the shell, OpenSSH passes no signal to the rest
+/// of its group.
+async fn kill(cx: &Context, reader: &mut ChannelReadHalf, writer: &ChannelWriteHalf<Msg>) {
+    let closed = async {
+        while let Some(message) = reader.wait().await {
+            if matches!(message, ChannelMsg::Close) {
+                break;
+            }
+        }
+    };
+    let killed = async { tokio::join!(writer.signal(Sig::KILL), closed) };
+    if tokio::time::timeout(GRACE, killed).await.is_err() {
+        cx.warning(
+            "the host did not confirm that it ended the command, which may still be running there",
+        );
+    }
 }
 
 /// Opens a channel and sets its environment.
 async fn prepare(
     cx: &Context,
-    inputs: &Command,
+    connection: &Connection,
+    feed: &Feed,
     previous: &Printed,
 ) -> Result<(Session, Channel<Msg>)> {
-    let session = inputs.connection.expose().open(cx).await?;
+    let session = connection.open(cx).await?;
     let mut channel = session.channel().await?;
-    for (name, value) in inputs.feed.environment.iter().flatten() {
+    for (name, value) in feed.environment.iter().flatten() {
         if !set_variable(&mut channel, name, value).await? {
             return Err(Error::new(format!(
                 "the host refused to set {name}; add it to AcceptEnv in its sshd_config"
             )));
         }
     }
-    for (name, value) in inputs.feed.previous_output(cx, previous) {
+    for (name, value) in feed.previous_output(cx, previous) {
         if !set_variable(&mut channel, name, value).await? {
             cx.warning(format!(
                 "the host refused to set {name}; add it to AcceptEnv in its sshd_config, or set \
@@ -81,21 +90,6 @@ async fn prepare(
 async fn set_variable(channel: &mut Channel<Msg>, name: &str, value: &str) -> Result<bool> {
     channel.set_env(true, name, value).await?;
     accepted(channel).await
-}
-
-/// The host's answer to the last request on a channel.
-pub async fn accepted(channel: &mut Channel<Msg>) -> Result<bool> {
-    loop {
-        match channel
-            .wait()
-            .await
-            .ok_or_else(|| Error::new("the host closed the connection"))?
-        {
-            ChannelMsg::Success => return Ok(true),
-            ChannelMsg::Failure => return Ok(false),
-            _ => {}
-        }
-    }
 }
 
 /// How the command ended. The outer error means that it has not.

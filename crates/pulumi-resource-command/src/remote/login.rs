@@ -1,4 +1,5 @@
-//! Logging in: by key, by password, by answering prompts with the password, and by agent, in that order.
+//! Logging in: by key, by password, by answering prompts with the password, and by agent, in that
+//! order.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +10,8 @@ use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
 use russh::keys::{Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, decode_secret_key};
 
-use super::connection::{Host, Verifier};
+use super::host::Host;
+use super::host_key::Verifier;
 
 pub struct Credentials<'a> {
     user: &'a str,
@@ -22,25 +24,30 @@ fn exposed(secret: &Option<Secret<String>>) -> Option<&str> {
     secret.as_ref().map(|secret| secret.expose().as_str())
 }
 
+fn private_key(host: &Host) -> Result<Option<PrivateKey>> {
+    let Some(text) = exposed(&host.private_key) else {
+        return Ok(None);
+    };
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let passphrase = exposed(&host.private_key_password).filter(|text| !text.is_empty());
+    match decode_secret_key(text, passphrase) {
+        Ok(key) => Ok(Some(key)),
+        Err(error) => Err(Error::new(format!(
+            "cannot read privateKey ({error}). Give the key's text, not its path, and the right \
+             privateKeyPassword if it is encrypted"
+        ))),
+    }
+}
+
 impl<'a> Credentials<'a> {
     pub fn of(host: &'a Host) -> Result<Self> {
-        let passphrase =
-            exposed(&host.private_key_password).filter(|passphrase| !passphrase.is_empty());
-        let read =
-            |text: &str| decode_secret_key(text.trim_start_matches('\u{feff}').trim(), passphrase);
-        let key = exposed(&host.private_key).map(read).transpose().map_err(|error| {
-            Error::new(format!(
-                "cannot read privateKey ({error}). Give the key's text, not its path, and the right \
-                 privateKeyPassword if it is encrypted"
-            ))
-        })?;
         let agent = host
             .agent_socket_path
             .clone()
             .or_else(|| std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from));
         Ok(Self {
             user: &host.user,
-            key: key.map(Arc::new),
+            key: private_key(host)?.map(Arc::new),
             password: exposed(&host.password),
             agent,
         })
@@ -49,24 +56,17 @@ impl<'a> Credentials<'a> {
     pub async fn log_in(&self, handle: &mut Handle<Verifier>) -> Result<()> {
         let mut tried = Vec::new();
         if let Some(key) = &self.key {
-            let key =
-                PrivateKeyWithHashAlg::new(key.clone(), hash_for(handle, key.algorithm()).await?);
-            if handle
-                .authenticate_publickey(self.user, key)
-                .await?
-                .success()
-            {
+            let hash = hash_for(handle, key.algorithm()).await?;
+            let key = PrivateKeyWithHashAlg::new(key.clone(), hash);
+            let outcome = handle.authenticate_publickey(self.user, key).await?;
+            if outcome.success() {
                 return Ok(());
             }
             tried.push("the key".to_owned());
         }
         if let Some(password) = self.password {
-            if handle
-                .authenticate_password(self.user, password)
-                .await?
-                .success()
-                || self.answer(handle, password).await?
-            {
+            let outcome = handle.authenticate_password(self.user, password).await?;
+            if outcome.success() || self.answer_prompts(handle, password).await? {
                 return Ok(());
             }
             tried.push("the password".to_owned());
@@ -91,7 +91,7 @@ impl<'a> Credentials<'a> {
         )))
     }
 
-    async fn answer(&self, handle: &mut Handle<Verifier>, password: &str) -> Result<bool> {
+    async fn answer_prompts(&self, handle: &mut Handle<Verifier>, password: &str) -> Result<bool> {
         let mut reply = handle
             .authenticate_keyboard_interactive_start(self.user, None)
             .await?;
@@ -130,9 +130,8 @@ impl<'a> Credentials<'a> {
 
 /// Only RSA signatures have a choice of hash.
 async fn hash_for(handle: &Handle<Verifier>, algorithm: Algorithm) -> Result<Option<HashAlg>> {
-    Ok(if algorithm.is_rsa() {
-        handle.best_supported_rsa_hash().await?.flatten()
-    } else {
-        None
-    })
+    if !algorithm.is_rsa() {
+        return Ok(None);
+    }
+    Ok(handle.best_supported_rsa_hash().await?.flatten())
 }

@@ -3,13 +3,17 @@
 mod connection;
 mod copy;
 mod exec;
+mod host;
+mod host_key;
 mod login;
+mod sftp;
 
 use pulumi_provider::prelude::*;
 
 pub use copy::{CopyFile, CopyToRemote};
 
-use crate::common::{Feed, Printed, PrintedPlan, Steps, blank, random_id};
+use crate::common::{Feed, Printed, PrintedPlan, Steps, Text, imported, random_id};
+use crate::transcript::Shown;
 use connection::Connection;
 
 /// A command that runs on another machine when the resource is created, updated or deleted.
@@ -26,12 +30,28 @@ pub struct Command {
     logging: Option<Logging>,
 }
 
+impl Command {
+    async fn run(&self, cx: &Context, command: &Text, previous: &Printed) -> Result<Printed> {
+        let connection = self.connection.expose();
+        exec::run(cx, connection, &self.feed, self.shown(), command, previous).await
+    }
+
+    fn shown(&self) -> Shown {
+        match self.logging {
+            None | Some(Logging::StdoutAndStderr) => Shown::Both,
+            Some(Logging::Stdout) => Shown::Stdout,
+            Some(Logging::Stderr) => Shown::Stderr,
+            Some(Logging::None) => Shown::Neither,
+        }
+    }
+}
+
 impl Resource for Command {
     type Outputs = Printed;
 
     async fn create(&self, cx: &Context) -> Result<(String, Printed)> {
         let printed = match &self.steps.create {
-            Some(command) => exec::run(cx, self, command, &Printed::default()).await?,
+            Some(command) => self.run(cx, command, &Printed::default()).await?,
             None => Printed::default(),
         };
         Ok((random_id(cx.urn().name()), printed))
@@ -39,20 +59,20 @@ impl Resource for Command {
 
     async fn update(&self, cx: &Context, old: State<Self>) -> Result<Printed> {
         match self.steps.on_update() {
-            Some(command) => exec::run(cx, self, command, &old.outputs).await,
+            Some(command) => self.run(cx, command, &old.outputs).await,
             None => Ok(old.outputs),
         }
     }
 
     async fn delete(cx: &Context, old: State<Self>) -> Result<()> {
         if let Some(command) = &old.inputs.steps.delete {
-            exec::run(cx, &old.inputs, command, &old.outputs).await?;
+            old.inputs.run(cx, command, &old.outputs).await?;
         }
         Ok(())
     }
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
-        Ok(Some(blank(id, Self::default())))
+        Ok(Some(imported(id, Self::default())))
     }
 
     fn preview(_: &Context, plan: &CommandPlan) -> PrintedPlan {
@@ -72,12 +92,4 @@ enum Logging {
     StdoutAndStderr,
     /// Neither.
     None,
-}
-
-/// Gives up on `work` when the user interrupts or the timeout passes.
-async fn unless_cancelled<T>(cx: &Context, work: impl Future<Output = Result<T>>) -> Result<T> {
-    cx.cancellation_token()
-        .run_until_cancelled(work)
-        .await
-        .unwrap_or_else(|| Err(Error::new("interrupted")))
 }
