@@ -1,28 +1,31 @@
-//! A proxy on loopback between a plugin and the API server, which spoils the requests that a test chooses.
+//! A proxy on loopback between a plugin and the API server, which spoils the requests that a test
+//! chooses.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::ControlPlane;
-use crate::control_plane::ring;
-use crate::listener::{Listener, Stream};
+use crate::control_plane::ControlPlane;
+use crate::listener::{Listener, Stream, read_head};
+use crate::pki::ring;
 
 /// What goes wrong with one request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// It is answered with this status, as a load balancer would, and never reaches the server.
     Refuse(u16),
-    /// It gets the 404 of a gateway in Go that has lost its route, which is also the API server's for an unknown path.
+    /// It gets the 404 of a gateway in Go that has lost its route, which is also the API server's
+    /// for an unknown path.
     Unrouted,
     /// Its connection closes before it reaches the server.
     Reset,
@@ -58,6 +61,15 @@ type Rule = Box<dyn FnMut(&Asked) -> Option<Fault> + Send>;
 struct Script {
     rule: Option<Rule>,
     spoilt: usize,
+}
+
+impl Script {
+    fn fault_for(&mut self, asked: &Asked) -> Option<Fault> {
+        let rule = self.rule.as_mut()?;
+        let fault = rule(asked)?;
+        self.spoilt += 1;
+        Some(fault)
+    }
 }
 
 /// It stops listening when dropped.
@@ -117,7 +129,7 @@ impl FaultProxy {
 
     /// Asks `rule` about each request from now on, one at a time.
     pub fn follow(&self, rule: impl FnMut(&Asked) -> Option<Fault> + Send + 'static) {
-        *lock(&self.script) = Script {
+        *self.script.lock() = Script {
             rule: Some(Box::new(rule)),
             spoilt: 0,
         };
@@ -131,12 +143,8 @@ impl FaultProxy {
 
     /// How many requests the current rule has spoilt.
     pub fn spoilt(&self) -> usize {
-        lock(&self.script).spoilt
+        self.script.lock().spoilt
     }
-}
-
-fn lock(script: &Mutex<Script>) -> MutexGuard<'_, Script> {
-    script.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Upstream {
@@ -159,15 +167,11 @@ impl Upstream {
 
 fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Result<()> {
     let (asked, request) = read_request(client)?;
-    let fault = {
-        let mut script = lock(script);
-        let fault = script.rule.as_mut().and_then(|rule| rule(&asked));
-        script.spoilt += usize::from(fault.is_some());
-        fault
-    };
+    let fault = script.lock().fault_for(&asked);
     let head = |status: u16, more: &str| {
         format!(
-            "HTTP/1.1 {status} \r\nContent-Type: application/json\r\nConnection: close\r\n{more}\r\n"
+            "HTTP/1.1 {status} \r\nContent-Type: application/json\r\n\
+             Connection: close\r\n{more}\r\n"
         )
     };
     let answer = match fault {
@@ -198,11 +202,7 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
 /// One HTTP/1.1 request, marked as the last of its connection.
 fn read_request(client: &mut Stream) -> Result<(Asked, Vec<u8>)> {
     let mut reader = BufReader::new(client);
-    let head: Vec<String> = (&mut reader)
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
+    let head = read_head(&mut reader);
     let mut words = head
         .first()
         .context("no request line")?

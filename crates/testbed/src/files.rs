@@ -13,7 +13,8 @@ pub fn checkout() -> PathBuf {
         .to_owned()
 }
 
-/// A file or folder under `<checkout>/../shared`, which holds real inputs that are not ours to commit.
+/// A file or folder under `<checkout>/../shared`, which holds real inputs that are not ours to
+/// commit.
 ///
 /// When it is absent this says that the test is skipped, and the test should return:
 ///

@@ -1,18 +1,22 @@
-//! The real parts that tests run against: pinned tools, a local control plane, and stacks under the Pulumi CLI.
+//! The real parts that tests run against: pinned tools, a local control plane, and stacks under the
+//! Pulumi CLI.
 //!
-//! Everything here blocks, for plain `#[test]`s, and panics with the cause when a part cannot be set up. The crate
-//! knows the provider only as a program.
+//! Everything here blocks, for plain `#[test]`s, and panics with the cause when a part cannot be
+//! set up. The crate knows the provider only as a program.
 
+mod api;
 pub mod control_plane;
 mod faults;
 mod files;
 pub mod formats;
 mod listener;
 pub mod node;
+mod pki;
 pub mod plugin;
 mod remote;
 mod stack;
 pub mod tools;
+mod wait;
 mod which;
 
 pub use control_plane::{ControlPlane, Namespace, User, eventually};

@@ -1,5 +1,6 @@
 //! A TLS server on loopback, with a thread for each connection.
 
+use std::io::BufRead;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,20 +27,19 @@ impl Listener {
             address: socket.local_addr()?,
             stopped: Arc::default(),
         };
-        let (stopped, serve) = (listener.stopped.clone(), Arc::new(serve));
+        let stopped = listener.stopped.clone();
+        let serve = Arc::new(serve);
         thread::spawn(move || {
-            for connection in socket
-                .incoming()
-                .flatten()
-                .take_while(|_| !stopped.load(Ordering::SeqCst))
-            {
-                let (tls, serve) = (tls.clone(), serve.clone());
+            for connection in socket.incoming().flatten() {
+                if stopped.load(Ordering::SeqCst) {
+                    break;
+                }
+                let tls = tls.clone();
+                let serve = serve.clone();
                 thread::spawn(move || {
                     connection.set_nodelay(true)?;
-                    serve(&mut StreamOwned::new(
-                        ServerConnection::new(tls)?,
-                        connection,
-                    ))
+                    let mut stream = StreamOwned::new(ServerConnection::new(tls)?, connection);
+                    serve(&mut stream)
                 });
             }
         });
@@ -57,4 +57,10 @@ impl Drop for Listener {
         // A connection wakes the listener, which then sees the flag.
         let _ = TcpStream::connect(self.address);
     }
+}
+
+/// The request line and the headers of an HTTP/1.1 request.
+pub(crate) fn read_head(reader: impl BufRead) -> Vec<String> {
+    let lines = reader.lines().map_while(Result::ok);
+    lines.take_while(|line| !line.is_empty()).collect()
 }

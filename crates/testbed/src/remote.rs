@@ -7,10 +7,11 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::control_plane::Identity;
+use crate::pki::Identity;
 use crate::tools::Tool;
 
-/// Serves a folder's files, the Git repositories in its `git/`, and an OCI registry. It stops when dropped.
+/// Serves a folder's files, the Git repositories in its `git/`, and an OCI registry. It stops when
+/// dropped.
 pub struct Remote {
     child: Child,
     address: String,
@@ -22,19 +23,22 @@ pub struct Remote {
 impl Remote {
     /// With a user and password, every request needs them. With an identity, it speaks HTTPS.
     pub fn start(login: Option<(&str, &str)>, identity: Option<&Identity>) -> Self {
-        let [dir, keys] = [(); 2].map(|()| tempfile::tempdir().expect("create a temporary folder"));
+        let dir = tempfile::tempdir().expect("create a temporary folder");
+        let keys = tempfile::tempdir().expect("create a temporary folder");
+        let login = match login {
+            Some((user, password)) => format!("{user}:{password}"),
+            None => String::new(),
+        };
         let mut command = Command::new(Tool::Remotes.bin().join("remotes"));
-        command.arg(dir.path()).arg(
-            login
-                .map(|(user, password)| format!("{user}:{password}"))
-                .unwrap_or_default(),
-        );
-        for (name, pem) in identity
-            .into_iter()
-            .flat_map(|it| [("crt", &it.certificate_pem), ("key", &it.key_pem)])
-        {
-            fs::write(keys.path().join(name), pem).expect("write the server's identity");
-            command.arg(keys.path().join(name));
+        command.arg(dir.path()).arg(login);
+        if let Some(identity) = identity {
+            for (name, pem) in [
+                ("crt", &identity.certificate_pem),
+                ("key", &identity.key_pem),
+            ] {
+                fs::write(keys.path().join(name), pem).expect("write the server's identity");
+                command.arg(keys.path().join(name));
+            }
         }
         let mut child = command
             .stdin(Stdio::piped())

@@ -17,7 +17,10 @@ fn holds_a_resource_through_its_life() {
     let cluster = cluster.in_namespace("default");
     let mut inputs = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "data": {"key": secret("one")},
-        "metadata": {"labels": {"tier": "web"}, "annotations": {"pulumi.com/deletionPropagationPolicy": "background"}},
+        "metadata": {
+            "labels": {"tier": "web"},
+            "annotations": {"pulumi.com/deletionPropagationPolicy": "background"},
+        },
     });
     let mut settings = plugin.object("settings", &inputs);
     assert_eq!(settings.up(&inputs).unwrap().op, Op::Create);

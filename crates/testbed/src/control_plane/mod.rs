@@ -1,35 +1,30 @@
-//! A real Kubernetes control plane on loopback: etcd, kube-apiserver, kube-controller-manager and a simulated node.
+//! A real Kubernetes control plane on loopback: etcd, kube-apiserver, kube-controller-manager and a
+//! simulated node.
 //!
 //! Everything here blocks. Helpers meant for tests panic with the server's answer when it refuses.
 
-mod api;
 mod audit;
-mod pki;
 mod processes;
 mod servers;
 mod users;
 
 use std::ops::Deref;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-pub use api::{Api, Response};
+pub use crate::api::{Api, Response};
+pub use crate::pki::Identity;
+pub use crate::wait::eventually;
 pub use audit::{AuditLog, Request};
-pub use pki::Identity;
-pub(crate) use pki::ring;
 pub use users::User;
 
 use crate::node::Node;
-use servers::Servers;
-
-/// How long anything is given to happen. It is generous because the machine may be loaded.
-const PATIENCE: Duration = Duration::from_secs(240);
+use servers::{Options, Servers};
 
 /// A running control plane. It dereferences to an [`Api`] whose requests stay out of the audit log.
 ///
@@ -46,42 +41,39 @@ pub struct ControlPlane {
 /// Options for a control plane of one's own.
 #[derive(Clone, Debug, Default)]
 pub struct Builder {
-    webhooks: bool,
-    without_controllers: bool,
-    apiserver_flags: Vec<String>,
+    options: Options,
 }
 
 impl Builder {
-    /// Calls admission webhooks. Give each a loopback URL, since nothing may dial a cluster address.
+    /// Calls admission webhooks. Give each a loopback URL, since nothing may dial a cluster
+    /// address.
     pub fn with_webhooks(mut self) -> Self {
-        self.webhooks = true;
+        self.options.webhooks = true;
         self
     }
 
     /// Runs the API server alone: nothing rolls out, and foreground deletions never finish.
     pub fn without_controllers(mut self) -> Self {
-        self.without_controllers = true;
+        self.options.without_controllers = true;
         self
     }
 
     /// Adds a flag to kube-apiserver's command line.
     pub fn apiserver_flag(mut self, flag: impl Into<String>) -> Self {
-        self.apiserver_flags.push(flag.into());
+        self.options.apiserver_flags.push(flag.into());
         self
     }
 
     /// Starts the servers and waits until they work.
     pub fn start(self) -> Result<ControlPlane> {
-        let servers = Servers::start(&self)?;
+        let servers = Servers::start(&self.options)?;
         let api = servers.api().clone();
-        let node = (!self.without_controllers)
-            .then(|| {
-                Node::start(
-                    api.clone(),
-                    Arc::new(servers.pki().serving.server_config()?),
-                )
-            })
-            .transpose()?;
+        let node = if self.options.without_controllers {
+            None
+        } else {
+            let tls = Arc::new(servers.pki().serving.server_config()?);
+            Some(Node::start(api.clone(), tls)?)
+        };
         let admin = servers.user(servers::ADMIN, servers.token(servers::ADMIN))?;
         let plugin = servers.user(servers::PLUGIN, servers.token(servers::PLUGIN))?;
         Ok(ControlPlane {
@@ -96,7 +88,8 @@ impl Builder {
 }
 
 impl ControlPlane {
-    /// The control plane that all tests of this process share. Give each test its own [`namespace`](Self::namespace).
+    /// The control plane that all tests of this process share. Give each test its own
+    /// [`namespace`](Self::namespace).
     pub fn shared() -> &'static Self {
         static SHARED: OnceLock<Result<ControlPlane>> = OnceLock::new();
         SHARED
@@ -125,12 +118,32 @@ impl ControlPlane {
         &self.plugin
     }
 
+    /// A new administrator, so that one test's requests can be told from all others in the audit
+    /// log.
+    pub fn new_user(&self) -> User {
+        let everything = json!([
+            {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
+            {"nonResourceURLs": ["*"], "verbs": ["*"]},
+        ]);
+        self.limited_user(None, everything)
+    }
+
+    /// A new user who may do only what the RBAC `rules` allow, in one namespace or else everywhere.
+    pub fn limited_user(&self, namespace: Option<&str>, rules: Value) -> User {
+        let account = self.unique("user");
+        let token = users::create_account(&self.api, &account);
+        users::grant(&self.api, &account, namespace, &rules);
+        let user = self.servers.user(&users::user_name(&account), token);
+        user.expect("write the kubeconfig")
+    }
+
     /// The API server's URL, such as `https://127.0.0.1:40123`.
     pub fn address(&self) -> &str {
         self.api.address()
     }
 
-    /// The authority, in PEM, that signed the server's certificate and that the server trusts for clients.
+    /// The authority, in PEM, that signed the server's certificate and that the server trusts for
+    /// clients.
     pub fn ca_pem(&self) -> &str {
         &self.servers.pki().ca_pem
     }
@@ -143,7 +156,8 @@ impl ControlPlane {
             .expect("issue a client certificate")
     }
 
-    /// A certificate for `127.0.0.1` and `localhost`, for a server that a test runs, such as a webhook.
+    /// A certificate for `127.0.0.1` and `localhost`, for a server that a test runs, such as a
+    /// webhook.
     pub fn serving_certificate(&self) -> &Identity {
         &self.servers.pki().serving
     }
@@ -180,21 +194,14 @@ impl ControlPlane {
 
     /// Runs kubectl as an administrator and returns what it printed. Panics when it fails.
     pub fn kubectl(&self, args: &[&str]) -> String {
-        let Output {
-            status,
-            stdout,
-            stderr,
-        } = self
+        let output = self
             .kubectl_command()
             .args(args)
             .output()
             .expect("run kubectl");
-        assert!(
-            status.success(),
-            "kubectl {args:?}: {}",
-            String::from_utf8_lossy(&stderr)
-        );
-        String::from_utf8_lossy(&stdout).into_owned()
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "kubectl {args:?}: {complaint}");
+        String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
     /// A kubectl command for this control plane, for when input or a failure is wanted.
@@ -210,7 +217,8 @@ impl ControlPlane {
         command
     }
 
-    /// Kills the API server, so that connections break and new ones are refused. Stored objects stay.
+    /// Kills the API server, so that connections break and new ones are refused. Stored objects
+    /// stay.
     pub fn stop_apiserver(&self) {
         self.servers.stop_apiserver();
     }
@@ -253,26 +261,4 @@ impl Deref for Namespace {
     fn deref(&self) -> &Api {
         &self.api
     }
-}
-
-/// Polls until `probe` gives a value. Panics, naming `what` was awaited, after some minutes.
-#[track_caller]
-pub fn eventually<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
-    match poll(probe) {
-        Some(value) => value,
-        None => panic!("gave up after {PATIENCE:?} waiting for {what}"),
-    }
-}
-
-fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let start = Instant::now();
-    let mut pause = Duration::from_millis(20);
-    while start.elapsed() < PATIENCE {
-        if let Some(value) = probe() {
-            return Some(value);
-        }
-        std::thread::sleep(pause);
-        pause = (pause * 3 / 2).min(Duration::from_millis(400));
-    }
-    None
 }

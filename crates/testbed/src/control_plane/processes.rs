@@ -11,9 +11,14 @@ use anyhow::{Context, Result, bail};
 /// Waits for its input to close, then removes the directory and ends its own process group.
 const JANITOR: &str = r#"read -r _; rm -rf "$1" || rm -rf "$1"; kill -s KILL 0"#;
 
-/// A process group of its own, led by a shell that cleans up when its pipe from this process closes.
+/// How much of a server's log an error quotes.
+const LOG_LINES: usize = 15;
+
+/// A process group of its own, led by a shell that cleans up when its pipe from this process
+/// closes.
 ///
-/// Statics are never dropped and a killed test runs no code, but the kernel closes the pipe in both cases.
+/// Statics are never dropped and a killed test runs no code, but the kernel closes the pipe in both
+/// cases.
 pub(super) struct Group {
     janitor: Child,
     directory: PathBuf,
@@ -87,7 +92,7 @@ impl Process {
     pub fn log_tail(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
-        lines[lines.len().saturating_sub(15)..].join("\n")
+        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
     }
 }
 

@@ -4,17 +4,19 @@ use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
+use parking_lot::Mutex;
 use rcgen::KeyPair;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use socket2::{Domain, Socket, Type};
 
-use super::pki::Pki;
 use super::processes::{Group, Process};
-use super::{Api, Builder, User, poll};
+use super::users::User;
+use crate::api::Api;
+use crate::pki::Pki;
+use crate::wait::poll;
 
 /// The user of the testbed itself, the node and the controllers. It is not audited.
 pub(super) const ADMIN: &str = "testbed";
@@ -74,6 +76,13 @@ const CONTROLLER_FLAGS: &[&str] = &[
     "--profiling=false",
 ];
 
+#[derive(Clone, Debug, Default)]
+pub(super) struct Options {
+    pub webhooks: bool,
+    pub without_controllers: bool,
+    pub apiserver_flags: Vec<String>,
+}
+
 /// The fields drop in order: processes first, then their directory.
 pub(super) struct Servers {
     controllers: Option<Process>,
@@ -88,7 +97,7 @@ pub(super) struct Servers {
 }
 
 impl Servers {
-    pub fn start(options: &Builder) -> Result<Self> {
+    pub fn start(options: &Options) -> Result<Self> {
         let binaries = crate::tools::kubernetes();
         let group = Group::new()?;
         let pki = Pki::new()?;
@@ -108,7 +117,9 @@ impl Servers {
             format!("--secure-port={port}"),
             format!("--etcd-servers={ETCD_URL}"),
         ];
-        apiserver_flags.extend((!options.webhooks).then(|| NO_WEBHOOKS.to_owned()));
+        if !options.webhooks {
+            apiserver_flags.push(NO_WEBHOOKS.to_owned());
+        }
         apiserver_flags.extend_from_slice(&options.apiserver_flags);
         let api = Api::new(
             format!("https://127.0.0.1:{port}"),
@@ -141,12 +152,12 @@ impl Servers {
         let mut process = self.group.spawn("kube-apiserver", &mut command)?;
         self.await_path(&mut process, "/readyz")?;
         self.await_path(&mut process, "/api/v1/namespaces/default")?;
-        *lock(&self.apiserver) = Some(process);
+        *self.apiserver.lock() = Some(process);
         Ok(())
     }
 
     pub fn stop_apiserver(&self) {
-        lock(&self.apiserver).take();
+        self.apiserver.lock().take();
     }
 
     fn start_controllers(&self) -> Result<Process> {
@@ -166,16 +177,13 @@ impl Servers {
     /// Waits until the API server serves `path`, unless `process` or etcd ends first.
     fn await_path(&self, process: &mut Process, path: &str) -> Result<()> {
         let outcome = poll(|| {
-            match lock(&self.etcd)
-                .check_running()
-                .and_then(|()| process.check_running())
-            {
-                Ok(()) => self
-                    .api
-                    .send("GET", path, None)
-                    .is_ok_and(|reply| reply.code == 200)
-                    .then_some(Ok(())),
-                ended => Some(ended),
+            let etcd = self.etcd.lock().check_running();
+            if let Err(ended) = etcd.and_then(|()| process.check_running()) {
+                return Some(Err(ended));
+            }
+            match self.api.send("GET", path, None) {
+                Ok(reply) if reply.code == 200 => Some(Ok(())),
+                _ => None,
             }
         });
         outcome.unwrap_or_else(|| Err(anyhow!("{path} was never served:\n{}", process.log_tail())))
@@ -220,10 +228,6 @@ impl Servers {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// A bearer token that only those who can read the scratch directory know.
 fn token(pki: &Pki, user: &str) -> String {
     hex::encode(
@@ -234,7 +238,8 @@ fn token(pki: &Pki, user: &str) -> String {
     )
 }
 
-/// Binds a port without listening on it. The API server shares it, and nobody else is given it, even over a restart.
+/// Binds a port without listening on it. The API server shares it, and nobody else is given it,
+/// even over a restart.
 fn reserve_port() -> Result<(Socket, u16)> {
     let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
     socket.set_reuse_port(true)?;

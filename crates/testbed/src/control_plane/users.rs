@@ -8,9 +8,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::{ControlPlane, eventually};
+use crate::api::Api;
+use crate::wait::eventually;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
+
+/// Where the ServiceAccounts of new users are.
+const ACCOUNTS_NAMESPACE: &str = "kube-public";
+
+const TOKEN_SECONDS: u32 = 24 * 60 * 60;
 
 /// Someone who can reach the API server.
 #[derive(Clone, Debug)]
@@ -19,7 +25,8 @@ pub struct User {
     pub name: String,
     /// The bearer token.
     pub token: String,
-    /// A kubeconfig that holds the token and the authority. Its context, cluster and user are all named `testbed`.
+    /// A kubeconfig that holds the token and the authority. Its context, cluster and user are all
+    /// named `testbed`.
     pub kubeconfig: PathBuf,
 }
 
@@ -57,80 +64,56 @@ impl User {
     }
 }
 
-impl ControlPlane {
-    /// A new administrator, so that one test's requests can be told from all others in the audit log.
-    pub fn new_user(&self) -> User {
-        let everything = json!([
-            {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
-            {"nonResourceURLs": ["*"], "verbs": ["*"]},
-        ]);
-        self.limited_user(None, everything)
+/// The name by which the API server knows the holder of an account's token.
+pub(super) fn user_name(account: &str) -> String {
+    format!("system:serviceaccount:{ACCOUNTS_NAMESPACE}:{account}")
+}
+
+/// Creates a ServiceAccount, and returns a token for it.
+pub(super) fn create_account(api: &Api, account: &str) -> String {
+    let api = api.in_namespace(ACCOUNTS_NAMESPACE);
+    let metadata = json!({"name": account});
+    api.create(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
+    let path = api.object_path("v1", "ServiceAccount", account) + "/token";
+    let request = json!({"spec": {"expirationSeconds": TOKEN_SECONDS}});
+    let issued = api.request("POST", &path, Some(&request)).success();
+    let token = issued["status"]["token"].as_str().expect("a token");
+    token.to_owned()
+}
+
+/// Lets an account do what `rules` allow, in one namespace or else everywhere.
+pub(super) fn grant(api: &Api, account: &str, namespace: Option<&str>, rules: &Value) {
+    let api = api.in_namespace(namespace.unwrap_or("default"));
+    let role = match namespace {
+        Some(_) => "Role",
+        None => "ClusterRole",
+    };
+    let metadata = json!({"name": account});
+    api.create(json!({"apiVersion": RBAC, "kind": role, "metadata": metadata, "rules": rules}));
+    api.create(json!({
+        "apiVersion": RBAC,
+        "kind": format!("{role}Binding"),
+        "metadata": metadata,
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role, "name": account},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": ACCOUNTS_NAMESPACE}],
+    }));
+    if rules[0]["resources"].is_array() {
+        await_permission(&api, &user_name(account), namespace, &rules[0]);
     }
+}
 
-    /// A new user who may do only what the RBAC `rules` allow, in one namespace or else everywhere.
-    pub fn limited_user(&self, namespace: Option<&str>, rules: Value) -> User {
-        let account = self.unique("user");
-        let metadata = json!({"name": account});
-        let home = self.in_namespace("kube-public");
-        home.create(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
-        let path = format!(
-            "{}/token",
-            home.object_path("v1", "ServiceAccount", &account)
-        );
-        let issued = home
-            .request(
-                "POST",
-                &path,
-                Some(&json!({"spec": {"expirationSeconds": 86_400}})),
-            )
-            .success();
-
-        let scope = self.in_namespace(namespace.unwrap_or("default"));
-        let role = if namespace.is_some() {
-            "Role"
-        } else {
-            "ClusterRole"
-        };
-        scope.create(
-            json!({"apiVersion": RBAC, "kind": role, "metadata": metadata, "rules": rules}),
-        );
-        scope.create(json!({
-            "apiVersion": RBAC,
-            "kind": format!("{role}Binding"),
-            "metadata": metadata,
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role, "name": account},
-            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": "kube-public"}],
-        }));
-
-        let name = format!("system:serviceaccount:kube-public:{account}");
-        if rules[0]["resources"].is_array() {
-            self.await_permission(&name, namespace, &rules[0]);
-        }
-        let token = issued["status"]["token"]
-            .as_str()
-            .expect("a token")
-            .to_owned();
-        self.servers
-            .user(&name, token)
-            .expect("write the kubeconfig")
-    }
-
-    /// The authorizer learns of a binding a moment after it is stored.
-    fn await_permission(&self, user: &str, namespace: Option<&str>, rule: &Value) {
-        let review = json!({"spec": {"user": user, "resourceAttributes": {
-            "namespace": namespace,
-            "group": rule["apiGroups"][0],
-            "resource": rule["resources"][0],
-            "name": rule["resourceNames"][0],
-            "verb": rule["verbs"][0],
-        }}});
-        eventually("the new user's permissions", || {
-            let verdict = self.request(
-                "POST",
-                "/apis/authorization.k8s.io/v1/subjectaccessreviews",
-                Some(&review),
-            );
-            (verdict.success()["status"]["allowed"] == true).then_some(())
-        });
-    }
+/// The authorizer learns of a binding a moment after it is stored.
+fn await_permission(api: &Api, user: &str, namespace: Option<&str>, rule: &Value) {
+    let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+    let review = json!({"spec": {"user": user, "resourceAttributes": {
+        "namespace": namespace,
+        "group": rule["apiGroups"][0],
+        "resource": rule["resources"][0],
+        "name": rule["resourceNames"][0],
+        "verb": rule["verbs"][0],
+    }}});
+    eventually("the new user's permissions", || {
+        let verdict = api.request("POST", path, Some(&review)).success();
+        (verdict["status"]["allowed"] == true).then_some(())
+    });
 }

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{FATE, Next, image, items, path_of, write_status};
-use crate::control_plane::Api;
+use super::fate::{FATE, image};
+use super::objects::{items, path_of, write_status};
+use super::reconcile::Next;
+use crate::api::Api;
 
 /// From a range reserved for documentation. Nothing dials it.
 const ADDRESS: &str = "192.0.2.1";

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{FATE, text};
+use super::objects::text;
+
+/// The annotation that overrides an object's fate. Its value is an image name.
+pub const FATE: &str = "testbed/fate";
 
 /// Images that choose a container's fate. Each also works with any tag, and in an init container.
 pub mod image {
@@ -24,7 +27,8 @@ pub mod image {
     pub const CONFIG_ERROR: &str = "testbed/config-error";
     /// Makes its pod fit no node.
     pub const UNSCHEDULABLE: &str = "testbed/unschedulable";
-    /// Is not a valid name. Neither is any other with a space, or a capital letter in its repository.
+    /// Is not a valid name. Neither is any other with a space, or a capital letter in its
+    /// repository.
     pub const INVALID_NAME: &str = "testbed/Invalid";
 }
 

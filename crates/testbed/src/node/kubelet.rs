@@ -1,9 +1,14 @@
-//! The status that a kubelet would report for a scheduled pod, with the reasons and messages of a real one.
+//! The status that a kubelet would report for a scheduled pod, with the reasons and messages of a
+//! real one.
+
+use std::net::Ipv4Addr;
 
 use serde_json::{Value, json};
 
 use super::fate::Fate;
-use super::{items, text};
+use super::objects::{items, text};
+
+const POD_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 128, 0, 0);
 
 /// What a container is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +86,11 @@ fn conditions(pod: &Value, phase: &str, init: &[Value], main: &[Value]) -> Value
             .filter(|it| it["ready"] != true)
             .map(|it| text(&it["name"]))
             .collect();
-        let mut condition = json!({"type": kind, "status": "True", "lastTransitionTime": pod["metadata"]["creationTimestamp"]});
+        let mut condition = json!({
+            "type": kind,
+            "status": "True",
+            "lastTransitionTime": pod["metadata"]["creationTimestamp"],
+        });
         if !lagging.is_empty() {
             condition["status"] = "False".into();
             condition["reason"] = reason.into();
@@ -110,10 +119,17 @@ fn conditions(pod: &Value, phase: &str, init: &[Value], main: &[Value]) -> Value
 
 /// A container with no `role` yet is waiting for the init containers before it.
 fn container_status(pod: &Value, container: &Value, role: Option<Role>, age: i64) -> Value {
-    let (name, image) = (text(&container["name"]), text(&container["image"]));
+    let name = text(&container["name"]);
+    let image = text(&container["image"]);
     let time = &pod["metadata"]["creationTimestamp"];
-    let waiting = |reason: &str, message: Option<String>| json!({"waiting": {"reason": reason, "message": message}});
-    let exited = |code: i32, reason: &str| json!({"terminated": {"exitCode": code, "reason": reason, "startedAt": time, "finishedAt": time}});
+    let exited = |code: i32, reason: &str| {
+        json!({"terminated": {
+            "exitCode": code,
+            "reason": reason,
+            "startedAt": time,
+            "finishedAt": time,
+        }})
+    };
     let running = json!({"running": {"startedAt": time}});
 
     let mut status = json!({"name": name, "image": image, "imageID": "", "restartCount": 0});
@@ -143,9 +159,14 @@ fn container_status(pod: &Value, container: &Value, role: Option<Role>, age: i64
     status
 }
 
+fn waiting(reason: &str, message: Option<String>) -> Value {
+    json!({"waiting": {"reason": reason, "message": message}})
+}
+
 fn invalid_name(image: &str) -> String {
     format!(
-        "Failed to apply default image tag \"{image}\": couldn't parse image name \"{image}\": invalid reference format"
+        "Failed to apply default image tag \"{image}\": couldn't parse image name \"{image}\": \
+         invalid reference format"
     )
 }
 
@@ -173,5 +194,5 @@ fn address(pod: &Value) -> String {
         .get(..6)
         .and_then(|digits| u32::from_str_radix(digits, 16).ok())
         .unwrap_or(1);
-    std::net::Ipv4Addr::from(0x0a80_0000 | bits).to_string()
+    Ipv4Addr::from(POD_NETWORK.to_bits() | bits).to_string()
 }

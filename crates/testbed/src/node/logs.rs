@@ -1,6 +1,6 @@
 //! The kubelet's log endpoint, which the API server calls on loopback.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufReader, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
@@ -8,20 +8,19 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::fate::Fate;
-use super::{LOG, items, text};
-use crate::control_plane::Api;
-use crate::listener::Stream;
+use super::objects::{items, text};
+use crate::api::Api;
+use crate::listener::{Stream, read_head};
+
+/// The environment variable that holds a container's log, as a literal or from a Secret.
+pub const LOG: &str = "TESTBED_LOG";
 
 const CRASH_LOG: &str =
     "starting server\nconnecting to the database at db:5432\nfatal: connection refused\n";
 const ORDINARY_LOG: &str = "starting server\n";
 
 pub(super) fn serve(api: &Api, stream: &mut Stream) -> Result<()> {
-    let head: Vec<String> = BufReader::new(&mut *stream)
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
+    let head = read_head(BufReader::new(&mut *stream));
     let target = head
         .first()
         .and_then(|line| line.split(' ').nth(1))
@@ -58,13 +57,8 @@ fn answer(api: &Api, target: &str) -> Result<Vec<u8>> {
             .unwrap_or(usize::MAX)
     };
 
-    let pod = api
-        .send(
-            "GET",
-            &format!("/api/v1/namespaces/{namespace}/pods/{pod}"),
-            None,
-        )?
-        .body;
+    let pod_path = format!("/api/v1/namespaces/{namespace}/pods/{pod}");
+    let pod = api.send("GET", &pod_path, None)?.body;
     let status = named(
         &pod["status"],
         ["initContainerStatuses", "containerStatuses"],

@@ -5,8 +5,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::fate::Fate;
-use super::{NAME, Next, items, kubelet, path_of, text, volumes, write_status};
-use crate::control_plane::Api;
+use super::objects::{items, path_of, text, write_status};
+use super::reconcile::Next;
+use super::{kubelet, volumes};
+use crate::api::Api;
+
+/// The node's name.
+pub const NAME: &str = "simulated";
 
 pub(super) fn reconcile(api: &Api, pod: &Value) -> Result<Next> {
     let path = path_of("/api/v1", "pods", pod);
@@ -50,10 +55,12 @@ fn schedule(api: &Api, path: &str, pod: &Value) -> Result<Next> {
         return Ok(Next::OnChange);
     }
     if fates(pod).any(|fate| fate == Fate::Unschedulable) {
-        return refuse(api, path, pod, "1 Insufficient cpu").map(|()| Next::OnChange);
+        refuse(api, path, pod, "1 Insufficient cpu")?;
+        return Ok(Next::OnChange);
     }
     if let Some(obstacle) = volumes::obstacle(api, pod)? {
-        return refuse(api, path, pod, &obstacle).map(|()| Next::Soon);
+        refuse(api, path, pod, &obstacle)?;
+        return Ok(Next::Soon);
     }
     let metadata = json!({"name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
     let binding = json!({"metadata": metadata, "target": {"kind": "Node", "name": NAME}});
@@ -71,7 +78,12 @@ fn refuse(api: &Api, path: &str, pod: &Value, obstacle: &str) -> Result<()> {
         "0/1 nodes are available: {obstacle}. \
          preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling."
     );
-    let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+    let condition = json!({
+        "type": "PodScheduled",
+        "status": "False",
+        "reason": "Unschedulable",
+        "message": message,
+    });
     let status = json!({"conditions": [condition]});
     if contains(&pod["status"], &status) {
         return Ok(());
@@ -115,12 +127,9 @@ fn warn(
         "count": 1,
         "lastTimestamp": format!("{:.0}", Timestamp::now()),
     });
-    api.send(
-        "POST",
-        &format!("/api/v1/namespaces/{}/events", text(&metadata["namespace"])),
-        Some(&event),
-    )
-    .map(drop)
+    let path = format!("/api/v1/namespaces/{}/events", text(&metadata["namespace"]));
+    api.send("POST", &path, Some(&event))?;
+    Ok(())
 }
 
 fn fates(pod: &Value) -> impl Iterator<Item = Fate> {

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Next, items, text};
-use crate::control_plane::Api;
+use super::objects::{items, text};
+use super::reconcile::Next;
+use crate::api::Api;
 
 pub(super) fn reconcile(api: &Api, claim: &Value) -> Result<Next> {
     provision(api, claim, false)?;
@@ -35,7 +36,8 @@ pub(super) fn obstacle(api: &Api, pod: &Value) -> Result<Option<String>> {
 }
 
 fn provision(api: &Api, claim: &Value, has_consumer: bool) -> Result<()> {
-    let (metadata, spec) = (&claim["metadata"], &claim["spec"]);
+    let metadata = &claim["metadata"];
+    let spec = &claim["spec"];
     if !text(&spec["volumeName"]).is_empty()
         || !is_served(api, &spec["storageClassName"], has_consumer)?
     {
@@ -48,25 +50,24 @@ fn provision(api: &Api, claim: &Value, has_consumer: bool) -> Result<()> {
             "accessModes": spec["accessModes"],
             "volumeMode": spec["volumeMode"],
             "storageClassName": spec["storageClassName"],
-            "claimRef": {"namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"]},
+            "claimRef": {
+                "namespace": metadata["namespace"],
+                "name": metadata["name"],
+                "uid": metadata["uid"],
+            },
             "csi": {"driver": "simulated.testbed", "volumeHandle": metadata["uid"]},
         },
     });
-    api.send("POST", "/api/v1/persistentvolumes", Some(&volume))
-        .map(drop)
+    api.send("POST", "/api/v1/persistentvolumes", Some(&volume))?;
+    Ok(())
 }
 
 fn is_served(api: &Api, class: &Value, has_consumer: bool) -> Result<bool> {
     let Some(name) = class.as_str() else {
         return Ok(true);
     };
-    let class = api
-        .send(
-            "GET",
-            &format!("/apis/storage.k8s.io/v1/storageclasses/{name}"),
-            None,
-        )?
-        .body;
+    let path = format!("/apis/storage.k8s.io/v1/storageclasses/{name}");
+    let class = api.send("GET", &path, None)?.body;
     let provisions = class["provisioner"]
         .as_str()
         .is_some_and(|name| name != "kubernetes.io/no-provisioner");

@@ -1,14 +1,11 @@
-//! Installing a tool once, however many tests and processes want it at the same time.
+//! The folder that holds the tools, and what installing them needs.
 
 use std::env;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use sha2::{Digest, Sha256};
 
-use super::Tool;
 use crate::files::announce;
 
 /// The folder that holds every tool.
@@ -26,7 +23,8 @@ pub fn cache_dir() -> PathBuf {
     std::path::absolute(dir).expect("the working folder exists")
 }
 
-/// Checks that these prerequisites are on `PATH`. The error says how to install each one that is not.
+/// Checks that these prerequisites are on `PATH`. The error says how to install each one that is
+/// not.
 pub fn require(programs: &[&str]) -> Result<()> {
     let path = env::var_os("PATH").unwrap_or_default();
     let missing = programs
@@ -45,60 +43,14 @@ fn remedy(program: &str) -> &'static str {
     match program {
         "micromamba" => {
             "It fetches Kubernetes and Pulumi. Install it with `brew install micromamba`, or as \
-             https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html says."
+             https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html \
+             says."
         }
         "go" => {
-            "It builds the tools that tests compare with. Install Go 1.26 or later from https://go.dev/dl/."
+            "It builds the tools that tests compare with. Install Go 1.26 or later from \
+             https://go.dev/dl/."
         }
         _ => "Install it.",
-    }
-}
-
-impl Tool {
-    /// The tool's folder, after installing it if this is the first need.
-    pub fn install(self) -> Result<PathBuf> {
-        let recipe = self.recipe();
-        let digest = hex::encode(&Sha256::digest(recipe.identity())[..5]);
-        let dir = cache_dir().join(format!("{}-{digest}", recipe.name));
-        // Conda environments cannot be moved, so a tool is built in place and counts only once this file exists.
-        let complete = dir.join(".complete");
-        if complete.exists() {
-            return Ok(dir);
-        }
-        require(&[recipe.prerequisite()])?;
-        let _lock = lock(recipe.name)?;
-        if !complete.exists() {
-            announce(&format!(
-                "Installing {} into {}",
-                recipe.title,
-                dir.display()
-            ));
-            let started = Instant::now();
-            if dir.exists() {
-                fs::remove_dir_all(&dir)
-                    .with_context(|| format!("cannot clear {}", dir.display()))?;
-            }
-            recipe
-                .build(&dir)
-                .with_context(|| format!("cannot install {}", recipe.title))?;
-            fs::write(&complete, "")?;
-            announce(&format!(
-                "Installed {} in {} s",
-                recipe.title,
-                started.elapsed().as_secs()
-            ));
-        }
-        Ok(dir)
-    }
-
-    /// As [`Tool::install`], but panics with the cause.
-    pub fn dir(self) -> PathBuf {
-        self.install().unwrap_or_else(|error| panic!("{error:#}"))
-    }
-
-    /// The folder of the tool's programs.
-    pub fn bin(self) -> PathBuf {
-        self.dir().join("bin")
     }
 }
 

@@ -1,29 +1,21 @@
 //! Pinned tools, each installed on first need into a cache that serves every clone.
 //!
-//! The cache is `$TESTBED_CACHE`, or else `pulumi-kubernetes-rs` in the XDG cache folder. A tool's folder is named
-//! after a digest of its recipe, so a changed pin installs afresh.
+//! The cache is `$TESTBED_CACHE`, or else `pulumi-kubernetes-rs` in the XDG cache folder. A tool's
+//! folder is named after a digest of its recipe, so a changed pin installs afresh.
 
 mod cache;
 mod recipe;
+mod tool;
+mod versions;
 
 use std::path::PathBuf;
 
 pub use cache::{cache_dir, require};
-pub use recipe::Tool;
-
-/// The release of the published Kubernetes SDKs, and so the plugin version that programs ask for.
-pub const SDK_VERSION: &str = "4.34.2";
+pub use tool::Tool;
+pub use versions::{KUBERNETES_VARIABLE, SDK_VERSION, kubernetes_minor};
 
 /// Names a released official plugin, to compare with in place of the one built from source.
 pub const ORACLE_VARIABLE: &str = "TESTBED_ORACLE";
-
-/// Names a release of Kubernetes, such as `1.21`, to test on in place of the newest.
-pub const KUBERNETES_VARIABLE: &str = "TESTBED_KUBERNETES";
-
-/// The 34 of Kubernetes 1.34, for the release that tests run on.
-pub fn kubernetes_minor() -> u32 {
-    recipe::kubernetes().0
-}
 
 /// A release of the Pulumi CLI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +69,8 @@ pub fn kustomize() -> PathBuf {
     Tool::Kustomize.bin().join("kustomize")
 }
 
-/// The official plugin: the file that [`ORACLE_VARIABLE`] names, or one built from source at about release 4.24.
+/// The official plugin: the file that [`ORACLE_VARIABLE`] names, or one built from source at about
+/// release 4.24.
 pub fn oracle() -> PathBuf {
     match std::env::var_os(ORACLE_VARIABLE) {
         Some(path) => std::fs::canonicalize(&path)

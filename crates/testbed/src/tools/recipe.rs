@@ -1,57 +1,32 @@
-//! What each tool is pinned to, and how it is built.
+//! Building a tool once, however many tests and processes want it at the same time.
 
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs, io};
+use std::time::Instant;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
 
-use super::cache::lock;
-use super::{KUBERNETES_VARIABLE, SDK_VERSION};
+use super::cache::{cache_dir, lock, require};
+use crate::files::announce;
 
-/// Something that tests need and a machine may lack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
-    /// etcd, the API server, the controller manager and kubectl.
-    Kubernetes,
-    /// Pulumi CLI 3.125 and its Python host.
-    OldCli,
-    /// Python with the SDKs and linters.
-    Python,
-    /// Node with the SDKs and TypeScript.
-    Node,
-    Helm3,
-    Helm4,
-    Kustomize,
-    /// OpenSSH, and a library that gives its server a table of users of its own.
-    OpenSsh,
-    /// The server behind [`Remote`](crate::Remote).
-    Remotes,
-    /// The checker of licences and banned crates.
-    CargoDeny,
-    /// Pulumi CLI 3.277.
-    Cli,
-    /// The official provider.
-    Oracle,
-    /// Pulumi's YAML language host.
-    YamlHost,
-    /// Pulumi's schema binder and SDK generators, as the program `generate-sdks`.
-    Generators,
-}
+/// How much of the digest of a recipe goes into the name of its folder.
+const DIGEST_BYTES: usize = 5;
 
 pub(super) struct Recipe {
     pub name: &'static str,
     pub title: &'static str,
-    source: Source,
+    pub source: Source,
     /// Files under `pins/`, written to the tool's `src` folder before it is built.
-    pins: &'static [(&'static str, &'static str)],
+    pub pins: &'static [(&'static str, &'static str)],
     /// Runs after the Conda packages are in place, or before the Go build.
-    extra: fn(&Path) -> Result<()>,
+    pub extra: fn(&Path) -> Result<()>,
 }
 
+/// Its `Debug` form is part of a recipe's identity, so renaming anything here rebuilds every tool.
 #[derive(Debug)]
-enum Source {
+pub(super) enum Source {
     Conda(&'static [&'static str]),
     Go {
         package: &'static str,
@@ -60,182 +35,40 @@ enum Source {
     },
 }
 
-macro_rules! pins {
-    ($dir:literal: $($file:literal),+) => {
-        &[$(($file, include_str!(concat!("../../pins/", $dir, "/", $file)))),+]
-    };
-}
-
-impl Tool {
-    /// Every tool, the quickest first.
-    pub const ALL: [Tool; 14] = [
-        Tool::Kubernetes,
-        Tool::OldCli,
-        Tool::Python,
-        Tool::Node,
-        Tool::Helm3,
-        Tool::Helm4,
-        Tool::Kustomize,
-        Tool::OpenSsh,
-        Tool::Remotes,
-        Tool::CargoDeny,
-        Tool::Cli,
-        Tool::Oracle,
-        Tool::YamlHost,
-        Tool::Generators,
-    ];
-
-    pub(super) fn recipe(self) -> Recipe {
-        let recipe = |name, title, source| Recipe {
-            name,
-            title,
-            source,
-            pins: &[],
-            extra: |_| Ok(()),
-        };
-        let conda = |name, title, packages| recipe(name, title, Source::Conda(packages));
-        match self {
-            Tool::Kubernetes if kubernetes().0 == 28 => Recipe {
-                pins: pins!("kubernetes-1.28": "go.mod", "go.sum"),
-                extra: build_servers,
-                ..conda(
-                    "kubernetes",
-                    "Kubernetes 1.28 (a Go build of about 6 minutes)",
-                    kubernetes().1,
-                )
-            },
-            Tool::Kubernetes => conda("kubernetes", "Kubernetes", kubernetes().1),
-            Tool::OldCli => conda(
-                "pulumi-3.125",
-                "Pulumi 3.125",
-                &["pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0"],
-            ),
-            Tool::Python => Recipe {
-                pins: pins!("python": "requirements.txt"),
-                extra: pip_install,
-                ..conda(
-                    "python",
-                    "Python with the Pulumi SDKs",
-                    &["python=3.12", "pip"],
-                )
-            },
-            Tool::Node => Recipe {
-                pins: pins!("node": "package.json"),
-                extra: npm_install,
-                ..conda("node", "Node with the Pulumi SDKs", &["nodejs=22"])
-            },
-            Tool::Helm3 => conda("helm-3", "Helm 3", &["kubernetes-helm=3.19"]),
-            Tool::Helm4 => conda("helm-4", "Helm 4", &["kubernetes-helm=4.2.0"]),
-            Tool::Kustomize => conda("kustomize", "Kustomize", &["kustomize=5.8.1"]),
-            Tool::CargoDeny => conda("cargo-deny", "cargo-deny", &["cargo-deny=0.19.0"]),
-            Tool::Remotes => Recipe {
-                pins: pins!("remotes": "go.mod", "go.sum", "main.go"),
-                ..recipe("remotes", "a chart, OCI and Git server", REMOTES)
-            },
-            Tool::OpenSsh => conda(
-                "openssh",
-                "OpenSSH",
-                &["openssh=10.5p1", "nss_wrapper=1.1.16"],
-            ),
-            Tool::Cli => Recipe {
-                pins: pins!("cli": "go.mod", "go.sum"),
-                extra: link_python_host,
-                ..recipe(
-                    "pulumi-3.277",
-                    "Pulumi 3.277 (a Go build of about 7 minutes)",
-                    CLI,
-                )
-            },
-            Tool::Oracle => Recipe {
-                pins: pins!("oracle": "go.mod", "go.sum", "main.go"),
-                extra: copy_oracle_data,
-                ..recipe(
-                    "oracle",
-                    "the official provider (a Go build of about 12 minutes)",
-                    ORACLE,
-                )
-            },
-            Tool::YamlHost => Recipe {
-                pins: pins!("yaml": "go.mod", "go.sum"),
-                ..recipe(
-                    "yaml-host",
-                    "Pulumi's YAML host (a Go build of about 3 minutes)",
-                    YAML_HOST,
-                )
-            },
-            Tool::Generators => Recipe {
-                pins: pins!("generators": "go.mod", "go.sum", "main.go"),
-                ..recipe(
-                    "generators",
-                    "Pulumi's SDK generators (a Go build on the CLI's dependencies)",
-                    GENERATORS,
-                )
-            },
-        }
-    }
-}
-
-/// Each minor release of Kubernetes that tests can run on, with its packages. The default is first.
-const KUBERNETES: [(u32, &[&str]); 3] = [
-    (
-        34,
-        &[
-            "etcd=3.4.16",
-            "kubernetes-server=1.34.3",
-            "kubernetes-client=1.34.3",
-        ],
-    ),
-    (28, &["etcd=3.4.16", "kubernetes-client=1.29.4"]),
-    (
-        21,
-        &[
-            "etcd=3.4.16",
-            "kubernetes-server=1.21.2",
-            "kubernetes-client=1.21.2",
-        ],
-    ),
-];
-
-/// The release that [`KUBERNETES_VARIABLE`] chooses.
-pub(super) fn kubernetes() -> (u32, &'static [&'static str]) {
-    let Ok(asked) = env::var(KUBERNETES_VARIABLE) else {
-        return KUBERNETES[0];
-    };
-    let names = KUBERNETES.map(|(minor, _)| format!("1.{minor}"));
-    let found = names.iter().position(|name| *name == asked);
-    KUBERNETES[found
-        .unwrap_or_else(|| panic!("there is no pin of Kubernetes {asked}; choose from {names:?}"))]
-}
-
-const REMOTES: Source = Source::Go {
-    package: ".",
-    program: "remotes",
-    ldflags: "-s -w",
-};
-const CLI: Source = Source::Go {
-    package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-    program: "pulumi",
-    ldflags: "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v3.277.0",
-};
-const ORACLE: Source = Source::Go {
-    package: ".",
-    program: "pulumi-resource-kubernetes",
-    ldflags: "-s -w -X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=4.34.2",
-};
-const YAML_HOST: Source = Source::Go {
-    package: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
-    program: "pulumi-language-yaml",
-    ldflags: "-s -w",
-};
-const GENERATORS: Source = Source::Go {
-    package: ".",
-    program: "generate-sdks",
-    ldflags: "-s -w",
-};
-
 impl Recipe {
+    /// The tool's folder, after building it if this is the first need.
+    pub fn install(&self) -> Result<PathBuf> {
+        let digest = hex::encode(&Sha256::digest(self.identity())[..DIGEST_BYTES]);
+        let dir = cache_dir().join(format!("{}-{digest}", self.name));
+        // Conda environments cannot be moved, so a tool is built in place and counts only once this
+        // file exists.
+        let complete = dir.join(".complete");
+        if complete.exists() {
+            return Ok(dir);
+        }
+        require(&[self.prerequisite()])?;
+        let _lock = lock(self.name)?;
+        if !complete.exists() {
+            announce(&format!("Installing {} into {}", self.title, dir.display()));
+            let started = Instant::now();
+            if dir.exists() {
+                fs::remove_dir_all(&dir)
+                    .with_context(|| format!("cannot clear {}", dir.display()))?;
+            }
+            self.build(&dir)
+                .with_context(|| format!("cannot install {}", self.title))?;
+            fs::write(&complete, "")?;
+            announce(&format!(
+                "Installed {} in {} s",
+                self.title,
+                started.elapsed().as_secs()
+            ));
+        }
+        Ok(dir)
+    }
+
     /// Text that changes whenever a pin does.
-    pub fn identity(&self) -> String {
+    fn identity(&self) -> String {
         self.pins
             .iter()
             .fold(format!("{:?}", self.source), |text, (_, contents)| {
@@ -243,14 +76,14 @@ impl Recipe {
             })
     }
 
-    pub fn prerequisite(&self) -> &'static str {
+    fn prerequisite(&self) -> &'static str {
         match self.source {
             Source::Conda(_) => "micromamba",
             Source::Go { .. } => "go",
         }
     }
 
-    pub fn build(&self, dir: &Path) -> Result<()> {
+    fn build(&self, dir: &Path) -> Result<()> {
         if let Source::Conda(packages) = self.source {
             conda_create(dir, packages)?;
         }
@@ -295,104 +128,13 @@ fn conda_create(dir: &Path, packages: &[&str]) -> Result<()> {
         .args(packages))
 }
 
-fn pip_install(dir: &Path) -> Result<()> {
-    let flags = [
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--disable-pip-version-check",
-        "--root-user-action=ignore",
-        "-r",
-    ];
-    run(Command::new(dir.join("bin/python"))
-        .args(flags)
-        .arg(dir.join("src/requirements.txt"))
-        .env("PYTHONNOUSERSITE", "1"))
-}
-
-fn npm_install(dir: &Path) -> Result<()> {
-    fs::copy(dir.join("src/package.json"), dir.join("package.json"))?;
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(
-        [dir.join("bin")]
-            .into_iter()
-            .chain(env::split_paths(&inherited)),
-    )?;
-    // The Kubernetes SDK's install script would download the official plugin.
-    let flags = [
-        "install",
-        "--ignore-scripts",
-        "--no-audit",
-        "--no-fund",
-        "--no-update-notifier",
-        "--loglevel=error",
-    ];
-    run(Command::new(dir.join("bin/npm"))
-        .args(flags)
-        .current_dir(dir)
-        .env("PATH", path))
-}
-
-/// Builds the servers of Kubernetes 1.28, which report the version that the linker gives them.
-fn build_servers(dir: &Path) -> Result<()> {
-    let version = ["gitVersion=v1.28.15", "gitMajor=1", "gitMinor=28"];
-    let ldflags = version
-        .map(|part| format!(" -X k8s.io/component-base/version.{part}"))
-        .concat();
-    run(go(&dir.join("src")).args([
-        "build",
-        "-ldflags",
-        &format!("-s -w{ldflags}"),
-        "-o",
-        "../bin/",
-        "tool",
-    ]))
-}
-
-/// The current Python host is not published as a Go module, and the old one serves the current CLI.
-fn link_python_host(dir: &Path) -> Result<()> {
-    let old = Tool::OldCli.install()?.join("bin");
-    for program in ["pulumi-language-python", "pulumi-language-python-exec"] {
-        symlink(old.join(program), dir.join("bin").join(program))?;
-    }
-    Ok(())
-}
-
-fn copy_oracle_data(dir: &Path) -> Result<()> {
-    let src = dir.join("src");
-    let data = module_dir(&src, "github.com/pulumi/pulumi-kubernetes/provider/v4")?
-        .join("cmd/pulumi-resource-kubernetes");
-    let mut schema: serde_json::Value =
-        serde_json::from_slice(&fs::read(data.join("schema.json"))?)?;
-    schema["version"] = SDK_VERSION.into();
-    fs::write(src.join("schema.json"), schema.to_string())?;
-    fs::write(
-        src.join("terraform-mapping.json"),
-        fs::read(data.join("terraform-mapping.json"))?,
-    )?;
-    Ok(())
-}
-
-fn module_dir(src: &Path, module: &str) -> Result<PathBuf> {
-    let output = go(src)
-        .args(["mod", "download", "-json", module])
-        .stderr(Stdio::inherit())
-        .output()?;
-    let answer: serde_json::Value = serde_json::from_slice(&output.stdout)?;
-    answer["Dir"]
-        .as_str()
-        .map(PathBuf::from)
-        .with_context(|| format!("cannot download {module}: {}", answer["Error"]))
-}
-
-fn go(dir: &Path) -> Command {
+pub(super) fn go(dir: &Path) -> Command {
     let mut command = Command::new("go");
     command.current_dir(dir).env("GOWORK", "off");
     command
 }
 
-fn run(command: &mut Command) -> Result<()> {
+pub(super) fn run(command: &mut Command) -> Result<()> {
     let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
     let status =
         status.with_context(|| format!("cannot start {}", command.get_program().display()))?;

@@ -22,20 +22,16 @@ pub struct Identity {
 impl Identity {
     /// TLS settings for a server that presents this certificate.
     pub fn server_config(&self) -> Result<rustls::ServerConfig> {
-        let chain = vec![CertificateDer::from_pem_slice(
-            self.certificate_pem.as_bytes(),
-        )?];
+        let certificate = CertificateDer::from_pem_slice(self.certificate_pem.as_bytes())?;
+        let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes())?;
         Ok(rustls::ServerConfig::builder_with_provider(ring())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(
-                chain,
-                PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes())?,
-            )?)
+            .with_single_cert(vec![certificate], key)?)
     }
 }
 
-pub(super) struct Pki {
+pub(crate) struct Pki {
     issuer: Issuer<'static, KeyPair>,
     pub ca_pem: String,
     pub serving: Identity,

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use ureq::http;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::eventually;
+use crate::pki::ring;
+use crate::wait::eventually;
 
 /// How long the head of an answer may take. The API server itself gives up after a minute.
 const ANSWER_LIMIT: Duration = Duration::from_secs(90);
@@ -33,7 +35,7 @@ struct Connection {
     agent: ureq::Agent,
     address: String,
     token: String,
-    /// The discovery entry of each apiVersion and kind seen so far.
+    /// The discovery entry of each kind seen so far, by the path of its apiVersion and its name.
     resources: Mutex<HashMap<(String, String), Value>>,
 }
 
@@ -61,11 +63,11 @@ impl Response {
 }
 
 impl Api {
-    pub(super) fn new(address: String, ca_pem: &str, token: String) -> Result<Self> {
+    pub(crate) fn new(address: String, ca_pem: &str, token: String) -> Result<Self> {
         let roots = RootCerts::new_with_certs(&[Certificate::from_pem(ca_pem.as_bytes())?]);
         let tls = TlsConfig::builder()
             .root_certs(roots)
-            .unversioned_rustls_crypto_provider(super::pki::ring())
+            .unversioned_rustls_crypto_provider(ring())
             .build();
         let config = ureq::Agent::config_builder()
             .tls_config(tls)
@@ -87,7 +89,7 @@ impl Api {
         })
     }
 
-    pub(super) fn address(&self) -> &str {
+    pub(crate) fn address(&self) -> &str {
         &self.connection.address
     }
 
@@ -126,7 +128,8 @@ impl Api {
             .success()
     }
 
-    /// Applies an object on the server as the field manager `manager`, taking over any field in conflict.
+    /// Applies an object on the server as the field manager `manager`, taking over any field in
+    /// conflict.
     #[track_caller]
     pub fn apply(&self, manager: &str, object: Value) -> Value {
         let name = object["metadata"]["name"].as_str().expect("metadata.name");
@@ -138,7 +141,8 @@ impl Api {
             .success()
     }
 
-    /// Changes an object with a JSON merge patch. A `name` such as `web/status` reaches a subresource.
+    /// Changes an object with a JSON merge patch. A `name` such as `web/status` reaches a
+    /// subresource.
     #[track_caller]
     pub fn patch(&self, api_version: &str, kind: &str, name: &str, patch: Value) -> Value {
         self.request(
@@ -149,7 +153,8 @@ impl Api {
         .success()
     }
 
-    /// Asks for an object's deletion, without waiting for it. An object that is already gone is fine.
+    /// Asks for an object's deletion, without waiting for it. An object that is already gone is
+    /// fine.
     #[track_caller]
     pub fn delete(&self, api_version: &str, kind: &str, name: &str) {
         let path = format!(
@@ -190,7 +195,8 @@ impl Api {
         self.send(method, path, body).expect("reach the API server")
     }
 
-    /// Sends a body with a content type of the caller's choice, such as that of a strategic merge patch.
+    /// Sends a body with a content type of the caller's choice, such as that of a strategic merge
+    /// patch.
     #[track_caller]
     pub fn request_as(
         &self,
@@ -217,31 +223,26 @@ impl Api {
             "api"
         };
         let base = format!("/{root}/{api_version}");
-        let key = (api_version.to_owned(), kind.to_owned());
-        let known = self
-            .connection
-            .resources
-            .lock()
-            .expect("lock")
-            .get(&key)
-            .cloned();
-        let resource = known.unwrap_or_else(|| {
-            let found = eventually(&format!("{api_version} {kind} to be served"), || {
-                self.discover(&base, kind)
-            });
-            self.connection
-                .resources
-                .lock()
-                .expect("lock")
-                .insert(key, found.clone());
-            found
-        });
+        let resource = self.resource(&base, kind);
         let plural = resource["name"].as_str().unwrap_or_default();
         if resource["namespaced"] == true {
             format!("{base}/namespaces/{}/{plural}", self.namespace)
         } else {
             format!("{base}/{plural}")
         }
+    }
+
+    /// The discovery entry of a kind.
+    fn resource(&self, base: &str, kind: &str) -> Value {
+        let key = (base.to_owned(), kind.to_owned());
+        if let Some(known) = self.connection.resources.lock().get(&key) {
+            return known.clone();
+        }
+        let found = eventually(&format!("{kind} to be served at {base}"), || {
+            self.discover(base, kind)
+        });
+        self.connection.resources.lock().insert(key, found.clone());
+        found
     }
 
     fn discover(&self, base: &str, kind: &str) -> Option<Value> {
@@ -259,30 +260,24 @@ impl Api {
     }
 
     fn collection_of(&self, object: &Value) -> String {
-        self.in_namespace(
-            object["metadata"]["namespace"]
-                .as_str()
-                .unwrap_or(&self.namespace),
-        )
-        .collection_path(
-            object["apiVersion"].as_str().expect("apiVersion"),
-            object["kind"].as_str().expect("kind"),
-        )
+        let api_version = object["apiVersion"].as_str().expect("apiVersion");
+        let kind = object["kind"].as_str().expect("kind");
+        let namespace = object["metadata"]["namespace"].as_str();
+        self.in_namespace(namespace.unwrap_or(&self.namespace))
+            .collection_path(api_version, kind)
     }
 
     /// Like [`request`](Self::request), for callers that expect the server to be away at times.
     pub(crate) fn send(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Response> {
-        read(self.open(
-            method,
-            path,
-            if method == "PATCH" { MERGE_PATCH } else { JSON },
-            body,
-        )?)
+        let media = if method == "PATCH" { MERGE_PATCH } else { JSON };
+        read(self.open(method, path, media, body)?)
     }
 
-    /// Watch events for a collection, starting with one for each object that exists, until the connection ends.
+    /// Watch events for a collection, starting with one for each object that exists, until the
+    /// connection ends.
     pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
-        // With no version the server waits for its cache to catch up, which under this etcd needs a change to the kind.
+        // With no version the server waits for its cache to catch up, which under this etcd needs a
+        // change to the kind.
         let response = self.open(
             "GET",
             &format!("{path}?watch=true&resourceVersion=0"),
