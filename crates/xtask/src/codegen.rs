@@ -13,7 +13,7 @@ type Generator = (&'static str, fn() -> Result<Vec<File>>);
 
 /// In order: a generator may read what an earlier one wrote.
 const GENERATORS: &[Generator] = &[
-    ("protobuf", crate::protobuf::generate),
+    ("protobuf", protobuf),
     ("type-table", type_table),
     ("sdk-facts", sdk_facts),
 ];
@@ -51,6 +51,11 @@ pub fn run(only: Option<&str>, check: bool) -> Result<()> {
         stale.join(", ")
     );
     Ok(())
+}
+
+fn protobuf() -> Result<Vec<File>> {
+    let code = crate::protobuf::generate()?.into_bytes();
+    Ok(vec![("crates/pulumi-provider/src/wire/generated.rs", code)])
 }
 
 fn type_table() -> Result<Vec<File>> {

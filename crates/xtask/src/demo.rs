@@ -15,14 +15,15 @@ const CLI: Cli = Cli::V3_125;
 pub fn run() -> Result<()> {
     tools::require(&["micromamba"])?;
     heading("Build the plugin, and fetch Kubernetes, Pulumi and the published Python SDK");
-    shell::build("dev", &["pulumi-resource-kubernetes"])?;
+    shell::build("dev", &[shell::KUBERNETES])?;
     for tool in [Tool::Kubernetes, Tool::OldCli, Tool::Python] {
         tool.install()?;
     }
 
     heading("Start a control plane on loopback");
     println!(
-        "etcd, the API server and the controllers are real. The pods are simulated: no container runs."
+        "etcd, the API server and the controllers are real. The pods are simulated: no \
+         container runs."
     );
     let cluster = ControlPlane::start()?;
     let stack = Stack::from_dir(

@@ -24,7 +24,8 @@ pub fn clippy() -> Result<()> {
     ]))
 }
 
-/// Advisories are left out, since they need a database from the network and change without a commit.
+/// Advisories are left out, since they need a database from the network and change without a
+/// commit.
 pub fn deny() -> Result<()> {
     run(command(Tool::CargoDeny.install()?.join("bin/cargo-deny"))
         .args(["check", "licenses", "bans", "sources"]))

@@ -11,6 +11,7 @@ mod protobuf;
 mod record;
 mod shell;
 mod test;
+mod units;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

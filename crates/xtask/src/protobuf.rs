@@ -3,8 +3,6 @@
 use anyhow::{Context, Result};
 use prost_types::FileDescriptorProto;
 
-use crate::codegen::File;
-
 const HEADER: &str = "// Run `cargo xtask codegen protobuf` after editing proto/pulumi.proto.\n";
 
 fn descriptor() -> Result<FileDescriptorProto> {
@@ -18,7 +16,7 @@ fn descriptor() -> Result<FileDescriptorProto> {
     Ok(file)
 }
 
-pub fn generate() -> Result<Vec<File>> {
+pub fn generate() -> Result<String> {
     let module = prost_build::Module::from_protobuf_package_name("pulumirpc");
     let mut config = prost_build::Config::new();
     let modules = config
@@ -26,10 +24,7 @@ pub fn generate() -> Result<Vec<File>> {
         .btree_map(["."])
         .generate(vec![(module, descriptor()?)])?;
     let code: String = modules.into_values().collect();
-    Ok(vec![(
-        "crates/pulumi-provider/src/wire/generated.rs",
-        format!("{HEADER}{code}").into_bytes(),
-    )])
+    Ok(format!("{HEADER}{code}"))
 }
 
 #[cfg(test)]
@@ -47,7 +42,8 @@ import importlib, sys
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 files = FileDescriptorSet()
 for name in 'provider resource engine plugin errors alias'.split():
-    importlib.import_module(f'pulumi.runtime.proto.{name}_pb2').DESCRIPTOR.CopyToProto(files.file.add())
+    module = importlib.import_module(f'pulumi.runtime.proto.{name}_pb2')
+    module.DESCRIPTOR.CopyToProto(files.file.add())
 sys.stdout.buffer.write(files.SerializeToString())";
 
     #[derive(Default)]
@@ -131,8 +127,9 @@ sys.stdout.buffer.write(files.SerializeToString())";
             "{}",
             String::from_utf8_lossy(&dump.stderr)
         );
-        let (mut ours, mut theirs, mut seen) =
-            (Types::default(), Types::default(), BTreeSet::new());
+        let mut ours = Types::default();
+        let mut theirs = Types::default();
+        let mut seen = BTreeSet::new();
         let file = descriptor().unwrap();
         ours.add(".pulumirpc", &file.message_type, &file.enum_type);
         for file in FileDescriptorSet::decode(&dump.stdout[..]).unwrap().file {

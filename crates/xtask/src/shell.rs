@@ -7,6 +7,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+/// The package of the Kubernetes plugin, and its program.
+pub const KUBERNETES: &str = "pulumi-resource-kubernetes";
+
 /// A command that runs at the root of the checkout.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
@@ -17,7 +20,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 /// A Cargo command.
 pub fn cargo(args: &[&str]) -> Command {
     let mut cargo = command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // `cargo run` describes this package in variables that build scripts watch, which would rebuild them.
+    // `cargo run` describes this package in variables that build scripts watch, which would rebuild
+    // them.
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| {
             name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
@@ -38,7 +42,8 @@ pub fn build(profile: &str, packages: &[&str]) -> Result<PathBuf> {
         .ancestors()
         .nth(2)
         .context("cannot find Cargo's target folder")?;
-    Ok(target.join(profile.replace("dev", "debug")))
+    let folder = if profile == "dev" { "debug" } else { profile };
+    Ok(target.join(folder))
 }
 
 /// Runs a command, showing its output, and fails if it does.
@@ -65,14 +70,17 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-/// The folders at or under `root` that hold a file whose name ends in `suffix`. Build output is skipped.
+/// The folders at or under `root` that hold a file whose name ends in `suffix`. Build output is
+/// skipped.
 pub fn folders_with(root: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for entry in fs::read_dir(root)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if !entry.file_type()?.is_dir() {
-            found.extend(name.ends_with(suffix).then(|| root.to_owned()));
+            if name.ends_with(suffix) {
+                found.push(root.to_owned());
+            }
         } else if !name.starts_with('.')
             && !["target", "node_modules", "venv"].contains(&name.as_str())
         {

@@ -106,7 +106,7 @@ pub fn sdks() -> Result<()> {
     let target = [
         "test",
         "--package",
-        "pulumi-resource-kubernetes",
+        shell::KUBERNETES,
         "--features",
         "slow-tests",
         "--test",

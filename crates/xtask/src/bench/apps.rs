@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use testbed::Stack;
 
-use super::{Rivals, Role, Scenario, Trial};
+use super::scenario::{Rivals, Scenario, python_stack};
+use super::trial::{Role, Trial};
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "apps",
@@ -21,7 +22,8 @@ const PROGRAM: &str = r#"
     for number in range(20):
         name, labels = f"app-{number}", {"app": f"app-{number}"}
         settings = k8s.core.v1.ConfigMap(name, data={"NUMBER": str(number)})
-        container = {"name": "app", "image": "nginx", "env_from": [{"config_map_ref": {"name": settings.metadata.name}}]}
+        env_from = [{"config_map_ref": {"name": settings.metadata.name}}]
+        container = {"name": "app", "image": "nginx", "env_from": env_from}
         k8s.apps.v1.Deployment(name, spec={
             "replicas": 2,
             "selector": {"match_labels": labels},
@@ -31,7 +33,7 @@ const PROGRAM: &str = r#"
 "#;
 
 fn run(trial: &mut Trial) -> Result<()> {
-    let (mut stack, namespace) = super::stack(PROGRAM);
+    let (mut stack, namespace) = python_stack(PROGRAM);
     let mut slices = Vec::new();
     trial.measure("up", &mut stack, |stack| {
         let run = stack.up();

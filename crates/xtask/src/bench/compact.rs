@@ -3,7 +3,9 @@
 use anyhow::Result;
 use testbed::Stack;
 
-use super::{Rivals, Scenario, Trial, configmaps, corpus};
+use super::scenario::{Rivals, Scenario};
+use super::trial::Trial;
+use super::{configmaps, corpus};
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "compact",

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use testbed::{Stack, Which};
 
-use super::{Rivals, Scenario, Trial};
+use super::scenario::{Rivals, Scenario, python_stack};
+use super::trial::Trial;
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "configmaps",
@@ -13,7 +14,8 @@ pub(super) const SCENARIO: Scenario = Scenario {
     run,
 };
 
-/// Its target is within 5% of the floor, and a machine's speed drifts by more in a minute. So the plugins take short turns.
+/// Its target is within 5% of the floor, and a machine's speed drifts by more in a minute. So the
+/// plugins take short turns.
 pub(super) const PREVIEW: Scenario = Scenario {
     name: "preview",
     about: "100 unchanged ConfigMaps",
@@ -39,7 +41,7 @@ const PROGRAM: &str = r#"
 "#;
 
 pub(super) fn stack(count: usize) -> Stack {
-    super::stack(PROGRAM).0.with_env("COUNT", count.to_string())
+    python_stack(PROGRAM).0.with_env("COUNT", count.to_string())
 }
 
 fn run(trial: &mut Trial) -> Result<()> {
@@ -50,14 +52,16 @@ fn run(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// The idle plugin's own state holds only inputs. On the official one's, the engine does the same work for all three.
+/// The idle plugin's own state holds only inputs. On the official one's, the engine does the same
+/// work for all three.
 fn preview(trial: &mut Trial) -> Result<()> {
     let mut stacks = std::mem::take(&mut trial.kept);
     if stacks.is_empty() {
-        stacks.extend(
-            [trial.plugin.clone(), Which::Oracle].map(|author| stack(100).with_plugin(author)),
-        );
-        stacks.iter().for_each(|stack| drop(stack.up()));
+        for author in [trial.plugin.clone(), Which::Oracle] {
+            let stack = stack(100).with_plugin(author);
+            stack.up();
+            stacks.push(stack);
+        }
     }
     for (step, stack) in ["preview", "preview of the official state"]
         .into_iter()

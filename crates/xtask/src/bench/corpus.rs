@@ -3,7 +3,8 @@
 use anyhow::Result;
 use testbed::{ControlPlane, Stack};
 
-use super::{Rivals, Scenario, Trial};
+use super::scenario::{Rivals, Scenario, python_stack};
+use super::trial::Trial;
 
 pub(super) const ARGO_CD: Scenario = Scenario {
     name: "argo-cd",
@@ -30,11 +31,9 @@ const PROGRAM: &str = r#"
 
 /// `None` if the corpus is absent.
 pub(super) fn stack(file: &str) -> Option<Stack> {
-    Some(
-        super::stack(PROGRAM)
-            .0
-            .with_env("MANIFEST", testbed::shared(&format!("corpus/{file}"))?),
-    )
+    let (stack, _) = python_stack(PROGRAM);
+    let manifest = testbed::shared(&format!("corpus/{file}"))?;
+    Some(stack.with_env("MANIFEST", manifest))
 }
 
 fn argo_cd(trial: &mut Trial) -> Result<()> {

@@ -6,7 +6,9 @@ use anyhow::{Error, Result};
 use pulumi_provider::{GetSchemaRequest, ParameterizeRequest};
 use testbed::{Plugin, block_on};
 
-use super::{Rivals, Scenario, Trial};
+use super::scenario::{Rivals, Scenario};
+use super::trial::Trial;
+use crate::units::{mebibytes, milliseconds};
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "extension",
@@ -36,17 +38,11 @@ fn run(trial: &mut Trial) -> Result<()> {
             .map_err(Error::msg)?
             .name,
     )?;
-    trial.record(
-        "from the manifest, ms",
-        started.elapsed().as_secs_f64() * 1000.0,
-    );
-    trial.record("its size, MiB", text.len() as f64 / f64::from(1 << 20));
+    trial.record("from the manifest, ms", milliseconds(started.elapsed()));
+    trial.record("its size, MiB", mebibytes(text.len() as u64));
 
     let started = Instant::now();
     schema(String::new())?;
-    trial.record(
-        "the base schema, ms",
-        started.elapsed().as_secs_f64() * 1000.0,
-    );
+    trial.record("the base schema, ms", milliseconds(started.elapsed()));
     Ok(())
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use testbed::node::{FATE, image};
 use testbed::{ControlPlane, Plugin, eventually};
 
-use super::{Rivals, Scenario, Trial};
+use super::scenario::{Rivals, Scenario};
+use super::trial::Trial;
+use crate::units::milliseconds;
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "failures",
@@ -19,7 +21,8 @@ pub(super) const SCENARIO: Scenario = Scenario {
 
 fn run(trial: &mut Trial) -> Result<()> {
     let labels = json!({"app": "web"});
-    let pod = |policy| json!({"restartPolicy": policy, "containers": [{"name": "app", "image": image::NEVER_READY}]});
+    let containers = json!([{"name": "app", "image": image::NEVER_READY}]);
+    let pod = |policy| json!({"restartPolicy": policy, "containers": containers});
     let template = json!({"metadata": {"labels": labels}, "spec": pod("Always")});
     let deployment = json!({"selector": {"matchLabels": labels}, "template": template});
     let job = json!({"backoffLimit": 0, "template": {"spec": pod("Never")}});
@@ -41,13 +44,14 @@ fn run(trial: &mut Trial) -> Result<()> {
         ),
     ] {
         let object = json!({"apiVersion": api_version, "kind": kind, "spec": spec});
-        let milliseconds = time_to_fail(trial, &object, fate)?;
-        trial.record(figure, milliseconds);
+        let elapsed = time_to_fail(trial, &object, fate)?;
+        trial.record(figure, elapsed);
     }
     Ok(())
 }
 
-/// The clock starts when the node is told to fail the pod, so a little before the failure is in the API.
+/// The clock starts when the node is told to fail the pod, so a little before the failure is in the
+/// API.
 fn time_to_fail(trial: &Trial, object: &Value, fate: &str) -> Result<f64> {
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("bench");
@@ -77,6 +81,6 @@ fn time_to_fail(trial: &Trial, object: &Value, fate: &str) -> Result<f64> {
             outcome.is_err_and(|error| error.message().contains(" failed: ")),
             "the wait did not end in a failure"
         );
-        Ok((ended - started).as_secs_f64() * 1000.0)
+        Ok(milliseconds(ended - started))
     })
 }

@@ -1,11 +1,14 @@
-//! Whether ten times the input costs ten times as much, for each way in which an input can be large.
+//! Whether ten times the input costs ten times as much, for each way in which an input can be
+//! large.
 
 use anyhow::{Context, Error, Result};
 use pulumi_provider::{GetSchemaRequest, ParameterizeRequest};
 use serde_json::{Value, json};
 use testbed::{ControlPlane, Plugin, block_on, secret};
 
-use super::{Rivals, Scenario, Trial, usage};
+use super::scenario::{Rivals, Scenario};
+use super::trial::Trial;
+use super::usage;
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "growth",
@@ -17,75 +20,78 @@ pub(super) const SCENARIO: Scenario = Scenario {
 
 type Work = fn(&Plugin, usize) -> Result<()>;
 
-/// What grows, its smaller size, and the work. The smaller size has to outlast a few samples of the CPU time.
+/// What grows, its smaller size, and the work. The smaller size has to outlast a few samples of the
+/// CPU time.
 const INPUTS: [(&str, usize, Work); 9] = [
     ("Documents in a file", 5000, documents),
     ("KiB in a ConfigMap's value", 100, |plugin, kib| {
-        live(plugin, |it| config_map(json!({"a": it.repeat(kib << 10)})))
+        lifecycle(plugin, |text| {
+            config_map(json!({"a": text.repeat(kib << 10)}))
+        })
     }),
     ("Keys in a ConfigMap", 1000, |plugin, count| {
-        live(plugin, |it| config_map(members(count, |_| it.into())))
+        lifecycle(plugin, |text| config_map(members(count, |_| text.into())))
     }),
     ("Secret values in a ConfigMap", 300, |plugin, count| {
-        live(plugin, |it| {
+        lifecycle(plugin, |text| {
             config_map(members(count, |number| {
-                secret(format!("password-{it}-{number}"))
+                secret(format!("password-{text}-{number}"))
             }))
         })
     }),
     ("Variables in a container", 300, |plugin, count| {
-        live(plugin, |it| {
+        lifecycle(plugin, |text| {
             pod_template(
                 "env",
                 count,
-                |number| json!({"name": format!("V{number}"), "value": it}),
+                |number| json!({"name": format!("V{number}"), "value": text}),
             )
         })
     }),
     ("Ports in a container", 300, |plugin, count| {
-        let port =
-            |it: &str, number| json!({"containerPort": number, "name": format!("{it}{number}")});
-        live(plugin, |it| {
-            pod_template("ports", count, |number| port(it, number))
+        lifecycle(plugin, |text| {
+            pod_template("ports", count, |number| port(text, number))
         })
     }),
     ("Levels in a CRD", 10, |plugin, depth| {
-        live(plugin, |it| crd(nested(depth, it)))
+        lifecycle(plugin, |text| crd(nested(depth, text)))
     }),
     ("Properties in a CRD", 300, |plugin, count| {
-        live(plugin, |it| crd(wide(count, it)))
+        lifecycle(plugin, |text| crd(wide(count, text)))
     }),
     ("Properties in an extension", 3000, extension),
 ];
 
 fn run(trial: &mut Trial) -> Result<()> {
-    let cluster = ControlPlane::shared();
     for (what, small, work) in INPUTS {
-        let milliseconds = |size| {
-            let config = json!({"namespace": cluster.namespace("growth").name, "enableConfigMapMutable": true});
-            let plugin = Plugin::start(trial.plugin.clone(), cluster.kubeconfig(), config);
-            let cpu = |usage: Option<usage::Usage>| {
-                usage
-                    .map(|it| it.cpu_seconds * 1000.0)
-                    .context("there is no /proc")
-            };
-            let pids = || vec![plugin.client().pid().cast_signed()];
-            // What the first request of a kind costs once would flatter the ratio.
-            work(&plugin, 1)?;
-            let before = cpu(usage::during(pids, || ()).1)?;
-            let (outcome, after) = usage::during(pids, || work(&plugin, size));
-            outcome.and(cpu(after)).map(|after| after - before)
-        };
-        let (few, many) = (milliseconds(small)?, milliseconds(small * 10)?);
-        trial.record(&format!("{what}: {small}, ms"), few);
-        trial.record(&format!("{what}: {}, ms", small * 10), many);
-        trial.record(&format!("{what}: ratio"), many / few);
+        let large = small * 10;
+        let for_small = cpu_milliseconds(trial, work, small)?;
+        let for_large = cpu_milliseconds(trial, work, large)?;
+        trial.record(&format!("{what}: {small}, ms"), for_small);
+        trial.record(&format!("{what}: {large}, ms"), for_large);
+        trial.record(&format!("{what}: ratio"), for_large / for_small);
     }
     Ok(())
 }
 
+/// The CPU time that a new plugin spends on work of this size.
+fn cpu_milliseconds(trial: &Trial, work: Work, size: usize) -> Result<f64> {
+    let cluster = ControlPlane::shared();
+    let namespace = cluster.namespace("growth");
+    let config = json!({"namespace": namespace.name, "enableConfigMapMutable": true});
+    let plugin = Plugin::start(trial.plugin.clone(), cluster.kubeconfig(), config);
+    let pids = || vec![plugin.client().pid().cast_signed()];
+    // What the first request of a kind costs once would flatter the ratio.
+    work(&plugin, 1)?;
+    let ((), before) = usage::during(pids, || ());
+    let (outcome, after) = usage::during(pids, || work(&plugin, size));
+    outcome?;
+    let (before, after) = before.zip(after).context("there is no /proc")?;
+    Ok((after.cpu_seconds - before.cpu_seconds) * 1000.0)
+}
+
 /// Creates an object, changes every value in it, refreshes it and deletes it.
-fn live(plugin: &Plugin, object: impl Fn(&str) -> Value) -> Result<()> {
+fn lifecycle(plugin: &Plugin, object: impl Fn(&str) -> Value) -> Result<()> {
     let mut resource = plugin.object("subject", &object("a"));
     for version in ["a", "b"].map(object) {
         resource
@@ -145,17 +151,27 @@ fn config_map(data: Value) -> Value {
 }
 
 fn pod_template(list: &str, count: usize, item: impl Fn(usize) -> Value) -> Value {
-    let spec = json!({"containers": [{"name": "app", "image": "nginx", list: (1..=count).map(item).collect::<Value>()}]});
+    let items: Value = (1..=count).map(item).collect();
+    let spec = json!({"containers": [{"name": "app", "image": "nginx", list: items}]});
     json!({"apiVersion": "v1", "kind": "PodTemplate", "template": {"spec": spec}})
 }
 
+fn port(name: &str, number: usize) -> Value {
+    json!({"containerPort": number, "name": format!("{name}{number}")})
+}
+
 fn leaf(description: &str) -> Value {
-    json!({"type": "object", "properties": {"text": {"type": "string", "description": description}}})
+    let text = json!({"type": "string", "description": description});
+    json!({"type": "object", "properties": {"text": text}})
 }
 
 fn nested(depth: usize, description: &str) -> Value {
-    let level = |inner| json!({"type": "object", "properties": {"inner": inner, "other": leaf(description)}});
-    (1..depth).fold(leaf(description), |inner, _| level(inner))
+    let other = leaf(description);
+    let mut schema = leaf(description);
+    for _ in 1..depth {
+        schema = json!({"type": "object", "properties": {"inner": schema, "other": other}});
+    }
+    schema
 }
 
 fn wide(count: usize, description: &str) -> Value {
@@ -168,7 +184,9 @@ fn crd(spec: Value) -> Value {
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": "wells.growth.example.test"},
         "spec": {
-            "group": "growth.example.test", "scope": "Cluster", "names": {"kind": "Well", "plural": "wells"},
+            "group": "growth.example.test",
+            "scope": "Cluster",
+            "names": {"kind": "Well", "plural": "wells"},
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
         },
     })

@@ -1,7 +1,7 @@
 //! `cargo xtask bench`: scenarios that measure our plugin beside the official one.
 //!
-//! A scenario is a file in this folder and a line in [`SCENARIOS`]. It runs several times for each plugin, and records
-//! figures in a [`Trial`]. The report gives their medians as a Markdown table.
+//! A scenario is a file in this folder and a line in [`SCENARIOS`]. It runs several times for each
+//! plugin, and records figures in a [`Trial`]. The report gives their medians as a Markdown table.
 
 mod apps;
 mod chart;
@@ -11,35 +11,24 @@ mod corpus;
 mod extension;
 mod failures;
 mod growth;
+mod scenario;
 mod startup;
 mod targets;
 mod trial;
 mod usage;
 mod yaml;
 
-use anyhow::{Result, ensure};
-use testbed::{ControlPlane, Namespace, Stack, Which};
+use std::path::Path;
 
-use crate::shell;
+use anyhow::{Result, ensure};
+use testbed::Which;
+
+use crate::shell::{self, KUBERNETES};
+use scenario::{Rivals, Scenario};
 use trial::{Role, Trial};
 
-struct Scenario {
-    name: &'static str,
-    about: &'static str,
-    rivals: Rivals,
-    /// How many times it runs for each plugin.
-    rounds: usize,
-    run: fn(&mut Trial) -> Result<()>,
-}
-
-/// The other plugins that can run a scenario.
-#[derive(Clone, Copy, PartialEq)]
-enum Rivals {
-    None,
-    Official,
-    /// The official one, and the one that does nothing.
-    Both,
-}
+/// The plugin that does nothing.
+const IDLE: &str = "idle-plugin";
 
 const SCENARIOS: &[Scenario] = &[
     startup::SCENARIO,
@@ -62,7 +51,8 @@ pub fn list() {
     }
 }
 
-/// Runs these scenarios, or `all`. With `quick` each runs once, on a debug build, only to show that it works.
+/// Runs these scenarios, or `all`. With `quick` each runs once, on a debug build, only to show that
+/// it works.
 pub fn run(names: &[String], quick: bool) -> Result<()> {
     for name in names.iter().filter(|name| **name != "all") {
         let is_known = SCENARIOS.iter().any(|scenario| scenario.name == *name);
@@ -72,40 +62,14 @@ pub fn run(names: &[String], quick: bool) -> Result<()> {
         );
     }
     testbed::tools::require(&["micromamba", "go"])?;
-    let [ours, idle] = ["pulumi-resource-kubernetes", "idle-plugin"];
-    let built = shell::build(if quick { "dev" } else { "release" }, &[ours, idle])?;
+    let profile = if quick { "dev" } else { "release" };
+    let built = shell::build(profile, &[KUBERNETES, IDLE])?;
     let all = names.iter().any(|name| name == "all");
     let mut results = Vec::new();
-    for scenario in SCENARIOS
-        .iter()
-        .filter(|scenario| all || names.iter().any(|name| name == scenario.name))
-    {
-        let mut trials = vec![Trial::new(Role::Ours, Which::At(built.join(ours)))];
-        trials.extend(
-            (scenario.rivals != Rivals::None).then(|| Trial::new(Role::Official, Which::Oracle)),
-        );
-        trials.extend(
-            (scenario.rivals == Rivals::Both)
-                .then(|| Trial::new(Role::Floor, Which::At(built.join(idle)))),
-        );
-        let rounds = if quick { 1 } else { scenario.rounds };
-        // Taking turns spreads any drift in the machine's load over all plugins.
-        for round in 1..=rounds {
-            eprintln!("{}: round {round} of {rounds}", scenario.name);
-            trials.iter_mut().try_for_each(scenario.run)?;
+    for scenario in SCENARIOS {
+        if all || names.iter().any(|name| name == scenario.name) {
+            results.push((scenario.name, run_scenario(scenario, &built, quick)?));
         }
-        let method = if quick {
-            "one run of a debug build".to_owned()
-        } else {
-            format!("medians of {rounds} runs")
-        };
-        println!(
-            "\n{}: {} ({method})\n\n{}",
-            scenario.name,
-            scenario.about,
-            trial::table(&trials)
-        );
-        results.push((scenario.name, trials));
     }
     let rows = targets::judge(&results);
     if !quick && !rows.is_empty() {
@@ -121,14 +85,33 @@ pub fn run(names: &[String], quick: bool) -> Result<()> {
     Ok(())
 }
 
-/// A Python program in a new namespace of the shared control plane. A trial gives it its plugin.
-fn stack(program: &str) -> (Stack, Namespace) {
-    let cluster = ControlPlane::shared();
-    let namespace = cluster.namespace("bench");
-    (
-        Stack::python(cluster.kubeconfig(), program)
-            .without_plugin()
-            .with_config("kubernetes:namespace", &namespace.name),
-        namespace,
-    )
+/// Runs a scenario with each plugin that can run it, and prints its table. Our plugins are in
+/// `built`.
+fn run_scenario(scenario: &Scenario, built: &Path, quick: bool) -> Result<Vec<Trial>> {
+    let mut trials = vec![Trial::new(Role::Ours, Which::At(built.join(KUBERNETES)))];
+    if scenario.rivals != Rivals::None {
+        trials.push(Trial::new(Role::Official, Which::Oracle));
+    }
+    if scenario.rivals == Rivals::Both {
+        trials.push(Trial::new(Role::Floor, Which::At(built.join(IDLE))));
+    }
+    let rounds = if quick { 1 } else { scenario.rounds };
+    // Taking turns spreads any drift in the machine's load over all plugins.
+    for round in 1..=rounds {
+        eprintln!("{}: round {round} of {rounds}", scenario.name);
+        for trial in &mut trials {
+            (scenario.run)(trial)?;
+        }
+    }
+    let method = if quick {
+        "one run of a debug build".to_owned()
+    } else {
+        format!("medians of {rounds} runs")
+    };
+    let table = trial::table(&trials);
+    println!(
+        "\n{}: {} ({method})\n\n{table}",
+        scenario.name, scenario.about
+    );
+    Ok(trials)
 }

@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::{ControlPlane, Plugin};
 
-use super::{Rivals, Scenario, Trial};
+use super::scenario::{Rivals, Scenario};
+use super::trial::Trial;
+use crate::units::{mebibytes, milliseconds};
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "startup",
@@ -28,11 +30,11 @@ fn run(trial: &mut Trial) -> Result<()> {
             .object("settings", &settings)
             .preview(&settings)
             .map_err(anyhow::Error::msg)?;
-        trial.record("wall time, ms", started.elapsed().as_secs_f64() * 1000.0);
+        trial.record("wall time, ms", milliseconds(started.elapsed()));
     }
     trial.record(
         "binary, MiB",
-        trial.plugin.path().metadata()?.len() as f64 / f64::from(1 << 20),
+        mebibytes(trial.plugin.path().metadata()?.len()),
     );
     Ok(())
 }

@@ -14,88 +14,105 @@ enum Limit {
 
 use Limit::{Fixed, Fraction, TimesFloor, TimesOwn};
 
-/// A title, a scenario, one of its figures, and the limit.
-const TARGETS: &[(&str, &str, &str, Limit)] = &[
-    (
-        "Start to first previewed Create, ms",
-        "startup",
-        "wall time, ms",
-        Fraction(10.0),
-    ),
-    ("20 apps: up, s", "apps", "up: wall time, s", Fraction(5.0)),
-    (
-        "Argo CD: up, s",
-        "argo-cd",
-        "up: wall time, s",
-        Fraction(2.0),
-    ),
-    (
-        "100 ConfigMaps: peak memory, MiB",
-        "configmaps",
-        "up: plugin peak memory, MiB",
-        Fraction(12.0),
-    ),
-    (
-        "100 ConfigMaps: preview, s",
-        "preview",
-        "preview: wall time, s",
-        TimesFloor(1.05),
-    ),
-    (
-        "The same, on the official state, s",
-        "preview",
-        "preview of the official state: wall time, s",
-        TimesFloor(1.05),
-    ),
-    (
-        "100 ConfigMaps: requests to refresh",
-        "configmaps",
-        "refresh: API requests",
-        Fixed(105.0),
-    ),
-    (
-        "100 ConfigMaps: requests to destroy",
-        "configmaps",
-        "destroy: API requests",
-        Fixed(210.0),
-    ),
-    (
-        "Prometheus CRDs: peak memory, MiB",
-        "prometheus",
-        "up: plugin peak memory, MiB",
-        Fraction(4.0),
-    ),
-    (
-        "Prometheus CRDs: plugin CPU in preview, s",
-        "prometheus",
-        "preview: plugin CPU, s",
-        Fraction(10.0),
-    ),
-    (
-        "Prometheus CRDs: parsing, ms",
-        "yaml",
-        "parse, ms",
-        Fixed(100.0),
-    ),
-    (
-        "Prometheus CRDs: an extension's schema, ms",
-        "extension",
-        "from the manifest, ms",
-        Fixed(300.0),
-    ),
-    (
-        "1,000 ConfigMaps: plugin CPU, s",
-        "scale",
-        "up 1000: plugin CPU, s",
-        TimesOwn("up 100: plugin CPU, s", 11.0),
-    ),
-    (
-        "1,000 ConfigMaps: peak memory, MiB",
-        "scale",
-        "up 1000: plugin peak memory, MiB",
-        Fixed(40.0),
-    ),
-    ("Binary, MiB", "startup", "binary, MiB", Fixed(20.0)),
+struct Target {
+    title: &'static str,
+    scenario: &'static str,
+    /// One of the figures that the scenario records.
+    figure: &'static str,
+    limit: Limit,
+}
+
+const TARGETS: &[Target] = &[
+    Target {
+        title: "Start to first previewed Create, ms",
+        scenario: "startup",
+        figure: "wall time, ms",
+        limit: Fraction(10.0),
+    },
+    Target {
+        title: "20 apps: up, s",
+        scenario: "apps",
+        figure: "up: wall time, s",
+        limit: Fraction(5.0),
+    },
+    Target {
+        title: "Argo CD: up, s",
+        scenario: "argo-cd",
+        figure: "up: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "100 ConfigMaps: peak memory, MiB",
+        scenario: "configmaps",
+        figure: "up: plugin peak memory, MiB",
+        limit: Fraction(12.0),
+    },
+    Target {
+        title: "100 ConfigMaps: preview, s",
+        scenario: "preview",
+        figure: "preview: wall time, s",
+        limit: TimesFloor(1.05),
+    },
+    Target {
+        title: "The same, on the official state, s",
+        scenario: "preview",
+        figure: "preview of the official state: wall time, s",
+        limit: TimesFloor(1.05),
+    },
+    Target {
+        title: "100 ConfigMaps: requests to refresh",
+        scenario: "configmaps",
+        figure: "refresh: API requests",
+        limit: Fixed(105.0),
+    },
+    Target {
+        title: "100 ConfigMaps: requests to destroy",
+        scenario: "configmaps",
+        figure: "destroy: API requests",
+        limit: Fixed(210.0),
+    },
+    Target {
+        title: "Prometheus CRDs: peak memory, MiB",
+        scenario: "prometheus",
+        figure: "up: plugin peak memory, MiB",
+        limit: Fraction(4.0),
+    },
+    Target {
+        title: "Prometheus CRDs: plugin CPU in preview, s",
+        scenario: "prometheus",
+        figure: "preview: plugin CPU, s",
+        limit: Fraction(10.0),
+    },
+    Target {
+        title: "Prometheus CRDs: parsing, ms",
+        scenario: "yaml",
+        figure: "parse, ms",
+        limit: Fixed(100.0),
+    },
+    Target {
+        title: "Prometheus CRDs: an extension's schema, ms",
+        scenario: "extension",
+        figure: "from the manifest, ms",
+        limit: Fixed(300.0),
+    },
+    Target {
+        title: "1,000 ConfigMaps: plugin CPU, s",
+        scenario: "scale",
+        figure: "up 1000: plugin CPU, s",
+        limit: TimesOwn("up 100: plugin CPU, s", 11.0),
+    },
+    Target {
+        title: "1,000 ConfigMaps: peak memory, MiB",
+        scenario: "scale",
+        figure: "up 1000: plugin peak memory, MiB",
+        limit: Fixed(40.0),
+    },
+    Target {
+        title: "Binary, MiB",
+        scenario: "startup",
+        figure: "binary, MiB",
+        limit: Fixed(20.0),
+    },
 ];
 
 /// A target that was measured.
@@ -109,60 +126,51 @@ pub(super) struct Row {
 
 /// The targets that these scenarios' trials have figures for.
 pub(super) fn judge(results: &[(&str, Vec<Trial>)]) -> Vec<Row> {
-    let row = |(title, scenario, figure, limit): &(&'static str, &str, &str, Limit)| {
-        let trials = &results.iter().find(|(name, _)| name == scenario)?.1;
-        let median = |role, figure| {
-            trials
-                .iter()
-                .find(|trial| trial.role == role)?
-                .median(figure)
-        };
-        let official = median(Role::Official, figure);
-        let (rule, limit) = match *limit {
-            Fixed(limit) => (String::new(), limit),
-            Fraction(divisor) => (format!(" (1/{divisor})"), official? / divisor),
-            TimesFloor(factor) => (
-                format!(" ({factor} × floor)"),
-                median(Role::Floor, figure)? * factor,
-            ),
-            TimesOwn(other, factor) => (
-                format!(" ({factor} × that of 100)"),
-                median(Role::Ours, other)? * factor,
-            ),
-        };
-        Some(Row {
-            title,
-            ours: median(Role::Ours, figure)?,
-            official,
-            rule,
-            limit,
-        })
+    let row = |target: &Target| {
+        let (_, trials) = results.iter().find(|(name, _)| *name == target.scenario)?;
+        judge_target(target, trials)
     };
     TARGETS.iter().filter_map(row).collect()
 }
 
-pub(super) fn table(rows: &[Row]) -> String {
-    let line = |Row {
-                    title,
-                    ours,
-                    official,
-                    rule,
-                    limit,
-                }: &Row| {
-        let (official, met) = (
-            official.map(number).unwrap_or_default(),
-            if ours <= limit { "yes" } else { "no" },
-        );
-        format!(
-            "| {title} | {} | {official} | {}{rule} | {met} |\n",
-            number(*ours),
-            number(*limit)
-        )
+fn judge_target(target: &Target, trials: &[Trial]) -> Option<Row> {
+    let median = |role, figure| {
+        let trial = trials.iter().find(|trial| trial.role == role)?;
+        trial.median(figure)
     };
-    format!(
-        "| | Ours | Official | Target | Met |\n|---|--:|--:|--:|---|\n{}",
-        rows.iter().map(line).collect::<String>()
-    )
+    let official = median(Role::Official, target.figure);
+    let limit = match target.limit {
+        Fixed(limit) => limit,
+        Fraction(divisor) => official? / divisor,
+        TimesFloor(factor) => median(Role::Floor, target.figure)? * factor,
+        TimesOwn(other, factor) => median(Role::Ours, other)? * factor,
+    };
+    let rule = match target.limit {
+        Fixed(_) => String::new(),
+        Fraction(divisor) => format!(" (1/{divisor})"),
+        TimesFloor(factor) => format!(" ({factor} × floor)"),
+        TimesOwn(_, factor) => format!(" ({factor} × that of 100)"),
+    };
+    Some(Row {
+        title: target.title,
+        ours: median(Role::Ours, target.figure)?,
+        official,
+        rule,
+        limit,
+    })
+}
+
+pub(super) fn table(rows: &[Row]) -> String {
+    let mut table = "| | Ours | Official | Target | Met |\n|---|--:|--:|--:|---|\n".to_owned();
+    for row in rows {
+        let title = row.title;
+        let ours = number(row.ours);
+        let official = row.official.map(number).unwrap_or_default();
+        let target = number(row.limit) + &row.rule;
+        let met = if row.ours <= row.limit { "yes" } else { "no" };
+        table += &format!("| {title} | {ours} | {official} | {target} | {met} |\n");
+    }
+    table
 }
 
 #[cfg(test)]

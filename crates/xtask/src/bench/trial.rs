@@ -46,9 +46,11 @@ impl Trial {
         }
     }
 
-    /// Runs a command of a stack on the shared control plane, such as [`Stack::up`], with this trial's plugin.
+    /// Runs a command of a stack on the shared control plane, such as [`Stack::up`], with this
+    /// trial's plugin.
     ///
-    /// It records the wall time, the plugin's CPU time and peak memory, and its requests to the API server.
+    /// It records the wall time, the plugin's CPU time and peak memory, and its requests to the API
+    /// server.
     pub fn measure(
         &mut self,
         step: &str,
@@ -61,7 +63,9 @@ impl Trial {
         // The first command creates the stack, which is no part of the measurement.
         stack.pulumi(&["stack", "select", "dev"]).success();
         let earlier_requests = cluster.audit().len();
-        let (started, lead_in) = (Instant::now(), OnceLock::new());
+        let started = Instant::now();
+        // The time until the first plugin starts.
+        let lead_in = OnceLock::new();
         let pids = || {
             let pids = launcher.pids();
             if !pids.is_empty() {
@@ -72,7 +76,8 @@ impl Trial {
         let (run, usage) = usage::during(pids, || command(stack));
         stack.use_plugin(self.plugin.clone());
         self.record(&format!("{step}: wall time, s"), run.elapsed.as_secs_f64());
-        // No plugin has a part in what comes before, which is most of a short command, and most of its noise.
+        // No plugin has a part in what comes before, which is most of a short command, and most of
+        // its noise.
         let rest = run
             .elapsed
             .saturating_sub(lead_in.get().copied().unwrap_or(run.elapsed));
@@ -92,12 +97,8 @@ impl Trial {
     }
 
     pub(super) fn median(&self, figure: &str) -> Option<f64> {
-        let mut samples = self
-            .figures
-            .iter()
-            .find(|(name, _)| name == figure)?
-            .1
-            .clone();
+        let (_, samples) = self.figures.iter().find(|(name, _)| name == figure)?;
+        let mut samples = samples.clone();
         samples.sort_by(f64::total_cmp);
         Some(samples[samples.len() / 2])
     }

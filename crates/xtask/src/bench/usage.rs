@@ -18,7 +18,8 @@ pub struct Usage {
     pub peak_mib: f64,
 }
 
-/// Samples the processes that `pids` lists while `work` runs. There is no usage on a system without `/proc`.
+/// Samples the processes that `pids` lists while `work` runs. There is no usage on a system without
+/// `/proc`.
 pub fn during<T>(
     pids: impl Fn() -> Vec<i32> + Send,
     work: impl FnOnce() -> T,
@@ -63,7 +64,8 @@ impl Process {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         self.peak_kib = Some(first_number(status.split_once("VmHWM:")?.1)?);
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        // Fields 14 to 17 are utime, stime, cutime and cstime. The second is a name in brackets, which may hold spaces.
+        // Fields 14 to 17 are utime, stime, cutime and cstime. The second is a name in brackets,
+        // which may hold spaces.
         let ticks: Vec<f64> = stat
             .rsplit_once(')')?
             .1
@@ -75,16 +77,19 @@ impl Process {
         let [user, system, children_user, children_system] = ticks[..] else {
             return None;
         };
-        (self.own_ticks, self.children_ticks) = (user + system, children_user + children_system);
+        self.own_ticks = user + system;
+        self.children_ticks = children_user + children_system;
         for thread in fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten() {
             let times = fs::read_to_string(thread.path().join("schedstat")).unwrap_or_default();
-            self.threads
-                .extend(first_number(&times).map(|nanoseconds| (thread.file_name(), nanoseconds)));
+            if let Some(nanoseconds) = first_number(&times) {
+                self.threads.insert(thread.file_name(), nanoseconds);
+            }
         }
         Some(())
     }
 
-    /// Ticks are rounded down, and the threads' times miss one that lived between samples, so the larger is nearer.
+    /// Ticks are rounded down, and the threads' times miss one that lived between samples, so the
+    /// larger is nearer.
     fn usage(&self) -> Option<Usage> {
         let own = (self.threads.values().sum::<f64>() / 1e9).max(self.own_ticks / TICKS_PER_SECOND);
         Some(Usage {

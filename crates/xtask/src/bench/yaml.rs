@@ -6,7 +6,9 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::Plugin;
 
-use super::{Rivals, Scenario, Trial};
+use super::scenario::{Rivals, Scenario};
+use super::trial::Trial;
+use crate::units::milliseconds;
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "yaml",
@@ -30,14 +32,15 @@ fn run(trial: &mut Trial) -> Result<()> {
         let answer = plugin
             .invoke("kubernetes:yaml:decode", &args)
             .map_err(anyhow::Error::msg)?;
-        let elapsed = started.elapsed().as_secs_f64() * 1000.0;
+        let elapsed = milliseconds(started.elapsed());
         ensure!(
             answer["result"].as_array().map_or(0, Vec::len) == objects,
             "the file has other objects than expected"
         );
         Ok(elapsed)
     };
-    // Documents without a kind are read in full and then left out of the answer. Sending the text is timed apart.
+    // Documents without a kind are read in full and then left out of the answer. Sending the text
+    // is timed apart.
     for _ in 0..PARSES {
         let sending = decode(json!({"text": "", "ignored": text}), 0)?;
         let parsing = decode(json!({"text": text.replace("\nkind: ", "\nsort: ")}), 0)?;

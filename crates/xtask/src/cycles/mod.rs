@@ -8,12 +8,14 @@
 //! There must be no cycle among files, and none among sibling modules, each taken with all that is
 //! under it.
 
+mod attributes;
 mod graph;
 mod modules;
 mod parse;
 mod resolve;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use std::fs;
 use std::path::{Path, PathBuf};

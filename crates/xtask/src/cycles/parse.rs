@@ -4,12 +4,12 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use proc_macro2::{Spacing, TokenStream, TokenTree};
-use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, Ident, Item, Lit, Meta, Token, Type, UseTree, Visibility};
+use syn::{Attribute, Ident, Item, Meta, Type, UseTree, Visibility};
 
+use super::attributes::{attributes, is_test_only, path_attribute};
 use super::modules::{Binding, Glob, Meaning, Mention, Module, ModuleId, Place, ROOT};
+use super::tokens::paths_in;
 
 /// Gives the text of a file, if there is one.
 pub type ReadFile<'a> = &'a dyn Fn(&Path) -> Option<String>;
@@ -319,112 +319,6 @@ fn idents(path: &syn::Path) -> impl Iterator<Item = &Ident> {
     path.segments.iter().map(|segment| &segment.ident)
 }
 
-/// Whatever looks like a path among tokens whose grammar only a macro knows.
-fn paths_in(tokens: TokenStream) -> Vec<Vec<Ident>> {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let mut paths = Vec::new();
-    let mut index = 0;
-    while let Some(token) = tokens.get(index) {
-        let before = &tokens[..index];
-        index += 1;
-        match token {
-            TokenTree::Group(group) => paths.extend(paths_in(group.stream())),
-            TokenTree::Ident(first) => {
-                let mut path = vec![first.clone()];
-                while let [a, b, TokenTree::Ident(next), ..] = &tokens[index..]
-                    && is_path_separator(a, b)
-                {
-                    path.push(next.clone());
-                    index += 3;
-                }
-                let is_label = path.len() == 1 && starts_with_label_mark(&tokens[index..]);
-                if !is_label && can_start_path(before, first) {
-                    paths.push(path);
-                }
-            }
-            _ => {}
-        }
-    }
-    paths
-}
-
-/// False for a field or a method, a lifetime, a macro's variable, and the rest of `<T>::name`.
-fn can_start_path(before: &[TokenTree], name: &Ident) -> bool {
-    match before {
-        [.., a, b] if is_path_separator(a, b) => false,
-        [.., a, b] if is_punct(a, '.') && is_punct(b, '.') => true,
-        [.., last] if is_punct(last, '$') => name == "crate",
-        [.., last] => !is_punct(last, '.') && !is_punct(last, '\''),
-        [] => true,
-    }
-}
-
-/// Whether the tokens start with the mark of `field: value` or `argument = value`.
-fn starts_with_label_mark(tokens: &[TokenTree]) -> bool {
-    let Some(TokenTree::Punct(mark)) = tokens.first() else {
-        return false;
-    };
-    mark.spacing() == Spacing::Alone && matches!(mark.as_char(), ':' | '=')
-}
-
-fn is_path_separator(first: &TokenTree, second: &TokenTree) -> bool {
-    is_punct(first, ':') && is_punct(second, ':')
-}
-
-fn is_punct(token: &TokenTree, wanted: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
-}
-
 fn is_private(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Inherited)
-}
-
-fn attributes(item: &Item) -> &[Attribute] {
-    match item {
-        Item::Const(item) => &item.attrs,
-        Item::Enum(item) => &item.attrs,
-        Item::Fn(item) => &item.attrs,
-        Item::Impl(item) => &item.attrs,
-        Item::Macro(item) => &item.attrs,
-        Item::Mod(item) => &item.attrs,
-        Item::Static(item) => &item.attrs,
-        Item::Struct(item) => &item.attrs,
-        Item::Trait(item) => &item.attrs,
-        Item::Type(item) => &item.attrs,
-        Item::Union(item) => &item.attrs,
-        Item::Use(item) => &item.attrs,
-        _ => &[],
-    }
-}
-
-/// The value of `#[path = "..."]`.
-fn path_attribute(attributes: &[Attribute]) -> Option<String> {
-    let attribute = attributes
-        .iter()
-        .find(|attribute| attribute.path().is_ident("path"))?;
-    let Expr::Lit(value) = &attribute.meta.require_name_value().ok()?.value else {
-        return None;
-    };
-    match &value.lit {
-        Lit::Str(path) => Some(path.value()),
-        _ => None,
-    }
-}
-
-fn is_test_only(attributes: &[Attribute]) -> bool {
-    attributes
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"))
-        .filter_map(|attribute| attribute.parse_args().ok())
-        .any(|condition| requires_test(&condition))
-}
-
-fn requires_test(condition: &Meta) -> bool {
-    match condition {
-        Meta::Path(name) => name.is_ident("test"),
-        Meta::List(list) if list.path.is_ident("all") => list
-            .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
-            .is_ok_and(|conditions| conditions.iter().any(requires_test)),
-        _ => false,
-    }
 }

@@ -41,19 +41,17 @@ pub(super) fn of(package: &str) -> Result<String> {
         text += &format!("==== {title}: {}\n\n", field("license"));
         for entry in fs::read_dir(Path::new(field("manifest_path")).with_file_name(""))? {
             let path = entry?.path();
-            let name = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .to_uppercase();
-            if path.is_file()
-                && ["LICEN", "COPYING", "NOTICE"]
-                    .iter()
-                    .any(|start| name.starts_with(start))
-            {
+            if is_licence_file(&path) {
                 text += &(String::from_utf8_lossy(&fs::read(path)?) + "\n");
             }
         }
     }
     Ok(text)
+}
+
+fn is_licence_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    let name = name.to_string_lossy().to_uppercase();
+    let starts = ["LICEN", "COPYING", "NOTICE"];
+    path.is_file() && starts.iter().any(|start| name.starts_with(start))
 }

@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use testbed::tools::{self, Tool};
 
-use crate::shell::{self, command};
+use crate::shell::{self, KUBERNETES, command};
+use crate::units::mebibytes;
 
-const KUBERNETES: &str = "pulumi-resource-kubernetes";
 const COMMAND: &str = "pulumi-resource-command";
 
 /// The programs in the full archive, each with the name of its Conda package.
@@ -80,7 +80,7 @@ fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result
     fs::write(checksums, format!("{:x}  {name}\n", Sha256::digest(&bytes)))?;
     println!(
         "{:>6.1} MiB  {}",
-        bytes.len() as f64 / f64::from(1 << 20),
+        mebibytes(bytes.len() as u64),
         file.display()
     );
     Ok(file)

@@ -6,8 +6,7 @@ use anyhow::{Result, ensure};
 use testbed::tools::{self, SDK_VERSION};
 use testbed::{ControlPlane, Stack};
 
-use super::KUBERNETES;
-use crate::shell::{self, cargo};
+use crate::shell::{self, KUBERNETES, cargo};
 
 /// `built` is the folder of the release build.
 pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
@@ -44,7 +43,8 @@ pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
     )?;
 
     println!("==> By `cargo install --git`, from the last commit");
-    let (stack, root) = (example("guestbook"), tempfile::tempdir()?);
+    let stack = example("guestbook");
+    let root = tempfile::tempdir()?;
     let mut install = cargo(&["install", "--locked", KUBERNETES, "--git"]);
     install
         .arg(format!("file://{}", testbed::checkout().display()))
