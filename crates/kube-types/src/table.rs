@@ -1,9 +1,10 @@
 //! The types of the fields of built-in kinds.
 //!
 //! They come from embedded text, which is indexed on first use and never parsed as a whole. It has
-//! a line for each Go struct:
+//! a line for each kind, which [`kinds`] reads, and one for each Go struct:
 //!
 //! ```text
+//! kind <apiVersion> <Kind> <type> <scope> <introduced> <deprecated> <removed> <successor>
 //! type <name> <field>,<shape>[,<flag>...] ...
 //! ```
 //!
