@@ -1,120 +1,128 @@
 //! Credential plugins. What one writes to stdout is a credential, so no message ever quotes it.
 
 use std::io::ErrorKind;
-use std::process::Stdio;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use plugin_support::process::{self, Cause, Options, OutputLimit};
 use serde_json::Value;
-use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use super::{Credential, header};
+use super::credential::{Credential, authorization};
 use crate::error::{Failure, FailureKind};
-use crate::kubeconfig::user::Exec;
+use crate::kubeconfig::Exec;
 use crate::transport::Identity;
 
 /// Long enough for a person to finish a login in the browser.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
-const OUTPUT_LIMIT: u64 = 1 << 20;
+/// How much of the end of stderr an error quotes, in bytes.
 const STDERR_SHOWN: usize = 4000;
 
+const OPTIONS: Options<'static> = Options {
+    label: "(credential plugin)",
+    input: None,
+    time_limit: Some(TIME_LIMIT),
+    output_limit: OutputLimit::CutAt(1 << 20),
+    stderr_wait: Duration::from_millis(200),
+    cancel: None,
+};
+
 pub(super) async fn run(plugin: &Exec) -> Result<Credential, Failure> {
-    let failed = |what: &str| {
-        Failure::new(
-            FailureKind::Credentials,
-            format!("the credential plugin `{}` {what}", plugin.command),
-        )
-    };
-    let spawned = Command::new(&plugin.command)
+    let mut command = Command::new(&plugin.command);
+    command
         .args(&plugin.args)
         .envs(plugin.env.iter().cloned())
-        .env("KUBERNETES_EXEC_INFO", plugin.info()?.to_string())
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn();
-    let mut child = spawned.map_err(|error| match error.kind() {
-        ErrorKind::NotFound => failed("was not found").with_remedy(
-            plugin
-                .install_hint
-                .as_deref()
-                .map_or("Install it, or put it on PATH", str::trim),
-        ),
-        _ => failed(&format!("could not be started: {error}")),
-    })?;
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let (out, err) = child
-        .stdout
-        .take()
-        .zip(child.stderr.take())
-        .ok_or_else(|| failed("has no output"))?;
-    let finished = tokio::time::timeout(TIME_LIMIT, async {
-        let read_stdout = async { out.take(OUTPUT_LIMIT).read_to_end(&mut stdout).await };
-        let finish =
-            async { tokio::try_join!(read_stdout, child.wait()).map(|(_, status)| status) };
-        let read_stderr = async { err.take(OUTPUT_LIMIT).read_to_end(&mut stderr).await };
-        tokio::pin!(finish, read_stderr);
-        // A browser or helper that the plugin started can hold stderr open long after the plugin is done.
-        tokio::select! {
-            _ = &mut read_stderr => finish.await,
-            status = &mut finish => {
-                let _ = tokio::time::timeout(Duration::from_millis(200), read_stderr).await;
-                status
-            }
-        }
-    });
-    let problem = match finished.await {
-        Ok(Ok(status)) if status.success() => match credential(&stdout, &plugin.api_version) {
-            Ok(credential) => return credential,
-            Err(problem) => problem.to_owned(),
-        },
-        Ok(Ok(status)) => format!("failed ({status})"),
-        Ok(Err(error)) => format!("failed ({error})"),
-        Err(_) => format!("did not finish in {} seconds", TIME_LIMIT.as_secs()),
-    };
-    let said = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(STDERR_SHOWN)..]);
-    Err(match said.trim().trim_end_matches('.') {
-        "" => failed(&problem),
-        said => failed(&format!("{problem}: {said}")),
-    })
+        .env("KUBERNETES_EXEC_INFO", plugin.info()?.to_string());
+    let output = process::run(&mut command, OPTIONS)
+        .await
+        .map_err(|unfinished| did_not_finish(plugin, &unfinished))?;
+    if !output.status.success() {
+        let problem = format!("failed ({})", output.status);
+        return Err(failure(plugin, &problem, &output.stderr));
+    }
+    let document =
+        kube_yaml::document(&String::from_utf8_lossy(&output.stdout)).unwrap_or_default();
+    match ExecCredential::read(&document, &plugin.api_version) {
+        Ok(printed) => printed.to_credential(),
+        Err(problem) => Err(failure(plugin, problem, &output.stderr)),
+    }
 }
 
-/// The outer error says how the output is malformed; the inner one, why what it holds cannot be used.
-fn credential(
-    stdout: &[u8],
-    api_version: &str,
-) -> Result<Result<Credential, Failure>, &'static str> {
-    let output = kube_yaml::document(&String::from_utf8_lossy(stdout)).unwrap_or(Value::Null);
-    if output["kind"] != "ExecCredential" {
-        return Err("did not print an ExecCredential, and nothing else");
-    }
-    if output["apiVersion"] != api_version {
-        return Err("answered with another apiVersion than the kubeconfig gives it");
-    }
-    let field = |key: &str| {
-        output["status"][key]
-            .as_str()
-            .filter(|text| !text.is_empty())
+fn did_not_finish(plugin: &Exec, unfinished: &process::Failure) -> Failure {
+    let problem = match &unfinished.cause {
+        Cause::Start(error) if error.kind() == ErrorKind::NotFound => {
+            let hint = plugin.install_hint.as_deref();
+            let remedy = hint.unwrap_or("Install it, or put it on PATH").trim();
+            return failure(plugin, "was not found", &[]).with_remedy(remedy);
+        }
+        Cause::TimedOut => format!("did not finish in {} seconds", TIME_LIMIT.as_secs()),
+        other => other.to_string(),
     };
-    let expires = field("expirationTimestamp")
-        .map(str::parse)
-        .transpose()
-        .map_err(|_| "gave an invalid expiry time")?;
-    let (token, pair) = (
-        field("token"),
-        field("clientCertificateData").zip(field("clientKeyData")),
-    );
-    if token.is_none() && pair.is_none() {
-        return Err("gave neither a token nor a certificate and key");
+    failure(plugin, &problem, &unfinished.stderr)
+}
+
+fn failure(plugin: &Exec, problem: &str, stderr: &[u8]) -> Failure {
+    let mut message = format!("the credential plugin `{}` {problem}", plugin.command);
+    let tail = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(STDERR_SHOWN)..]);
+    let said = tail.trim().trim_end_matches('.');
+    if !said.is_empty() {
+        message += &format!(": {said}");
     }
-    let identity =
-        pair.map(|(certificate, key)| Identity::from_pem(certificate.as_bytes(), key.as_bytes()));
-    Ok(identity.transpose().and_then(|identity| {
-        Ok(Credential {
-            authorization: token.map(|token| header("Bearer", token)).transpose()?,
-            identity,
+    Failure::new(FailureKind::Credentials, message)
+}
+
+/// The `status` of what a plugin printed.
+struct ExecCredential<'a> {
+    token: Option<&'a str>,
+    certificate_and_key: Option<(&'a str, &'a str)>,
+    expires: Option<Timestamp>,
+}
+
+impl<'a> ExecCredential<'a> {
+    /// The error completes the sentence "the credential plugin …".
+    fn read(document: &'a Value, api_version: &str) -> Result<Self, &'static str> {
+        if document["kind"] != "ExecCredential" {
+            return Err("did not print an ExecCredential, and nothing else");
+        }
+        if document["apiVersion"] != api_version {
+            return Err("answered with another apiVersion than the kubeconfig gives it");
+        }
+        let field = |key: &str| {
+            document["status"][key]
+                .as_str()
+                .filter(|text| !text.is_empty())
+        };
+        let expires = match field("expirationTimestamp") {
+            Some(time) => Some(time.parse().map_err(|_| "gave an invalid expiry time")?),
+            None => None,
+        };
+        let token = field("token");
+        let certificate_and_key = field("clientCertificateData").zip(field("clientKeyData"));
+        if token.is_none() && certificate_and_key.is_none() {
+            return Err("gave neither a token nor a certificate and key");
+        }
+        Ok(Self {
+            token,
+            certificate_and_key,
             expires,
         })
-    }))
+    }
+
+    fn to_credential(&self) -> Result<Credential, Failure> {
+        let identity = match self.certificate_and_key {
+            Some((certificate, key)) => {
+                Some(Identity::from_pem(certificate.as_bytes(), key.as_bytes())?)
+            }
+            None => None,
+        };
+        let authorization = match self.token {
+            Some(token) => Some(authorization("Bearer", token)?),
+            None => None,
+        };
+        Ok(Credential {
+            authorization,
+            identity,
+            expires: self.expires,
+        })
+    }
 }

@@ -5,20 +5,29 @@ use std::path::Path;
 use std::time::Duration;
 
 use base64::Engine as _;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use bytes::Bytes;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::request::Builder;
 use http_body_util::Full;
 use jiff::Timestamp;
+use plugin_support::url::Login;
 use serde_json::Value;
+use tokio::time::{Instant, timeout};
 
+use super::credential::has_passed;
+use crate::elapsed::Elapsed;
 use crate::error::{Error, Failure, FailureKind};
 use crate::kubeconfig::{Endpoint, Entry, Environment};
-use crate::request::escape;
-use crate::response::read_reply;
+use crate::percent::escape;
 use crate::transport::{Lane, Transport};
 
 const EXPIRY_MARGIN_SECONDS: i64 = 10;
 const ISSUER_LIMIT: Duration = Duration::from_secs(20);
+/// A shorter token could stand in a kubeconfig by chance, so it is not replaced there.
+const SHORTEST_SAVED_TOKEN: usize = 16;
 
+/// Either is empty if there is none.
 #[derive(Clone)]
 pub(super) struct Tokens {
     pub id: String,
@@ -26,12 +35,19 @@ pub(super) struct Tokens {
 }
 
 impl Tokens {
+    fn in_kubeconfig(config: &Entry) -> Result<Self, Failure> {
+        Ok(Self {
+            id: config.text("id-token")?.unwrap_or_default().to_owned(),
+            refresh: config.text("refresh-token")?.unwrap_or_default().to_owned(),
+        })
+    }
+
+    /// A little before the ID token's `exp` claim.
     pub fn expires(&self) -> Option<Timestamp> {
-        let claims = URL_SAFE_NO_PAD
-            .decode(self.id.split('.').nth(1)?.trim_end_matches('='))
-            .ok()?;
-        let expiry = serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64()?;
-        Timestamp::from_second((expiry as i64).saturating_sub(EXPIRY_MARGIN_SECONDS)).ok()
+        let payload = self.id.split('.').nth(1)?.trim_end_matches('=');
+        let claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(payload).ok()?).ok()?;
+        let expiry = claims["exp"].as_f64()? as i64;
+        Timestamp::from_second(expiry.saturating_sub(EXPIRY_MARGIN_SECONDS)).ok()
     }
 }
 
@@ -39,25 +55,35 @@ impl Tokens {
 pub(super) async fn current(
     config: &Entry,
     held: Option<Tokens>,
-    refused: bool,
+    is_refused: bool,
 ) -> Result<Tokens, Failure> {
-    let text = |key| {
-        config
-            .text(key)
-            .map(|text| text.unwrap_or_default().to_owned())
+    let old = match held {
+        Some(held) => held,
+        None => Tokens::in_kubeconfig(config)?,
     };
-    let old = held.unwrap_or(Tokens {
-        id: text("id-token")?,
-        refresh: text("refresh-token")?,
-    });
-    let usable = !old.id.is_empty() && old.expires().is_none_or(|at| Timestamp::now() < at);
-    match (usable, old.refresh.is_empty()) {
-        (true, cannot_renew) if cannot_renew || !refused => return Ok(old),
-        (false, true) => return Err(failed("the kubeconfig has no refresh-token")),
-        _ => {}
+    let is_unexpired = !old.id.is_empty() && !has_passed(old.expires());
+    let can_renew = !old.refresh.is_empty();
+    if is_unexpired && !(is_refused && can_renew) {
+        return Ok(old);
     }
-    let renewed = tokio::time::timeout(ISSUER_LIMIT, renew(config, &old.refresh)).await;
-    let new = renewed.map_err(|_| failed("the issuer did not answer in time"))??;
+    if !can_renew {
+        return Err(failed("the kubeconfig has no refresh-token"));
+    }
+
+    let began = Instant::now();
+    let renewed = timeout(ISSUER_LIMIT, renew(config, &old.refresh))
+        .await
+        .unwrap_or_else(|_| Err(failed("the issuer did not answer in time")));
+    tracing::debug!(
+        "OIDC token refresh: {} in {}",
+        if renewed.is_ok() {
+            "succeeded"
+        } else {
+            "failed"
+        },
+        Elapsed(began.elapsed())
+    );
+    let new = renewed?;
     if let Some(file) = &config.file {
         // As with kubectl, a kubeconfig that cannot be written does not stop the login.
         let _ = save(file, &old, &new);
@@ -72,132 +98,118 @@ fn failed(why: &str) -> Failure {
     )
 }
 
-async fn renew(config: &Entry, refresh: &str) -> Result<Tokens, Failure> {
-    let required = |key| {
-        config
-            .text(key)?
-            .ok_or_else(|| config.wrong(key, "is missing"))
+async fn renew(config: &Entry, refresh_token: &str) -> Result<Tokens, Failure> {
+    let issuer = config.required("idp-issuer-url")?.trim_end_matches('/');
+    let client_id = config.required("client-id")?;
+    let metadata_url = format!("{issuer}/.well-known/openid-configuration");
+    let metadata = send(config, &metadata_url, Builder::new(), Bytes::new()).await?;
+    let Some(token_url) = metadata["token_endpoint"].as_str() else {
+        return Err(failed("the issuer names no token endpoint"));
     };
-    let (issuer, client) = (
-        required("idp-issuer-url")?.trim_end_matches('/'),
-        required("client-id")?,
-    );
-    let metadata = call(
-        config,
-        &format!("{issuer}/.well-known/openid-configuration"),
-        None,
-        None,
-    )
-    .await?;
-    let url = metadata["token_endpoint"]
-        .as_str()
-        .ok_or_else(|| failed("the issuer names no token endpoint"))?;
-    let form = format!("grant_type=refresh_token&refresh_token={}", escape(refresh));
-    let secret = config.text("client-secret")?;
-    // Issuers differ on where they want the client's secret: in a header, or in the form.
-    let basic =
-        secret.map(|secret| STANDARD.encode(format!("{}:{}", escape(client), escape(secret))));
-    let mut answer = None;
-    if basic.is_some() {
-        answer = call(config, url, Some(form.clone()), basic).await.ok();
-    }
-    let answer = match answer {
-        Some(answer) => answer,
-        None => {
-            let secret = secret
-                .map(|secret| format!("&client_secret={}", escape(secret)))
-                .unwrap_or_default();
-            call(
-                config,
-                url,
-                Some(format!("{form}&client_id={}{secret}", escape(client))),
-                None,
-            )
-            .await?
-        }
+    let answer = redeem(config, token_url, client_id, refresh_token).await?;
+    let Some(id) = answer["id_token"].as_str() else {
+        return Err(failed("the issuer sent no ID token"));
+    };
+    let refresh = match answer["refresh_token"].as_str() {
+        None | Some("") => refresh_token,
+        Some(next) => next,
     };
     Ok(Tokens {
-        id: answer["id_token"]
-            .as_str()
-            .ok_or_else(|| failed("the issuer sent no ID token"))?
-            .to_owned(),
-        refresh: answer["refresh_token"]
-            .as_str()
-            .filter(|token| !token.is_empty())
-            .unwrap_or(refresh)
-            .to_owned(),
+        id: id.to_owned(),
+        refresh: refresh.to_owned(),
     })
 }
 
-async fn call(
+/// Trades a refresh token for new tokens.
+///
+/// Issuers differ on where they want the client's secret: in a header, or in the form.
+async fn redeem(
     config: &Entry,
     url: &str,
-    form: Option<String>,
-    basic: Option<String>,
+    client_id: &str,
+    refresh_token: &str,
 ) -> Result<Value, Failure> {
-    let mut endpoint =
-        Endpoint::at(url).ok_or_else(|| failed("the issuer's address is not a URL"))?;
+    let post = || {
+        Builder::new()
+            .method("POST")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+    };
+    let mut form = format!(
+        "grant_type=refresh_token&refresh_token={}",
+        escape(refresh_token)
+    );
+    let secret = config.text("client-secret")?;
+    if let Some(secret) = secret {
+        let login = Login {
+            username: escape(client_id),
+            password: escape(secret),
+        };
+        let request = post().header(AUTHORIZATION, format!("Basic {}", login.basic()));
+        if let Ok(answer) = send(config, url, request, form.clone().into()).await {
+            return Ok(answer);
+        }
+    }
+    form += &format!("&client_id={}", escape(client_id));
+    if let Some(secret) = secret {
+        form += &format!("&client_secret={}", escape(secret));
+    }
+    send(config, url, post(), form.into()).await
+}
+
+/// Sends one request to the issuer, with no retry.
+async fn send(config: &Entry, url: &str, request: Builder, body: Bytes) -> Result<Value, Failure> {
+    let Some(mut endpoint) = Endpoint::at(url) else {
+        return Err(failed("the issuer's address is not a URL"));
+    };
     endpoint.authority = config.material("idp-certificate-authority")?;
     endpoint.use_proxy_of(&Environment::of_process())?;
-    let issuer = endpoint.address.to_string();
-    let mut request = http::Request::builder()
-        .uri(url)
-        .header("accept", "application/json");
-    if form.is_some() {
-        request = request
-            .method("POST")
-            .header("content-type", "application/x-www-form-urlencoded");
-    }
-    if let Some(basic) = basic {
-        request = request.header("authorization", format!("Basic {basic}"));
-    }
     let request = request
-        .body(Full::from(form.unwrap_or_default()))
+        .uri(url)
+        .header(ACCEPT, "application/json")
+        .body(Full::new(body))
         .map_err(|error| failed(&error.to_string()))?;
+
+    let issuer = endpoint.address.to_string();
     let unanswered = |error| match error {
         Error::Connection(failure) => failed(&failure.message),
         _ => failed(&format!("{issuer} did not answer with JSON")),
     };
     let transport = Transport::new(endpoint);
-    let link = transport
-        .link(Lane::Requests, None)
+    let connection = transport
+        .connect(Lane::Requests, None)
         .await
         .map_err(|failure| failed(&failure.message))?;
-    let response = link
+    let mut response = connection
         .send(request)
         .await
-        .map_err(|setback| unanswered(setback.error))?;
-    if !response.head.status.is_success() {
-        return Err(failed(&format!(
-            "{issuer} answered {}",
-            response.head.status
-        )));
+        .map_err(|attempt| unanswered(attempt.error))?;
+    let status = response.head.status;
+    if !status.is_success() {
+        return Err(failed(&format!("{issuer} answered {status}")));
     }
-    Ok(read_reply(response).await.map_err(unanswered)?.object)
+    response.json().await.map_err(unanswered)
 }
 
-/// Puts the new tokens where the old ones stand and changes nothing else. Many issuers accept a refresh token only
-/// once, so the user would otherwise be logged out.
+/// Puts the new tokens where the old ones stand and changes nothing else. Many issuers accept a
+/// refresh token only once, so the user would otherwise be logged out.
 fn save(file: &Path, old: &Tokens, new: &Tokens) -> std::io::Result<()> {
     let file = file.canonicalize()?;
     let mut text = std::fs::read_to_string(&file)?;
-    let plain = |token: &str| {
-        token
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte))
-    };
     for (old, new) in [(&old.id, &new.id), (&old.refresh, &new.refresh)] {
-        if old.len() >= 16 && plain(new) {
+        if old.len() >= SHORTEST_SAVED_TOKEN && needs_no_quoting(new) {
             text = text.replace(old, new);
         }
     }
     let mut replacement = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
     replacement.write_all(text.as_bytes())?;
-    replacement
-        .as_file()
-        .set_permissions(file.metadata()?.permissions())?;
-    replacement
-        .persist(&file)
-        .map(drop)
-        .map_err(|error| error.error)
+    let permissions = file.metadata()?.permissions();
+    replacement.as_file().set_permissions(permissions)?;
+    replacement.persist(&file)?;
+    Ok(())
+}
+
+fn needs_no_quoting(token: &str) -> bool {
+    token
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte))
 }

@@ -1,52 +1,13 @@
 //! Where a server is, how it proves who it is, and the proxy on the way.
 
-use std::fmt;
-use std::net::IpAddr;
-
 use http::Uri;
-use percent_encoding::percent_decode_str;
+use plugin_support::url::Url;
 
-use super::Environment;
+use super::address::Address;
 use super::entry::{Entry, Material};
-use crate::error::{Failure, FailureKind};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Address {
-    /// A name or an IP address, without brackets.
-    pub host: String,
-    pub port: u16,
-}
-
-impl Address {
-    fn of(uri: &Uri, default_port: u16) -> Option<Self> {
-        let host = uri.host().filter(|host| !host.is_empty())?;
-        let port = match uri
-            .authority()?
-            .as_str()
-            .rsplit('@')
-            .next()?
-            .strip_prefix(host)?
-        {
-            "" | ":" => default_port,
-            _ => uri.port_u16()?,
-        };
-        Some(Self {
-            host: host.trim_matches(['[', ']']).to_ascii_lowercase(),
-            port,
-        })
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { host, port } = self;
-        if host.contains(':') {
-            write!(f, "[{host}]:{port}")
-        } else {
-            write!(f, "{host}:{port}")
-        }
-    }
-}
+use super::environment::Environment;
+use super::proxy::{PROXY_RULE, Proxy, ProxyScheme};
+use crate::error::Failure;
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
@@ -67,10 +28,7 @@ impl Endpoint {
         user: &Entry,
         environment: &Environment,
     ) -> Result<Self, Failure> {
-        let server = cluster
-            .text("server")?
-            .ok_or_else(|| cluster.wrong("server", "is missing"))?
-            .trim();
+        let server = cluster.required("server")?.trim();
         let authority = cluster.material("certificate-authority")?;
         let skip_verify = cluster.flag("insecure-skip-tls-verify")?;
         if skip_verify && authority.is_some() {
@@ -81,16 +39,19 @@ impl Endpoint {
         }
         let implies_tls =
             skip_verify || authority.is_some() || user.material("client-certificate")?.is_some();
-        let scheme = if server.contains("://") {
-            ""
+        let url = if server.contains("://") {
+            server.to_owned()
+        } else if implies_tls {
+            format!("https://{server}")
         } else {
-            ["http://", "https://"][usize::from(implies_tls)]
+            format!("http://{server}")
         };
-        let mut endpoint = Self::at(&format!("{scheme}{server}"))
-            .ok_or_else(|| cluster.wrong("server", "must be a URL such as https://host:6443"))?;
+        let Some(mut endpoint) = Self::at(&url) else {
+            return Err(cluster.wrong("server", "must be a URL such as https://host:6443"));
+        };
         if let Some(url) = cluster.text("proxy-url")? {
-            endpoint.proxy =
-                Some(Proxy::parse(url).ok_or_else(|| cluster.wrong("proxy-url", PROXY_RULE))?);
+            let proxy = Proxy::parse(url).ok_or_else(|| cluster.wrong("proxy-url", PROXY_RULE))?;
+            endpoint.proxy = Some(proxy);
         } else {
             endpoint.use_proxy_of(environment)?;
         }
@@ -102,21 +63,22 @@ impl Endpoint {
         })
     }
 
-    /// A server reached directly and trusted through the system's roots, if `url` is an HTTP or HTTPS URL.
-    pub fn at(url: &str) -> Option<Self> {
-        let uri: Uri = url.parse().ok()?;
-        let scheme = uri
-            .scheme_str()
-            .filter(|scheme| matches!(*scheme, "http" | "https"))?;
-        let tls = scheme == "https";
-        let host_and_port = uri.authority()?.as_str().rsplit('@').next()?;
+    /// A server reached directly and trusted through the system's roots, if `text` is an HTTP or
+    /// HTTPS URL. A login in the URL is dropped.
+    pub fn at(text: &str) -> Option<Self> {
+        let uri: Uri = text.parse().ok()?;
+        let scheme = uri.scheme_str()?;
+        let default_port = match scheme {
+            "http" => 80,
+            "https" => 443,
+            _ => return None,
+        };
+        let url = Url::parse(text)?;
+        let path_prefix = uri.path().trim_end_matches('/');
         Some(Self {
-            url: format!(
-                "{scheme}://{host_and_port}{}",
-                uri.path().trim_end_matches('/')
-            ),
-            address: Address::of(&uri, if tls { 443 } else { 80 })?,
-            tls,
+            url: format!("{scheme}://{}{path_prefix}", url.host),
+            address: Address::of(&url, default_port)?,
+            tls: scheme == "https",
             authority: None,
             skip_verify: false,
             server_name: None,
@@ -124,112 +86,20 @@ impl Endpoint {
         })
     }
 
-    /// Follows `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` as Go programs do.
+    /// Follows `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
     pub fn use_proxy_of(&mut self, environment: &Environment) -> Result<(), Failure> {
-        let either_case = |name: &str| {
-            environment
-                .get(name)
-                .or_else(|| environment.get(&name.to_lowercase()))
-        };
-        let name = if self.tls {
-            "HTTPS_PROXY"
-        } else {
-            "HTTP_PROXY"
-        };
-        let exempt = is_exempt(&self.address, either_case("NO_PROXY").unwrap_or_default());
-        if let Some(url) = either_case(name).filter(|_| !exempt) {
-            let proxy = if url.contains("://") {
-                Proxy::parse(url)
-            } else {
-                Proxy::parse(&format!("http://{url}"))
-            };
-            self.proxy =
-                Some(proxy.ok_or_else(|| {
-                    Failure::new(FailureKind::Proxy, format!("{name} {PROXY_RULE}"))
-                })?);
-        }
+        self.proxy = Proxy::from_environment(environment, &self.address, self.tls)?;
         Ok(())
     }
-}
 
-const PROXY_RULE: &str = "must be a URL that starts with http://, https:// or socks5://";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ProxyScheme {
-    Http,
-    Https,
-    Socks5,
-}
-
-#[derive(Clone)]
-pub(crate) struct Proxy {
-    pub scheme: ProxyScheme,
-    pub address: Address,
-    /// A user name and a password.
-    pub login: Option<(String, String)>,
-}
-
-impl Proxy {
-    fn parse(url: &str) -> Option<Self> {
-        let uri: Uri = url.trim().parse().ok()?;
-        let (scheme, port) = match uri.scheme_str()? {
-            "http" => (ProxyScheme::Http, 80),
-            "https" => (ProxyScheme::Https, 443),
-            "socks5" | "socks5h" => (ProxyScheme::Socks5, 1080),
-            _ => return None,
-        };
-        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let login = uri
-            .authority()?
-            .as_str()
-            .rsplit_once('@')
-            .map(|(login, _)| {
-                let (user, password) = login.split_once(':').unwrap_or((login, ""));
-                (decode(user), decode(password))
-            });
-        Some(Self {
-            scheme,
-            address: Address::of(&uri, port)?,
-            login,
-        })
+    /// The proxy, if it is sent each request in place of opening a tunnel. That is how an HTTP or
+    /// HTTPS proxy serves a server without TLS.
+    pub fn relaying_proxy(&self) -> Option<&Proxy> {
+        match &self.proxy {
+            Some(proxy) if !self.tls && proxy.scheme != ProxyScheme::Socks5 => Some(proxy),
+            _ => None,
+        }
     }
-}
-
-fn is_exempt(address: &Address, no_proxy: &str) -> bool {
-    let ip = address.host.parse::<IpAddr>().ok();
-    let covers = |rule: &str| {
-        if let Some((network, bits)) = rule.split_once('/') {
-            return ip.is_some_and(|ip| in_network(ip, network, bits).unwrap_or(false));
-        }
-        let host = rule
-            .strip_suffix(&format!(":{}", address.port))
-            .filter(|_| rule.parse::<IpAddr>().is_err());
-        let host = host
-            .unwrap_or(rule)
-            .trim_start_matches('*')
-            .trim_matches(['[', ']']);
-        match ip {
-            Some(ip) => host.parse() == Ok(ip),
-            None if host.starts_with('.') => address.host.ends_with(host),
-            None => !host.is_empty() && format!(".{}", address.host).ends_with(&format!(".{host}")),
-        }
-    };
-    address.host == "localhost"
-        || ip.is_some_and(|ip| ip.is_loopback())
-        || no_proxy
-            .to_ascii_lowercase()
-            .split(',')
-            .map(str::trim)
-            .any(|rule| rule == "*" || covers(rule))
-}
-
-fn in_network(ip: IpAddr, network: &str, bits: &str) -> Option<bool> {
-    let differing = match (ip, network.parse().ok()?) {
-        (IpAddr::V4(ip), IpAddr::V4(network)) => (ip.to_bits() ^ network.to_bits()).leading_zeros(),
-        (IpAddr::V6(ip), IpAddr::V6(network)) => (ip.to_bits() ^ network.to_bits()).leading_zeros(),
-        _ => return None,
-    };
-    Some(differing >= bits.parse().ok()?)
 }
 
 #[cfg(test)]
@@ -249,6 +119,14 @@ mod tests {
             })
             .unwrap();
         endpoint.proxy.map(|proxy| proxy.address.to_string())
+    }
+
+    #[test]
+    fn a_login_in_the_server_s_url_is_dropped() {
+        let endpoint = Endpoint::at("HTTPS://ann:hunter2@[::1]:6443/k8s/?token=t").unwrap();
+        assert_eq!(endpoint.url, "https://[::1]:6443/k8s");
+        assert_eq!(endpoint.address.to_string(), "[::1]:6443");
+        assert!(Endpoint::at("https://ann:hunter2@api.test:port").is_none());
     }
 
     #[test]

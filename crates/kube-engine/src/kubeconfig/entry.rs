@@ -9,6 +9,14 @@ use serde_json::{Map, Value};
 
 use crate::error::{Failure, FailureKind};
 
+/// The fields of a cluster or a user that hold a path.
+const PATH_FIELDS: [&str; 4] = [
+    "certificate-authority",
+    "client-certificate",
+    "client-key",
+    "tokenFile",
+];
+
 #[derive(Clone, Default)]
 pub(crate) struct Entry {
     /// How errors refer to it, such as `user "admin" in kubeconfig /a/b`.
@@ -19,6 +27,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The failure for a field with a wrong value. It does not quote the value.
     pub fn wrong(&self, key: &str, problem: &str) -> Failure {
         Failure::new(
             FailureKind::BadConfig,
@@ -34,27 +43,30 @@ impl Entry {
     pub fn text(&self, key: &str) -> Result<Option<&str>, Failure> {
         match self.get(key) {
             Value::Null => Ok(None),
-            Value::String(text) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
+            Value::String(text) if text.is_empty() => Ok(None),
+            Value::String(text) => Ok(Some(text)),
             _ => Err(self.wrong(key, "must be a string; put it in quotes")),
         }
+    }
+
+    /// A string field that must be there.
+    pub fn required(&self, key: &str) -> Result<&str, Failure> {
+        self.text(key)?.ok_or_else(|| self.wrong(key, "is missing"))
     }
 
     pub fn flag(&self, key: &str) -> Result<bool, Failure> {
         match self.get(key) {
             Value::Null => Ok(false),
-            value => value
-                .as_bool()
-                .ok_or_else(|| self.wrong(key, "must be true or false, without quotes")),
+            Value::Bool(flag) => Ok(*flag),
+            _ => Err(self.wrong(key, "must be true or false, without quotes")),
         }
     }
 
     pub fn list(&self, key: &str) -> Result<&[Value], Failure> {
         match self.get(key) {
             Value::Null => Ok(&[]),
-            value => value
-                .as_array()
-                .map(Vec::as_slice)
-                .ok_or_else(|| self.wrong(key, "must be a list")),
+            Value::Array(items) => Ok(items),
+            _ => Err(self.wrong(key, "must be a list")),
         }
     }
 
@@ -65,10 +77,10 @@ impl Entry {
     }
 
     pub fn child(&self, key: &str) -> Result<Option<Self>, Failure> {
-        Some(self.get(key))
-            .filter(|value| !value.is_null())
-            .map(|value| self.nested(key, value))
-            .transpose()
+        match self.get(key) {
+            Value::Null => Ok(None),
+            value => self.nested(key, value).map(Some),
+        }
     }
 
     /// `value`, which was found under `key`, as an entry of its own.
@@ -100,31 +112,24 @@ impl Entry {
     }
 
     /// Makes paths absolute, so that they mean the same to every program.
-    pub fn anchor_paths(&mut self, directory: &Path) {
-        let anchor = |value: &mut Value| {
-            if let Some(path) = value.as_str().filter(|path| !path.is_empty()) {
-                *value = directory.join(path).to_string_lossy().into();
-            }
+    pub fn make_paths_absolute(&mut self, directory: &Path) {
+        let make_absolute = |path: &mut String| {
+            *path = directory.join(&*path).to_string_lossy().into_owned();
         };
-        for key in [
-            "certificate-authority",
-            "client-certificate",
-            "client-key",
-            "tokenFile",
-        ] {
-            self.fields.get_mut(key).map(anchor);
+        for key in PATH_FIELDS {
+            if let Some(Value::String(path)) = self.fields.get_mut(key)
+                && !path.is_empty()
+            {
+                make_absolute(path);
+            }
         }
-        let command = self
-            .fields
-            .get_mut("exec")
-            .and_then(|exec| exec.get_mut("command"));
-        command
-            .filter(|command| {
-                command
-                    .as_str()
-                    .is_some_and(|name| name.contains(std::path::is_separator))
-            })
-            .map(anchor);
+        // A bare name is looked up on PATH.
+        if let Some(exec) = self.fields.get_mut("exec")
+            && let Some(Value::String(command)) = exec.get_mut("command")
+            && command.contains(std::path::is_separator)
+        {
+            make_absolute(command);
+        }
     }
 }
 
@@ -137,22 +142,18 @@ pub(crate) enum Material {
 
 impl Material {
     pub fn read(&self, what: &str, kind: FailureKind) -> Result<Cow<'_, [u8]>, Failure> {
-        match self {
-            Self::Inline(bytes) => Ok(bytes.into()),
-            Self::File(path) => {
-                let failed = |error| {
-                    Failure::new(
-                        kind,
-                        format!("cannot read the {what} {}: {error}", path.display()),
-                    )
-                };
-                let bytes = std::fs::read(path).map_err(failed)?;
-                Ok(bytes
-                    .strip_prefix("\u{feff}".as_bytes())
-                    .unwrap_or(&bytes)
-                    .to_vec()
-                    .into())
-            }
-        }
+        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+        let path = match self {
+            Self::Inline(bytes) => return Ok(bytes.into()),
+            Self::File(path) => path,
+        };
+        let bytes = std::fs::read(path).map_err(|error| {
+            Failure::new(
+                kind,
+                format!("cannot read the {what} {}: {error}", path.display()),
+            )
+        })?;
+        let content = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+        Ok(content.to_vec().into())
     }
 }

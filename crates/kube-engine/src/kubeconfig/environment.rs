@@ -18,15 +18,11 @@ impl Environment {
     /// The surroundings of this process.
     pub fn of_process() -> Self {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
-            let name = name.into_string().ok()?;
-            Some((
-                if cfg!(windows) {
-                    name.to_uppercase()
-                } else {
-                    name
-                },
-                value.into_string().ok()?,
-            ))
+            let mut name = name.into_string().ok()?;
+            if cfg!(windows) {
+                name = name.to_uppercase();
+            }
+            Some((name, value.into_string().ok()?))
         });
         Self {
             variables: variables.collect(),

@@ -6,92 +6,84 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Environment;
 use super::entry::Entry;
+use super::environment::Environment;
 use crate::error::{Failure, FailureKind};
 
-/// The clusters, users and contexts of one or more kubeconfigs. The first definition of a name wins.
+/// The merged entries of one or more kubeconfigs. The first definition of a name wins.
 #[derive(Clone, Default)]
-pub struct Kubeconfig {
-    pub(super) description: String,
-    pub(super) current_context: Option<String>,
-    pub(super) clusters: BTreeMap<String, Entry>,
-    pub(super) users: BTreeMap<String, Entry>,
-    pub(super) contexts: BTreeMap<String, Entry>,
-    pub(super) pod_namespace: Option<String>,
-    is_from_list: bool,
+pub(super) struct Contents {
+    /// How errors refer to it, such as `kubeconfig /a/b`.
+    pub description: String,
+    pub current_context: Option<String>,
+    pub clusters: BTreeMap<String, Entry>,
+    pub users: BTreeMap<String, Entry>,
+    pub contexts: BTreeMap<String, Entry>,
+    /// The namespace of the pod that we run in.
+    pub pod_namespace: Option<String>,
+    pub is_from_list: bool,
 }
 
-impl Kubeconfig {
-    /// Reads a kubeconfig given as text, a path or a list of paths, or else the one that kubectl would use.
-    pub fn load(kubeconfig: Option<&str>, environment: &Environment) -> Result<Self, Failure> {
-        match kubeconfig.filter(|given| !given.is_empty()) {
-            Some(given) => Self::explicit(given, environment),
-            None => Self::ambient(environment),
-        }
-    }
-
-    /// Whether it was named by a list of paths.
-    pub fn is_from_list(&self) -> bool {
-        self.is_from_list
-    }
-
-    fn explicit(given: &str, environment: &Environment) -> Result<Self, Failure> {
+impl Contents {
+    /// Reads a kubeconfig given as text, a path or a list of paths.
+    pub fn explicit(given: &str, environment: &Environment) -> Result<Self, Failure> {
         let line = given.trim();
-        let paths = match expand_home(Path::new(line), environment) {
-            path if path.exists() => vec![path],
-            _ if line.contains(['\n', '{']) || line.contains(": ") => {
-                let mut config = Self {
-                    description: "the given kubeconfig".to_owned(),
-                    ..Self::default()
-                };
-                return config.add_text(given, None).map(|()| config);
-            }
-            _ => split(line, environment),
+        let path = expand_home(Path::new(line), environment);
+        let paths = if path.exists() {
+            vec![path]
+        } else if looks_like_yaml(line) {
+            return Self::of_text(given, "the given kubeconfig");
+        } else {
+            split_paths(line, environment)
         };
-        Self::of_files(&paths)?.ok_or_else(|| {
-            if looks_like_path(line) {
-                return no_file(FailureKind::MissingFile, &paths);
-            }
-            // It may be a credential, so it is not shown.
-            Failure::new(
-                FailureKind::BadConfig,
-                "`kubeconfig` is neither an existing file nor a kubeconfig's text",
-            )
-            .with_remedy("Give a path, or the YAML itself (not in base64)")
-        })
+        if let Some(contents) = Self::of_files(&paths)? {
+            return Ok(contents);
+        }
+        if looks_like_path(line) {
+            return Err(no_file(FailureKind::MissingFile, &paths));
+        }
+        // It may be a credential, so it is not shown.
+        let message = "`kubeconfig` is neither an existing file nor a kubeconfig's text";
+        let remedy = "Give a path, or the YAML itself (not in base64)";
+        Err(Failure::new(FailureKind::BadConfig, message).with_remedy(remedy))
     }
 
-    fn ambient(environment: &Environment) -> Result<Self, Failure> {
-        let (paths, absent) = match environment.get("KUBECONFIG") {
-            Some(list) => (split(list, environment), FailureKind::MissingFile),
-            None => (
-                vec![expand_home(Path::new("~/.kube/config"), environment)],
-                FailureKind::NoConfig,
-            ),
+    /// Reads the kubeconfig that kubectl would use.
+    pub fn ambient(environment: &Environment) -> Result<Self, Failure> {
+        let variable = environment.get("KUBECONFIG");
+        let paths = match variable {
+            Some(list) => split_paths(list, environment),
+            None => vec![expand_home(Path::new("~/.kube/config"), environment)],
         };
         match (Self::of_files(&paths)?, Self::of_pod(environment)?) {
             (Some(files), Some(pod)) if files.clusters.is_empty() => Ok(pod),
-            (Some(files), pod) => Ok(Self {
-                pod_namespace: pod.and_then(|pod| pod.pod_namespace),
+            (Some(files), Some(pod)) => Ok(Self {
+                pod_namespace: pod.pod_namespace,
                 ..files
             }),
-            (None, pod) => pod.ok_or_else(|| no_file(absent, &paths)),
+            (Some(files), None) => Ok(files),
+            (None, Some(pod)) => Ok(pod),
+            (None, None) if variable.is_some() => Err(no_file(FailureKind::MissingFile, &paths)),
+            (None, None) => Err(no_file(FailureKind::NoConfig, &paths)),
         }
     }
 
-    /// Merges those of the files that exist.
+    fn of_text(text: &str, description: &str) -> Result<Self, Failure> {
+        let mut contents = Self {
+            description: description.to_owned(),
+            ..Self::default()
+        };
+        contents.add_text(text, None)?;
+        Ok(contents)
+    }
+
+    /// Merges those of the files that exist. `None` if none does.
     fn of_files(paths: &[PathBuf]) -> Result<Option<Self>, Failure> {
-        let (mut config, mut found) = (
-            Self {
-                is_from_list: paths.len() > 1,
-                ..Self::default()
-            },
-            Vec::new(),
-        );
+        let mut contents = Self::default();
+        let mut found = Vec::new();
         for path in paths {
             match std::fs::read_to_string(path) {
-                Ok(text) => config.add_text(&text, Some(path))?,
+                Ok(text) => contents.add_text(&text, Some(path))?,
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) => {
                     let message = format!("cannot read kubeconfig {}: {error}", path.display());
@@ -101,67 +93,65 @@ impl Kubeconfig {
             }
             found.push(path.display().to_string());
         }
-        config.description = format!("kubeconfig {}", found.join(", "));
-        Ok((!found.is_empty()).then_some(config))
+        if found.is_empty() {
+            return Ok(None);
+        }
+        contents.description = format!("kubeconfig {}", found.join(", "));
+        contents.is_from_list = paths.len() > 1;
+        Ok(Some(contents))
     }
 
+    /// The service account of the pod that we run in, if we run in one.
     fn of_pod(environment: &Environment) -> Result<Option<Self>, Failure> {
-        let address = environment
-            .get("KUBERNETES_SERVICE_HOST")
-            .zip(environment.get("KUBERNETES_SERVICE_PORT"));
-        let directory = environment
-            .service_account
-            .as_ref()
-            .filter(|directory| directory.join("token").is_file());
-        let Some(((host, port), directory)) = address.zip(directory) else {
+        let Some(server) = in_cluster_server(environment) else {
             return Ok(None);
         };
-        let file = |name| directory.join(name).to_string_lossy().into_owned();
-        let host = if host.contains(':') {
-            format!("[{host}]")
-        } else {
-            host.to_owned()
+        let Some(directory) = &environment.service_account else {
+            return Ok(None);
         };
-        let cluster = json!({"server": format!("https://{host}:{port}"), "certificate-authority": file("ca.crt")});
+        if !directory.join("token").is_file() {
+            return Ok(None);
+        }
+        let file = |name| directory.join(name).to_string_lossy().into_owned();
+        let name = "in-cluster";
+        let cluster = json!({"server": server, "certificate-authority": file("ca.crt")});
         let kubeconfig = json!({
-            "current-context": "in-cluster",
-            "contexts": [{"name": "in-cluster", "context": {"cluster": "in-cluster", "user": "in-cluster"}}],
-            "clusters": [{"name": "in-cluster", "cluster": cluster}],
-            "users": [{"name": "in-cluster", "user": {"tokenFile": file("token")}}],
+            "current-context": name,
+            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+            "clusters": [{"name": name, "cluster": cluster}],
+            "users": [{"name": name, "user": {"tokenFile": file("token")}}],
         });
+        let mut contents = Self::of_text(&kubeconfig.to_string(), "the pod's service account")?;
+
         let mounted = std::fs::read_to_string(file("namespace")).unwrap_or_default();
         let namespace = environment.get("POD_NAMESPACE").unwrap_or(mounted.trim());
-        let mut config = Self {
-            description: "the pod's service account".to_owned(),
-            pod_namespace: Some(namespace.to_owned()).filter(|namespace| !namespace.is_empty()),
-            ..Self::default()
-        };
-        config
-            .add_text(&kubeconfig.to_string(), None)
-            .map(|()| Some(config))
+        if !namespace.is_empty() {
+            contents.pod_namespace = Some(namespace.to_owned());
+        }
+        Ok(Some(contents))
     }
 
     fn add_text(&mut self, text: &str, file: Option<&Path>) -> Result<(), Failure> {
-        let place = file.map_or_else(
-            || self.description.clone(),
-            |file| format!("kubeconfig {}", file.display()),
-        );
+        let place = match file {
+            Some(file) => format!("kubeconfig {}", file.display()),
+            None => self.description.clone(),
+        };
         let unreadable = |why: &str| {
             Failure::new(
                 FailureKind::BadConfig,
                 format!("failed to parse {place}: {why}"),
             )
         };
-        let fields =
-            match kube_yaml::document(text).map_err(|error| unreadable(&error.to_string()))? {
-                Value::Null => return Ok(()),
-                Value::Object(fields) => fields,
-                _ => {
-                    return Err(unreadable(
-                        "it must have the keys `clusters`, `contexts` and `users`",
-                    ));
-                }
-            };
+        let document = kube_yaml::document(text).map_err(|error| unreadable(&error.to_string()))?;
+        let fields = match document {
+            Value::Null => return Ok(()),
+            Value::Object(fields) => fields,
+            _ => {
+                return Err(unreadable(
+                    "it must have the keys `clusters`, `contexts` and `users`",
+                ));
+            }
+        };
         let root = Entry {
             place,
             file: file.and_then(|file| std::path::absolute(file).ok()),
@@ -183,6 +173,16 @@ impl Kubeconfig {
     }
 }
 
+fn in_cluster_server(environment: &Environment) -> Option<String> {
+    let host = environment.get("KUBERNETES_SERVICE_HOST")?;
+    let port = environment.get("KUBERNETES_SERVICE_PORT")?;
+    if host.contains(':') {
+        Some(format!("https://[{host}]:{port}"))
+    } else {
+        Some(format!("https://{host}:{port}"))
+    }
+}
+
 fn named_entries(root: &Entry, kind: &str) -> Result<BTreeMap<String, Entry>, Failure> {
     let directory = match root.file.as_deref().and_then(Path::parent) {
         Some(directory) => directory.to_owned(),
@@ -195,7 +195,7 @@ fn named_entries(root: &Entry, kind: &str) -> Result<BTreeMap<String, Entry>, Fa
         let name = item.text("name")?.unwrap_or_default();
         let mut entry = item.child(kind)?.unwrap_or_default();
         entry.place = format!("{kind} {name:?} in {}", root.place);
-        entry.anchor_paths(&directory);
+        entry.make_paths_absolute(&directory);
         if entries.insert(name.to_owned(), entry).is_some() {
             return Err(root.wrong(&list, &format!("defines {name:?} twice")));
         }
@@ -203,7 +203,7 @@ fn named_entries(root: &Entry, kind: &str) -> Result<BTreeMap<String, Entry>, Fa
     Ok(entries)
 }
 
-fn split(list: &str, environment: &Environment) -> Vec<PathBuf> {
+fn split_paths(list: &str, environment: &Environment) -> Vec<PathBuf> {
     let paths = std::env::split_paths(list).filter(|path| !path.as_os_str().is_empty());
     paths.map(|path| expand_home(&path, environment)).collect()
 }
@@ -213,6 +213,10 @@ fn expand_home(path: &Path, environment: &Environment) -> PathBuf {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),
     }
+}
+
+fn looks_like_yaml(text: &str) -> bool {
+    text.contains(['\n', '{']) || text.contains(": ")
 }
 
 fn looks_like_path(text: &str) -> bool {

@@ -8,14 +8,16 @@ use kube_types::Object;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::verdict::{condition, holds, reason_and_message};
-use super::wait::out_of_touch;
-use super::{Problem, Progress, State, Verdict, items, text};
+use super::conditions::{condition, has_true_condition, reason_and_message};
+use super::supervise::{Progress, TICK};
+use super::verdict::{Problem, State, Verdict};
+use crate::cluster::Cluster;
+use crate::json::{is_terminating, items, text};
+use crate::resource::Resource;
 use crate::watch::{Presence, Tracked};
-use crate::{Cluster, Resource};
 
 /// How many kinds, and objects of each, are named when a Namespace will not go.
-const NAMED: usize = 5;
+const MOST_NAMED: usize = 5;
 const EXPLANATION_LIMIT: Duration = Duration::from_secs(10);
 
 /// The wait for one object, known by its UID, to be gone. Its verdict is ready once it is.
@@ -25,20 +27,25 @@ pub struct Deletion {
 }
 
 impl Deletion {
-    /// Starts to follow an object whose deletion has begun, from the copy that the server returned.
+    /// Starts to follow an object whose deletion has begun, from the copy that the server
+    /// returned.
     pub fn new(cluster: &Cluster, resource: &Resource, object: Value) -> Self {
         Self {
             cluster: cluster.clone(),
-            tracked: Tracked::alone(cluster, resource, Arc::new(object)),
+            tracked: Tracked::alone(cluster.watches(), resource, Arc::new(object)),
         }
     }
 
-    /// Whether the reply to a DELETE shows that the object went at once. A watch from that version would never say so.
+    /// Whether the reply to a DELETE shows that the object went at once. A watch from that version
+    /// would never say so.
     pub fn is_over(reply: &Value) -> bool {
+        // It is a Status, or the object as it was before the delete.
+        if !is_terminating(reply) {
+            return true;
+        }
+        // A Pod with nothing to shut down is marked and removed in one step.
         let is_held = !finalizers(reply).is_empty() || reply.is("", "Namespace");
-        // It is a Status, the object as it was, or a Pod with nothing to shut down.
-        reply.meta("deletionTimestamp").is_empty()
-            || (!is_held && reply["metadata"]["deletionGracePeriodSeconds"] == 0)
+        !is_held && reply["metadata"]["deletionGracePeriodSeconds"] == 0
     }
 
     /// The newest copy seen.
@@ -52,11 +59,9 @@ impl Deletion {
         if verdict.state == State::Ready || !self.object().is("", "Namespace") {
             return verdict;
         }
-        verdict.with(
-            timeout(EXPLANATION_LIMIT, leftovers(&self.cluster, self.object()))
-                .await
-                .unwrap_or_default(),
-        )
+        let listing = leftovers(&self.cluster, self.object());
+        let problems = timeout(EXPLANATION_LIMIT, listing).await;
+        verdict.with(problems.unwrap_or_default())
     }
 }
 
@@ -64,11 +69,10 @@ impl Progress for Deletion {
     fn verdict(&mut self) -> Verdict {
         match self.tracked.refresh() {
             Presence::Gone => Verdict::ready(),
-            Presence::Denied(error) => Verdict::failed(format!(
-                "it cannot be read, which waiting for it needs: {error}"
-            )),
+            Presence::Denied(error) => Verdict::unreadable(&error),
             Presence::Present => {
-                held(self.object()).with(self.tracked.subscription().trouble().map(out_of_touch))
+                let outage = self.tracked.subscription().outage();
+                held(self.object()).with(outage.map(Problem::outage))
             }
         }
     }
@@ -79,11 +83,7 @@ impl Progress for Deletion {
     }
 
     async fn changed(&mut self) {
-        let _ = timeout(
-            Duration::from_secs(1),
-            self.tracked.subscription().changed(),
-        )
-        .await;
+        let _ = timeout(TICK, self.tracked.subscription().changed()).await;
     }
 }
 
@@ -97,18 +97,19 @@ pub(super) fn held(object: &Value) -> Verdict {
         [one] => format!("held by the finalizer {one}"),
         several => format!("held by the finalizers {}", several.join(", ")),
     };
-    let conditions = items(&object["status"]["conditions"]).iter().filter(|it| {
-        let kind = text(&it["type"]);
-        it["status"] == "True"
-            && (kind.starts_with("Namespace") || (object.is_crd() && kind == "Terminating"))
-    });
-    Verdict::waiting(summary)
-        .with(conditions.map(|it| Problem::obstacle(reason_and_message(it))))
-        .with(
-            finalizers
-                .into_iter()
-                .map(|name| Problem::obstacle(meaning(name))),
-        )
+    let mut problems = Vec::new();
+    for condition in items(&object["status"]["conditions"]) {
+        let kind = text(&condition["type"]);
+        let is_about_deletion =
+            kind.starts_with("Namespace") || (object.is_crd() && kind == "Terminating");
+        if is_about_deletion && condition["status"] == "True" {
+            problems.push(Problem::obstacle(reason_and_message(condition)));
+        }
+    }
+    for finalizer in finalizers {
+        problems.push(Problem::obstacle(explain_finalizer(finalizer)));
+    }
+    Verdict::waiting(summary).with(problems)
 }
 
 fn finalizers(object: &Value) -> Vec<&str> {
@@ -118,7 +119,7 @@ fn finalizers(object: &Value) -> Vec<&str> {
         .collect()
 }
 
-fn meaning(finalizer: &str) -> String {
+fn explain_finalizer(finalizer: &str) -> String {
     let meaning = match finalizer {
         "foregroundDeletion" => "stays until the objects that it owns are gone",
         "kubernetes.io/pvc-protection" => "stays while a pod uses the claim",
@@ -130,47 +131,55 @@ fn meaning(finalizer: &str) -> String {
             "stays until the cloud's load balancer is gone"
         }
         _ => {
-            "is removed by the controller that added it: check that it runs, or remove the finalizer to skip its work"
+            "is removed by the controller that added it: check that it runs, or remove the \
+             finalizer to skip its work"
         }
     };
     format!("{finalizer} {meaning}")
 }
 
+/// Some of the objects that are still in a Namespace.
 async fn leftovers(cluster: &Cluster, namespace: &Value) -> Vec<Problem> {
-    if !holds(namespace, "NamespaceContentRemaining") {
+    if !has_true_condition(namespace, "NamespaceContentRemaining") {
         return Vec::new();
     }
-    // The message reads "Some resources are remaining: configmaps. has 1 resource instances, jobs.batch has 2 …".
-    let named: Vec<&str> = text(&condition(namespace, "NamespaceContentRemaining")["message"])
-        .split(' ')
-        .collect();
+    // The message reads "Some resources are remaining: configmaps. has 1 resource instances,
+    // jobs.batch has 2 resource instances".
+    let message = text(&condition(namespace, "NamespaceContentRemaining")["message"]);
+    let is_remaining = |kind: &Resource| {
+        let name = format!("{}.{}", kind.plural, kind.group());
+        message.split(' ').any(|word| word == name)
+    };
     let mut kinds = cluster.served().await.unwrap_or_default().listable;
-    kinds.retain(|kind| named.contains(&format!("{}.{}", kind.plural, kind.group()).as_str()));
-    kinds.truncate(NAMED);
+    kinds.retain(is_remaining);
+    kinds.truncate(MOST_NAMED);
     let list = |kind| {
         cluster
             .list(kind, Some(namespace.name()))
             .metadata_only()
-            .query("limit", NAMED.to_string())
+            .query("limit", MOST_NAMED.to_string())
             .send()
     };
     let pages = join_all(kinds.iter().map(list)).await;
 
     let mut problems = Vec::new();
     for (kind, page) in kinds.iter().zip(pages) {
-        for object in page.iter().flat_map(|page| items(&page.object["items"])) {
-            let cause = match finalizers(object).join(", ") {
-                none if none.is_empty() => "is still there".to_owned(),
-                some => format!(
-                    "is held by {some}: check that the controller behind it runs, or remove the finalizer"
-                ),
-            };
-            problems.push(Problem::obstacle(format!(
-                "{} {} {cause}",
-                kind.kind,
-                object.name()
-            )));
+        let Ok(page) = page else { continue };
+        for object in items(&page.object["items"]) {
+            problems.push(leftover(&kind.kind, object));
         }
     }
     problems
+}
+
+fn leftover(kind: &str, object: &Value) -> Problem {
+    let name = object.name();
+    let finalizers = finalizers(object).join(", ");
+    if finalizers.is_empty() {
+        return Problem::obstacle(format!("{kind} {name} is still there"));
+    }
+    Problem::obstacle(format!(
+        "{kind} {name} is held by {finalizers}: check that the controller behind it runs, or \
+         remove the finalizer"
+    ))
 }

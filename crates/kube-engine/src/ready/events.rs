@@ -5,37 +5,76 @@ use std::collections::BTreeMap;
 use kube_types::Object;
 use serde_json::Value;
 
-use super::case::{Case, Kind};
-use super::verdict::reason_and_message;
-use super::{Problem, items, text};
+use super::conditions::reason_and_message;
+use super::context::Context;
+use super::kinds::Kind;
+use super::verdict::Problem;
+use crate::json::{items, text};
 use crate::watch::Filter;
 
-/// Events that only repeat what a pod's status says.
-const REDUNDANT: &[&str] = &["BackOff", "FailedScheduling", "InspectFailed"];
+/// The reasons of events that only repeat what a pod's status says.
+const REDUNDANT_REASONS: &[&str] = &["BackOff", "FailedScheduling", "InspectFailed"];
+
+/// A warning event.
+pub(super) struct Warning {
+    /// `Reason: message`.
+    pub detail: String,
+    /// Whether it says that the Secret or ConfigMap behind a pod's volume does not exist.
+    pub is_missing_volume_source: bool,
+    /// Such as `Pod web`.
+    subject: String,
+}
+
+impl Warning {
+    fn new(event: &Value, subject: &Value) -> Self {
+        let message = text(&event["message"]).trim();
+        Self {
+            detail: reason_and_message(event),
+            is_missing_volume_source: event["reason"] == "FailedMount"
+                && message.ends_with("not found"),
+            subject: format!("{} {}", subject.kind(), subject.name()),
+        }
+    }
+
+    pub fn to_problem(&self) -> Problem {
+        Problem::obstacle(format!("event on {}: {}", self.subject, self.detail))
+    }
+}
 
 /// The newest warning of each reason about `subject`, since its spec was last written.
-pub(super) fn warnings(case: &mut Case, subject: &Value) -> Vec<Problem> {
-    if !case.thorough {
+pub(super) fn warnings(cx: &mut Context, subject: &Value) -> Vec<Warning> {
+    if !cx.wants_details {
         return Vec::new();
     }
-    let mut events = case
-        .find(Kind::Event, Filter::WarningsAbout(subject.uid().to_owned()))
-        .or_none();
+    let filter = Filter::WarningsAbout(subject.uid().to_owned());
+    let mut events = cx.find(Kind::Event, filter).or_empty();
     events.sort_by(|a, b| last_seen(a).cmp(last_seen(b)));
     let since = last_written(subject);
-    let newest: BTreeMap<&str, &Value> = events
-        .iter()
-        .filter(|event| last_seen(event) >= since && !REDUNDANT.contains(&text(&event["reason"])))
-        .filter(|event| {
-            !(subject.kind() == "Pod" && text(&event["message"]).starts_with("Error: "))
-        })
-        .map(|event| (text(&event["reason"]), &**event))
-        .collect();
-    let about = format!("event on {} {}", subject.kind(), subject.name());
+    let mut newest = BTreeMap::new();
+    for event in &events {
+        if last_seen(event) >= since && !repeats_status(event, subject) {
+            newest.insert(text(&event["reason"]), event);
+        }
+    }
     newest
         .into_values()
-        .map(|event| Problem::obstacle(format!("{about}: {}", reason_and_message(event))))
+        .map(|event| Warning::new(event, subject))
         .collect()
+}
+
+/// [`warnings`], as problems.
+pub(super) fn problems(cx: &mut Context, subject: &Value) -> Vec<Problem> {
+    warnings(cx, subject)
+        .iter()
+        .map(Warning::to_problem)
+        .collect()
+}
+
+fn repeats_status(event: &Value, subject: &Value) -> bool {
+    // The kubelet reports why a container waits as an event too: `Error: <reason>`.
+    let repeats_container_state =
+        subject.kind() == "Pod" && text(&event["message"]).starts_with("Error: ");
+    repeats_container_state || REDUNDANT_REASONS.contains(&text(&event["reason"]))
 }
 
 /// Times are compared as text, to the second, and all come from the cluster's clocks.
@@ -46,12 +85,8 @@ fn last_seen(event: &Value) -> &str {
         &event["eventTime"],
         &event["metadata"]["creationTimestamp"],
     ];
-    to_the_second(
-        times
-            .into_iter()
-            .find_map(Value::as_str)
-            .unwrap_or_default(),
-    )
+    let time = times.into_iter().find_map(Value::as_str);
+    to_the_second(time.unwrap_or_default())
 }
 
 fn last_written(object: &Value) -> &str {

@@ -8,9 +8,10 @@ use futures_util::future::try_join_all;
 use kube_types::Object;
 use serde_json::Value;
 
-use super::case::Kind;
-use super::{items, text};
-use crate::{Cluster, Result};
+use super::kinds::Kind;
+use crate::cluster::Cluster;
+use crate::error::Result;
+use crate::json::{containers, items};
 
 const MAX_BYTES: usize = 64 << 10;
 
@@ -38,17 +39,17 @@ pub struct Log {
 
 impl Crash {
     pub(super) fn new(pod: &Value, container: &str, previous: bool) -> Self {
-        let (namespace, container) = (pod.namespace().to_owned(), container.to_owned());
         Self {
             pod: pod.name().to_owned(),
-            container,
-            namespace,
+            container: container.to_owned(),
+            namespace: pod.namespace().to_owned(),
             previous,
             secrets: secret_names(&pod["spec"]),
         }
     }
 
-    /// Reads the last `lines` of the log. It fails if one of the pod's Secrets cannot be read, and so not be masked.
+    /// Reads the last `lines` of the log. It fails if one of the pod's Secrets cannot be read, and
+    /// so not be masked.
     pub async fn log(&self, cluster: &Cluster, lines: usize) -> Result<Log> {
         let resource = Kind::Secret.resource();
         let reads = self.secrets.iter().map(|name| {
@@ -57,18 +58,8 @@ impl Crash {
                 .optional()
         });
         let (text, secrets) = tokio::try_join!(self.tail(cluster, lines), try_join_all(reads))?;
-        let encoded = secrets
-            .iter()
-            .flatten()
-            .filter_map(|secret| secret["data"].as_object())
-            .flat_map(|it| it.values());
-        let decoded = encoded.filter_map(|value| STANDARD.decode(value.as_str()?).ok());
-        Ok(Log {
-            text,
-            secrets: decoded
-                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-                .collect(),
-        })
+        let secrets = secrets.iter().flatten().flat_map(decoded_values).collect();
+        Ok(Log { text, secrets })
     }
 
     async fn tail(&self, cluster: &Cluster, lines: usize) -> Result<String> {
@@ -86,42 +77,49 @@ impl Crash {
             read.push(line);
         }
         // The limit can cut a secret in two, and half of one would not be recognised.
-        if read.iter().map(|line| line.len() + 2).sum::<usize>() >= MAX_BYTES {
+        let most_bytes: usize = read.iter().map(|line| line.len() + "\r\n".len()).sum();
+        if most_bytes >= MAX_BYTES {
             read.pop();
         }
         Ok(read.join("\n"))
     }
 }
 
+fn decoded_values(secret: &Value) -> Vec<String> {
+    let mut values = Vec::new();
+    for (_, encoded) in secret["data"].as_object().into_iter().flatten() {
+        if let Some(encoded) = encoded.as_str()
+            && let Ok(bytes) = STANDARD.decode(encoded)
+        {
+            values.push(String::from_utf8_lossy(&bytes).into_owned());
+        }
+    }
+    values
+}
+
+/// The Secrets that a pod with this spec is given, in variables or in volumes.
 fn secret_names(spec: &Value) -> BTreeSet<String> {
-    let mut names = Vec::new();
-    for container in items(&spec["initContainers"])
-        .iter()
-        .chain(items(&spec["containers"]))
-    {
-        names.extend(
-            items(&container["env"])
-                .iter()
-                .map(|variable| &variable["valueFrom"]["secretKeyRef"]["name"]),
-        );
-        names.extend(
-            items(&container["envFrom"])
-                .iter()
-                .map(|source| &source["secretRef"]["name"]),
-        );
+    let mut names = BTreeSet::new();
+    let mut add = |name: &Value| {
+        if let Some(name) = name.as_str()
+            && !name.is_empty()
+        {
+            names.insert(name.to_owned());
+        }
+    };
+    for container in containers(spec) {
+        for variable in items(&container["env"]) {
+            add(&variable["valueFrom"]["secretKeyRef"]["name"]);
+        }
+        for source in items(&container["envFrom"]) {
+            add(&source["secretRef"]["name"]);
+        }
     }
     for volume in items(&spec["volumes"]) {
-        names.push(&volume["secret"]["secretName"]);
-        names.extend(
-            items(&volume["projected"]["sources"])
-                .iter()
-                .map(|source| &source["secret"]["name"]),
-        );
+        add(&volume["secret"]["secretName"]);
+        for source in items(&volume["projected"]["sources"]) {
+            add(&source["secret"]["name"]);
+        }
     }
     names
-        .into_iter()
-        .map(text)
-        .filter(|name| !name.is_empty())
-        .map(str::to_owned)
-        .collect()
 }

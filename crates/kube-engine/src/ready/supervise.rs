@@ -4,10 +4,14 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::{Gravity, State, Verdict};
+use super::verdict::{Gravity, State, Verdict};
 
 /// Longer limits are cut to this, which no clock overflows on.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+/// How often a verdict is renewed when nothing changes.
+pub(super) const TICK: Duration = Duration::from_secs(1);
+/// For this long, a verdict that still waits for details is not reported.
+const QUIET_START: Duration = Duration::from_secs(1);
 
 /// A source of verdicts about one object.
 pub trait Progress: Send {
@@ -51,23 +55,25 @@ pub async fn supervise(
 ) -> Ending {
     let began = Instant::now();
     let deadline = began + limits.total.min(FOREVER);
-    let (mut failing_since, mut reported) = (None, None);
+    let mut grace_ends = None;
+    let mut reported = None;
     loop {
-        let (verdict, now) = (progress.verdict(), Instant::now());
-        failing_since = verdict
-            .has(Gravity::Failing)
-            .then(|| failing_since.unwrap_or(now));
-        let grace_ends = failing_since
-            .zip(limits.grace)
-            .map(|(since, grace)| since + grace.min(FOREVER));
+        let verdict = progress.verdict();
+        let now = Instant::now();
+        if !verdict.has(Gravity::Failing) {
+            grace_ends = None;
+        } else if grace_ends.is_none() {
+            grace_ends = limits.grace.map(|grace| now + grace.min(FOREVER));
+        }
         let ending = match verdict.state {
             State::Ready => Some(Ending::Ready),
             State::Failed => Some(Ending::Failed),
             State::Waiting if grace_ends.is_some_and(|end| end <= now) => Some(Ending::OutOfGrace),
-            State::Waiting => (deadline <= now).then_some(Ending::TimedOut),
+            State::Waiting if deadline <= now => Some(Ending::TimedOut),
+            State::Waiting => None,
         };
         let is_worth_telling =
-            ending.is_some() || !progress.is_provisional() || now > began + Duration::from_secs(1);
+            ending.is_some() || !progress.is_provisional() || now > began + QUIET_START;
         if is_worth_telling && reported.as_ref() != Some(&verdict) {
             report(&verdict);
             reported = Some(verdict);
@@ -75,9 +81,10 @@ pub async fn supervise(
         if let Some(ending) = ending {
             return ending;
         }
+        let next_limit = grace_ends.unwrap_or(deadline).min(deadline);
         tokio::select! {
             () = progress.changed() => {}
-            () = sleep_until(grace_ends.unwrap_or(deadline).min(deadline)) => {}
+            () = sleep_until(next_limit) => {}
         }
     }
 }

@@ -1,8 +1,7 @@
 //! What a rule concludes.
 
-use serde_json::Value;
-
-use super::{Crash, items, text};
+use super::logs::Crash;
+use crate::error::Error;
 
 /// How an object stands, in words for its user. No text here quotes a container's output.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +58,7 @@ impl Verdict {
         }
     }
 
+    /// Ready, with a warning.
     pub(super) fn ready_but(warning: impl Into<String>) -> Self {
         Self::ready().with([Problem::obstacle(warning)])
     }
@@ -77,6 +77,27 @@ impl Verdict {
             summary: summary.into(),
             problems: Vec::new(),
         }
+    }
+
+    /// Ready if `is_ready`, and otherwise waiting with this summary.
+    pub(super) fn ready_if(is_ready: bool, otherwise: impl Into<String>) -> Self {
+        if is_ready {
+            Self::ready()
+        } else {
+            Self::waiting(otherwise)
+        }
+    }
+
+    /// The status is about an earlier spec.
+    pub(super) fn unobserved() -> Self {
+        Self::waiting("waiting for its controller to see the change")
+    }
+
+    /// The user may not read the object that is awaited.
+    pub(super) fn unreadable(error: &Error) -> Self {
+        Self::failed(format!(
+            "it cannot be read, which waiting for it needs: {error}"
+        ))
     }
 
     /// Adds problems, keeping the gravest first. A final one fails an object that is waiting.
@@ -114,57 +135,15 @@ impl Problem {
         Self::new(Gravity::Obstacle, text)
     }
 
-    /// The same problem, in a place where it does not decide the outcome.
-    pub(super) fn at_most(self, gravity: Gravity) -> Self {
-        Self {
-            gravity: self.gravity.min(gravity),
-            ..self
-        }
+    /// The watches behind a verdict get no answer.
+    pub(super) fn outage(error: Error) -> Self {
+        Self::obstacle(format!(
+            "this may be out of date, since the cluster does not answer: {error}"
+        ))
     }
-}
 
-/// The condition of a type in `status.conditions`, or null.
-pub(super) fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    items(&object["status"]["conditions"])
-        .iter()
-        .find(|it| it["type"] == kind)
-        .unwrap_or(&Value::Null)
-}
-
-/// Whether the object has a condition of this type that is true.
-pub(super) fn holds(object: &Value, kind: &str) -> bool {
-    condition(object, kind)["status"] == "True"
-}
-
-/// `Reason: message` for a condition, an event or a container's state.
-pub(super) fn reason_and_message(source: &Value) -> String {
-    let parts = [text(&source["reason"]), text(&source["message"]).trim()];
-    parts
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join(": ")
-}
-
-/// `Type=Status (Reason: message)`.
-pub(super) fn describe_condition(condition: &Value) -> String {
-    let head = format!(
-        "{}={}",
-        text(&condition["type"]),
-        text(&condition["status"])
-    );
-    match reason_and_message(condition) {
-        detail if detail.is_empty() => head,
-        detail => format!("{head} ({detail})"),
+    /// Lowers its gravity, in a place where it does not decide the outcome.
+    pub(super) fn limit_to(&mut self, gravity: Gravity) {
+        self.gravity = self.gravity.min(gravity);
     }
-}
-
-/// Whether `reporter`, a status or a condition, says that it was written for an earlier generation of the object.
-pub(super) fn is_stale(object: &Value, reporter: &Value) -> bool {
-    let observed = reporter["observedGeneration"]
-        .as_i64()
-        .or(object["status"]["observedGeneration"].as_i64());
-    observed
-        .zip(object["metadata"]["generation"].as_i64())
-        .is_some_and(|(observed, current)| observed < current)
 }

@@ -1,174 +1,313 @@
 //! Getting through an HTTP, HTTPS or SOCKS5 proxy. The proxy resolves the server's name.
 
-use std::io;
-use std::net::IpAddr;
+use std::io::{self, ErrorKind::NotConnected};
+use std::sync::Arc;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD as BASE64;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use futures_util::future::BoxFuture;
+use http::{HeaderValue, StatusCode, Uri};
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use plugin_support::url::Login;
 use tokio::time::timeout;
+use tokio_util::io::InspectReader;
+use tower::{Service, ServiceExt, service_fn};
 
-use super::dial::{self, STEP_LIMIT, Stream};
+use super::tcp::{self, STEP_LIMIT, Stream};
 use super::tls;
 use crate::error::{Failure, FailureKind};
-use crate::kubeconfig::{Address, Endpoint, Proxy, ProxyScheme};
+use crate::kubeconfig::{Endpoint, Proxy, ProxyScheme};
 
-const HEADER_LIMIT: usize = 64 << 10;
+/// Why a proxy that we reached did not connect us to the server.
+enum Rejection {
+    /// It turned us down, and would do so again.
+    Refused(String),
+    /// It could not get through, and may yet.
+    Unreachable(String),
+    /// It does not take the one way to log in that it was offered.
+    LoginMethod,
+}
 
+/// A stream that leads to the server, or to a proxy that relays plain HTTP requests to it.
 pub(super) async fn open(proxy: &Proxy, endpoint: &Endpoint) -> Result<Stream, Failure> {
-    let unusable = |failure: Failure| {
-        Failure::new(
-            FailureKind::Proxy,
-            format!("the proxy failed: {}", failure.message),
-        )
-    };
-    let mut stream: Stream = Box::new(dial::tcp(&proxy.address).await.map_err(unusable)?);
-    if proxy.scheme == ProxyScheme::Https {
-        let config = tls::proxy_config(endpoint)?;
-        stream = tls::handshake(stream, config, &proxy.address.host, &proxy.address)
-            .await
-            .map_err(unusable)?
-            .0;
-    }
-    let target = &endpoint.address;
-    let passed = timeout(STEP_LIMIT, async {
-        match proxy.scheme {
-            ProxyScheme::Socks5 => socks5(&mut stream, proxy, target).await,
-            _ if endpoint.tls => tunnel(&mut stream, proxy, target).await,
-            _ => Ok(()),
-        }
-    });
-    let Err(error) = passed
-        .await
-        .unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
-    else {
+    let stream = dial(proxy, endpoint).await?;
+    if endpoint.relaying_proxy().is_some() {
         return Ok(stream);
-    };
-    let message = format!(
-        "the proxy {} did not connect to {target}: {error}",
-        proxy.address
-    );
-    let failure = Failure::new(FailureKind::Proxy, message);
-    // A proxy that turned us down will do so again; one that could not get through may yet.
-    Err(if error.kind() == io::ErrorKind::Other {
-        failure
-    } else {
-        Failure {
-            kind: FailureKind::Reset,
-            ..failure
-        }
-    })
-}
-
-pub(super) fn authorization(proxy: &Proxy) -> Option<String> {
-    proxy
-        .login
-        .as_ref()
-        .map(|(user, password)| format!("Basic {}", BASE64.encode(format!("{user}:{password}"))))
-}
-
-async fn send(stream: &mut Stream, bytes: &[u8]) -> io::Result<()> {
-    stream.write_all(bytes).await?;
-    stream.flush().await
-}
-
-async fn tunnel(stream: &mut Stream, proxy: &Proxy, target: &Address) -> io::Result<()> {
-    let login = authorization(proxy)
-        .map(|login| format!("Proxy-Authorization: {login}\r\n"))
-        .unwrap_or_default();
-    send(
-        stream,
-        format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n").as_bytes(),
-    )
-    .await?;
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") && !head.ends_with(b"\n\n") && head.len() < HEADER_LIMIT {
-        head.push(stream.read_u8().await?);
     }
-    let code = head
-        .split(u8::is_ascii_whitespace)
-        .nth(1)
-        .and_then(|code| http::StatusCode::from_bytes(code).ok());
-    match code {
-        Some(code) if code.is_success() => Ok(()),
-        Some(code) if code.is_server_error() => Err(io::Error::new(
-            io::ErrorKind::HostUnreachable,
-            format!("it answered {code}"),
-        )),
-        Some(code) => Err(io::Error::other(format!("it answered {code}"))),
-        None => Err(io::Error::other("it does not speak HTTP")),
+    let mut outcome = pass(stream, proxy, proxy.login.as_ref(), endpoint).await;
+    // hyper-util offers a SOCKS5 proxy either a login or none. kubectl offers both, so a login in
+    // the URL must not keep us from a proxy that has no use for it.
+    if proxy.login.is_some() && matches!(outcome, Err(Rejection::LoginMethod)) {
+        let stream = dial(proxy, endpoint).await?;
+        outcome = pass(stream, proxy, None, endpoint).await;
     }
+    outcome.map_err(|rejection| failure(rejection, proxy, endpoint))
 }
 
-/// RFC 1928, with the password login of RFC 1929.
-async fn socks5(stream: &mut Stream, proxy: &Proxy, target: &Address) -> io::Result<()> {
-    let counted = |text: &str| match u8::try_from(text.len()) {
-        Ok(length) => Ok([&[length], text.as_bytes()].concat()),
-        Err(_) => Err(io::Error::other(
-            "a name or password is longer than SOCKS5 allows",
-        )),
+/// The value of `Proxy-Authorization`.
+pub(super) fn authorization(login: Option<&Login>) -> Option<HeaderValue> {
+    HeaderValue::try_from(format!("Basic {}", login?.basic())).ok()
+}
+
+/// Connects to the proxy itself.
+async fn dial(proxy: &Proxy, endpoint: &Endpoint) -> Result<Stream, Failure> {
+    let blame_proxy = |failure: Failure| {
+        let message = format!("the proxy failed: {}", failure.message);
+        Failure::new(FailureKind::Proxy, message)
     };
-    send(
-        stream,
-        if proxy.login.is_some() {
-            &[5, 2, 0, 2]
-        } else {
-            &[5, 1, 0]
-        },
-    )
-    .await?;
-    match (stream.read_u16().await?.to_be_bytes(), &proxy.login) {
-        ([5, 0], _) => {}
-        ([5, 2], Some((user, password))) => {
-            send(
-                stream,
-                &[vec![1], counted(user)?, counted(password)?].concat(),
-            )
-            .await?;
-            if stream.read_u16().await?.to_be_bytes()[1] != 0 {
-                return Err(io::Error::other("it refused the user name and password"));
-            }
-        }
-        ([5, _], _) => {
-            return Err(io::Error::other(
-                "it wants a login that the proxy's URL does not give",
-            ));
-        }
-        _ => return Err(io::Error::other("it does not speak SOCKS5")),
+    let address = &proxy.address;
+    let stream = tcp::connect(address).await.map_err(blame_proxy)?;
+    if proxy.scheme != ProxyScheme::Https {
+        return Ok(stream);
     }
-    let (form, host) = match target.host.parse() {
-        Ok(IpAddr::V4(ip)) => (1, ip.octets().to_vec()),
-        Ok(IpAddr::V6(ip)) => (4, ip.octets().to_vec()),
-        Err(_) => (3, counted(&target.host)?),
-    };
-    send(
-        stream,
-        &[
-            &[5, 1, 0, form],
-            host.as_slice(),
-            &target.port.to_be_bytes(),
-        ]
-        .concat(),
-    )
-    .await?;
-    let bound_length = match stream.read_u32().await?.to_be_bytes() {
-        [5, 0, _, 1] => 4,
-        [5, 0, _, 4] => 16,
-        [5, 0, _, 3] => usize::from(stream.read_u8().await?),
-        [5, 3..=6, ..] => {
-            return Err(io::Error::new(
-                io::ErrorKind::HostUnreachable,
-                "it could not reach the server",
-            ));
-        }
-        [_, code, ..] => {
-            return Err(io::Error::other(format!(
-                "it answered with SOCKS5 code {code}"
-            )));
-        }
-    };
-    stream
-        .read_exact(&mut vec![0; bound_length + 2])
+    let config = tls::proxy_config(endpoint)?;
+    let (stream, _) = tls::handshake(stream, config, &address.host, address)
         .await
-        .map(drop)
+        .map_err(blame_proxy)?;
+    Ok(stream)
+}
+
+/// Asks the proxy at the other end of `stream` to connect it to the server.
+async fn pass(
+    stream: Stream,
+    proxy: &Proxy,
+    login: Option<&Login>,
+    endpoint: &Endpoint,
+) -> Result<Stream, Rejection> {
+    let server = Uri::try_from(endpoint.address.to_string())
+        .map_err(|error| Rejection::Refused(error.to_string()))?;
+    let handshake = async {
+        match proxy.scheme {
+            ProxyScheme::Http | ProxyScheme::Https => tunnel(stream, login, server).await,
+            ProxyScheme::Socks5 => socks5(stream, login, server).await,
+        }
+    };
+    match timeout(STEP_LIMIT, handshake).await {
+        Ok(outcome) => outcome,
+        Err(_) => Err(Rejection::Unreachable("timed out".to_owned())),
+    }
+}
+
+async fn tunnel(stream: Stream, login: Option<&Login>, server: Uri) -> Result<Stream, Rejection> {
+    // hyper-util's error does not give the status code, which decides whether to try again.
+    let reply = Arc::new(Mutex::new(Vec::new()));
+    let recorder = reply.clone();
+    let stream = InspectReader::new(stream, move |bytes| {
+        recorder.lock().extend_from_slice(bytes)
+    });
+
+    let mut tunnel = Tunnel::new(Uri::default(), already_connected(stream));
+    if let Some(authorization) = authorization(login) {
+        tunnel = tunnel.with_auth(authorization);
+    }
+    match run(tunnel, server).await {
+        Ok(stream) => Ok(stream.into_inner().into_inner()),
+        Err(error) => Err(tunnel_rejection(&reply.lock(), error.to_string())),
+    }
+}
+
+fn tunnel_rejection(reply: &[u8], error: String) -> Rejection {
+    let second_word = reply.split(u8::is_ascii_whitespace).nth(1);
+    match second_word.and_then(|word| StatusCode::from_bytes(word).ok()) {
+        // The connection broke before the reply or within it.
+        None if reply.is_empty() => Rejection::Unreachable(error),
+        Some(StatusCode::OK) => Rejection::Unreachable(error),
+        None => Rejection::Refused("it does not speak HTTP".to_owned()),
+        Some(code) if code.is_server_error() => {
+            Rejection::Unreachable(format!("it answered {code}"))
+        }
+        Some(code) => Rejection::Refused(format!("it answered {code}")),
+    }
+}
+
+async fn socks5(stream: Stream, login: Option<&Login>, server: Uri) -> Result<Stream, Rejection> {
+    let mut socks = SocksV5::new(Uri::default(), already_connected(stream));
+    if let Some(login) = login {
+        socks = socks.with_auth(login.username.clone(), login.password.clone());
+    }
+    match run(socks, server).await {
+        Ok(stream) => Ok(stream.into_inner()),
+        Err(error) => Err(socks5_rejection(&error.to_string())),
+    }
+}
+
+/// hyper-util does not export the type of this error, so its words are all that we have.
+fn socks5_rejection(error: &str) -> Rejection {
+    let refused = |why: &str| Rejection::Refused(why.to_owned());
+    let unreachable = |why: &str| Rejection::Unreachable(why.to_owned());
+    match error.trim_start_matches("SOCKS error: ") {
+        "network unreachable" | "host unreachable" | "connection refused" | "ttl expired" => {
+            unreachable("it could not reach the server")
+        }
+        "io error during SOCKS handshake" => unreachable("the connection broke"),
+        "server does not support user/pass authentication"
+        | "server implements authentication incorrectly" => Rejection::LoginMethod,
+        "credentials not accepted" => refused("it refused the user name and password"),
+        "failed parsing server response" => refused("it does not speak SOCKS5"),
+        "failed serialize request" => refused("the login and the server's name are too long"),
+        other => refused(other),
+    }
+}
+
+/// A connector that hands over `stream`, whatever address it is given.
+fn already_connected<S: Send + 'static>(
+    stream: S,
+) -> impl Service<Uri, Response = TokioIo<S>, Error = io::Error, Future: Send + 'static> {
+    let mut stream = Some(TokioIo::new(stream));
+    service_fn(move |_| std::future::ready(stream.take().ok_or(io::Error::from(NotConnected))))
+}
+
+/// The box lets the compiler see that the future is `Send`.
+fn run<C>(connector: C, server: Uri) -> BoxFuture<'static, Result<C::Response, C::Error>>
+where
+    C: Service<Uri, Future: Send> + Send + 'static,
+{
+    Box::pin(connector.oneshot(server))
+}
+
+fn failure(rejection: Rejection, proxy: &Proxy, endpoint: &Endpoint) -> Failure {
+    let failure = |why: &str| {
+        let message = format!(
+            "the proxy {} did not connect to {}: {why}",
+            proxy.address, endpoint.address
+        );
+        Failure::new(FailureKind::Proxy, message)
+    };
+    match rejection {
+        Rejection::Refused(why) => failure(&why),
+        Rejection::LoginMethod => failure("it wants a login that the proxy's URL does not give"),
+        // This kind is retried. The remedy is still the proxy's.
+        Rejection::Unreachable(why) => Failure {
+            kind: FailureKind::Reset,
+            ..failure(&why)
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// What a proxy answers to each message on one connection.
+    type Script = &'static [&'static [u8]];
+
+    const NO_LOGIN: &[u8] = &[5, 0];
+    const PASSWORD: &[u8] = &[5, 2];
+    const NO_METHOD: &[u8] = &[5, 0xff];
+    const CONNECTED: &[u8] = &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0];
+
+    /// Goes through a proxy that follows one script for each connection. Returns the outcome, and
+    /// each message that the proxy heard. The proxy dials nothing.
+    async fn through(url_start: &str, scripts: &[Script]) -> (Result<(), Failure>, Vec<Vec<u8>>) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("{url_start}{}", listener.local_addr().unwrap());
+        let proxy = Proxy::parse(&url).unwrap();
+        let endpoint = Endpoint::at("https://api.test:6443").unwrap();
+        let serve = async {
+            let mut heard = Vec::new();
+            for script in scripts {
+                let (mut client, _) = listener.accept().await.unwrap();
+                for answer in *script {
+                    let mut message = Vec::with_capacity(1024);
+                    client.read_buf(&mut message).await.unwrap();
+                    heard.push(message);
+                    client.write_all(answer).await.unwrap();
+                }
+            }
+            heard
+        };
+        let (outcome, heard) = tokio::join!(open(&proxy, &endpoint), serve);
+        (outcome.map(drop), heard)
+    }
+
+    async fn assert_fails(url_start: &str, script: Script, kind: FailureKind, words: &str) {
+        let (outcome, _) = through(url_start, &[script]).await;
+        let failure = outcome.unwrap_err();
+        assert_eq!(failure.kind, kind, "{failure}");
+        assert!(failure.message.contains(words), "{failure}");
+        assert!(failure.remedy.contains("`proxy-url`"), "{failure}");
+        assert!(!failure.to_string().contains("hunter2"), "{failure}");
+    }
+
+    #[tokio::test]
+    async fn an_http_proxy_is_tried_again_only_if_it_could_not_get_through() {
+        let cases: [(Script, _, _); 5] = [
+            (&[b"HTTP/1.1 403 No\r\n\r\n"], FailureKind::Proxy, "403"),
+            (&[b"HTTP/1.1 407 Who\r\n\r\n"], FailureKind::Proxy, "407"),
+            (&[b"SSH-2.0\r\n\r\n"], FailureKind::Proxy, "not speak HTTP"),
+            (&[b"HTTP/1.1 503 Later\r\n\r\n"], FailureKind::Reset, "503"),
+            (&[b""], FailureKind::Reset, "api.test:6443"),
+        ];
+        for (script, kind, words) in cases {
+            assert_fails("http://ann:hunter2@", script, kind, words).await;
+        }
+    }
+
+    #[tokio::test]
+    async fn a_socks5_proxy_is_tried_again_only_if_it_could_not_get_through() {
+        let cases: [(Script, _, _); 8] = [
+            (&[NO_METHOD], FailureKind::Proxy, "wants a login"),
+            (&[b"HTTP/1.1"], FailureKind::Proxy, "not speak SOCKS5"),
+            (
+                &[NO_LOGIN, &[5, 2, 0, 1, 0, 0, 0, 0, 0, 0]],
+                FailureKind::Proxy,
+                "not allowed",
+            ),
+            (
+                &[NO_LOGIN, &[5, 3, 0, 1, 0, 0, 0, 0, 0, 0]],
+                FailureKind::Reset,
+                "could not reach",
+            ),
+            (
+                &[NO_LOGIN, &[5, 4, 0, 1, 0, 0, 0, 0, 0, 0]],
+                FailureKind::Reset,
+                "could not reach",
+            ),
+            (
+                &[NO_LOGIN, &[5, 5, 0, 1, 0, 0, 0, 0, 0, 0]],
+                FailureKind::Reset,
+                "could not reach",
+            ),
+            (
+                &[NO_LOGIN, &[5, 6, 0, 1, 0, 0, 0, 0, 0, 0]],
+                FailureKind::Reset,
+                "could not reach",
+            ),
+            (&[b""], FailureKind::Reset, "broke"),
+        ];
+        for (script, kind, words) in cases {
+            assert_fails("socks5://", script, kind, words).await;
+        }
+        let wrong_password: Script = &[PASSWORD, &[1, 1]];
+        let words = "refused the user name and password";
+        assert_fails(
+            "socks5://ann:hunter2@",
+            wrong_password,
+            FailureKind::Proxy,
+            words,
+        )
+        .await;
+    }
+
+    #[tokio::test]
+    async fn a_socks5_proxy_is_given_the_login_and_the_name() {
+        let (outcome, heard) =
+            through("socks5://ann:p%40ss@", &[&[PASSWORD, &[1, 0], CONNECTED]]).await;
+        assert_eq!(outcome, Ok(()));
+        assert_eq!(heard[1], b"\x01\x03ann\x04p@ss");
+        assert_eq!(heard[2], b"\x05\x01\x00\x03\x08api.test\x19\x2b");
+    }
+
+    #[tokio::test]
+    async fn a_socks5_proxy_may_have_no_use_for_the_login() {
+        let first_connections: [Script; 2] = [&[NO_METHOD], &[NO_LOGIN]];
+        for first in first_connections {
+            let (outcome, _) =
+                through("socks5://ann:pass@", &[first, &[NO_LOGIN, CONNECTED]]).await;
+            assert_eq!(outcome, Ok(()));
+        }
+    }
 }

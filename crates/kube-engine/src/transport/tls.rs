@@ -17,9 +17,16 @@ use rustls::{
 };
 use tokio::time::timeout;
 
-use super::dial::{STEP_LIMIT, Stream};
+use super::tcp::{STEP_LIMIT, Stream};
 use crate::error::{Failure, FailureKind};
 use crate::kubeconfig::{Address, Endpoint};
+
+/// The version of HTTP that a stream speaks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Protocol {
+    Http1,
+    Http2,
+}
 
 /// A client certificate and its key.
 #[derive(Clone)]
@@ -42,7 +49,8 @@ impl Identity {
             bad("the client key must be RSA of 2048 to 4096 bits, ECDSA P-256 or P-384, or Ed25519")
         })?;
         let certified = CertifiedKey::new(chain, key);
-        // Any other error only says that rustls cannot parse the certificate, as with X.509 v1. The server can.
+        // Any other error only says that rustls cannot parse the certificate, as with X.509 v1.
+        // The server can.
         if certified.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {
             return Err(bad(
                 "the client key does not belong to the client certificate",
@@ -59,7 +67,9 @@ fn certificates(pem: &[u8]) -> Option<Vec<CertificateDer<'static>>> {
         .filter(|found| !found.is_empty())
 }
 
-fn own_authority(endpoint: &Endpoint) -> Result<Option<Vec<CertificateDer<'static>>>, Failure> {
+fn kubeconfig_authority(
+    endpoint: &Endpoint,
+) -> Result<Option<Vec<CertificateDer<'static>>>, Failure> {
     let Some(authority) = &endpoint.authority else {
         return Ok(None);
     };
@@ -77,32 +87,27 @@ pub(super) fn server_config(
     endpoint: &Endpoint,
     identity: Option<&Identity>,
 ) -> Result<Arc<ClientConfig>, Failure> {
-    let system = || {
-        if endpoint.skip_verify {
-            Vec::new()
-        } else {
-            rustls_native_certs::load_native_certs().certs
-        }
+    let trusted = match kubeconfig_authority(endpoint)? {
+        Some(authority) => authority,
+        None if endpoint.skip_verify => Vec::new(),
+        None => rustls_native_certs::load_native_certs().certs,
     };
-    let mut config = config(
-        own_authority(endpoint)?.unwrap_or_else(system),
-        endpoint.skip_verify,
-        identity,
-    )?;
+    let mut config = config(trusted, endpoint.skip_verify, identity)?;
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config))
 }
 
-/// A proxy's certificate may come from the cluster's authority, as kubectl expects, or from a public one.
+/// A proxy's certificate may come from the cluster's authority, as kubectl expects, or from a
+/// public one.
 pub(super) fn proxy_config(endpoint: &Endpoint) -> Result<Arc<ClientConfig>, Failure> {
-    let mut trusted = own_authority(endpoint)?.unwrap_or_default();
+    let mut trusted = kubeconfig_authority(endpoint)?.unwrap_or_default();
     trusted.extend(rustls_native_certs::load_native_certs().certs);
     config(trusted, endpoint.skip_verify, None).map(Arc::new)
 }
 
 fn config(
     trusted: Vec<CertificateDer<'static>>,
-    skip: bool,
+    skip_verify: bool,
     identity: Option<&Identity>,
 ) -> Result<ClientConfig, Failure> {
     #[allow(
@@ -115,7 +120,7 @@ fn config(
     let verifier = Verifier {
         roots,
         trusted,
-        skip,
+        skip_verify,
         algorithms: provider.signature_verification_algorithms,
     };
     let builder = ClientConfig::builder_with_provider(Arc::new(provider))
@@ -131,33 +136,30 @@ fn config(
     })
 }
 
-/// The secured stream, and whether it speaks HTTP/2.
 pub(super) async fn handshake(
     stream: Stream,
     config: Arc<ClientConfig>,
     name: &str,
     address: &Address,
-) -> Result<(Stream, bool), Failure> {
+) -> Result<(Stream, Protocol), Failure> {
     let name = ServerName::try_from(name.to_owned()).map_err(|_| {
         Failure::new(
             FailureKind::BadConfig,
             format!("{name:?} is not a valid TLS server name"),
         )
     })?;
-    let stream = timeout(
-        STEP_LIMIT,
-        tokio_rustls::TlsConnector::from(config).connect(name, stream),
-    )
-    .await
-    .map_err(|_| {
-        Failure::new(
-            FailureKind::Timeout,
-            format!("the TLS handshake with {address} timed out"),
-        )
-    })?
-    .map_err(|error| handshake_failure(address, &error))?;
-    let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-    Ok((Box::new(stream), http2))
+    let connecting = tokio_rustls::TlsConnector::from(config).connect(name, stream);
+    let Ok(connected) = timeout(STEP_LIMIT, connecting).await else {
+        let message = format!("the TLS handshake with {address} timed out");
+        return Err(Failure::new(FailureKind::Timeout, message));
+    };
+    let stream = connected.map_err(|error| handshake_failure(address, &error))?;
+    let (_, session) = stream.get_ref();
+    let protocol = match session.alpn_protocol() {
+        Some(b"h2") => Protocol::Http2,
+        _ => Protocol::Http1,
+    };
+    Ok((Box::new(stream), protocol))
 }
 
 fn handshake_failure(address: &Address, error: &std::io::Error) -> Failure {
@@ -200,7 +202,7 @@ fn handshake_failure(address: &Address, error: &std::io::Error) -> Failure {
 struct Verifier {
     roots: RootCertStore,
     trusted: Vec<CertificateDer<'static>>,
-    skip: bool,
+    skip_verify: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -213,7 +215,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.skip {
+        if self.skip_verify {
             return Ok(ServerCertVerified::assertion());
         }
         let certificate = ParsedCertificate::try_from(end_entity)?;
@@ -224,13 +226,15 @@ impl ServerCertVerifier for Verifier {
             now,
             self.algorithms.all,
         ) {
-            // A certificate that is itself trusted needs no issuer, and may be a CA. Its dates were checked first.
+            // A certificate that is itself trusted needs no issuer, and may be a CA. Its dates were
+            // checked first.
             Err(rustls::Error::InvalidCertificate(
                 CertificateError::UnknownIssuer | CertificateError::Other(_),
             )) if self.trusted.iter().any(|trusted| trusted == end_entity) => {}
             chained => chained?,
         }
-        verify_server_name(&certificate, name).map(|()| ServerCertVerified::assertion())
+        verify_server_name(&certificate, name)?;
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

@@ -1,13 +1,17 @@
 //! Which objects a watch is about.
 
+use std::sync::Arc;
+
 use kube_types::Object;
 use serde_json::Value;
 
-use super::Selector;
-use crate::{Request, Resource};
+use super::selector::Selector;
+use crate::request::Request;
+use crate::resource::Resource;
 
-/// Kinds of which a deployment tends to await many at once. Others are watched by name: a Secret's neighbours are
-/// none of our business, a CRD's are large, and a Job can finish and vanish before a shared watch has begun.
+/// Kinds of which a deployment tends to await many at once. Others are watched by name: a Secret's
+/// neighbours are none of our business, a CRD's are large, and a Job can finish and vanish before a
+/// shared watch has begun.
 const SHARED_KINDS: &[(&str, &str)] = &[
     ("", "PersistentVolumeClaim"),
     ("", "Pod"),
@@ -68,12 +72,9 @@ impl Query {
 
     /// The query that this one can share with others.
     pub(super) fn widened(&self) -> Option<Self> {
+        let kind = (self.resource.group(), self.resource.kind.as_str());
         let filter = match self.filter {
-            Filter::Name(_)
-                if !SHARED_KINDS.contains(&(self.resource.group(), &self.resource.kind)) =>
-            {
-                return None;
-            }
+            Filter::Name(_) if !SHARED_KINDS.contains(&kind) => return None,
             Filter::All | Filter::Name(_) | Filter::Labels(_) => Filter::All,
             Filter::Warnings | Filter::WarningsAbout(_) => Filter::Warnings,
         };
@@ -105,5 +106,30 @@ impl Query {
                 format!("type=Warning,involvedObject.uid={uid}"),
             ),
         }
+    }
+}
+
+/// What is known about the objects that a query selects.
+#[derive(Clone, Debug)]
+pub(crate) enum Found {
+    /// The first answer has not come yet.
+    Pending,
+    /// They cannot be seen: the user may not, or the cluster has no such kind.
+    Unreadable,
+    /// These, sorted by name.
+    Objects(Vec<Arc<Value>>),
+}
+
+impl Found {
+    /// The objects, or none if they are not known.
+    pub fn or_empty(self) -> Vec<Arc<Value>> {
+        match self {
+            Self::Objects(objects) => objects,
+            Self::Pending | Self::Unreadable => Vec::new(),
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Pending)
     }
 }

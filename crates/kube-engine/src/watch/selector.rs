@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::json::{items, text};
+
 /// Requirements that must all hold. With none, it selects everything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Selector(Vec<Requirement>);
@@ -16,83 +18,80 @@ struct Requirement {
     negated: bool,
 }
 
+impl Requirement {
+    /// Reads one item of `matchExpressions`.
+    fn of_expression(expression: &Value) -> Self {
+        let values = items(&expression["values"])
+            .iter()
+            .filter_map(Value::as_str);
+        Self {
+            key: text(&expression["key"]).to_owned(),
+            values: values.map(str::to_owned).collect(),
+            negated: matches!(text(&expression["operator"]), "NotIn" | "DoesNotExist"),
+        }
+    }
+
+    fn holds(&self, labels: &Value) -> bool {
+        let is_there = match labels[&self.key].as_str() {
+            Some(label) => self.values.is_empty() || self.values.iter().any(|value| value == label),
+            None => false,
+        };
+        if self.negated { !is_there } else { is_there }
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = &self.key;
+        match self.values.as_slice() {
+            [] if self.negated => write!(f, "!{key}"),
+            [] => write!(f, "{key}"),
+            values if self.negated => write!(f, "{key} notin ({})", values.join(",")),
+            [value] => write!(f, "{key}={value}"),
+            values => write!(f, "{key} in ({})", values.join(",")),
+        }
+    }
+}
+
 impl Selector {
     /// Reads a plain map of labels, such as a Service's selector.
     pub fn of_labels(labels: &Value) -> Self {
-        let requirement = |(key, value): (&String, &Value)| Requirement {
-            key: key.clone(),
-            values: vec![value.as_str().unwrap_or_default().to_owned()],
-            negated: false,
-        };
-        Self(
-            labels
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(requirement)
-                .collect(),
-        )
+        let mut requirements = Vec::new();
+        for (key, value) in labels.as_object().into_iter().flatten() {
+            requirements.push(Requirement {
+                key: key.clone(),
+                values: vec![text(value).to_owned()],
+                negated: false,
+            });
+        }
+        Self(requirements)
     }
 
     /// Reads `matchLabels` and `matchExpressions`.
     pub fn of(selector: &Value) -> Self {
-        let mut all = Self::of_labels(&selector["matchLabels"]);
-        for expression in selector["matchExpressions"]
-            .as_array()
-            .into_iter()
-            .flatten()
-        {
-            let values = expression["values"].as_array().into_iter().flatten();
-            all.0.push(Requirement {
-                key: expression["key"].as_str().unwrap_or_default().to_owned(),
-                values: values
-                    .filter_map(Value::as_str)
-                    .map(str::to_owned)
-                    .collect(),
-                negated: matches!(
-                    expression["operator"].as_str(),
-                    Some("NotIn" | "DoesNotExist")
-                ),
-            });
+        let Self(mut requirements) = Self::of_labels(&selector["matchLabels"]);
+        for expression in items(&selector["matchExpressions"]) {
+            requirements.push(Requirement::of_expression(expression));
         }
-        all
+        Self(requirements)
     }
 
+    /// Whether it has no requirement.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Whether it selects an object with these labels.
     pub fn matches(&self, labels: &Value) -> bool {
-        self.0.iter().all(
-            |Requirement {
-                 key,
-                 values,
-                 negated,
-             }| {
-                let label = labels[key].as_str();
-                label.is_some_and(|label| {
-                    values.is_empty() || values.iter().any(|value| value == label)
-                }) != *negated
-            },
-        )
+        self.0.iter().all(|requirement| requirement.holds(labels))
     }
 }
 
 /// The notation of the API and of kubectl.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let clause = |Requirement {
-                          key,
-                          values,
-                          negated,
-                      }: &Requirement| match (values.as_slice(), negated) {
-            ([], false) => key.clone(),
-            ([], true) => format!("!{key}"),
-            ([value], false) => format!("{key}={value}"),
-            (_, false) => format!("{key} in ({})", values.join(",")),
-            (_, true) => format!("{key} notin ({})", values.join(",")),
-        };
-        f.write_str(&self.0.iter().map(clause).collect::<Vec<_>>().join(","))
+        let clauses: Vec<_> = self.0.iter().map(Requirement::to_string).collect();
+        f.write_str(&clauses.join(","))
     }
 }
 

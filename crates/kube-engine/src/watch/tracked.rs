@@ -5,10 +5,14 @@ use std::sync::Arc;
 use kube_types::Object;
 use serde_json::Value;
 
-use super::feed::{Access, Feed, State};
-use super::{Filter, Query, Subscription};
-use crate::{Cluster, Error, Resource};
+use super::query::{Filter, Query};
+use super::state::{Access, State};
+use super::subscription::{Subscription, Watches};
+use crate::error::Error;
+use crate::json::generation;
+use crate::resource::Resource;
 
+/// Whether an object is still there.
 #[derive(Clone, Debug)]
 pub(crate) enum Presence {
     Present,
@@ -26,27 +30,22 @@ pub(crate) struct Tracked {
 
 impl Tracked {
     /// Follows `object` on a shared watch if its kind has them.
-    pub fn shared(cluster: &Cluster, resource: &Resource, object: Arc<Value>) -> Self {
+    pub fn shared(watches: &Watches, resource: &Resource, object: Arc<Value>) -> Self {
         let query = by_name(resource, &object);
         match query.widened() {
             Some(_) => Self {
-                subscription: Subscription::new(cluster, query),
+                subscription: watches.subscribe(query),
                 latest: object,
             },
-            None => Self::alone(cluster, resource, object),
+            None => Self::alone(watches, resource, object),
         }
     }
 
     /// Follows `object` on a watch of its own, which takes one request and misses no change.
-    pub fn alone(cluster: &Cluster, resource: &Resource, object: Arc<Value>) -> Self {
+    pub fn alone(watches: &Watches, resource: &Resource, object: Arc<Value>) -> Self {
         let query = by_name(resource, &object);
-        let feed = Arc::new(Feed::start(
-            cluster,
-            query.clone(),
-            State::starting_at(object.clone()),
-        ));
         Self {
-            subscription: Subscription::on(cluster, query, feed),
+            subscription: watches.subscribe_from(query, object.clone()),
             latest: object,
         }
     }
@@ -73,27 +72,38 @@ fn by_name(resource: &Resource, object: &Value) -> Query {
     )
 }
 
+/// Moves `latest` on to the watch's copy, if that is of the same object and no older.
 fn advance(latest: &mut Arc<Value>, state: &State) -> Presence {
     match &state.access {
+        Access::Open => {}
         Access::Denied(error) => return Presence::Denied(error.clone()),
-        Access::Open if !is_older(&state.version, latest.meta("resourceVersion")) => {}
-        _ => return Presence::Present,
+        Access::Pending | Access::TooMany => return Presence::Present,
+    }
+    if is_older(&state.version, latest.meta("resourceVersion")) {
+        // The watch has not caught up with our copy, so it proves nothing.
+        return Presence::Present;
     }
     let is_same = |object: &&Arc<Value>| object.uid() == latest.uid();
-    let (copy, presence) = match state.objects.get(latest.name()).filter(is_same) {
-        Some(present) => (Some(present), Presence::Present),
-        None => (state.departed.as_ref().filter(is_same), Presence::Gone),
-    };
-    let generation = |object: &Value| object["metadata"]["generation"].as_i64();
-    if let Some(copy) = copy.filter(|copy| generation(copy) >= generation(latest)) {
+    let present = state.objects.get(latest.name()).filter(is_same);
+    let deleted = state.last_deleted.as_ref().filter(is_same);
+    if let Some(copy) = present.or(deleted)
+        && generation(copy) >= generation(latest)
+    {
         *latest = copy.clone();
     }
-    presence
+    match present {
+        Some(_) => Presence::Present,
+        None => Presence::Gone,
+    }
 }
 
-/// The versions of one resource are increasing integers. Where an aggregated API has others, neither is older.
+/// The versions of one resource are increasing integers. Where an aggregated API has others,
+/// neither is older.
 fn is_older(version: &str, other: &str) -> bool {
-    matches!((version.parse::<u128>(), other.parse::<u128>()), (Ok(version), Ok(other)) if version < other)
+    match (version.parse::<u128>(), other.parse::<u128>()) {
+        (Ok(version), Ok(other)) => version < other,
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -103,16 +113,15 @@ mod tests {
     use super::*;
 
     fn copy(uid: &str, version: u32) -> Arc<Value> {
-        Arc::new(
-            json!({"metadata": {"name": "web", "uid": uid, "resourceVersion": version.to_string()}}),
-        )
+        let metadata = json!({"name": "web", "uid": uid, "resourceVersion": version.to_string()});
+        Arc::new(json!({"metadata": metadata}))
     }
 
-    fn emptied(version: u32, departed: Option<Arc<Value>>) -> State {
+    fn emptied(version: u32, last_deleted: Option<Arc<Value>>) -> State {
         State {
             access: Access::Open,
             version: version.to_string(),
-            departed,
+            last_deleted,
             ..State::default()
         }
     }

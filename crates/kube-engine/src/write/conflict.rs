@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use kube_types::fields::{self, Entry};
+use kube_types::fields::{self, Entry, Field};
 use kube_types::path::Path;
 use serde_json::Value;
 
-use super::Chooser;
-use crate::{Cause, Error};
+use super::terms::Chooser;
+use crate::error::Error;
 
 /// A declared field that another manager owns with a different value.
 #[derive(Debug, PartialEq)]
@@ -21,59 +21,72 @@ pub struct Conflict {
     pub live: Option<Value>,
 }
 
-fn causes(error: &Error) -> impl Iterator<Item = &Cause> {
-    error
-        .status()
-        .into_iter()
-        .flat_map(|status| &status.causes)
-        .filter(|cause| cause.reason == "FieldManagerConflict")
+/// The manager that a conflict's message names.
+struct Owner<'a> {
+    manager: &'a str,
+    /// Whether it owns the field through an apply, as opposed to an update.
+    is_apply: bool,
 }
 
-pub(super) fn is_field_conflict(error: &Error) -> bool {
-    causes(error).next().is_some()
+impl<'a> Owner<'a> {
+    /// The message is `conflict with "<manager>"`, then any subresource, then ` using <version>`
+    /// for an update.
+    fn named_in(message: &'a str) -> Self {
+        let (_, quoted) = message.split_once('"').unwrap_or_default();
+        let (manager, rest) = quoted.split_once('"').unwrap_or((quoted, ""));
+        Self {
+            manager,
+            is_apply: !rest.contains(" using "),
+        }
+    }
+
+    /// Its entries in `managedFields`.
+    fn entries<'v>(&self, live: &'v Value) -> Vec<Entry<'v>> {
+        fields::entries(live)
+            .filter(|entry| entry.manager() == self.manager && entry.is_apply() == self.is_apply)
+            .collect()
+    }
 }
 
 /// The conflicts in a refusal, less those whose owners yield.
-pub(super) fn standing<'a>(
-    refusal: &'a Error,
+pub(super) fn unresolved(
+    refusal: &Error,
     declared: &Value,
     live: &Value,
     yields: Chooser<'_>,
 ) -> Vec<Conflict> {
-    // By the server's message, which names the owner, and then by the server's name for the field.
-    let mut owned: HashMap<&str, HashMap<_, _>> = HashMap::new();
-    let read = |cause: &'a Cause| {
-        // The message is `conflict with "<manager>"`, then any subresource, then ` using <version>` for an update.
-        let mut parts = cause.message.splitn(3, '"').skip(1);
-        let (manager, rest) = (
-            parts.next().unwrap_or_default(),
-            parts.next().unwrap_or_default(),
-        );
-        let is_named = |entry: &Entry<'_>| {
-            entry.manager() == manager && entry.is_apply() != rest.contains(" using ")
-        };
-        let owners: Vec<_> = fields::entries(live).filter(is_named).collect();
-        if !owners.is_empty() && owners.iter().all(|entry| yields(*entry)) {
-            return None;
+    // Many conflicts can have one owner, and so one message. Its fields are indexed once.
+    let mut fields_by_message = HashMap::new();
+    let mut conflicts = Vec::new();
+    for cause in refusal.causes() {
+        if !cause.is_field_conflict() {
+            continue;
         }
-        let leaves = || {
-            owners
-                .iter()
-                .flat_map(|entry| entry.fields().leaves())
-                .map(|it| (it.to_string(), it))
-                .collect()
-        };
-        let field = owned
+        let owner = Owner::named_in(&cause.message);
+        let entries = owner.entries(live);
+        if !entries.is_empty() && entries.iter().all(|entry| yields(*entry)) {
+            continue;
+        }
+        let field = fields_by_message
             .entry(&cause.message)
-            .or_insert_with(leaves)
+            .or_insert_with(|| fields_by_name(&entries))
             .get(&cause.field);
-        Some(Conflict {
-            manager: manager.to_owned(),
+        conflicts.push(Conflict {
+            manager: owner.manager.to_owned(),
             field: cause.field.clone(),
             path: field.and_then(|field| field.locate(declared)),
             declared: field.and_then(|field| field.find(declared)).cloned(),
             live: field.and_then(|field| field.find(live)).cloned(),
-        })
-    };
-    causes(refusal).filter_map(read).collect()
+        });
+    }
+    conflicts
+}
+
+/// The fields that these entries own, by the server's name for each.
+fn fields_by_name(entries: &[Entry<'_>]) -> HashMap<String, Field> {
+    entries
+        .iter()
+        .flat_map(|entry| entry.fields().leaves())
+        .map(|field| (field.to_string(), field))
+        .collect()
 }

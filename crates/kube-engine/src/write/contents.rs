@@ -4,11 +4,15 @@ use futures_util::future::join_all;
 use kube_types::Object;
 use serde_json::Value;
 
-use crate::{Cluster, Resource, Result};
+use crate::cluster::Cluster;
+use crate::error::Result;
+use crate::json::{is_terminating, items};
+use crate::resource::Resource;
 
 /// How many objects of one kind are looked at.
-const PAGE: &str = "500";
+const PAGE_SIZE: &str = "500";
 
+/// The objects that would go.
 #[derive(Debug, Default)]
 pub struct Contents {
     /// Each kind that has objects, with their names.
@@ -18,79 +22,80 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// What a Namespace holds or a CRD defines, leaving out what Kubernetes itself put there. Empty for other objects.
+    /// What a Namespace holds or a CRD defines, leaving out what Kubernetes itself put there. Empty
+    /// for other objects.
     pub async fn of(cluster: &Cluster, container: &Value) -> Result<Self> {
         let mut contents = Self::default();
-        let (resources, namespace) = if container.is("", "Namespace") {
+        if container.is("", "Namespace") {
             let served = cluster.served().await?;
-            contents.unlisted.extend(
-                served
-                    .broken
-                    .into_iter()
-                    .map(|(api_version, _)| api_version),
-            );
-            // Metrics are a view of pods, and events and endpoints are records of other objects.
-            let is_derived = |resource: &Resource| {
-                resource.group().ends_with("metrics.k8s.io")
-                    || matches!(
-                        (resource.group(), &*resource.kind),
-                        ("" | "events.k8s.io", "Event") | ("", "Endpoints")
-                    )
-            };
-            (
-                served
-                    .listable
-                    .into_iter()
-                    .filter(|it| it.namespaced && !is_derived(it))
-                    .collect(),
-                Some(container.name()),
-            )
-        } else {
-            (Vec::from_iter(defined_by(container)), None)
-        };
+            for (api_version, _) in served.broken {
+                contents.unlisted.push(api_version);
+            }
+            let mut resources = served.listable;
+            resources.retain(|resource| resource.namespaced && !is_derived(resource));
+            contents
+                .add(cluster, &resources, Some(container.name()))
+                .await;
+        } else if let Some(resource) = defined_by(container) {
+            contents.add(cluster, &[resource], None).await;
+        }
+        Ok(contents)
+    }
+
+    /// Adds the objects of these kinds in one namespace, or in all.
+    async fn add(&mut self, cluster: &Cluster, resources: &[Resource], namespace: Option<&str>) {
         let list = |resource| {
             cluster
                 .list(resource, namespace)
                 .metadata_only()
-                .query("limit", PAGE)
+                .query("limit", PAGE_SIZE)
                 .optional()
         };
-        for (resource, page) in resources
-            .iter()
-            .zip(join_all(resources.iter().map(list)).await)
-        {
-            let Ok(page) = page.map(Option::unwrap_or_default) else {
-                contents.unlisted.push(resource.kind.clone());
-                continue;
-            };
-            let items = page["items"].as_array().into_iter().flatten();
-            let counts = |item: &&Value| {
-                item.meta("deletionTimestamp").is_empty()
-                    && (namespace.is_none() || stands_alone(resource, item))
-            };
-            let label = |item: &Value| {
-                if namespace.is_some() {
-                    item.name().to_owned()
-                } else {
-                    item.qualified_name()
-                }
-            };
-            let names: Vec<_> = items.filter(counts).map(label).collect();
-            if !page.meta("continue").is_empty() {
-                contents.unlisted.push(resource.kind.clone());
-            }
-            if !names.is_empty() {
-                contents.kinds.push((resource.kind.clone(), names));
+        let pages = join_all(resources.iter().map(list)).await;
+        for (resource, page) in resources.iter().zip(pages) {
+            match page {
+                Ok(Some(page)) => self.add_page(resource, &page, namespace),
+                Ok(None) => {}
+                Err(_) => self.unlisted.push(resource.kind.clone()),
             }
         }
-        Ok(contents)
+    }
+
+    fn add_page(&mut self, resource: &Resource, page: &Value, namespace: Option<&str>) {
+        let mut names = Vec::new();
+        for item in items(&page["items"]) {
+            if is_terminating(item) {
+                continue;
+            }
+            if namespace.is_none() {
+                names.push(item.qualified_name());
+            } else if stands_alone(resource, item) {
+                names.push(item.name().to_owned());
+            }
+        }
+        if !page.meta("continue").is_empty() {
+            self.unlisted.push(resource.kind.clone());
+        }
+        if !names.is_empty() {
+            self.kinds.push((resource.kind.clone(), names));
+        }
+    }
+}
+
+/// Metrics are a view of pods, and events and endpoints are records of other objects.
+fn is_derived(resource: &Resource) -> bool {
+    match (resource.group(), resource.kind.as_str()) {
+        ("" | "events.k8s.io", "Event") | ("", "Endpoints") => true,
+        (group, _) => group.ends_with("metrics.k8s.io"),
     }
 }
 
 fn defined_by(crd: &Value) -> Option<Resource> {
-    let spec = crd.is_crd().then(|| &crd["spec"])?;
-    let served = spec["versions"]
-        .as_array()?
+    if !crd.is_crd() {
+        return None;
+    }
+    let spec = &crd["spec"];
+    let served = items(&spec["versions"])
         .iter()
         .find(|version| version["served"] == true)?;
     let api_version = format!("{}/{}", spec["group"].as_str()?, served["name"].as_str()?);
@@ -103,7 +108,8 @@ fn defined_by(crd: &Value) -> Option<Resource> {
     ))
 }
 
-/// Whether an object is in its namespace for its own sake. A claim counts even when something owns it: it holds data.
+/// Whether an object is in its namespace for its own sake. A claim counts even when something owns
+/// it: it holds data.
 fn stands_alone(resource: &Resource, item: &Value) -> bool {
     match (resource.group(), &*resource.kind, item.name()) {
         ("", "PersistentVolumeClaim", _) => true,

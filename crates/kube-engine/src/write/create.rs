@@ -1,85 +1,89 @@
 //! Creating an object without ever taking over or duplicating one.
+//!
+//! When a reply is lost, a look at the name settles whether the request arrived. A name that the
+//! server chose could not be looked at, so for `generateName` we choose it, by the server's rule.
 
 use jiff::{SignedDuration, Timestamp};
 use kube_types::pairing::Ownership;
 use kube_types::{Object, drift, fields};
 use serde_json::Value;
 
-use super::{ATTEMPTS, Writer};
-use crate::{Error, Reply, Result};
+use super::error::ATTEMPTS;
+use super::target::Target;
+use crate::client::Reply;
+use crate::error::{Error, Result};
 
 /// How far the server's clock may be behind ours.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 
-impl Writer {
-    /// Creates the object, and fails if its name is taken.
-    ///
-    /// When a reply is lost, a look at the name settles whether the request arrived. A name that the server chose could
-    /// not be looked at, so for `generateName` we choose it, by the server's rule.
-    pub async fn create(&self, object: &Value, manager: &str) -> Result<Reply> {
-        let prefix = object.meta("generateName");
-        if !self.name.is_empty() || prefix.is_empty() {
-            return self.create_named(object, manager).await;
-        }
-        let (mut object, mut collisions) = (object.clone(), 0);
-        loop {
-            let named = Writer {
-                name: generate_name(prefix),
-                ..self.clone()
-            };
-            object.put(&["metadata", "name"], &*named.name);
-            match named.create_named(&object, manager).await {
-                Err(error) if error.is_already_exists() && collisions < ATTEMPTS => collisions += 1,
-                outcome => return outcome,
-            }
-        }
-    }
+/// The length of a DNS label, which a generated name must fit.
+const MAX_NAME_LENGTH: usize = 63;
+const SUFFIX_LENGTH: usize = 5;
+/// With no vowels, a suffix spells no word.
+const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 
-    async fn create_named(&self, object: &Value, manager: &str) -> Result<Reply> {
-        let began = Timestamp::now();
-        let post = self.as_manager(
-            self.cluster
-                .post(&self.resource, Some(&self.namespace), object),
-            manager,
-        );
-        let mut lost = 0;
-        loop {
-            let error = match post.clone().send().await {
-                Ok(reply) => return Ok(reply),
-                Err(error) => error,
-            };
-            let is_lost = matches!(error, Error::ReplyLost(_));
-            // A lost request can also land late, between the look and the next attempt.
-            let may_have_arrived = is_lost || (lost > 0 && error.is_already_exists());
-            if !may_have_arrived || self.name.is_empty() {
-                return Err(error);
-            }
-            match self.get().await {
-                Ok(Some(live)) if was_made_from(&live, object, manager, began) => {
-                    return Ok(Reply {
-                        code: 201,
-                        object: live,
-                        warnings: Vec::new(),
-                    });
-                }
-                Ok(_) if is_lost && lost < ATTEMPTS => lost += 1,
-                _ => return Err(error),
-            }
+pub(super) async fn create(target: Target<'_>, object: &Value, manager: &str) -> Result<Reply> {
+    let prefix = object.meta("generateName");
+    if !target.name.is_empty() || prefix.is_empty() {
+        return create_named(target, object, manager).await;
+    }
+    let mut object = object.clone();
+    let mut collisions = 0;
+    loop {
+        let name = generate_name(prefix);
+        object.put(&["metadata", "name"], name.as_str());
+        let named = Target {
+            name: &name,
+            ..target
+        };
+        match create_named(named, &object, manager).await {
+            Err(error) if error.is_already_exists() && collisions < ATTEMPTS => collisions += 1,
+            outcome => return outcome,
         }
     }
 }
 
-/// At most 63 characters, of which the last five are random and spell no word.
+async fn create_named(target: Target<'_>, object: &Value, manager: &str) -> Result<Reply> {
+    let began = Timestamp::now();
+    let mut lost_replies = 0;
+    loop {
+        let error = match target.send_create(object, manager).await {
+            Ok(reply) => return Ok(reply),
+            Err(error) => error,
+        };
+        let is_lost = matches!(error, Error::ReplyLost(_));
+        // A lost request can also land late, between the look and the next attempt.
+        let may_have_arrived = is_lost || (lost_replies > 0 && error.is_already_exists());
+        if !may_have_arrived || target.name.is_empty() {
+            return Err(error);
+        }
+        match target.get().await {
+            Ok(Some(live)) if was_made_from(&live, object, manager, began) => {
+                return Ok(Reply {
+                    code: 201,
+                    object: live,
+                    warnings: Vec::new(),
+                });
+            }
+            Ok(_) if is_lost && lost_replies < ATTEMPTS => lost_replies += 1,
+            _ => return Err(error),
+        }
+    }
+}
+
 fn generate_name(prefix: &str) -> String {
-    let random =
-        std::iter::repeat_with(|| fastrand::choice(b"bcdfghjklmnpqrstvwxz2456789")).flatten();
-    prefix
+    let mut name: String = prefix
         .chars()
-        .take(58)
-        .chain(random.take(5).map(|&byte| char::from(byte)))
-        .collect()
+        .take(MAX_NAME_LENGTH - SUFFIX_LENGTH)
+        .collect();
+    for _ in 0..SUFFIX_LENGTH {
+        let index = fastrand::usize(..SUFFIX_ALPHABET.len());
+        name.push(char::from(SUFFIX_ALPHABET[index]));
+    }
+    name
 }
 
+/// Whether `live` is what our own request made of `object`.
 fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) -> bool {
     let is_new = live
         .meta("creationTimestamp")
@@ -88,7 +92,8 @@ fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) 
     // An object with nothing but a name has no managers.
     let is_ours = fields::entries(live).any(|entry| entry.manager() == manager)
         || fields::entries(live).next().is_none();
-    is_new && is_ours && drift::project(object, live, &Ownership::default()) == *object
+    let has_our_content = || drift::project(object, live, &Ownership::default()) == *object;
+    is_new && is_ours && has_our_content()
 }
 
 #[cfg(test)]

@@ -3,7 +3,9 @@
 use kube_types::Object;
 use serde_json::{Value, json};
 
-use super::{ATTEMPTS, WriteError, Writer};
+use super::error::{ATTEMPTS, WriteError};
+use super::target::Target;
+use crate::json::is_terminating;
 
 /// What happens to the objects that the deleted one owns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,9 +18,21 @@ pub enum Propagation {
     Orphan,
 }
 
+impl Propagation {
+    fn policy(self) -> &'static str {
+        match self {
+            Self::Foreground => "Foreground",
+            Self::Background => "Background",
+            Self::Orphan => "Orphan",
+        }
+    }
+}
+
+/// What came of a delete.
 #[derive(Debug)]
 pub enum Deleted {
-    /// The server took the request, and answered this: the object, or a `Status` if it is already gone.
+    /// The server took the request, and answered this: the object, or a `Status` if it is already
+    /// gone.
     Accepted(Value),
     /// There was no such object.
     Absent,
@@ -28,48 +42,49 @@ pub enum Deleted {
     Disowned,
 }
 
-impl Writer {
-    /// Deletes the object of which `known` is the last copy seen.
-    ///
-    /// The request holds only for one version of the object. If that is not `known`'s, `is_ours` judges the current one.
-    pub async fn delete(
-        &self,
-        known: &Value,
-        propagation: Propagation,
-        is_ours: impl Fn(&Value) -> bool,
-    ) -> Result<Deleted, WriteError> {
-        let mut options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "propagationPolicy": format!("{propagation:?}")});
-        let mut require = |object: &Value| {
-            for key in ["uid", "resourceVersion"]
-                .into_iter()
-                .filter(|key| !object.meta(key).is_empty())
-            {
-                options.put(&["preconditions", key], object.meta(key));
-            }
-            self.cluster
-                .delete(&self.resource, Some(&self.namespace), &self.name, &options)
-                .deadline(self.deadline)
-        };
-        let mut request = require(known);
-        for _ in 0..ATTEMPTS {
-            match request.send().await {
-                Ok(reply) => return Ok(Deleted::Accepted(reply.object)),
-                Err(error) if error.is_not_found() => return Ok(Deleted::Absent),
-                Err(error) if error.is_conflict() => {}
-                Err(error) => return Err(error.into()),
-            }
-            request = match self.get().await? {
-                None => return Ok(Deleted::Absent),
-                Some(live) if !known.uid().is_empty() && live.uid() != known.uid() => {
-                    return Ok(Deleted::Replaced);
-                }
-                Some(live) if !is_ours(&live) => return Ok(Deleted::Disowned),
-                Some(live) if !live.meta("deletionTimestamp").is_empty() => {
-                    return Ok(Deleted::Accepted(live));
-                }
-                Some(live) => require(&live),
-            };
+pub(super) async fn delete(
+    target: Target<'_>,
+    known: &Value,
+    propagation: Propagation,
+    is_ours: impl Fn(&Value) -> bool,
+) -> Result<Deleted, WriteError> {
+    let mut options = json!({
+        "kind": "DeleteOptions",
+        "apiVersion": "v1",
+        "propagationPolicy": propagation.policy(),
+    });
+    set_preconditions(&mut options, known);
+    for _ in 0..ATTEMPTS {
+        match target.send_delete(&options).await {
+            Ok(reply) => return Ok(Deleted::Accepted(reply.object)),
+            Err(error) if error.is_not_found() => return Ok(Deleted::Absent),
+            // A precondition did not hold.
+            Err(error) if error.is_conflict() => {}
+            Err(error) => return Err(error.into()),
         }
-        Err(WriteError::Contended)
+        let Some(live) = target.get().await? else {
+            return Ok(Deleted::Absent);
+        };
+        if !known.uid().is_empty() && live.uid() != known.uid() {
+            return Ok(Deleted::Replaced);
+        }
+        if !is_ours(&live) {
+            return Ok(Deleted::Disowned);
+        }
+        if is_terminating(&live) {
+            return Ok(Deleted::Accepted(live));
+        }
+        set_preconditions(&mut options, &live);
+    }
+    Err(WriteError::Contended)
+}
+
+/// Ties a delete to this very object, at this version.
+fn set_preconditions(options: &mut Value, object: &Value) {
+    for key in ["uid", "resourceVersion"] {
+        let value = object.meta(key);
+        if !value.is_empty() {
+            options.put(&["preconditions", key], value);
+        }
     }
 }

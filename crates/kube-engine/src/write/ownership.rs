@@ -4,24 +4,30 @@ use kube_types::fields::{self, Entry, FieldSet};
 use kube_types::{Object, immutable};
 use serde_json::{Value, json};
 
-use super::{Apply, Writer};
-use crate::Result;
+use super::target::Target;
+use super::terms::Apply;
+use crate::error::Result;
 
 /// The owner that the server invents for all the fields of an untracked object, at its first apply.
 const UNTRACKED: &str = "before-first-apply";
 
-/// The `managedFields` in which the applying manager holds all that it should, or `None` if it already does.
+/// The `managedFields` in which the applying manager holds all that it should, or `None` if it
+/// already does.
+///
+/// An apply removes an undeclared field only if the manager owns it. So the manager takes over:
+/// - its predecessors' fields;
+/// - the fields that it declared last time, if the object was untracked then;
+/// - server defaults that cannot stay beside what `object` declares.
 pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option<Vec<Value>> {
-    let displaced = immutable::displaced_defaults(object, live)
-        .map(|path| FieldSet::subtree(&path, &live[path[0]][path[1]][path[2]]))
-        .unwrap_or_default();
-    let (mut ours, mut gained) = (None, displaced.clone());
+    let displaced = displaced_defaults(object, live);
+    let mut gained = displaced.clone();
+    let mut our_entry = None;
     let mut entries = Vec::new();
     for entry in fields::entries(live) {
         if entry.is_subresource() {
             entries.push(entry.0.clone());
         } else if is_applied_by(entry, terms.manager) {
-            ours = Some(entry);
+            our_entry = Some(entry);
         } else if (terms.predecessors)(entry) {
             gained.add(entry.fields());
         } else {
@@ -34,21 +40,36 @@ pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option
             if (terms.overruled)(entry) {
                 kept.remove(&displaced);
             }
-            entries.extend((!kept.is_empty()).then(|| with_fields(entry.0.clone(), &kept)));
+            if !kept.is_empty() {
+                entries.push(with_fields(entry.0.clone(), &kept));
+            }
         }
     }
     if gained.is_empty() {
         return None;
     }
-    gained.add(ours.map(Entry::fields).unwrap_or_default());
-    let fresh = json!({
-        "manager": terms.manager, "operation": "Apply", "apiVersion": object.api_version(), "fieldsType": "FieldsV1",
-    });
-    entries.push(with_fields(
-        ours.map_or(fresh, |entry| entry.0.clone()),
-        &gained,
-    ));
+    let ours = match our_entry {
+        Some(entry) => {
+            gained.add(entry.fields());
+            entry.0.clone()
+        }
+        None => json!({
+            "manager": terms.manager,
+            "operation": "Apply",
+            "apiVersion": object.api_version(),
+            "fieldsType": "FieldsV1",
+        }),
+    };
+    entries.push(with_fields(ours, &gained));
     Some(entries)
+}
+
+fn displaced_defaults(object: &Value, live: &Value) -> FieldSet {
+    let Some(path) = immutable::displaced_defaults(object, live) else {
+        return FieldSet::default();
+    };
+    let value = path.iter().fold(live, |parent, key| &parent[*key]);
+    FieldSet::subtree(&path, value)
 }
 
 pub(super) fn is_applied_by(entry: Entry<'_>, manager: &str) -> bool {
@@ -60,21 +81,20 @@ fn with_fields(mut entry: Value, fields: &FieldSet) -> Value {
     entry
 }
 
-impl Writer {
-    /// Replaces `managedFields`, if the object is still at the version of `live`.
-    pub(super) async fn set_managed_fields(
-        &self,
-        live: &Value,
-        mut entries: Vec<Value>,
-        manager: &str,
-    ) -> Result<Value> {
-        if entries.is_empty() {
-            // The server reads an empty list as "unchanged", and this as "none".
-            entries.push(json!({}));
-        }
-        let patch = json!({"metadata": {"resourceVersion": live.meta("resourceVersion"), "managedFields": entries}});
-        Ok(self.patch(&patch, manager).await?.object)
+/// Replaces `managedFields`, if the object is still at the version of `live`.
+pub(super) async fn set_managed_fields(
+    target: Target<'_>,
+    live: &Value,
+    mut entries: Vec<Value>,
+    manager: &str,
+) -> Result<Value> {
+    if entries.is_empty() {
+        // The server reads an empty list as "unchanged", and this as "none".
+        entries.push(json!({}));
     }
+    let version = live.meta("resourceVersion");
+    let patch = json!({"metadata": {"resourceVersion": version, "managedFields": entries}});
+    Ok(target.send_merge_patch(&patch, manager).await?.object)
 }
 
 #[cfg(test)]
@@ -86,7 +106,13 @@ mod tests {
             .iter()
             .map(|key| (format!("f:{key}"), json!({})))
             .collect();
-        json!({"manager": manager, "operation": operation, "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": {"f:data": data}})
+        json!({
+            "manager": manager,
+            "operation": operation,
+            "apiVersion": "v1",
+            "fieldsType": "FieldsV1",
+            "fieldsV1": {"f:data": data},
+        })
     }
 
     fn inherited(entries: &[Value]) -> Option<Vec<Value>> {

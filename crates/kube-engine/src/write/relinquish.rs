@@ -5,85 +5,79 @@ use kube_types::fields::{self, Field, FieldSet};
 use kube_types::path::Path;
 use serde_json::{Value, json};
 
-use super::ownership::is_applied_by;
-use super::{ATTEMPTS, WriteError, Writer, is_stale};
-use crate::Error;
+use super::error::{ATTEMPTS, WriteError};
+use super::ownership::{is_applied_by, set_managed_fields};
+use super::target::Target;
+use crate::error::{Error, Result};
 
-impl Writer {
-    /// Removes the fields that only `manager` owns. Returns those that stay, because the object is invalid without them.
-    pub async fn relinquish(&self, manager: &str) -> Result<Vec<Path>, WriteError> {
-        for _ in 0..ATTEMPTS {
-            let Some(live) = self.get().await? else {
-                return Ok(Vec::new());
-            };
-            match self.relinquish_once(live, manager).await {
-                Err(error) if is_stale(&error) || error.is_not_found() => {}
-                outcome => return Ok(outcome?),
-            }
+pub(super) async fn relinquish(target: Target<'_>, manager: &str) -> Result<Vec<Path>, WriteError> {
+    for _ in 0..ATTEMPTS {
+        let Some(live) = target.get().await? else {
+            return Ok(Vec::new());
+        };
+        match relinquish_once(target, live, manager).await {
+            Err(error) if error.is_stale_version() || error.is_not_found() => {}
+            outcome => return Ok(outcome?),
         }
-        Err(WriteError::Contended)
     }
-
-    async fn relinquish_once(&self, mut live: Value, manager: &str) -> crate::Result<Vec<Path>> {
-        let mut leaving = FieldSet::owned(&live, |entry| is_applied_by(entry, manager)).leaves();
-        let mut staying: Vec<Field> = Vec::new();
-        while !leaving.is_empty() {
-            match self
-                .send_apply(&body_with(&staying, &live), manager, false)
-                .await
-            {
-                Ok(reply) => {
-                    live = reply.object;
-                    break;
-                }
-                Err(error) if error.code() == Some(422) => {
-                    let (needed, rest) = split_needed(leaving, &error, &live);
-                    staying.extend(needed);
-                    leaving = rest;
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        if !staying.is_empty() {
-            // The values stay without an owner, so that whoever sets them next meets no conflict.
-            let others = fields::entries(&live).filter(|entry| !is_applied_by(*entry, manager));
-            self.set_managed_fields(
-                &live,
-                others.map(|entry| entry.0.clone()).collect(),
-                manager,
-            )
-            .await?;
-        }
-        Ok(staying
-            .iter()
-            .filter_map(|field| field.locate(&live))
-            .collect())
-    }
+    Err(WriteError::Contended)
 }
 
-/// An apply that declares these fields alone. The UID keeps it from creating an object that has just gone.
+/// Applies nothing, which removes the manager's fields. Each time that the server finds the result
+/// invalid, the fields that it needs are kept and the apply is repeated.
+async fn relinquish_once(target: Target<'_>, mut live: Value, manager: &str) -> Result<Vec<Path>> {
+    let mut leaving = FieldSet::owned(&live, |entry| is_applied_by(entry, manager)).leaves();
+    let mut staying: Vec<Field> = Vec::new();
+    while !leaving.is_empty() {
+        let body = body_with(&staying, &live);
+        match target.send_apply(&body, manager, false).await {
+            Ok(reply) => {
+                live = reply.object;
+                break;
+            }
+            Err(error) if error.is_invalid() => {
+                staying.extend(take_needed(&mut leaving, &error, &live));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    if !staying.is_empty() {
+        // The values stay without an owner, so that whoever sets them next meets no conflict.
+        let others = fields::entries(&live)
+            .filter(|entry| !is_applied_by(*entry, manager))
+            .map(|entry| entry.0.clone())
+            .collect();
+        set_managed_fields(target, &live, others, manager).await?;
+    }
+    let paths = staying.iter().filter_map(|field| field.locate(&live));
+    Ok(paths.collect())
+}
+
+/// An apply that declares these fields alone. The UID keeps it from creating an object that has
+/// just gone.
 fn body_with(fields: &[Field], live: &Value) -> Value {
-    let metadata = json!({"name": live.name(), "uid": live.uid()});
-    let mut body =
-        json!({"apiVersion": live.api_version(), "kind": live.kind(), "metadata": metadata});
-    fields.iter().for_each(|field| field.copy(live, &mut body));
+    let mut body = json!({
+        "apiVersion": live.api_version(),
+        "kind": live.kind(),
+        "metadata": {"name": live.name(), "uid": live.uid()},
+    });
+    for field in fields {
+        field.copy(live, &mut body);
+    }
     body
 }
 
-/// The fields that a refusal names, and the others. If it names none of them, all are needed.
-fn split_needed(fields: Vec<Field>, refusal: &Error, live: &Value) -> (Vec<Field>, Vec<Field>) {
-    let causes = refusal.status().map_or(&[][..], |status| &status.causes);
+/// Takes out the fields that a refusal names. If it names none of them, all are needed.
+fn take_needed(fields: &mut Vec<Field>, refusal: &Error, live: &Value) -> Vec<Field> {
     let is_named = |path: Path| {
-        causes
-            .iter()
-            .any(|cause| path.is_within_reported(&cause.field))
+        let mut causes = refusal.causes().iter();
+        causes.any(|cause| path.is_within_reported(&cause.field))
     };
-    let (needed, rest): (Vec<_>, Vec<_>) = fields
-        .into_iter()
-        .partition(|field| field.locate(live).is_some_and(is_named));
-    if needed.is_empty() {
-        (rest, needed)
-    } else {
-        (needed, rest)
+    let named: Vec<_> = fields
+        .extract_if(.., |field| field.locate(live).is_some_and(is_named))
+        .collect();
+    if named.is_empty() {
+        return std::mem::take(fields);
     }
+    named
 }

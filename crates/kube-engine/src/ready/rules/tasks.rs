@@ -2,62 +2,71 @@
 
 use std::sync::Arc;
 
-use super::workloads::own_pods;
-use crate::ready::case::Case;
-use crate::ready::verdict::{condition, holds, reason_and_message};
-use crate::ready::{Gravity, Problem, Verdict, pods};
+use serde_json::Value;
 
-pub(super) fn job(case: &mut Case) -> Verdict {
-    let (object, spec) = (case.object, &case.object["spec"]);
-    if holds(object, "Complete") {
+use crate::ready::conditions::{condition, has_true_condition, reason_and_message};
+use crate::ready::context::Context;
+use crate::ready::verdict::{Gravity, Problem, Verdict};
+use crate::ready::{pod_status, pods};
+
+pub(super) fn job(cx: &mut Context) -> Verdict {
+    let job = cx.object;
+    if has_true_condition(job, "Complete") {
         return Verdict::ready();
     }
-    let [active, succeeded, failed] = ["active", "succeeded", "failed"].map(|it| case.count(it));
-    let counts = format!("{active} active, {succeeded} succeeded, {failed} failed");
-    // FailureTarget is the same decision, made while the last pods are still shutting down.
-    let verdict = if let Some(kind) = ["Failed", "FailureTarget"]
-        .into_iter()
-        .find(|kind| holds(object, kind))
-    {
-        Verdict::failed(counts).with([Problem::obstacle(reason_and_message(condition(
-            object, kind,
-        )))])
-    } else if spec["parallelism"] == 0 || (spec["suspend"] == true && case.goal.declared_idle) {
+    let counts = format!(
+        "{} active, {} succeeded, {} failed",
+        cx.status_count("active"),
+        cx.status_count("succeeded"),
+        cx.status_count("failed")
+    );
+    let is_suspended = job["spec"]["suspend"] == true;
+    let verdict = if let Some(failure) = failure_condition(job) {
+        Verdict::failed(counts).with([Problem::obstacle(reason_and_message(failure))])
+    } else if job["spec"]["parallelism"] == 0 || (is_suspended && cx.declared_idle) {
         return Verdict::ready();
-    } else if spec["suspend"] == true {
+    } else if is_suspended {
         Verdict::waiting("suspended by someone else, such as a queue that has yet to admit it")
     } else {
         Verdict::waiting(counts)
     };
-    let (ended, trying): (Vec<_>, Vec<_>) = own_pods(case)
+
+    let (failed, others): (Vec<_>, Vec<_>) = pods::own_pods(cx)
         .into_iter()
         .partition(|pod| pod["status"]["phase"] == "Failed");
+    let mut earlier_attempts = pods::problems(cx, &failed);
     // A Job keeps the pods of its failed attempts. They are history while a later one runs.
-    let is_running = trying.iter().any(|pod| pod["status"]["phase"] == "Running");
-    let gravest = if is_running {
-        Gravity::Obstacle
-    } else {
-        Gravity::Final
-    };
-    let history = pods::problems(case, &ended)
-        .into_iter()
-        .map(|problem| problem.at_most(gravest));
-    verdict.with(pods::problems(case, &trying)).with(history)
+    if others.iter().any(|pod| pod["status"]["phase"] == "Running") {
+        for problem in &mut earlier_attempts {
+            problem.limit_to(Gravity::Obstacle);
+        }
+    }
+    verdict
+        .with(pods::problems(cx, &others))
+        .with(earlier_attempts)
 }
 
-pub(super) fn pod(case: &mut Case) -> Verdict {
-    let object = case.object;
-    if pods::is_ready(object) {
+/// `FailureTarget` is the same decision as `Failed`, made while the last pods are shutting down.
+fn failure_condition(job: &Value) -> Option<&Value> {
+    ["Failed", "FailureTarget"]
+        .into_iter()
+        .map(|kind| condition(job, kind))
+        .find(|condition| condition["status"] == "True")
+}
+
+pub(super) fn pod(cx: &mut Context) -> Verdict {
+    let object = cx.object;
+    if pod_status::is_ready(object) {
         return Verdict::ready();
     }
     let verdict = if object["status"]["phase"] == "Failed" {
         Verdict::failed("its phase is Failed")
-    } else if !holds(object, "PodScheduled") {
+    } else if !has_true_condition(object, "PodScheduled") {
         Verdict::waiting("not scheduled")
-    } else if !holds(object, "Initialized") {
+    } else if !has_true_condition(object, "Initialized") {
         Verdict::waiting("not initialized")
     } else {
         Verdict::waiting("its containers are not ready")
     };
-    verdict.with(pods::problems(case, &[Arc::new(object.clone())]))
+    verdict.with(pods::problems(cx, &[Arc::new(object.clone())]))
 }

@@ -1,255 +1,250 @@
 //! Deployments, StatefulSets, DaemonSets, ReplicaSets and ReplicationControllers.
 //!
-//! Each is ready or not by its own status. Its pods only explain, and end the wait when one can never start.
+//! Each is ready or not by its own status. Its pods only explain, and end the wait when one can
+//! never start.
 
 use std::sync::Arc;
 
 use kube_types::Object;
 use serde_json::Value;
 
-use crate::ready::case::{Case, Kind, Occasion, is_terminating, owned_by};
-use crate::ready::verdict::{condition, holds, reason_and_message};
-use crate::ready::{Gravity, Problem, Verdict, items, pods, text};
+use crate::json::{containers, is_terminating, text};
+use crate::ready::conditions::{condition, lags_behind, reason_and_message};
+use crate::ready::context::{Context, Mode};
+use crate::ready::kinds::Kind;
+use crate::ready::verdict::{Gravity, Problem, Verdict};
+use crate::ready::{pod_status, pods};
 use crate::watch::{Filter, Selector};
 
-const UNOBSERVED: &str = "waiting for its controller to see the change";
-const DEFAULT_PROGRESS_DEADLINE: u64 = 600;
+const DEFAULT_PROGRESS_DEADLINE_SECONDS: u64 = 600;
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
-pub(super) fn deployment(case: &mut Case) -> Verdict {
-    let object = case.object;
-    let paused = object["spec"]["paused"] == true;
-    if paused && case.goal.declared_idle {
+pub(super) fn deployment(cx: &mut Context) -> Verdict {
+    let object = cx.object;
+    let is_paused = object["spec"]["paused"] == true;
+    if is_paused && cx.declared_idle {
         return Verdict::ready();
     }
-    if case.is_unobserved() {
-        return Verdict::waiting(UNOBSERVED);
+    if cx.is_unobserved() {
+        return Verdict::unobserved();
     }
-    let wanted = case.replicas();
-    let [total, updated, available] =
-        ["replicas", "updatedReplicas", "availableReplicas"].map(|it| case.count(it));
-    let old = total - updated;
-    if updated >= wanted
-        && old <= 0
-        && available >= wanted
-        && condition(object, "Available")["status"] != "False"
-    {
+    let wanted = cx.wanted_replicas();
+    let updated = cx.status_count("updatedReplicas");
+    let available = cx.status_count("availableReplicas");
+    let old = cx.status_count("replicas") - updated;
+    let is_rolled_out = updated >= wanted && old <= 0;
+    let is_available = available >= wanted && condition(object, "Available")["status"] != "False";
+    if is_rolled_out && is_available {
         return Verdict::ready();
     }
+
     let mut summary = format!("{updated} of {wanted} replicas updated, {available} available");
     if old > 0 {
         summary.push_str(&format!(", {old} old still running"));
     }
-    let paused = paused.then(|| {
-        Problem::obstacle("someone paused the rollout: resume it, or declare `paused: true`")
-    });
-    let current = current_pods(case);
-    Verdict::waiting(summary)
-        .with(pods::problems(case, &current))
-        .with(replica_failure(object))
-        .with(paused)
-        .with(missed_deadline(case))
+    let current = pods_of_newest_replica_set(cx);
+    let mut problems = pods::problems(cx, &current);
+    problems.extend(replica_failure(object));
+    if is_paused {
+        problems.push(Problem::obstacle(
+            "someone paused the rollout: resume it, or declare `paused: true`",
+        ));
+    }
+    problems.extend(missed_deadline(cx));
+    Verdict::waiting(summary).with(problems)
 }
 
-/// The pods of the Deployment's newest ReplicaSet. Those of an earlier, broken revision must not count against it.
-fn current_pods(case: &mut Case) -> Vec<Arc<Value>> {
-    let object = case.object;
-    let selector = Filter::Labels(Selector::of(&object["spec"]["selector"]));
-    let pods = case.find(Kind::Pod, selector.clone()).or_none();
-    let needs_telling = |pod: &Arc<Value>| {
-        if case.thorough {
-            !pods::is_ready(pod)
+/// The pods of an earlier, broken revision must not count against a Deployment.
+fn pods_of_newest_replica_set(cx: &mut Context) -> Vec<Arc<Value>> {
+    let deployment = cx.object;
+    let selector = Filter::Labels(Selector::of(&deployment["spec"]["selector"]));
+    let selected = cx.find(Kind::Pod, selector.clone()).or_empty();
+    // ReplicaSets are read only when there is something to say about a pod.
+    let is_worth_reporting = |pod: &Arc<Value>| {
+        if cx.wants_details {
+            !pod_status::is_ready(pod)
         } else {
-            pods::is_troubled(pod)
+            pod_status::is_unhealthy(pod)
         }
     };
-    if !pods.iter().any(needs_telling) {
+    if !selected.iter().any(is_worth_reporting) {
         return Vec::new();
     }
-    let sets = owned_by(object, case.find(Kind::ReplicaSet, selector).or_none());
-    // The revision can lag behind the spec, so the images are compared as well.
-    let is_current = |set: &&Arc<Value>| {
-        set.annotation(REVISION) == object.annotation(REVISION) && images(set).eq(images(object))
-    };
-    sets.iter()
-        .find(is_current)
-        .map(|set| owned_by(set, pods))
-        .unwrap_or_default()
+    let sets = cx.find(Kind::ReplicaSet, selector).or_empty();
+    for set in pods::owned_by(deployment, sets) {
+        // The revision can lag behind the spec, so the images are compared as well.
+        let is_same_revision = set.annotation(REVISION) == deployment.annotation(REVISION);
+        if is_same_revision && have_same_images(&set, deployment) {
+            return pods::owned_by(&set, selected);
+        }
+    }
+    Vec::new()
 }
 
-/// The images of a pod, or of a workload's template.
+/// Each is a pod or a workload.
+fn have_same_images(one: &Value, other: &Value) -> bool {
+    images(one).eq(images(other))
+}
+
 fn images(object: &Value) -> impl Iterator<Item = &Value> {
-    let spec = object
-        .pointer("/spec/template/spec")
-        .unwrap_or(&object["spec"]);
-    ["initContainers", "containers"]
-        .into_iter()
-        .flat_map(|list| items(&spec[list]))
-        .map(|it| &it["image"])
+    let template_spec = object.pointer("/spec/template/spec");
+    containers(template_spec.unwrap_or(&object["spec"])).map(|container| &container["image"])
 }
 
-fn missed_deadline(case: &Case) -> Option<Problem> {
-    let progressing = condition(case.object, "Progressing");
+fn missed_deadline(cx: &Context) -> Option<Problem> {
+    let progressing = condition(cx.object, "Progressing");
     if progressing["reason"] != "ProgressDeadlineExceeded" {
         return None;
     }
-    // The controller leaves an earlier generation's verdict in place until the new one makes progress.
-    if let Occasion::Wait { written, .. } = case.occasion {
-        let observed = written["status"]["observedGeneration"].as_i64();
-        if observed < case.object["metadata"]["generation"].as_i64()
-            && condition(written, "Progressing") == progressing
-        {
-            return None;
-        }
+    // The controller leaves an earlier generation's verdict in place until the new one makes
+    // progress.
+    if let Mode::Wait { written, .. } = cx.mode
+        && lags_behind(&written["status"], cx.object)
+        && condition(written, "Progressing") == progressing
+    {
+        return None;
     }
-    let deadline = case.object["spec"]["progressDeadlineSeconds"]
+    let deadline = cx.object["spec"]["progressDeadlineSeconds"]
         .as_u64()
-        .unwrap_or(DEFAULT_PROGRESS_DEADLINE);
-    let outwaited = deadline == DEFAULT_PROGRESS_DEADLINE && case.goal.limit.as_secs() > deadline;
-    Some(Problem::new(
-        if outwaited {
-            Gravity::Obstacle
-        } else {
-            Gravity::Final
-        },
-        format!(
-            "ProgressDeadlineExceeded: the rollout made no progress for {deadline}s (progressDeadlineSeconds)"
-        ),
-    ))
+        .unwrap_or(DEFAULT_PROGRESS_DEADLINE_SECONDS);
+    // A longer timeout that the user chose wins over a deadline that nobody chose.
+    let is_default = deadline == DEFAULT_PROGRESS_DEADLINE_SECONDS;
+    let gravity = if is_default && cx.limit.as_secs() > deadline {
+        Gravity::Obstacle
+    } else {
+        Gravity::Final
+    };
+    let text = format!(
+        "ProgressDeadlineExceeded: the rollout made no progress for {deadline}s \
+         (progressDeadlineSeconds)"
+    );
+    Some(Problem::new(gravity, text))
 }
 
 fn replica_failure(object: &Value) -> Option<Problem> {
-    holds(object, "ReplicaFailure")
-        .then(|| Problem::obstacle(reason_and_message(condition(object, "ReplicaFailure"))))
+    let failure = condition(object, "ReplicaFailure");
+    if failure["status"] != "True" {
+        return None;
+    }
+    Some(Problem::obstacle(reason_and_message(failure)))
 }
 
-pub(super) fn stateful_set(case: &mut Case) -> Verdict {
-    if case.is_unobserved() {
-        return Verdict::waiting(UNOBSERVED);
+pub(super) fn stateful_set(cx: &mut Context) -> Verdict {
+    if cx.is_unobserved() {
+        return Verdict::unobserved();
     }
-    let object = case.object;
-    let (status, strategy) = (&object["status"], &object["spec"]["updateStrategy"]);
-    let wanted = case.replicas();
-    let [total, updated, ready] =
-        ["replicas", "updatedReplicas", "readyReplicas"].map(|it| case.count(it));
-    let held_back = match strategy["type"].as_str() {
-        Some("OnDelete") => wanted,
-        _ => strategy["rollingUpdate"]["partition"]
-            .as_i64()
-            .unwrap_or(0)
-            .min(wanted),
-    };
-    let due = wanted - held_back;
-    let settled =
+    let status = &cx.object["status"];
+    let wanted = cx.wanted_replicas();
+    let total = cx.status_count("replicas");
+    let updated = cx.status_count("updatedReplicas");
+    let ready = cx.status_count("readyReplicas");
+    let held_back = replicas_held_back(&cx.object["spec"]["updateStrategy"], wanted);
+    let to_update = wanted - held_back;
+    // The two revisions meet only when every pod is updated.
+    let is_revision_settled =
         held_back > 0 || wanted == 0 || status["currentRevision"] == status["updateRevision"];
-    if total == wanted && ready == wanted && updated >= due && settled {
+    if total == wanted && ready == wanted && updated >= to_update && is_revision_settled {
         return Verdict::ready();
     }
-    let mut summary = format!("{ready} of {wanted} replicas ready");
-    if total > wanted {
-        summary = format!("scaling down from {total} to {wanted} replicas");
-    } else if updated < due {
-        summary.push_str(&format!(", {updated} of {due} updated"));
-    }
-    let (current, old) = split_pods(
-        case,
-        "controller-revision-hash",
-        text(&status["updateRevision"]),
-    );
-    let blocking = old.iter().find(|pod| pods::is_troubled(pod)).map(|pod| {
-        Problem::obstacle(format!(
-            "pod {} is of an earlier revision, and a StatefulSet may not replace it until it is ready: delete the pod",
+
+    let summary = if total > wanted {
+        format!("scaling down from {total} to {wanted} replicas")
+    } else if updated < to_update {
+        format!("{ready} of {wanted} replicas ready, {updated} of {to_update} updated")
+    } else {
+        format!("{ready} of {wanted} replicas ready")
+    };
+    let revision = text(&status["updateRevision"]);
+    let rollout = Rollout::by_label(cx, "controller-revision-hash", revision);
+    let mut problems = rollout.problems(cx);
+    if let Some(pod) = rollout.old.iter().find(|pod| pod_status::is_unhealthy(pod)) {
+        problems.push(Problem::obstacle(format!(
+            "pod {} is of an earlier revision, and a StatefulSet may not replace it until it is \
+             ready: delete the pod",
             pod.name()
-        ))
-    });
-    Verdict::waiting(summary)
-        .with(pods::problems(case, &current))
-        .with(old_problems(case, &old))
-        .with(blocking)
+        )));
+    }
+    Verdict::waiting(summary).with(problems)
 }
 
-pub(super) fn daemon_set(case: &mut Case) -> Verdict {
-    let object = case.object;
+/// How many of a StatefulSet's pods its update strategy leaves at the old revision.
+fn replicas_held_back(strategy: &Value, wanted: i64) -> i64 {
+    if strategy["type"] == "OnDelete" {
+        return wanted;
+    }
+    let partition = strategy["rollingUpdate"]["partition"].as_i64();
+    partition.unwrap_or(0).min(wanted)
+}
+
+pub(super) fn daemon_set(cx: &mut Context) -> Verdict {
+    let object = cx.object;
     if is_terminating(object) {
         return Verdict::failed("it is being deleted");
     }
-    if case.is_unobserved() {
-        return Verdict::waiting(UNOBSERVED);
+    if cx.is_unobserved() {
+        return Verdict::unobserved();
     }
-    let [wanted, scheduled, updated, available, ready] = [
-        "desiredNumberScheduled",
-        "currentNumberScheduled",
-        "updatedNumberScheduled",
-        "numberAvailable",
-        "numberReady",
-    ]
-    .map(|it| case.count(it));
+    let wanted = cx.status_count("desiredNumberScheduled");
+    let scheduled = cx.status_count("currentNumberScheduled");
+    let updated = cx.status_count("updatedNumberScheduled");
+    let available = cx.status_count("numberAvailable");
+    let ready = cx.status_count("numberReady");
     let is_updated = updated >= wanted || object["spec"]["updateStrategy"]["type"] == "OnDelete";
-    if is_updated && scheduled.min(available).min(ready) >= wanted {
+    if is_updated && scheduled >= wanted && available >= wanted && ready >= wanted {
         return Verdict::ready();
     }
+
     let generation = object
         .annotation("deprecated.daemonset.template.generation")
         .unwrap_or_default();
-    let (current, old) = split_pods(case, "pod-template-generation", generation);
-    Verdict::waiting(format!(
-        "{updated} of {wanted} pods updated, {available} available"
-    ))
-    .with(pods::problems(case, &current))
-    .with(old_problems(case, &old))
+    let rollout = Rollout::by_label(cx, "pod-template-generation", generation);
+    let summary = format!("{updated} of {wanted} pods updated, {available} available");
+    Verdict::waiting(summary).with(rollout.problems(cx))
 }
 
-pub(super) fn replica_set(case: &mut Case) -> Verdict {
-    if case.is_unobserved() {
-        return Verdict::waiting(UNOBSERVED);
+/// A ReplicaSet or a ReplicationController.
+pub(super) fn replica_set(cx: &mut Context) -> Verdict {
+    if cx.is_unobserved() {
+        return Verdict::unobserved();
     }
-    let (object, wanted, available) = (
-        case.object,
-        case.replicas(),
-        case.count("availableReplicas"),
-    );
-    if available >= wanted && case.count("replicas") <= wanted {
+    let object = cx.object;
+    let wanted = cx.wanted_replicas();
+    let available = cx.status_count("availableReplicas");
+    if available >= wanted && cx.status_count("replicas") <= wanted {
         return Verdict::ready();
     }
     // Neither kind replaces its pods when the template changes.
-    let (current, old): (Vec<_>, Vec<_>) = own_pods(case)
-        .into_iter()
-        .partition(|pod| images(pod).eq(images(object)));
+    let rollout = Rollout::new(cx, |pod| have_same_images(pod, object));
     Verdict::waiting(format!("{available} of {wanted} replicas available"))
-        .with(pods::problems(case, &current))
-        .with(old_problems(case, &old))
+        .with(rollout.problems(cx))
         .with(replica_failure(object))
 }
 
-/// The pods that the judged object controls directly.
-pub(super) fn own_pods(case: &mut Case) -> Vec<Arc<Value>> {
-    let (object, selector) = (case.object, &case.object["spec"]["selector"]);
-    let selector = if object.kind() == "ReplicationController" {
-        Selector::of_labels(selector)
-    } else {
-        Selector::of(selector)
-    };
-    owned_by(
-        object,
-        case.find(Kind::Pod, Filter::Labels(selector)).or_none(),
-    )
+/// The judged object's pods, by whether they are of its newest revision.
+struct Rollout {
+    current: Vec<Arc<Value>>,
+    old: Vec<Arc<Value>>,
 }
 
-/// The object's pods of the revision that `label` names, and the others.
-fn split_pods(case: &mut Case, label: &str, revision: &str) -> (Vec<Arc<Value>>, Vec<Arc<Value>>) {
-    own_pods(case)
-        .into_iter()
-        .partition(|pod| pod["metadata"]["labels"][label] == revision)
-}
+impl Rollout {
+    fn new(cx: &mut Context, is_current: impl Fn(&Value) -> bool) -> Self {
+        let all = pods::own_pods(cx);
+        let (current, old) = all.into_iter().partition(|pod| is_current(pod));
+        Self { current, old }
+    }
 
-/// A pod of an earlier revision can hold a rollout up, but may be about to be replaced.
-fn old_problems(case: &mut Case, old: &[Arc<Value>]) -> Vec<Problem> {
-    let outdated = |problem: Problem| Problem {
-        crash: None,
-        ..problem.at_most(Gravity::Obstacle)
-    };
-    pods::problems(case, old)
-        .into_iter()
-        .map(outdated)
-        .collect()
+    fn by_label(cx: &mut Context, label: &str, revision: &str) -> Self {
+        Self::new(cx, |pod| pod["metadata"]["labels"][label] == revision)
+    }
+
+    fn problems(&self, cx: &mut Context) -> Vec<Problem> {
+        let mut problems = pods::problems(cx, &self.current);
+        // A pod of an earlier revision can hold a rollout up, but may be about to be replaced.
+        for mut problem in pods::problems(cx, &self.old) {
+            problem.limit_to(Gravity::Obstacle);
+            problem.crash = None;
+            problems.push(problem);
+        }
+        problems
+    }
 }

@@ -3,7 +3,8 @@ use tokio::time::{Instant, sleep_until};
 use super::*;
 use crate::ready::{Ending, Gravity, Limits, Problem, Progress, supervise};
 
-/// Verdicts, each with the second at which it comes to hold. It also wakes every second, as a busy watch would.
+/// Verdicts, each with the second at which it comes to hold. It also wakes every second, as a busy
+/// watch would.
 struct Script(Instant, Vec<(u64, Verdict)>);
 
 impl Progress for Script {
@@ -71,7 +72,8 @@ async fn a_wait_ends_at_the_first_of_outcome_grace_and_limit() {
             (Ending::TimedOut, 20, 1),
         ),
     ] {
-        let (mut script, mut reports) = (Script(Instant::now(), script), 0);
+        let mut script = Script(Instant::now(), script);
+        let mut reports = 0;
         let limits = Limits {
             total: Duration::from_secs(total),
             grace: grace.map(Duration::from_secs),

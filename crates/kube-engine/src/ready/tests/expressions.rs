@@ -4,7 +4,8 @@ use crate::ready::{CustomRules, Expression};
 #[test]
 fn expressions_hold_or_not() {
     let status = json!({
-        "phase": "Running", "count": 3, "on": true, "nothing": null, "list": [], "query": "a=b", "a.b": "}",
+        "phase": "Running", "count": 3, "on": true, "nothing": null, "list": [],
+        "query": "a=b", "a.b": "}",
         "conditions": [
             condition("Ready", "True", ""),
             condition("Failed", "False", ""),
@@ -45,7 +46,7 @@ fn expressions_hold_or_not() {
         ("jsonpath={$[?match(@.phase, 'Run.*')]}", true),
     ] {
         assert_eq!(
-            Expression::parse(source).unwrap().read(&subject).holds,
+            Expression::parse(source).unwrap().evaluate(&subject).holds,
             holds,
             "{source}"
         );
@@ -54,7 +55,7 @@ fn expressions_hold_or_not() {
     assert!(
         !Expression::parse("jsonpath={.status.phase}")
             .unwrap()
-            .read(&stale)
+            .evaluate(&stale)
             .holds
     );
 }
@@ -65,7 +66,7 @@ fn a_secrets_value_is_never_quoted() {
     assert_eq!(
         Expression::parse("jsonpath={.data.key}=x")
             .unwrap()
-            .read(&secret)
+            .evaluate(&secret)
             .seen,
         "found a value"
     );
@@ -108,7 +109,7 @@ fn no_text_makes_the_parser_panic() {
             .map(|_| pieces[random.usize(..pieces.len())])
             .collect();
         if let Ok(expression) = Expression::parse(&format!("jsonpath={{{path}}}")) {
-            expression.read(&subject);
+            expression.evaluate(&subject);
             accepted += 1;
         }
     }
@@ -124,7 +125,8 @@ fn under(rules: &CustomRules, kind: &str, spec: Value, status: Value) -> Scene {
 #[test]
 fn a_custom_rule_fails_only_on_news() {
     let mut rules = CustomRules::default();
-    rules.add(&json!({"a.io/Db": {"ready": ["condition=Up"], "failed": "jsonpath={.status.phase}=Broken"}})).unwrap();
+    let rule = json!({"ready": ["condition=Up"], "failed": "jsonpath={.status.phase}=Broken"});
+    rules.add(&json!({"a.io/Db": rule})).unwrap();
     let db = |status| under(&rules, "a.io/Db", json!({}), status);
     db(json!({"conditions": [condition("Up", "True", "")]})).is(READY);
     db(json!({})).is("Waiting: waiting for condition=Up: it has no .status.conditions");

@@ -12,8 +12,8 @@ use std::time::Duration;
 use kube_types::Object;
 use serde_json::{Value, json};
 
-use super::case::{Case, Occasion, World};
-use super::{Goal, Rule, Verdict, rules};
+use super::context::{Lookup, Mode};
+use super::{Goal, Rule, Verdict};
 use crate::watch::{Found, Query};
 
 /// An object to judge, with all that a rule could ask about it.
@@ -34,11 +34,11 @@ struct Neighbours {
     pending: Vec<&'static str>,
 }
 
-impl World for Neighbours {
+impl Lookup for Neighbours {
     fn find(&mut self, query: Query) -> Found {
         let kind = query.resource.kind.as_str();
         if self.hidden.contains(&kind) {
-            return Found::Hidden;
+            return Found::Unreadable;
         }
         if self.pending.contains(&kind) {
             return Found::Pending;
@@ -53,11 +53,10 @@ impl World for Neighbours {
 
 impl Scene {
     fn of(object: Value) -> Self {
-        let (written, declared) = (json!({}), json!({}));
         Self {
             object,
-            written,
-            declared,
+            written: json!({}),
+            declared: json!({}),
             rule: None,
             limit: 600,
             elapsed: 0,
@@ -89,18 +88,11 @@ impl Scene {
             .or_else(|| Rule::built_in(&self.object))
             .expect("a rule");
         let goal = Goal::new(rule, &self.declared, Duration::from_secs(self.limit));
-        let occasion = Occasion::Wait {
+        let mode = Mode::Wait {
             written: &self.written,
             elapsed: Duration::from_secs(self.elapsed),
         };
-        let world = &mut self.neighbours;
-        rules::judge(&mut Case {
-            object: &self.object,
-            goal: &goal,
-            occasion,
-            thorough: true,
-            world,
-        })
+        goal.judge(&self.object, mode, true, &mut self.neighbours)
     }
 
     /// Asserts on the whole verdict, written as `State: summary | problem | problem`.
@@ -130,7 +122,13 @@ fn in_words(verdict: &Verdict) -> String {
 /// An object whose UID is its name, at generation 2.
 fn object(api_version: &str, kind: &str, name: &str, spec: Value, status: Value) -> Value {
     let metadata = json!({"name": name, "uid": name, "generation": 2, "labels": {"app": "web"}});
-    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status})
+    json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": metadata,
+        "spec": spec,
+        "status": status,
+    })
 }
 
 fn with(mut object: Value, path: &[&str], value: impl Into<Value>) -> Value {
@@ -174,11 +172,24 @@ fn waiting(reason: &str) -> Value {
 }
 
 fn crashing() -> Value {
-    let last = json!({"terminated": {"exitCode": 1, "reason": "Error", "message": "the container's own output"}});
-    json!({"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": last, "restartCount": 3})
+    let last = json!({
+        "terminated": {"exitCode": 1, "reason": "Error", "message": "the container's own output"},
+    });
+    json!({
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+        "lastState": last,
+        "restartCount": 3,
+    })
 }
 
 fn warning(about: &str, reason: &str, message: &str, time: &str) -> Value {
     let subject = json!({"uid": about});
-    json!({"kind": "Event", "type": "Warning", "involvedObject": subject, "reason": reason, "message": message, "lastTimestamp": time})
+    json!({
+        "kind": "Event",
+        "type": "Warning",
+        "involvedObject": subject,
+        "reason": reason,
+        "message": message,
+        "lastTimestamp": time,
+    })
 }

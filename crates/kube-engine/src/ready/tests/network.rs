@@ -18,7 +18,12 @@ fn slice(port: u16, endpoints: &[(&str, bool)]) -> Value {
         "kubernetes.io/service-name": "web",
         "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io",
     });
-    json!({"kind": "EndpointSlice", "metadata": {"labels": labels}, "ports": [{"name": "", "port": port}], "endpoints": endpoints})
+    json!({
+        "kind": "EndpointSlice",
+        "metadata": {"labels": labels},
+        "ports": [{"name": "", "port": port}],
+        "endpoints": endpoints,
+    })
 }
 
 fn plain(neighbours: impl IntoIterator<Item = Value>) -> Scene {
@@ -98,7 +103,10 @@ fn a_service_does_not_wait_for_pods_that_will_never_come() {
 #[test]
 fn a_service_does_not_outwait_its_workload() {
     let workload = |kind, strategy: Value, status| {
-        let spec = json!({"updateStrategy": strategy, "template": {"metadata": {"labels": {"app": "web"}}}});
+        let spec = json!({
+            "updateStrategy": strategy,
+            "template": {"metadata": {"labels": {"app": "web"}}},
+        });
         object("apps/v1", kind, "web", spec, status)
     };
     let late = |observed: u32| {
@@ -138,8 +146,10 @@ fn a_service_does_not_wait_for_pods_that_lack_a_secret_to_mount() {
     let event = |message| warning("a", "FailedMount", message, "2026-01-01T00:00:00Z");
     plain([creating.clone(), event("timed out waiting for the cache")])
         .starts("Waiting: 0 of 1 pods ready");
-    plain([creating, event("secret \"tls\" not found")])
-        .is("Ready: ready | its pods cannot start yet: event on Pod a: FailedMount: secret \"tls\" not found");
+    plain([creating, event("secret \"tls\" not found")]).is(
+        "Ready: ready | its pods cannot start yet: event on Pod a: FailedMount: \
+             secret \"tls\" not found",
+    );
 }
 
 #[test]

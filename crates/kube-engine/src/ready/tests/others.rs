@@ -47,7 +47,11 @@ fn quotas_tokens_and_old_service_accounts_wait_for_their_controller() {
     core("ResourceQuota", json!({}), json!({})).is(READY);
     core("ResourceQuota", hard, json!({})).starts("Waiting");
 
-    let token = json!({"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token"});
+    let token = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "type": "kubernetes.io/service-account-token",
+    });
     Scene::of(token.clone()).starts("Waiting");
     Scene::of(with(token.clone(), &["data", "token"], "eA==")).is(READY);
     assert!(Rule::built_in(&with(token, &["type"], "Opaque")).is_none());

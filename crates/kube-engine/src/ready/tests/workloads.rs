@@ -230,7 +230,8 @@ fn daemon_sets_and_replication_controllers_count_their_pods() {
         ),
     ] {
         let status = json!({"desiredNumberScheduled": wanted, "currentNumberScheduled": wanted,
-            "updatedNumberScheduled": updated, "numberAvailable": available, "numberReady": available});
+            "updatedNumberScheduled": updated, "numberAvailable": available,
+            "numberReady": available});
         Scene::of(workload(
             "DaemonSet",
             json!({"updateStrategy": {"type": strategy}}),
@@ -298,12 +299,20 @@ fn a_pod_says_which_container_is_in_the_way() {
         "a",
         json!({"state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}),
     );
-    Scene::of(with(killed, &["status", "phase"], "Failed"))
-        .is("Failed: its phase is Failed | pod a: container \"app\" ran out of memory (OOMKilled, exit code 137)");
+    Scene::of(with(killed, &["status", "phase"], "Failed")).is(
+        "Failed: its phase is Failed | pod a: container \"app\" ran out of memory \
+             (OOMKilled, exit code 137)",
+    );
     let init = json!([with(crashing(), &["name"], "migrate")]);
-    Scene::of(with(pod("a", waiting("PodInitializing")), &["status", "initContainerStatuses"], init))
-        .is("Waiting: its containers are not ready \
-         | pod a: init container \"migrate\": CrashLoopBackOff: exited with code 1, restarted 3 times");
+    let initializing = pod("a", waiting("PodInitializing"));
+    Scene::of(with(
+        initializing,
+        &["status", "initContainerStatuses"],
+        init,
+    ))
+    .is("Waiting: its containers are not ready \
+         | pod a: init container \"migrate\": CrashLoopBackOff: exited with code 1, \
+         restarted 3 times");
 }
 
 #[test]

@@ -1,8 +1,7 @@
-//! What can go wrong between us and an API server, told apart so that each cause gets its own remedy.
+//! The error of a request, and the questions that callers ask of it.
 
-use std::fmt;
-
-use serde_json::Value;
+use super::failure::{Failure, FailureKind};
+use super::status::{Cause, Status};
 
 /// The result of talking to a cluster.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -66,6 +65,21 @@ impl Error {
         self.code() == Some(409) && !self.is_already_exists()
     }
 
+    /// An apply would change fields that other managers own.
+    pub(crate) fn is_field_conflict(&self) -> bool {
+        self.causes().iter().any(Cause::is_field_conflict)
+    }
+
+    /// The write was refused only because the object has changed since it was read.
+    pub(crate) fn is_stale_version(&self) -> bool {
+        self.is_conflict() && !self.is_field_conflict()
+    }
+
+    /// The object failed validation.
+    pub(crate) fn is_invalid(&self) -> bool {
+        self.code() == Some(422)
+    }
+
     /// The user is known but may not do this.
     pub fn is_forbidden(&self) -> bool {
         self.code() == Some(403)
@@ -99,7 +113,7 @@ impl Error {
     /// field, or asks for an address or a port that is taken.
     pub fn collides_with_existing_object(&self) -> bool {
         let message = self.server_message();
-        self.code() == Some(422)
+        self.is_invalid()
             && (message.contains("immutable") || message.contains("already allocated"))
     }
 
@@ -122,6 +136,11 @@ impl Error {
         Some(fields)
     }
 
+    /// The causes of a refusal. None for any other error.
+    pub(crate) fn causes(&self) -> &[Cause] {
+        self.status().map_or(&[], |status| &status.causes)
+    }
+
     /// The message of a refusal. Empty for any other error.
     fn server_message(&self) -> &str {
         self.status().map_or("", |status| &status.message)
@@ -141,214 +160,15 @@ impl Error {
     }
 }
 
+impl From<Status> for Error {
+    fn from(status: Status) -> Self {
+        Self::Api(Box::new(status))
+    }
+}
+
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         Self::Connection(failure)
-    }
-}
-
-/// A refusal by the server. Its message and causes can quote the object that was sent.
-#[derive(Clone, Debug, Default)]
-pub struct Status {
-    /// The HTTP status code.
-    pub code: u16,
-    /// The machine-readable reason, such as `NotFound` or `Invalid`. May be empty.
-    pub reason: String,
-    /// The server's own words.
-    pub message: String,
-    /// `details.kind`: what the refusal is about, such as `namespaces` for a missing namespace.
-    pub kind: String,
-    /// `details.name`.
-    pub name: String,
-    /// `details.causes`: one entry for each invalid or conflicting field.
-    pub causes: Vec<Cause>,
-    /// False when something in front of the API server answered in its place.
-    pub from_api_server: bool,
-    /// Whether it is Go's plain page for an unknown path, which the API server and many gateways both send.
-    pub(crate) is_unrouted: bool,
-    /// How many seconds the server asked us to wait.
-    pub retry_after: Option<u64>,
-}
-
-/// One reason within a [`Status`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Cause {
-    /// Such as `FieldValueInvalid` or `FieldManagerConflict`.
-    pub reason: String,
-    /// The server's own words.
-    pub message: String,
-    /// The field, in the server's notation.
-    pub field: String,
-}
-
-impl Cause {
-    /// The field cannot change on an existing object.
-    pub fn is_immutable_field(&self) -> bool {
-        const WORDINGS: [&str; 7] = [
-            "immutable",
-            "may not change",
-            "may not be changed",
-            "cannot change",
-            "cannot be changed",
-            "updates to",
-            "may not be updated",
-        ];
-        WORDINGS.iter().any(|words| self.message.contains(words))
-    }
-}
-
-impl Status {
-    /// Reads a `Status` object, such as the one in a watch's `ERROR` event.
-    pub fn from_object(status: &Value) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let details = &status["details"];
-        let causes = details["causes"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|cause| Cause {
-                reason: text(&cause["reason"]),
-                message: text(&cause["message"]),
-                field: text(&cause["field"]),
-            });
-        Self {
-            code: status["code"]
-                .as_u64()
-                .and_then(|code| code.try_into().ok())
-                .unwrap_or(500),
-            reason: text(&status["reason"]),
-            message: text(&status["message"]),
-            kind: text(&details["kind"]),
-            name: text(&details["name"]),
-            causes: causes.collect(),
-            from_api_server: true,
-            is_unrouted: false,
-            retry_after: details["retryAfterSeconds"].as_u64(),
-        }
-    }
-
-    /// An admission or conversion webhook could not be called, so nothing was written.
-    pub fn is_unready_webhook(&self) -> bool {
-        let conversion = self.message.contains("conversion webhook for")
-            && self.message.contains("failed: Post");
-        self.code >= 500 && (conversion || self.message.contains("failed calling webhook"))
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let message = &self.message;
-        match self.code {
-            401 => write!(
-                f,
-                "the cluster did not accept the credentials (401 Unauthorized). Log in again, or renew the token or \
-                 client certificate in the kubeconfig"
-            ),
-            403 if message.contains("\"system:anonymous\"") => {
-                write!(
-                    f,
-                    "{message} (403 Forbidden). The cluster saw no credentials: check the kubeconfig's user"
-                )
-            }
-            403 if message.contains("User \"") && message.contains(" cannot ") => {
-                write!(
-                    f,
-                    "{message} (403 Forbidden). Grant that user a role that allows it, or use other credentials"
-                )
-            }
-            code if message.is_empty() => write!(f, "the server answered {code} {}", self.reason),
-            _ => f.write_str(message),
-        }
-    }
-}
-
-/// A failure to get any answer, with its remedy.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}. {remedy}")]
-pub struct Failure {
-    /// Which step failed.
-    pub kind: FailureKind,
-    /// What happened. It holds no credential.
-    pub message: String,
-    /// What to do about it.
-    pub remedy: String,
-}
-
-impl Failure {
-    /// A failure with the usual remedy for its kind.
-    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            remedy: kind.remedy().to_owned(),
-        }
-    }
-
-    pub(crate) fn with_remedy(self, remedy: impl Into<String>) -> Self {
-        Self {
-            remedy: remedy.into(),
-            ..self
-        }
-    }
-}
-
-/// The step at which a connection failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FailureKind {
-    /// No kubeconfig was named, and there is none in the usual place.
-    NoConfig,
-    /// The kubeconfig file that was named does not exist.
-    MissingFile,
-    /// The kubeconfig cannot be read, or a value in it is wrong.
-    BadConfig,
-    /// The kubeconfig lacks the chosen context or cluster.
-    BadContext,
-    /// No context was chosen, and the kubeconfig has no current one.
-    NoContext,
-    /// Credentials could not be had: a plugin failed, or a key or token cannot be read.
-    Credentials,
-    /// The server's name does not exist.
-    Dns,
-    /// Nothing listens at the server's address.
-    Refused,
-    /// Nothing at the server's address answered an attempt to connect.
-    NoRoute,
-    /// The proxy could not be reached, or would not pass us on.
-    Proxy,
-    /// The TLS handshake failed.
-    Tls,
-    /// An answer did not come in time, from the server or from the name service.
-    Timeout,
-    /// The connection broke.
-    Reset,
-}
-
-impl FailureKind {
-    fn remedy(self) -> &'static str {
-        match self {
-            Self::NoConfig | Self::MissingFile => {
-                "Set `kubeconfig` or KUBECONFIG to the path of a kubeconfig file"
-            }
-            Self::BadConfig => "Correct the kubeconfig",
-            Self::BadContext | Self::NoContext => {
-                "Set `context` to one that `kubectl config get-contexts` lists"
-            }
-            Self::Credentials => "Log in again, or correct the user in the kubeconfig",
-            Self::Dns => "Check the `server` address, and the VPN if the name is private",
-            Self::Refused => {
-                "Check that the cluster is running, and the port in its `server` address"
-            }
-            Self::NoRoute => {
-                "Check that the cluster is running, and that the VPN and firewall let this machine in"
-            }
-            Self::Proxy => "Check `proxy-url` in the kubeconfig, or HTTPS_PROXY and NO_PROXY",
-            Self::Tls => "Check the `server` address, and fetch the cluster's current kubeconfig",
-            Self::Timeout => "Check the network and the API server's health, then try again",
-            Self::Reset => {
-                "Check the API server's health and any load balancer in front of it, then try again"
-            }
-        }
     }
 }
 

@@ -1,71 +1,25 @@
-//! Whether, and when, a failed request is sent again.
+//! The layer that decides whether, and when, a failed request is sent again.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::error::{Error, Failure, FailureKind, Result, Status};
+use crate::error::{Error, Failure, FailureKind, Result};
+use crate::transport::FailedAttempt;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+/// An attempt with less time than this could only time out, which would hide the real cause.
+const SHORTEST_ATTEMPT: Duration = Duration::from_millis(500);
 /// A plain 500 is also how the server rejects some malformed objects, so it gets only a few tries.
 const INTERNAL_ERROR_RETRIES: u32 = 3;
-/// A dry run changes nothing, so it cannot be waiting for a webhook that the same run is about to start.
+/// A dry run changes nothing, so it cannot be waiting for a webhook that the same run is about to
+/// start.
 const DRY_RUN_WEBHOOK_LIMIT: Duration = Duration::from_secs(10);
 
-/// A failed attempt.
-pub(crate) struct Setback {
-    pub error: Error,
-    /// Whether the request may have left this machine.
-    pub sent: bool,
-}
-
-impl Setback {
-    pub fn sent(error: impl Into<Error>) -> Self {
-        Self {
-            error: error.into(),
-            sent: true,
-        }
-    }
-
-    pub fn unsent(error: impl Into<Error>) -> Self {
-        Self {
-            error: error.into(),
-            sent: false,
-        }
-    }
-
-    fn may_have_taken_effect(&self) -> bool {
-        match &self.error {
-            Error::Api(status) if status.code == 503 => !status.from_api_server,
-            Error::Api(status) => {
-                status.code >= 500 && !status.is_unready_webhook() && !is_final(status)
-            }
-            _ => self.sent,
-        }
-    }
-}
-
-/// Server errors that say what is wrong with the request.
-fn is_final(status: &Status) -> bool {
-    let causes = [
-        "failed to create typed",
-        "request is too large",
-        "larger than max",
-        "denied the request",
-    ];
-    status.code == 501 || causes.iter().any(|cause| status.message.contains(cause))
-}
-
-fn is_absence(kind: FailureKind) -> bool {
-    matches!(
-        kind,
-        FailureKind::Dns | FailureKind::Refused | FailureKind::NoRoute
-    )
-}
-
 /// The retries of one request.
-pub(crate) struct Retry {
+pub(super) struct Retry {
     began: Instant,
     deadline: Instant,
     patience: Duration,
@@ -97,54 +51,53 @@ impl Retry {
     }
 
     /// How long to wait before the next attempt, or the error to give up with.
-    pub fn pause_after(&mut self, setback: &Setback) -> Result<Duration> {
-        let error = &setback.error;
-        if !self.repeatable && setback.may_have_taken_effect() {
+    pub fn pause_after(&mut self, attempt: &FailedAttempt) -> Result<Duration> {
+        let error = &attempt.error;
+        if !self.repeatable && may_have_taken_effect(attempt) {
             return Err(Error::ReplyLost(Box::new(error.clone())));
         }
-        // An attempt that the deadline cut short before it was sent says less than the one before it.
+        // An attempt that the deadline cut short before it was sent says less than the one before.
+        let was_cut_short = !attempt.sent && Instant::now() >= self.deadline;
         let previous = self.previous.replace(error.clone());
-        if let Some(previous) =
-            previous.filter(|_| !setback.sent && Instant::now() >= self.deadline)
-        {
-            return Err(self.conclusion(previous));
+        if was_cut_short && let Some(previous) = previous {
+            return Err(self.final_error(previous));
         }
-        let asked = Duration::from_secs(
-            error
-                .status()
-                .and_then(|status| status.retry_after)
-                .unwrap_or(0)
-                .min(3600),
-        );
-        let backoff = LONGEST_PAUSE.min(FIRST_PAUSE * (1 << self.retries.min(10)));
-        let pause = asked + backoff.mul_f64(0.5 + fastrand::f64() / 2.0);
+        let pause = retry_after(error) + self.backoff();
         self.retries += 1;
-        // An attempt that starts at the very end could only time out, which would hide the real cause.
-        let in_time = Instant::now() + pause + FIRST_PAUSE * 5 < self.deadline;
-        if in_time && self.is_worth_retrying(error) {
+        let has_time = Instant::now() + pause + SHORTEST_ATTEMPT < self.deadline;
+        if has_time && self.is_worth_retrying(error) {
             Ok(pause)
         } else {
-            Err(self.conclusion(error.clone()))
+            Err(self.final_error(error.clone()))
         }
     }
 
-    /// Callers take an absent server for a deleted one. One that goes away while we try may just be restarting.
-    fn conclusion(&self, last: Error) -> Error {
+    /// Doubles with each retry. Up to half is taken off at random, so that callers spread out.
+    fn backoff(&self) -> Duration {
+        let doubled = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.retries));
+        let jitter = 0.5 + fastrand::f64() / 2.0;
+        doubled.min(LONGEST_PAUSE).mul_f64(jitter)
+    }
+
+    /// Callers take an absent server for a deleted one. One that goes away while we try may just
+    /// be restarting.
+    fn final_error(&self, last: Error) -> Error {
         match last {
-            Error::Connection(failure) if self.was_there && is_absence(failure.kind) => {
-                Failure::new(
-                    FailureKind::Reset,
-                    format!("{}, after failing in other ways", failure.message),
-                )
-                .into()
+            Error::Connection(failure) if self.was_there && failure.kind.means_absent_server() => {
+                let message = format!("{}, after failing in other ways", failure.message);
+                Failure::new(FailureKind::Reset, message).into()
             }
             other => other,
         }
     }
 
     fn is_worth_retrying(&mut self, error: &Error) -> bool {
-        if error.failure_kind().is_some_and(is_absence) {
-            return self.absent_since.get_or_insert_with(Instant::now).elapsed() < self.patience;
+        if error
+            .failure_kind()
+            .is_some_and(FailureKind::means_absent_server)
+        {
+            let absent_since = self.absent_since.get_or_insert_with(Instant::now);
+            return absent_since.elapsed() < self.patience;
         }
         self.absent_since = None;
         self.was_there = true;
@@ -152,12 +105,8 @@ impl Retry {
             Some(status) if status.is_unready_webhook() => {
                 !self.dry_run || self.began.elapsed() < DRY_RUN_WEBHOOK_LIMIT
             }
-            Some(status) if is_final(status) => false,
-            Some(status)
-                if status.code == 500
-                    && status.retry_after.is_none()
-                    && !status.message.contains("etcd") =>
-            {
+            Some(status) if status.blames_the_request() => false,
+            Some(status) if status.is_unexplained_internal_error() => {
                 self.internal_errors += 1;
                 self.internal_errors <= INTERNAL_ERROR_RETRIES
             }
@@ -166,18 +115,36 @@ impl Retry {
     }
 }
 
+fn may_have_taken_effect(attempt: &FailedAttempt) -> bool {
+    match attempt.error.status() {
+        // The API server answers 503 before it acts. A gateway may do so afterwards.
+        Some(status) if status.code == 503 => !status.from_api_server,
+        Some(status) => {
+            status.code >= 500 && !status.is_unready_webhook() && !status.blames_the_request()
+        }
+        None => attempt.sent,
+    }
+}
+
+/// How long the server asked us to wait.
+fn retry_after(error: &Error) -> Duration {
+    let seconds = error.status().and_then(|status| status.retry_after);
+    Duration::from_secs(seconds.unwrap_or(0)).min(LONGEST_RETRY_AFTER)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::error::Status;
 
-    fn refusal(code: u16, message: &str) -> Setback {
+    fn refusal(code: u16, message: &str) -> FailedAttempt {
         let status = Status {
             code,
             message: message.to_owned(),
             from_api_server: true,
             ..Status::default()
         };
-        Setback::sent(Error::Api(Box::new(status)))
+        FailedAttempt::sent(Error::Api(Box::new(status)))
     }
 
     fn retry(repeatable: bool) -> Retry {
@@ -189,8 +156,8 @@ mod tests {
         )
     }
 
-    fn verdict(repeatable: bool, setback: &Setback) -> &'static str {
-        match retry(repeatable).pause_after(setback) {
+    fn verdict(repeatable: bool, attempt: &FailedAttempt) -> &'static str {
+        match retry(repeatable).pause_after(attempt) {
             Ok(_) => "retry",
             Err(Error::ReplyLost(_)) => "lost",
             Err(_) => "fail",
@@ -200,7 +167,7 @@ mod tests {
     #[test]
     fn a_post_is_repeated_only_when_it_cannot_have_taken_effect() {
         let failure = |kind| Failure::new(kind, "");
-        for (setback, others, post) in [
+        for (attempt, others, post) in [
             (refusal(429, ""), "retry", "retry"),
             (refusal(503, ""), "retry", "retry"),
             (
@@ -221,24 +188,32 @@ mod tests {
             ),
             (refusal(422, ""), "fail", "fail"),
             (refusal(401, ""), "fail", "fail"),
-            (Setback::sent(failure(FailureKind::Reset)), "retry", "lost"),
             (
-                Setback::unsent(failure(FailureKind::Reset)),
+                FailedAttempt::sent(failure(FailureKind::Reset)),
+                "retry",
+                "lost",
+            ),
+            (
+                FailedAttempt::unsent(failure(FailureKind::Reset)),
                 "retry",
                 "retry",
             ),
             (
-                Setback::unsent(failure(FailureKind::Refused)),
+                FailedAttempt::unsent(failure(FailureKind::Refused)),
                 "retry",
                 "retry",
             ),
-            (Setback::unsent(failure(FailureKind::Tls)), "fail", "fail"),
+            (
+                FailedAttempt::unsent(failure(FailureKind::Tls)),
+                "fail",
+                "fail",
+            ),
         ] {
             assert_eq!(
-                (verdict(true, &setback), verdict(false, &setback)),
+                (verdict(true, &attempt), verdict(false, &attempt)),
                 (others, post),
                 "{:?}",
-                setback.error
+                attempt.error
             );
         }
     }
@@ -246,7 +221,7 @@ mod tests {
     #[test]
     fn retry_after_is_honoured_unless_it_passes_the_deadline() {
         let asking = |seconds| {
-            Setback::sent(Error::Api(Box::new(Status {
+            FailedAttempt::sent(Error::Api(Box::new(Status {
                 code: 429,
                 retry_after: Some(seconds),
                 ..Status::default()
@@ -265,7 +240,7 @@ mod tests {
     #[test]
     fn a_server_that_goes_away_between_attempts_is_not_reported_absent() {
         for kind in [FailureKind::Dns, FailureKind::Refused, FailureKind::NoRoute] {
-            let ending = |earlier: &[Setback]| {
+            let ending = |earlier: &[FailedAttempt]| {
                 let mut retry = Retry {
                     patience: Duration::ZERO,
                     ..retry(true)
@@ -273,10 +248,10 @@ mod tests {
                 assert!(
                     earlier
                         .iter()
-                        .all(|setback| retry.pause_after(setback).is_ok())
+                        .all(|attempt| retry.pause_after(attempt).is_ok())
                 );
                 retry
-                    .pause_after(&Setback::unsent(Failure::new(kind, "")))
+                    .pause_after(&FailedAttempt::unsent(Failure::new(kind, "")))
                     .unwrap_err()
                     .failure_kind()
             };

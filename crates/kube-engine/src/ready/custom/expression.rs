@@ -1,4 +1,5 @@
-//! The language of `waitFor` and of custom rules: `condition=Type[=Status]` and `jsonpath={path}[=value]`.
+//! The language of `waitFor` and of custom rules: `condition=Type[=Status]` and
+//! `jsonpath={path}[=value]`.
 
 use std::fmt;
 
@@ -6,8 +7,8 @@ use kube_types::Object;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use super::verdict::{describe_condition, is_stale};
-use super::{items, text};
+use crate::json::{items, text};
+use crate::ready::conditions::{describe_condition, is_stale};
 
 const MAX_LENGTH: usize = 2048;
 /// The path parser backtracks, so its time grows steeply with the depth of brackets.
@@ -33,12 +34,12 @@ enum Test {
 }
 
 /// How an object fares against an expression.
-pub(super) struct Reading<'a> {
+pub(in crate::ready) struct Evaluation<'a> {
     pub holds: bool,
     /// What was seen, in words.
     pub seen: String,
-    /// The condition or status that the reading rests on.
-    pub reporter: &'a Value,
+    /// The condition or status that the evaluation rests on.
+    pub report: &'a Value,
 }
 
 impl Expression {
@@ -74,19 +75,19 @@ impl Expression {
         })
     }
 
-    pub(super) fn read<'a>(&self, object: &'a Value) -> Reading<'a> {
-        let reading = match &self.test {
-            Test::Condition { kind, status } => read_condition(object, kind, status),
-            Test::Path { path, value } => read_path(object, path, value.as_deref()),
+    pub(in crate::ready) fn evaluate<'a>(&self, object: &'a Value) -> Evaluation<'a> {
+        let evaluation = match &self.test {
+            Test::Condition { kind, status } => evaluate_condition(object, kind, status),
+            Test::Path { path, value } => evaluate_path(object, path, value.as_deref()),
         };
-        if is_stale(object, reading.reporter) {
-            return Reading {
+        if is_stale(object, evaluation.report) {
+            return Evaluation {
                 holds: false,
                 seen: "its controller has yet to see the change".to_owned(),
-                ..reading
+                ..evaluation
             };
         }
-        reading
+        evaluation
     }
 }
 
@@ -113,31 +114,34 @@ fn parse_path(rest: &str) -> Result<Test, String> {
     }
     let unwrapped = "the path must be wrapped in brackets, as in jsonpath={.status.phase}=Running";
     let inside = rest.trim_start().strip_prefix('{').ok_or(unwrapped)?;
-    let (path, after) = inside.split_at(closing_brace(inside)?.ok_or(unwrapped)?);
-    let value = match after[1..].trim_start() {
-        "" => None,
-        "=" => return Err("the \"=\" requires a value after it".to_owned()),
-        more => Some(
-            more.strip_prefix('=')
-                .ok_or("the format should be {.path}=value")?
-                .to_owned(),
-        ),
+    let end = closing_brace(inside)?.ok_or(unwrapped)?;
+    let path = inside[..end].trim();
+    let after_brace = inside[end + 1..].trim_start();
+    let value = match after_brace.strip_prefix('=') {
+        Some("") => return Err("the \"=\" requires a value after it".to_owned()),
+        Some(value) => Some(value.to_owned()),
+        None if after_brace.is_empty() => None,
+        None => return Err("the format should be {.path}=value".to_owned()),
     };
-    let path = path.trim();
     let rooted = if path.starts_with('$') {
         path.to_owned()
     } else {
         format!("${path}")
     };
     let path = JsonPath::parse(&rooted).map_err(|error| {
-        format!("the path is not JSONPath (RFC 9535): {error}. Write a key with a dot or a dash as ['a.b']")
+        format!(
+            "the path is not JSONPath (RFC 9535): {error}. Write a key with a dot or a dash as \
+             ['a.b']"
+        )
     })?;
     Ok(Test::Path { path, value })
 }
 
 /// The position of the first `}` outside a quoted string.
 fn closing_brace(path: &str) -> Result<Option<usize>, String> {
-    let (mut quote, mut escaped, mut depth) = (None, false, 0_usize);
+    let mut quote = None;
+    let mut escaped = false;
+    let mut depth = 0_usize;
     for (position, character) in path.char_indices() {
         match (quote, character) {
             _ if escaped => escaped = false,
@@ -157,36 +161,34 @@ fn closing_brace(path: &str) -> Result<Option<usize>, String> {
     Ok(None)
 }
 
-fn read_condition<'a>(object: &'a Value, kind: &str, status: &str) -> Reading<'a> {
+fn evaluate_condition<'a>(object: &'a Value, kind: &str, status: &str) -> Evaluation<'a> {
     let conditions = items(&object["status"]["conditions"]);
     if let Some(found) = conditions
         .iter()
         .find(|it| text(&it["type"]).eq_ignore_ascii_case(kind))
     {
         let holds = text(&found["status"]).eq_ignore_ascii_case(status);
-        return Reading {
+        return Evaluation {
             holds,
             seen: format!("found {}", describe_condition(found)),
-            reporter: found,
+            report: found,
         };
     }
-    let seen = match conditions
-        .iter()
-        .map(|it| text(&it["type"]))
-        .collect::<Vec<_>>()
-        .join(", ")
-    {
-        present if present.is_empty() => "it has no .status.conditions".to_owned(),
-        present => format!("its conditions are {present}"),
+    let kinds: Vec<_> = conditions.iter().map(|it| text(&it["type"])).collect();
+    let kinds = kinds.join(", ");
+    let seen = if kinds.is_empty() {
+        "it has no .status.conditions".to_owned()
+    } else {
+        format!("its conditions are {kinds}")
     };
-    Reading {
+    Evaluation {
         holds: false,
         seen,
-        reporter: &object["status"],
+        report: &object["status"],
     }
 }
 
-fn read_path<'a>(object: &'a Value, path: &JsonPath, wanted: Option<&str>) -> Reading<'a> {
+fn evaluate_path<'a>(object: &'a Value, path: &JsonPath, wanted: Option<&str>) -> Evaluation<'a> {
     let (holds, seen) = match (path.query(object).first(), wanted) {
         (None, _) => (false, "the path selects nothing".to_owned()),
         (Some(_), None) => (true, "the path selects something".to_owned()),
@@ -199,19 +201,17 @@ fn read_path<'a>(object: &'a Value, path: &JsonPath, wanted: Option<&str>) -> Re
                 Value::Null => "<nil>".to_owned(),
                 other => other.to_string(),
             };
-            (
-                found == wanted,
-                if object.is_secret() {
-                    "found a value".to_owned()
-                } else {
-                    format!("found {found:?}")
-                },
-            )
+            let seen = if object.is_secret() {
+                "found a value".to_owned()
+            } else {
+                format!("found {found:?}")
+            };
+            (found == wanted, seen)
         }
     };
-    Reading {
+    Evaluation {
         holds,
         seen,
-        reporter: &object["status"],
+        report: &object["status"],
     }
 }

@@ -1,77 +1,76 @@
-//! Pacing: a cap on requests in flight, and a rate limit for those who ask for one.
+//! The layer that paces requests: a cap on those in flight, and a rate limit if one is set.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep};
 
-use crate::cluster::Settings;
+use super::settings::Settings;
 
 const IN_FLIGHT: usize = 64;
 const DEFAULT_QPS: f64 = 50.0;
 const DEFAULT_BURST: u32 = 120;
 
-pub(crate) struct Limits {
+pub(super) struct Limits {
     in_flight: Semaphore,
     bucket: Option<Mutex<Bucket>>,
 }
 
 impl Limits {
     pub fn new(settings: &Settings) -> Self {
-        let qps = settings
-            .qps
-            .or(settings.burst.map(|_| DEFAULT_QPS))
-            .filter(|&qps| qps > 0.0);
-        let burst = f64::from(
-            settings
-                .burst
-                .filter(|&burst| burst > 0)
-                .unwrap_or(DEFAULT_BURST),
-        );
-        let bucket = qps.map(|qps| {
-            Mutex::new(Bucket {
-                qps,
-                burst,
-                tokens: burst,
-                at: Instant::now(),
-            })
-        });
         Self {
             in_flight: Semaphore::new(IN_FLIGHT),
-            bucket,
+            bucket: Bucket::new(settings).map(Mutex::new),
         }
     }
 
     /// Waits until a request may be sent. It counts as in flight while the result is held.
     pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
         if let Some(bucket) = &self.bucket {
-            let wait = bucket
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .reserve(Instant::now());
+            let wait = bucket.lock().reserve(Instant::now());
             sleep(wait).await;
         }
         self.in_flight.acquire().await.ok()
     }
 }
 
+/// A token bucket.
 struct Bucket {
     qps: f64,
     burst: f64,
     tokens: f64,
+    /// When `tokens` was last brought up to date.
     at: Instant,
 }
 
 impl Bucket {
+    /// `None` if there is to be no rate limit.
+    fn new(settings: &Settings) -> Option<Self> {
+        let qps = match (settings.qps, settings.burst) {
+            (Some(qps), _) if qps > 0.0 => qps,
+            (None, Some(_)) => DEFAULT_QPS,
+            _ => return None,
+        };
+        let burst = match settings.burst {
+            None | Some(0) => DEFAULT_BURST,
+            Some(burst) => burst,
+        };
+        Some(Self {
+            qps,
+            burst: burst.into(),
+            tokens: burst.into(),
+            at: Instant::now(),
+        })
+    }
+
     /// Takes a token, on credit if need be, and says how long until it is due.
     fn reserve(&mut self, now: Instant) -> Duration {
-        self.tokens = self
-            .burst
-            .min(self.tokens + (now - self.at).as_secs_f64() * self.qps)
-            - 1.0;
+        let earned = (now - self.at).as_secs_f64() * self.qps;
+        self.tokens = self.burst.min(self.tokens + earned) - 1.0;
         self.at = now;
-        Duration::try_from_secs_f64(self.tokens.min(0.0).abs() / self.qps).unwrap_or(Duration::MAX)
+        let owed = self.tokens.min(0.0).abs();
+        Duration::try_from_secs_f64(owed / self.qps).unwrap_or(Duration::MAX)
     }
 }
 

@@ -1,0 +1,72 @@
+//! Reading a whole answer, be it a success or a refusal.
+
+use http::header::RETRY_AFTER;
+use serde_json::Value;
+
+use super::warn::warnings;
+use crate::error::{Result, Status};
+use crate::transport::{Response, parse_json};
+
+/// A successful answer.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    /// The HTTP status code. An apply answers 201 when it made the object.
+    pub code: u16,
+    /// The object, list or `Status` in the body.
+    pub object: Value,
+    /// The text of each `Warning` header.
+    pub warnings: Vec<String>,
+}
+
+pub(super) async fn read_reply(mut response: Response) -> Result<Reply> {
+    let object = response.json().await?;
+    Ok(Reply {
+        code: response.head.status.as_u16(),
+        object,
+        warnings: warnings(&response.head.headers),
+    })
+}
+
+pub(super) async fn read_refusal(mut response: Response) -> Status {
+    let body = response.bytes().await.unwrap_or_default();
+    let code = response.head.status;
+    let mut status = match parse_json(&body) {
+        Ok(object) if object["kind"] == "Status" => Status::from_object(&object),
+        _ => Status {
+            message: format!("the server, or a gateway before it, answered {code}"),
+            is_plain_404_page: body.trim_ascii() == b"404 page not found",
+            ..Status::default()
+        },
+    };
+    status.code = code.as_u16();
+    if let Some(header) = response.head.headers.get(RETRY_AFTER)
+        && let Ok(header) = header.to_str()
+        && let Some(seconds) = seconds_to_wait(header)
+    {
+        status.retry_after = Some(seconds);
+    }
+    status
+}
+
+/// `Retry-After` holds a number of seconds or a date.
+fn seconds_to_wait(retry_after: &str) -> Option<u64> {
+    if let Ok(seconds) = retry_after.parse() {
+        return Some(seconds);
+    }
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+    let until = parser.parse_timestamp(retry_after).ok()?;
+    let seconds = until.as_second() - jiff::Timestamp::now().as_second();
+    seconds.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(seconds_to_wait("7"), Some(7));
+        assert!(seconds_to_wait("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > 1_000_000);
+        assert_eq!(seconds_to_wait("Sat, 25 Aug 2012 23:34:45 GMT"), None);
+    }
+}

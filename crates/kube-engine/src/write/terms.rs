@@ -1,0 +1,21 @@
+//! What the caller of an apply decides about field ownership.
+
+use kube_types::fields::Entry;
+use serde_json::Value;
+
+/// Picks entries of `managedFields`.
+pub type Chooser<'a> = &'a (dyn Fn(Entry<'_>) -> bool + Sync);
+
+/// The terms of an apply.
+pub struct Apply<'a> {
+    pub manager: &'a str,
+    /// What was declared last time, or null.
+    pub previous: &'a Value,
+    /// Take conflicting fields from anybody.
+    pub force: bool,
+    /// Earlier names of this same owner. Their fields become `manager`'s, so that undeclaring one
+    /// removes it.
+    pub predecessors: Chooser<'a>,
+    /// The managers that lose a declared field to us. Their other fields stay.
+    pub overruled: Chooser<'a>,
+}

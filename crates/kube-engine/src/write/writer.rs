@@ -1,0 +1,98 @@
+//! The verbs, as callers see them.
+
+use kube_types::path::Path;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::delete::{Deleted, Propagation};
+use super::error::WriteError;
+use super::target::Target;
+use super::terms::Apply;
+use super::{apply, create, delete, merge, relinquish};
+use crate::client::Reply;
+use crate::cluster::Cluster;
+use crate::error::Result;
+use crate::resource::Resource;
+
+/// Where one object is, and the terms of every request about it.
+#[derive(Clone)]
+pub struct Writer {
+    pub cluster: Cluster,
+    pub resource: Resource,
+    pub namespace: String,
+    /// Empty for a create by `generateName`.
+    pub name: String,
+    pub deadline: Instant,
+    /// Have the server check each write and say what it would store, but store nothing.
+    pub dry_run: bool,
+}
+
+impl Writer {
+    /// The object as it is now.
+    pub async fn get(&self) -> Result<Option<Value>> {
+        self.target().get().await
+    }
+
+    /// Creates the object, and fails if its name is taken.
+    pub async fn create(&self, object: &Value, manager: &str) -> Result<Reply> {
+        create::create(self.target(), object, manager).await
+    }
+
+    /// Server-side apply: applies `object` to `live`, which the caller has just read. With no
+    /// `live`, it creates the object.
+    pub async fn apply(
+        &self,
+        object: &Value,
+        live: Option<Value>,
+        terms: &Apply<'_>,
+    ) -> Result<Reply, WriteError> {
+        apply::apply(self.target(), object, live, terms).await
+    }
+
+    /// Client-side apply: changes `live`, which the caller has just read, from what `old` declared
+    /// to what `new` does.
+    pub async fn merge(
+        &self,
+        old: &Value,
+        new: &Value,
+        live: Value,
+        manager: &str,
+    ) -> Result<Reply, WriteError> {
+        merge::merge(self.target(), old, new, live, manager).await
+    }
+
+    /// Sends a JSON merge patch.
+    pub async fn patch(&self, patch: &Value, manager: &str) -> Result<Reply> {
+        self.target().send_merge_patch(patch, manager).await
+    }
+
+    /// Removes the fields that only `manager` owns. Returns those that stay, because the object is
+    /// invalid without them.
+    pub async fn relinquish(&self, manager: &str) -> Result<Vec<Path>, WriteError> {
+        relinquish::relinquish(self.target(), manager).await
+    }
+
+    /// Deletes the object of which `known` is the last copy seen.
+    ///
+    /// The request holds only for one version of the object. If that is not `known`'s, `is_ours`
+    /// judges the current one.
+    pub async fn delete(
+        &self,
+        known: &Value,
+        propagation: Propagation,
+        is_ours: impl Fn(&Value) -> bool,
+    ) -> Result<Deleted, WriteError> {
+        delete::delete(self.target(), known, propagation, is_ours).await
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target {
+            cluster: &self.cluster,
+            resource: &self.resource,
+            namespace: &self.namespace,
+            name: &self.name,
+            deadline: self.deadline,
+            dry_run: self.dry_run,
+        }
+    }
+}
