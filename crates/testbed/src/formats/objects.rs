@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::control_plane::{Api, ControlPlane};
+use crate::control_plane::{Api, ControlPlane, eventually};
 
 /// The field managers of Kubernetes itself. Any cluster makes their objects anew.
 const KUBERNETES: [&str; 2] = ["kube-apiserver", "kube-controller-manager"];
@@ -79,7 +79,13 @@ fn restore_one(cluster: &ControlPlane, recorded: &Value) -> Value {
         json!({"metadata": {"managedFields": managed_fields(recorded)}}),
     );
     assert_eq!(managed_fields(&restored), managed_fields(recorded));
-    restored
+
+    // A create drops the status too. The controllers bring it back once the pods run.
+    let ready_replicas = |object: &Value| object["status"]["readyReplicas"].clone();
+    eventually("a restored workload's pods", || {
+        find_again(cluster, recorded)
+            .filter(|live| ready_replicas(live) == ready_replicas(recorded))
+    })
 }
 
 /// Writes until the cluster has passed this resource version. Otherwise a restored object could by
