@@ -78,7 +78,6 @@ impl Cause for Error {
 impl Cause for &str {}
 impl Cause for std::io::Error {}
 impl Cause for std::string::FromUtf8Error {}
-impl Cause for base64::DecodeError {}
 impl Cause for glob::GlobError {}
 impl Cause for kube_yaml::Error {}
 

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube_yaml::MAX_BYTES;
+use plugin_support::url::{self, Url};
 use tokio_util::sync::CancellationToken;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::error::{Context, fail};
-use crate::{Error, Manifest, Result};
+use crate::{Error, Manifest, Result, go_glob};
+
 pub use plugin_support::url::display;
-use plugin_support::url::{self, Url};
 
 /// How long one download may take.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -104,55 +105,27 @@ fn download(url: Url<'_>) -> Result<Vec<u8>> {
     }
 }
 
-/// The files that `entry` matches, sorted, if it has an unescaped `*`, `?` or `[`. Otherwise `entry` itself.
+/// The files that `entry` matches, sorted, if it has an unescaped `*`, `?` or `[`. Otherwise
+/// `entry` itself.
 ///
-/// The syntax is that of Go's `filepath.Glob`: `*` matches dotfiles but not `/`, and there is no `**`.
+/// The syntax is that of Go's `filepath.Glob`: `*` matches dotfiles but not `/`, and there is no
+/// `**`.
 pub fn expand(entry: &str) -> Result<Vec<String>> {
-    let (pattern, has_wildcard) = translate_glob(entry);
-    if !has_wildcard || Url::parse(entry).is_some() {
+    let translated = go_glob::translate(entry);
+    if !translated.has_wildcard || Url::parse(entry).is_some() {
         return Ok(vec![entry.to_owned()]);
     }
-    let mut files = Vec::new();
-    for path in glob::glob(&pattern)
+    let paths = glob::glob(&translated.pattern)
         .map_err(|error| error.msg)
-        .context(format!("the pattern {entry} is malformed"))?
-    {
+        .context(format!("the pattern {entry} is malformed"))?;
+    let mut files = Vec::new();
+    for path in paths {
         let path = path.context(format!("cannot expand {entry}"))?;
         if !path.is_dir() {
             files.push(path.to_string_lossy().into_owned());
         }
     }
     Ok(files)
-}
-
-/// A Go pattern in the `glob` crate's syntax, and whether it has a wildcard.
-pub(crate) fn translate_glob(pattern: &str) -> (String, bool) {
-    let (mut translated, mut has_wildcard, mut in_class) = (String::new(), false, false);
-    let mut characters = pattern.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' if cfg!(not(windows)) => {
-                let literal = characters.next().unwrap_or('\\').to_string();
-                translated += &if in_class {
-                    literal
-                } else {
-                    glob::Pattern::escape(&literal)
-                };
-                continue;
-            }
-            ']' => in_class = false,
-            _ if in_class => {}
-            '*' => while characters.next_if_eq(&'*').is_some() {},
-            '[' => in_class = true,
-            _ => {}
-        }
-        has_wildcard |= "*?[".contains(character);
-        translated.push(character);
-        if character == '[' && characters.next_if_eq(&'^').is_some() {
-            translated.push('!');
-        }
-    }
-    (translated, has_wildcard)
 }
 
 #[cfg(test)]

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use tokio::process::Command;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use plugin_support::url::{self, Url};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
-use crate::process::{self, Flags};
+use crate::process::Command;
 use crate::{Manifest, Programs, Result};
-use plugin_support::url::{self, Url};
 
 /// What a build may do beyond kustomize's defaults.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,25 +27,27 @@ pub async fn build(
     cancel: &CancellationToken,
 ) -> Result<Manifest> {
     let kustomize = programs.kustomize().await?;
-    let mut command = Command::new(&kustomize.path);
     let subcommand = if kustomize.is_kubectl {
         "kustomize"
     } else {
         "build"
     };
-    command.arg(subcommand);
+    let mut command = Command::new(&kustomize.path, subcommand);
     command.switch("load-restrictor=LoadRestrictionsNone", options.unrestricted);
     let mut missing_helm = None;
     if options.helm_and_plugins {
         command.args(["--enable-helm", "--enable-alpha-plugins"]);
         match programs.helm().await {
-            Ok(helm) => drop(command.option("helm-command", &helm.path)),
+            Ok(helm) => {
+                command.option("helm-command", &helm.path);
+            }
+            // Most kustomizations have no chart, and build all the same.
             Err(error) => missing_helm = Some(error),
         }
     }
     let argument = hand_login_to_git(&mut command, target);
     command.arg("--").arg(argument);
-    let finished = process::run(&mut command, subcommand, "", cancel).await?;
+    let finished = command.run("", cancel).await?;
     if let Some(remedy) = missing_helm
         && !finished.succeeded
         && finished.complaint().contains("helm")
@@ -56,8 +58,8 @@ pub async fn build(
     Manifest::parse(&text, &format!("kustomize build {}", url::display(target)))
 }
 
-/// A directory as it is, or a Git URL as a browser shows it (`https://host/owner/repo/tree/<ref>/<dir>`) in
-/// kustomize's notation.
+/// A directory as it is, or a Git URL as a browser shows it
+/// (`https://host/owner/repo/tree/<ref>/<dir>`) in kustomize's notation.
 pub async fn resolve_web_url(target: &str, cancel: &CancellationToken) -> Result<String> {
     if Path::new(target).exists() {
         return Ok(target.to_owned());
@@ -72,22 +74,20 @@ pub async fn resolve_web_url(target: &str, cancel: &CancellationToken) -> Result
     let Some(inside) = inside.strip_prefix("tree/") else {
         return Ok(format!("{remote}//{inside}"));
     };
-    let mut git = Command::new("git");
-    let argument = hand_login_to_git(&mut git, &remote);
-    let listing = process::run(
-        git.args(["ls-remote", "--heads", "--tags", "--", &argument]),
-        "ls-remote",
-        "",
-        cancel,
-    )
-    .await;
-    let listing = listing
-        .and_then(process::Finished::output)
+    let listing = list_references(&remote, cancel)
+        .await
         .context(format!("cannot list {}", url::display(&remote)))?;
     let (reference, directory) = split_reference(inside, &listing);
-    let reference =
-        percent_encoding::utf8_percent_encode(reference, percent_encoding::NON_ALPHANUMERIC);
+    let reference = utf8_percent_encode(reference, NON_ALPHANUMERIC);
     Ok(format!("{remote}//{directory}?ref={reference}"))
+}
+
+/// The branches and tags of a remote, each as `<commit>\trefs/<heads or tags>/<name>`.
+async fn list_references(remote: &str, cancel: &CancellationToken) -> Result<String> {
+    let mut git = Command::new("git", "ls-remote");
+    let argument = hand_login_to_git(&mut git, remote);
+    git.args(["--heads", "--tags", "--", &argument]);
+    git.run("", cancel).await?.output()
 }
 
 /// `/owner/repo` and the rest. `None` if the path is already in kustomize's notation.
@@ -95,26 +95,30 @@ fn split_repository(path: &str) -> Option<(&str, &str)> {
     if path.contains("//") || path.contains('?') {
         return None;
     }
-    let end = path
-        .find(".git/")
-        .map(|at| at + 4)
-        .or_else(|| Some(path.match_indices('/').nth(2)?.0))?;
+    let end = match path.find(".git/") {
+        Some(suffix) => suffix + ".git".len(),
+        None => {
+            let (third_slash, _) = path.match_indices('/').nth(2)?;
+            third_slash
+        }
+    };
     Some((&path[..end], &path[end + 1..]))
 }
 
-/// A branch's name may hold slashes, so only the remote's listing tells where it ends. A commit is not listed.
+/// Splits `<reference>/<directory>`.
+///
+/// A branch's name may hold slashes, so only the remote's listing tells where it ends. A commit is
+/// not listed, and ends at the first slash.
 fn split_reference<'a>(path: &'a str, listing: &str) -> (&'a str, &'a str) {
     let names = listing
         .lines()
         .filter_map(|line| line.splitn(3, '/').nth(2));
-    let leads = |name: &&str| {
+    let starts_path = |name: &&str| {
         path.strip_prefix(name)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
-    let end = names
-        .filter(leads)
-        .map(str::len)
-        .max()
+    let longest_name = names.filter(starts_path).map(str::len).max();
+    let end = longest_name
         .or_else(|| path.find('/'))
         .unwrap_or(path.len());
     (&path[..end], path[end..].trim_start_matches('/'))
@@ -123,25 +127,20 @@ fn split_reference<'a>(path: &'a str, listing: &str) -> (&'a str, &'a str) {
 /// Moves the login of an HTTP URL into Git's environment, and returns the URL without it.
 fn hand_login_to_git(command: &mut Command, target: &str) -> String {
     command.env("GIT_TERMINAL_PROMPT", "0");
-    let Some((url, login)) = Url::parse(target)
-        .filter(Url::is_http)
-        .and_then(|url| Some((url, url.login()?)))
-    else {
+    let Some(url) = Url::parse(target).filter(Url::is_http) else {
         return target.to_owned();
     };
-    let count: usize = std::env::var("GIT_CONFIG_COUNT")
-        .ok()
-        .and_then(|count| count.parse().ok())
-        .unwrap_or(0);
-    command.env("GIT_CONFIG_COUNT", (count + 1).to_string());
-    command.env(
-        format!("GIT_CONFIG_KEY_{count}"),
-        format!("http.{}/.extraHeader", url.origin()),
-    );
-    command.env(
-        format!("GIT_CONFIG_VALUE_{count}"),
-        format!("Authorization: Basic {}", login.basic()),
-    );
+    let Some(login) = url.login() else {
+        return target.to_owned();
+    };
+    // Our setting goes after those that the user has in the environment.
+    let count = std::env::var("GIT_CONFIG_COUNT").unwrap_or_default();
+    let index: usize = count.parse().unwrap_or(0);
+    let key = format!("http.{}/.extraHeader", url.origin());
+    let header = format!("Authorization: Basic {}", login.basic());
+    command.env("GIT_CONFIG_COUNT", index.saturating_add(1).to_string());
+    command.env(&format!("GIT_CONFIG_KEY_{index}"), key);
+    command.env(&format!("GIT_CONFIG_VALUE_{index}"), header);
     url.without_login()
 }
 

@@ -6,6 +6,7 @@
 
 mod error;
 pub mod files;
+mod go_glob;
 pub mod helm;
 pub mod kustomize;
 mod manifest;

@@ -28,19 +28,17 @@ impl Manifest {
         })?;
         let mut manifest = Self::default();
         for document in documents {
-            let inexact = document.inexact_numbers.iter().map(|line| {
-                format!(
-                    "{source}:{line}: this integer is too large to keep its exact value; quote it to make it a string"
-                )
-            });
-            manifest.warnings.extend(inexact);
-            manifest.push(
-                document.value,
-                Origin {
-                    source: source.to_owned(),
-                    line: Some(document.line),
-                },
-            )?;
+            for line in &document.inexact_numbers {
+                manifest.warnings.push(format!(
+                    "{source}:{line}: this integer is too large to keep its exact value; quote it \
+                     to make it a string"
+                ));
+            }
+            let origin = Origin {
+                source: source.to_owned(),
+                line: Some(document.line),
+            };
+            manifest.push(document.value, origin)?;
         }
         Ok(manifest)
     }
@@ -51,7 +49,8 @@ impl Manifest {
             Value::Object(map) if map.is_empty() => {}
             Value::Object(_) => self.objects.push(Object { value, origin }),
             _ => fail!(
-                "{origin}: this is not a Kubernetes object, which is a map with apiVersion, kind and metadata"
+                "{origin}: this is not a Kubernetes object, which is a map with apiVersion, kind \
+                 and metadata"
             ),
         }
         Ok(())
@@ -63,20 +62,19 @@ impl Manifest {
         self.warnings.extend(other.warnings);
     }
 
-    /// Replaces lists with their items, checks that each object can be identified, and writes `core/v1` as `v1`.
+    /// Replaces lists with their items, checks that each object can be identified, and writes
+    /// `core/v1` as `v1`.
     pub fn flatten(&mut self) -> Result<()> {
+        // A stack, with the next object on top.
         let mut pending: Vec<Object> = self.objects.drain(..).rev().collect();
         while let Some(mut object) = pending.pop() {
             if is_list(&object) {
-                let items = if let Value::Array(items) = object.value["items"].take() {
-                    items
-                } else {
-                    Vec::new()
-                };
-                pending.extend(items.into_iter().rev().map(|value| Object {
-                    value,
-                    origin: object.origin.clone(),
-                }));
+                if let Value::Array(items) = object.value["items"].take() {
+                    for value in items.into_iter().rev() {
+                        let origin = object.origin.clone();
+                        pending.push(Object { value, origin });
+                    }
+                }
                 continue;
             }
             check_identity(&object)?;
@@ -88,34 +86,38 @@ impl Manifest {
         Ok(())
     }
 
-    /// Keeps the last of each object that is defined more than once, and warns. Set namespaces first.
+    /// Keeps the last of each object that is defined more than once, and warns. Set namespaces
+    /// first.
     pub fn drop_duplicates(&mut self) {
-        let mut places = HashMap::new();
+        let mut positions = HashMap::new();
         for object in std::mem::take(&mut self.objects) {
             let id = object.id();
-            let next = self.objects.len();
-            let place = if id.name.is_empty() {
-                next
-            } else {
-                *places.entry(id.clone()).or_insert(next)
-            };
-            match self.objects.get_mut(place) {
-                Some(earlier) => {
-                    let (first, second) = (&earlier.origin, &object.origin);
-                    self.warnings.push(format!(
-                        "{id} is defined twice, at {first} and at {second}; the second is used"
-                    ));
-                    *earlier = object;
-                }
-                None => self.objects.push(object),
+            if let Some(&position) = positions.get(&id) {
+                let earlier: &mut Object = &mut self.objects[position];
+                self.warnings.push(format!(
+                    "{id} is defined twice, at {} and at {}; the second is used",
+                    earlier.origin, object.origin
+                ));
+                *earlier = object;
+                continue;
             }
+            // Objects with only a `generateName` are all different.
+            if !id.name.is_empty() {
+                positions.insert(id, self.objects.len());
+            }
+            self.objects.push(object);
         }
     }
 }
 
-/// A custom resource may have an `items` field of its own. It has a name, and its items are not objects.
+fn is_nameless(object: &Object) -> bool {
+    object.name().is_empty() && object.meta("generateName").is_empty()
+}
+
+/// A custom resource may have an `items` field of its own. It has a name, and its items are not
+/// objects.
 fn is_list(object: &Object) -> bool {
-    let nameless = object.name().is_empty() && object.text("/metadata/generateName").is_empty();
+    let nameless = is_nameless(object);
     let is_object = |item: &Value| item["kind"].is_string() && item["apiVersion"].is_string();
     match object.value.get("items") {
         Some(Value::Array(items)) if items.is_empty() => {
@@ -128,18 +130,20 @@ fn is_list(object: &Object) -> bool {
 }
 
 fn check_identity(object: &Object) -> Result<()> {
-    let (origin, metadata) = (&object.origin, &object.value["metadata"]);
+    let origin = &object.origin;
+    let metadata = &object.value["metadata"];
     if !object.is_typed() {
         fail!("{origin}: Kubernetes resources require a kind and apiVersion");
     }
     for field in ["name", "generateName", "namespace"] {
         if !matches!(metadata[field], Value::Null | Value::String(_)) {
             fail!(
-                "{origin}: .metadata.{field} is not a string; quote it, since YAML reads `no` or `123` as something else"
+                "{origin}: .metadata.{field} is not a string; quote it, since YAML reads `no` or \
+                 `123` as something else"
             );
         }
     }
-    if object.name().is_empty() && object.text("/metadata/generateName").is_empty() {
+    if is_nameless(object) {
         fail!(
             "{origin}: Kubernetes resources require a .metadata.name, and this {} has none",
             object.kind()

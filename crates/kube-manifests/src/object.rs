@@ -58,8 +58,10 @@ impl Object {
 
     /// The group and kind that it defines, if it is a CustomResourceDefinition.
     pub fn defines(&self) -> Option<(&str, &str)> {
-        self.is_crd()
-            .then(|| (self.text("/spec/group"), self.text("/spec/names/kind")))
+        if !self.is_crd() {
+            return None;
+        }
+        Some((self.text("/spec/group"), self.text("/spec/names/kind")))
     }
 
     /// Its identity.
@@ -74,7 +76,8 @@ impl Object {
 
     /// Sets an annotation.
     pub fn annotate(&mut self, key: &str, value: &str) {
-        as_map(&mut as_map(&mut self.value["metadata"])["annotations"])[key] = value.into();
+        let metadata = as_map(&mut self.value["metadata"]);
+        as_map(&mut metadata["annotations"])[key] = value.into();
     }
 }
 
@@ -141,6 +144,9 @@ impl fmt::Display for Id {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.source)?;
-        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        Ok(())
     }
 }

@@ -50,77 +50,85 @@ pub struct Ordered {
 /// Sorts objects so that each follows its Namespace, its CRD and what its annotations name.
 pub fn order(objects: Vec<Object>) -> Result<Vec<Ordered>> {
     let ids: Vec<Id> = objects.iter().map(Object::id).collect();
-    let edges = edges(&objects, &ids)?;
-    let sequence = sequence(&ids, &edges).map_err(|cycle| {
-        let names: Vec<_> = cycle
-            .iter()
-            .map(|&at| format!("{} ({})", ids[at], objects[at].origin))
-            .collect();
+    let needs = dependencies(&objects, &ids)?;
+    let sequence = sequence(&ids, &needs).map_err(|Cycle(indexes)| {
+        let describe = |&index: &usize| format!("{} ({})", ids[index], objects[index].origin);
+        let names: Vec<_> = indexes.iter().map(describe).collect();
         Error::new(format!("cyclic dependency: {}", names.join(" -> ")))
     })?;
-    let mut places = vec![0; objects.len()];
-    sequence
-        .iter()
-        .enumerate()
-        .for_each(|(place, &at)| places[at] = place);
-    let place = |(at, object): (usize, Object)| {
-        let dependencies: BTreeSet<usize> =
-            edges[at].iter().map(|&target| places[target]).collect();
-        (
-            places[at],
-            Ordered {
-                object,
-                dependencies: dependencies.into_iter().collect(),
-            },
-        )
-    };
-    let mut placed: Vec<_> = objects.into_iter().enumerate().map(place).collect();
-    placed.sort_by_key(|(place, _)| *place);
-    Ok(placed.into_iter().map(|(_, ordered)| ordered).collect())
+
+    // An index is where an object was written, and a place is where it goes.
+    let mut place_of = vec![0; objects.len()];
+    for (place, &index) in sequence.iter().enumerate() {
+        place_of[index] = place;
+    }
+    let mut sorted: Vec<(usize, Object)> = objects.into_iter().enumerate().collect();
+    sorted.sort_by_key(|(index, _)| place_of[*index]);
+    let ordered = sorted.into_iter().map(|(index, object)| {
+        let mut dependencies: Vec<_> = needs[index].iter().map(|&need| place_of[need]).collect();
+        dependencies.sort_unstable();
+        Ordered {
+            object,
+            dependencies,
+        }
+    });
+    Ok(ordered.collect())
 }
 
-fn edges(objects: &[Object], ids: &[Id]) -> Result<Vec<BTreeSet<usize>>> {
-    let by_id: HashMap<&Id, usize> = ids.iter().zip(0..).collect();
-    let crds: HashMap<_, usize> = objects
-        .iter()
-        .zip(0..)
-        .filter_map(|(it, at)| Some((it.defines()?, at)))
-        .collect();
-    let edges_of = |object: &Object| {
-        let namespace = by_id.get(&Id::new("", "Namespace", "", object.namespace()));
-        let namespace = namespace.filter(|_| !object.namespace().is_empty());
-        let crd = crds.get(&(object.group(), object.kind()));
-        let mut edges: BTreeSet<usize> = namespace.into_iter().chain(crd).copied().collect();
-        for target in depends_on(object)?
-            .into_iter()
-            .chain(mutation_sources(object)?)
+/// For each object, the indexes of those that it needs.
+fn dependencies(objects: &[Object], ids: &[Id]) -> Result<Vec<BTreeSet<usize>>> {
+    let index_of: HashMap<&Id, usize> = ids.iter().zip(0..).collect();
+    let mut crd_of_kind = HashMap::new();
+    for (index, object) in objects.iter().enumerate() {
+        if let Some(group_and_kind) = object.defines() {
+            crd_of_kind.insert(group_and_kind, index);
+        }
+    }
+
+    let mut all = Vec::new();
+    for object in objects {
+        let mut needs = BTreeSet::new();
+        if !object.namespace().is_empty()
+            && let Some(&namespace) =
+                index_of.get(&Id::new("", "Namespace", "", object.namespace()))
         {
-            let Some(&at) = by_id.get(&target) else {
-                let (origin, id) = (&object.origin, object.id());
+            needs.insert(namespace);
+        }
+        if let Some(&crd) = crd_of_kind.get(&(object.group(), object.kind())) {
+            needs.insert(crd);
+        }
+        let mut targets = depends_on(object)?;
+        targets.extend(mutation_sources(object)?);
+        for target in targets {
+            let Some(&index) = index_of.get(&target) else {
                 fail!(
-                    "{origin}: external dependency: {id} depends on {target}, which is not among these objects"
+                    "{}: external dependency: {} depends on {target}, which is not among these \
+                     objects",
+                    object.origin,
+                    object.id()
                 );
             };
-            edges.insert(at);
+            needs.insert(index);
         }
-        Ok(edges)
-    };
-    objects.iter().map(edges_of).collect()
+        all.push(needs);
+    }
+    Ok(all)
 }
 
+/// The objects that the annotation `depends-on` names.
 fn depends_on(object: &Object) -> Result<Vec<Id>> {
+    let Some(list) = object.annotation(DEPENDS_ON) else {
+        return Ok(Vec::new());
+    };
     let mut targets = Vec::new();
-    for entry in object
-        .annotation(DEPENDS_ON)
-        .into_iter()
-        .flat_map(|list| list.split(','))
-    {
+    for entry in list.split(',') {
         let target = match entry.trim().split('/').collect::<Vec<_>>()[..] {
             [group, kind, name] => Id::new(group, kind, "", name),
             [group, "namespaces", namespace, kind, name] => Id::new(group, kind, namespace, name),
             _ => fail!(
-                "{}: {DEPENDS_ON} has the malformed entry {entry:?}; write <group>/<kind>/<name> or \
-                 <group>/namespaces/<namespace>/<kind>/<name>, with an empty group for core kinds",
+                "{}: {DEPENDS_ON} has the malformed entry {entry:?}; write \
+                 <group>/<kind>/<name> or <group>/namespaces/<namespace>/<kind>/<name>, with an \
+                 empty group for core kinds",
                 object.origin
             ),
         };
@@ -135,6 +143,7 @@ fn depends_on(object: &Object) -> Result<Vec<Id>> {
     Ok(targets)
 }
 
+/// The objects that the annotation `apply-time-mutation` reads from.
 fn mutation_sources(object: &Object) -> Result<Vec<Id>> {
     let Some(text) = object.annotation(MUTATION) else {
         return Ok(Vec::new());
@@ -149,56 +158,66 @@ fn mutation_sources(object: &Object) -> Result<Vec<Id>> {
     };
     let source = |substitution: &serde_json::Value| {
         let field = |name: &str| substitution["sourceRef"][name].as_str().unwrap_or_default();
-        let from_version = group_of(field("apiVersion"));
-        let group = if field("group").is_empty() {
-            from_version
-        } else {
-            field("group")
+        let group = match field("group") {
+            "" => group_of(field("apiVersion")),
+            group => group,
         };
         Id::new(group, field("kind"), field("namespace"), field("name"))
     };
     Ok(substitutions.iter().map(source).collect())
 }
 
-/// The objects layer by layer, or a cycle.
-fn sequence(ids: &[Id], edges: &[BTreeSet<usize>]) -> Result<Vec<usize>, Vec<usize>> {
-    let mut waiting: Vec<usize> = edges.iter().map(BTreeSet::len).collect();
-    let mut dependents = vec![Vec::new(); ids.len()];
-    for (at, targets) in edges.iter().enumerate() {
-        targets
-            .iter()
-            .for_each(|&target| dependents[target].push(at));
-    }
-    let mut sequence = Vec::new();
-    let mut layer: Vec<usize> = (0..ids.len()).filter(|&at| waiting[at] == 0).collect();
-    while !layer.is_empty() {
-        layer.sort_by_key(|&at| (rank(&ids[at]), &ids[at], at));
-        sequence.extend(&layer);
-        let freed = layer
-            .iter()
-            .flat_map(|&at| &dependents[at])
-            .copied()
-            .filter(|&dependent| {
-                waiting[dependent] -= 1;
-                waiting[dependent] == 0
-            });
-        layer = freed.collect();
-    }
-    let mut path: Vec<usize> = Vec::new();
-    let mut next = waiting.iter().position(|&count| count > 0);
-    while let Some(at) = next {
-        if let Some(start) = path.iter().position(|&seen| seen == at) {
-            return Err([&path[start..], &[at]].concat());
+/// The indexes of objects that each need the next. The last is the first again.
+struct Cycle(Vec<usize>);
+
+/// The indexes of the objects, layer by layer. A layer needs only the layers before it.
+fn sequence(ids: &[Id], needs: &[BTreeSet<usize>]) -> Result<Vec<usize>, Cycle> {
+    let mut unmet: Vec<usize> = needs.iter().map(BTreeSet::len).collect();
+    let mut needed_by = vec![Vec::new(); ids.len()];
+    for (index, targets) in needs.iter().enumerate() {
+        for &target in targets {
+            needed_by[target].push(index);
         }
-        path.push(at);
-        next = edges[at]
-            .iter()
-            .copied()
-            .find(|&target| waiting[target] > 0);
     }
-    Ok(sequence)
+
+    let mut sequence = Vec::new();
+    let mut layer: Vec<usize> = (0..ids.len()).filter(|&index| unmet[index] == 0).collect();
+    while !layer.is_empty() {
+        layer.sort_by_key(|&index| (rank(&ids[index]), &ids[index], index));
+        let mut next_layer = Vec::new();
+        for &index in &layer {
+            for &dependent in &needed_by[index] {
+                unmet[dependent] -= 1;
+                if unmet[dependent] == 0 {
+                    next_layer.push(dependent);
+                }
+            }
+        }
+        sequence.extend(layer);
+        layer = next_layer;
+    }
+    match find_cycle(needs, &unmet) {
+        Some(cycle) => Err(cycle),
+        None => Ok(sequence),
+    }
 }
 
+/// Follows unmet needs until an object comes up twice. `None` if all needs are met.
+fn find_cycle(needs: &[BTreeSet<usize>], unmet: &[usize]) -> Option<Cycle> {
+    let is_stuck = |index: &usize| unmet[*index] > 0;
+    let mut path = Vec::new();
+    let mut index = (0..unmet.len()).find(is_stuck)?;
+    loop {
+        let first_visit = path.iter().position(|&visited| visited == index);
+        path.push(index);
+        if let Some(start) = first_visit {
+            return Some(Cycle(path.split_off(start)));
+        }
+        index = needs[index].iter().copied().find(is_stuck)?;
+    }
+}
+
+/// Where a kind goes in its layer. A validating webhook goes last, since it could refuse the rest.
 fn rank(id: &Id) -> usize {
     match (id.group.as_str(), id.kind.as_str()) {
         ("admissionregistration.k8s.io", "ValidatingWebhookConfiguration") => FIRST.len() + 1,
@@ -235,17 +254,23 @@ mod tests {
     fn objects_follow_their_namespace_crd_and_annotations() {
         let text = "items:
 - {apiVersion: x.test/v1, kind: Widget, metadata: {name: w}}
-- {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: v}}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingWebhookConfiguration
+  metadata: {name: v}
 - {apiVersion: batch/v1, kind: Job, metadata: {name: j}}
 - apiVersion: apps/v1
   kind: Deployment
   metadata:
     name: d
     annotations:
-      config.kubernetes.io/apply-time-mutation: '[{sourceRef: {kind: Secret, name: s, namespace: a}}]'
+      config.kubernetes.io/apply-time-mutation:
+        '[{sourceRef: {kind: Secret, name: s, namespace: a}}]'
       config.kubernetes.io/depends-on: ' batch/Job/j , /namespaces/a/Secret/s'
 - {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: a}}
-- {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c}, spec: {group: x.test, names: {kind: Widget}}}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata: {name: c}
+  spec: {group: x.test, names: {kind: Widget}}
 - {apiVersion: v1, kind: Namespace, metadata: {name: a}}";
         let mut manifest = Manifest::parse(text, "f").unwrap();
         manifest.flatten().unwrap();
@@ -281,7 +306,8 @@ mod tests {
                     map("b", "/ConfigMap/c"),
                     map("c", "/ConfigMap/b"),
                 ],
-                "cyclic dependency: ConfigMap b (b.yaml) -> ConfigMap c (c.yaml) -> ConfigMap b (b.yaml)",
+                "cyclic dependency: ConfigMap b (b.yaml) -> ConfigMap c (c.yaml) -> ConfigMap b \
+                 (b.yaml)",
             ),
         ];
         for (objects, expected) in cases {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use kube_yaml::MAX_BYTES;
 use plugin_support::process::{self, Cause, Options, OutputLimit};
 use plugin_support::url;
-use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, Error, Result};
@@ -31,14 +30,16 @@ impl Finished {
         }
     }
 
-    /// The program's last word, without the log lines before it.
+    /// The program's error message, without the log lines before it.
     pub(crate) fn complaint(&self) -> &str {
         let stderr = self.stderr.trim();
-        let error = stderr
-            .strip_prefix("Error: ")
-            .or_else(|| Some(stderr.split_once("\nError: ")?.1));
+        let error = match stderr.strip_prefix("Error: ") {
+            Some(error) => error,
+            None => stderr
+                .split_once("\nError: ")
+                .map_or(stderr, |(_, error)| error),
+        };
         let error = error
-            .unwrap_or(stderr)
             .trim_end_matches("Use --debug flag to render out invalid YAML")
             .trim();
         if error.is_empty() {
@@ -49,54 +50,95 @@ impl Finished {
     }
 }
 
-/// Flags that keep a user's text from being read as anything but their value.
-pub(crate) trait Flags {
+/// A command line in the making. Its flags keep a user's text from being read as anything but their
+/// value.
+pub(crate) struct Command {
+    inner: tokio::process::Command,
+    /// What follows the program's name in the trace.
+    label: &'static str,
+}
+
+impl Command {
+    /// `subcommand` is the first arguments, such as `get values`. The trace shows no others.
+    pub(crate) fn new(program: impl AsRef<OsStr>, subcommand: &'static str) -> Self {
+        let mut inner = tokio::process::Command::new(program);
+        inner.args(subcommand.split_whitespace());
+        Self {
+            inner,
+            label: subcommand,
+        }
+    }
+
+    /// Changes what follows the program's name in the trace.
+    pub(crate) fn label(&mut self, label: &'static str) -> &mut Self {
+        self.label = label;
+        self
+    }
+
+    pub(crate) fn arg(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
+        self.inner.arg(argument);
+        self
+    }
+
+    pub(crate) fn args(&mut self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> &mut Self {
+        self.inner.args(arguments);
+        self
+    }
+
     /// Adds `--name=value`, unless the value is empty.
-    fn option(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self;
-    /// Adds `--name` if `on`.
-    fn switch(&mut self, name: &str, on: bool) -> &mut Self;
-}
-
-impl Flags for Command {
-    fn option(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
-        let mut flag = OsString::from(format!("--{name}="));
-        flag.push(&value);
-        self.args((!value.as_ref().is_empty()).then_some(flag))
+    pub(crate) fn option(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        if !value.as_ref().is_empty() {
+            let mut flag = OsString::from(format!("--{name}="));
+            flag.push(value);
+            self.arg(flag);
+        }
+        self
     }
 
-    fn switch(&mut self, name: &str, on: bool) -> &mut Self {
-        self.args(on.then(|| format!("--{name}")))
+    /// Adds `--name` if `is_on`.
+    pub(crate) fn switch(&mut self, name: &str, is_on: bool) -> &mut Self {
+        if is_on {
+            self.arg(format!("--{name}"));
+        }
+        self
     }
-}
 
-/// Runs a program to its end, or asks it to stop when the caller cancels.
-///
-/// `label` follows the program's name in the trace, so it must not be a user's text.
-pub(crate) async fn run(
-    command: &mut Command,
-    label: &str,
-    input: &str,
-    cancel: &CancellationToken,
-) -> Result<Finished> {
-    let program = command.as_std().get_program().display().to_string();
-    let options = Options {
-        label,
-        input: Some(input.as_bytes()),
-        time_limit: None,
-        output_limit: OutputLimit::FailAbove(MAX_BYTES),
-        stderr_wait: STDERR_WAIT,
-        cancel: Some(cancel),
-    };
-    let output = process::run(command, options)
-        .await
-        .map_err(|failure| explain(&program, failure.cause))?;
-    let stdout =
-        String::from_utf8(output.stdout).context(format!("the output of {program} is not text"))?;
-    Ok(Finished {
-        succeeded: output.status.success(),
-        stdout,
-        stderr: url::without_logins(&String::from_utf8_lossy(&output.stderr)),
-    })
+    pub(crate) fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        self.inner.env(name, value);
+        self
+    }
+
+    pub(crate) fn env_remove(&mut self, name: &str) -> &mut Self {
+        self.inner.env_remove(name);
+        self
+    }
+
+    /// Runs the program to its end, or asks it to stop when the caller cancels.
+    pub(crate) async fn run(
+        &mut self,
+        input: &str,
+        cancel: &CancellationToken,
+    ) -> Result<Finished> {
+        let program = self.inner.as_std().get_program().display().to_string();
+        let options = Options {
+            label: self.label,
+            input: Some(input.as_bytes()),
+            time_limit: None,
+            output_limit: OutputLimit::FailAbove(MAX_BYTES),
+            stderr_wait: STDERR_WAIT,
+            cancel: Some(cancel),
+        };
+        let output = process::run(&mut self.inner, options)
+            .await
+            .map_err(|failure| explain(&program, failure.cause))?;
+        let stdout = String::from_utf8(output.stdout)
+            .context(format!("the output of {program} is not text"))?;
+        Ok(Finished {
+            succeeded: output.status.success(),
+            stdout,
+            stderr: url::without_logins(&String::from_utf8_lossy(&output.stderr)),
+        })
+    }
 }
 
 fn explain(program: &str, cause: Cause) -> Error {
@@ -120,14 +162,10 @@ mod tests {
     #[tokio::test]
     async fn input_larger_than_a_pipe_passes_through() {
         let input = "x".repeat(1 << 20);
-        let finished = run(
-            &mut Command::new("cat"),
-            "",
-            &input,
-            &CancellationToken::new(),
-        )
-        .await
-        .unwrap();
+        let finished = Command::new("cat", "")
+            .run(&input, &CancellationToken::new())
+            .await
+            .unwrap();
         assert_eq!(finished.output().unwrap(), input);
     }
 
@@ -136,13 +174,11 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         // The helper ends when the folder goes.
         let script = r#"while [ -d "$0" ]; do sleep 0.1; done >/dev/null & echo out; echo err >&2"#;
-        let finished = run(
-            Command::new("sh").args(["-c", script]).arg(dir.path()),
-            "",
-            "",
-            &CancellationToken::new(),
-        )
-        .await;
+        let finished = Command::new("sh", "-c")
+            .arg(script)
+            .arg(dir.path())
+            .run("", &CancellationToken::new())
+            .await;
         assert_eq!(
             finished.map(|it| it.stdout + &it.stderr).unwrap(),
             "out\nerr\n"
@@ -152,11 +188,12 @@ mod tests {
     #[tokio::test]
     async fn a_cancelled_program_gets_to_tidy_up() {
         let dir = tempfile::tempdir().unwrap();
-        let script = "trap 'echo bye; touch tidied; exit 1' TERM; touch started; while :; do sleep 0.05; done";
-        let mut command = Command::new("sh");
-        command.args(["-c", script]).current_dir(&dir);
+        let script = "trap 'echo bye; touch tidied; exit 1' TERM; touch started; \
+                      while :; do sleep 0.05; done";
+        let mut command = Command::new("sh", "-c");
+        command.arg(script).inner.current_dir(&dir);
         let cancel = CancellationToken::new();
-        let (outcome, ()) = tokio::join!(run(&mut command, "", "", &cancel), async {
+        let (outcome, ()) = tokio::join!(command.run("", &cancel), async {
             while !dir.path().join("started").exists() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }

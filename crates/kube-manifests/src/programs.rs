@@ -1,26 +1,59 @@
 //! Finds `helm` and `kustomize`, when something first needs them.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt};
 
-use tokio::process::Command;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
-use crate::{Error, Result, process};
+use crate::process::Command;
+use crate::{Error, Result};
 
-const PROBE_LIMIT: Duration = Duration::from_secs(60);
+/// How long a program may take to give its version.
+const VERSION_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 const OLDEST_HELM: Version = (3, 14, 0);
-const INSTALL_HELM: &str = "install Helm 3.14 or later (https://helm.sh/docs/intro/install/) on PATH or beside the \
-                            provider's binary, or name it in PULUMI_K8S_HELM_PATH";
-const INSTALL_KUSTOMIZE: &str = "install kustomize 5 or kubectl 1.27 or later on PATH or beside the provider's binary, \
-                                 or name kustomize in PULUMI_K8S_KUSTOMIZE_PATH";
+const OLDEST_KUSTOMIZE: Version = (5, 0, 0);
+const INSTALL_HELM: &str = "install Helm 3.14 or later (https://helm.sh/docs/intro/install/) on \
+    PATH or beside the provider's binary, or name it in PULUMI_K8S_HELM_PATH";
+const INSTALL_KUSTOMIZE: &str = "install kustomize 5 or kubectl 1.27 or later on PATH or beside \
+    the provider's binary, or name kustomize in PULUMI_K8S_KUSTOMIZE_PATH";
 
+/// Major, minor and patch.
 pub(crate) type Version = (u32, u32, u32);
+
+/// How to find a program, and ask it for its version.
+struct Search {
+    file_names: &'static [&'static str],
+    /// What follows `version` on its command line.
+    version_flags: &'static [&'static str],
+    /// What it prints just before the number.
+    version_prefix: &'static str,
+    is_kubectl: bool,
+}
+
+const HELM: Search = Search {
+    file_names: &["helm", "helm3", "helm4"],
+    version_flags: &["--short"],
+    version_prefix: "v",
+    is_kubectl: false,
+};
+const KUSTOMIZE: Search = Search {
+    file_names: &["kustomize"],
+    version_flags: &[],
+    version_prefix: "v",
+    is_kubectl: false,
+};
+const KUBECTL: Search = Search {
+    file_names: &["kubectl"],
+    version_flags: &["--client"],
+    version_prefix: "Kustomize Version: v",
+    is_kubectl: true,
+};
 
 /// A program that answered with its version.
 #[derive(Clone, Debug)]
@@ -47,8 +80,8 @@ impl fmt::Display for Program {
     }
 }
 
-/// Where the programs are. Each is looked for once: at its given path, or else in the folder `bundled` beside this
-/// executable, or else beside it and on `PATH`.
+/// Where the programs are. Each is looked for once: at its given path, or else in the folder
+/// `bundled` beside this executable, or else beside it and on `PATH`.
 #[derive(Debug)]
 pub struct Programs {
     helm_path: Option<PathBuf>,
@@ -60,9 +93,6 @@ pub struct Programs {
 impl Programs {
     /// Looks for nothing yet.
     pub fn new(helm_path: Option<PathBuf>, kustomize_path: Option<PathBuf>) -> Self {
-        let bundled = |name| {
-            Some(program_in(&own_folder()?.join("bundled"), name)).filter(|path| path.is_file())
-        };
         Self {
             helm_path: helm_path.or_else(|| bundled("helm")),
             kustomize_path: kustomize_path.or_else(|| bundled("kustomize")),
@@ -73,18 +103,7 @@ impl Programs {
 
     /// The newest Helm 3, or else the newest Helm.
     pub async fn helm(&self) -> Result<Program> {
-        let find = async || {
-            let paths = candidates(self.helm_path.as_deref(), &["helm", "helm3", "helm4"]);
-            choose_helm(
-                probe_all(
-                    paths,
-                    self.helm_path.is_some(),
-                    &["version", "--short"],
-                    "v",
-                )
-                .await?,
-            )
-        };
+        let find = async || choose_helm(HELM.find(self.helm_path.as_deref()).await?);
         self.helm.get_or_init(find).await.clone()
     }
 
@@ -98,8 +117,11 @@ impl Programs {
 }
 
 fn choose_helm(found: Vec<Program>) -> Result<Program> {
-    let preference =
-        |it: &Program| Reverse((it.version >= OLDEST_HELM, it.version.0 == 3, it.version));
+    let preference = |helm: &Program| {
+        let is_usable = helm.version >= OLDEST_HELM;
+        let is_helm_3 = helm.version.0 == 3;
+        Reverse((is_usable, is_helm_3, helm.version))
+    };
     match found.into_iter().min_by_key(preference) {
         Some(helm) if helm.version >= OLDEST_HELM => Ok(helm),
         Some(old) => Err(too_old(&old, "Helm", INSTALL_HELM)),
@@ -108,29 +130,16 @@ fn choose_helm(found: Vec<Program>) -> Result<Program> {
 }
 
 async fn find_kustomize(given: Option<&Path>) -> Result<Program> {
-    let mut found = probe_all(
-        candidates(given, &["kustomize"]),
-        given.is_some(),
-        &["version"],
-        "v",
-    )
-    .await?;
-    if given.is_none() && !found.iter().any(|it| it.version.0 >= 5) {
-        let paths = candidates(None, &["kubectl"]);
-        let kubectls = probe_all(
-            paths,
-            false,
-            &["version", "--client"],
-            "Kustomize Version: v",
-        )
-        .await?;
-        found.extend(kubectls.into_iter().map(|kubectl| Program {
-            is_kubectl: true,
-            ..kubectl
-        }));
+    let is_usable = |kustomize: &Program| kustomize.version >= OLDEST_KUSTOMIZE;
+    let mut found = KUSTOMIZE.find(given).await?;
+    if given.is_none() && !found.iter().any(is_usable) {
+        found.extend(KUBECTL.find(None).await?);
     }
-    match found.into_iter().min_by_key(|it| Reverse(it.version)) {
-        Some(kustomize) if kustomize.version.0 >= 5 => Ok(kustomize),
+    match found
+        .into_iter()
+        .min_by_key(|kustomize| Reverse(kustomize.version))
+    {
+        Some(kustomize) if is_usable(&kustomize) => Ok(kustomize),
         Some(old) => Err(too_old(&old, "kustomize", INSTALL_KUSTOMIZE)),
         None => fail!("this needs the kustomize program, and none was found: {INSTALL_KUSTOMIZE}"),
     }
@@ -152,78 +161,83 @@ fn program_in(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}{}", env::consts::EXE_SUFFIX))
 }
 
-fn candidates(given: Option<&Path>, names: &[&str]) -> Vec<PathBuf> {
-    if let Some(path) = given {
-        return vec![path.to_owned()];
-    }
-    let path = env::var_os("PATH").unwrap_or_default();
-    let dirs = own_folder()
-        .into_iter()
-        .chain(env::split_paths(&path).filter(|dir| dir.is_absolute()));
-    let files = dirs.flat_map(|dir| names.iter().map(move |name| program_in(&dir, name)));
-    let mut seen = std::collections::HashSet::new();
-    files
-        .filter(|file| file.is_file() && seen.insert(file.canonicalize().ok()))
-        .collect()
+/// The program of this name in the folder `bundled` beside this executable.
+fn bundled(name: &str) -> Option<PathBuf> {
+    let path = program_in(&own_folder()?.join("bundled"), name);
+    path.is_file().then_some(path)
 }
 
-/// Asks each program for its version. One that does not answer is passed over, unless the user named it.
-async fn probe_all(
-    paths: Vec<PathBuf>,
-    named: bool,
-    args: &[&str],
-    marker: &str,
-) -> Result<Vec<Program>> {
-    let mut found = Vec::new();
-    for path in paths {
-        let ask = async {
-            process::run(
-                Command::new(&path).args(args),
-                "version",
-                "",
-                &CancellationToken::new(),
-            )
-            .await
-        };
-        let version = tokio::time::timeout(PROBE_LIMIT, ask)
-            .await
-            .unwrap_or_else(|_| {
-                Err(Error::new(format!(
-                    "it gave no version in {} s",
-                    PROBE_LIMIT.as_secs()
-                )))
-            })
-            .and_then(process::Finished::output)
-            .and_then(|text| {
-                version_in(&text, marker).ok_or_else(|| Error::new("it printed no version number"))
-            });
-        match version.context(format!("cannot use {}", path.display())) {
-            Ok(version) => found.push(Program {
-                path,
-                version,
-                is_kubectl: false,
-            }),
-            Err(error) if named => return Err(error),
-            Err(_) => {}
+impl Search {
+    /// The program that the user gave, or else all that are found and that give their version.
+    async fn find(&self, given: Option<&Path>) -> Result<Vec<Program>> {
+        if let Some(path) = given {
+            let program = self
+                .identify(path)
+                .await
+                .context(format!("cannot use {}", path.display()))?;
+            return Ok(vec![program]);
         }
+        let mut found = Vec::new();
+        for path in self.candidates() {
+            if let Ok(program) = self.identify(&path).await {
+                found.push(program);
+            }
+        }
+        Ok(found)
     }
-    Ok(found)
+
+    /// The files beside this executable and on `PATH`. Links to one file count once.
+    fn candidates(&self) -> Vec<PathBuf> {
+        let search_path = env::var_os("PATH").unwrap_or_default();
+        let on_path = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+        let mut seen = HashSet::new();
+        let mut files = Vec::new();
+        for folder in own_folder().into_iter().chain(on_path) {
+            for name in self.file_names {
+                let file = program_in(&folder, name);
+                if file.is_file() && seen.insert(file.canonicalize().ok()) {
+                    files.push(file);
+                }
+            }
+        }
+        files
+    }
+
+    async fn identify(&self, path: &Path) -> Result<Program> {
+        let mut command = Command::new(path, "version");
+        command.args(self.version_flags);
+        // The answer is kept for every call, so no one call may cancel it.
+        let never = CancellationToken::new();
+        let asking = tokio::time::timeout(VERSION_TIME_LIMIT, command.run("", &never));
+        let Ok(finished) = asking.await else {
+            fail!("it gave no version in {} s", VERSION_TIME_LIMIT.as_secs());
+        };
+        let Some(version) = version_in(&finished?.output()?, self.version_prefix) else {
+            fail!("it printed no version number");
+        };
+        Ok(Program {
+            path: path.to_owned(),
+            version,
+            is_kubectl: self.is_kubectl,
+        })
+    }
 }
 
-/// The first version that follows `marker`, or that starts the text.
-fn version_in(text: &str, marker: &str) -> Option<Version> {
-    text.split(marker).find_map(|rest| {
-        let mut numbers = rest
-            .split(|c: char| !c.is_ascii_digit() && c != '.')
-            .next()?
-            .split('.')
-            .map(str::parse);
-        Some((
-            numbers.next()?.ok()?,
-            numbers.next()?.ok()?,
-            numbers.next().and_then(Result::ok).unwrap_or(0),
-        ))
-    })
+/// The first version that follows `prefix`, or that starts the text.
+fn version_in(text: &str, prefix: &str) -> Option<Version> {
+    text.split(prefix).find_map(leading_version)
+}
+
+fn leading_version(text: &str) -> Option<Version> {
+    let digits_and_dots = text
+        .split(|c: char| !c.is_ascii_digit() && c != '.')
+        .next()?;
+    let mut numbers = digits_and_dots.split('.');
+    let mut next_number = || numbers.next()?.parse().ok();
+    let major = next_number()?;
+    let minor = next_number()?;
+    let patch = next_number().unwrap_or(0);
+    Some((major, minor, patch))
 }
 
 #[cfg(test)]

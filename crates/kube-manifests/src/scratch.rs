@@ -27,9 +27,12 @@ impl Scratch {
 
     fn create(parent: &Path) -> std::io::Result<Self> {
         let dir = private_directories().prefix(PREFIX).tempdir_in(parent)?;
-        // The file gets its name only once it is locked, or a sweep could take the directory for abandoned.
+        // The file gets its name only once it is locked, or a sweep could take the directory for
+        // abandoned.
         let lock = tempfile::NamedTempFile::new_in(&dir)?;
         if lock.as_file().lock().is_err() {
+            // On a file system without locks the file stays unnamed, so no sweep touches the
+            // directory.
             return Ok(Self {
                 _lock: lock.into_file(),
                 dir,
@@ -51,6 +54,14 @@ impl Scratch {
         write_atomically(&path, content.as_ref()).context("cannot write a temporary file")?;
         Ok(path)
     }
+
+    /// Like [`write`](Self::write), but empty content gives an empty path and no file.
+    pub(crate) fn write_unless_empty(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
+        if content.is_empty() {
+            return Ok(PathBuf::new());
+        }
+        self.write(name, content)
+    }
 }
 
 /// Writes a private file so that a reader sees all of it or none.
@@ -63,12 +74,13 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> std::io::Result<(
     Ok(())
 }
 
+/// Removes the directories whose process has ended.
 fn sweep(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
-        if is_ours
-            && File::open(entry.path().join(IN_USE)).is_ok_and(|lock| lock.try_lock().is_ok())
-        {
+        let is_abandoned =
+            || File::open(entry.path().join(IN_USE)).is_ok_and(|lock| lock.try_lock().is_ok());
+        if is_ours && is_abandoned() {
             // Another process may be sweeping too.
             let _ = fs::remove_dir_all(entry.path());
         }

@@ -40,11 +40,15 @@ impl<'a> Url<'a> {
             && scheme
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+        if !is_scheme {
+            return None;
+        }
         let (authority, rest) = after.split_at(after.find(['/', '?', '#']).unwrap_or(after.len()));
-        let (user, host) = authority
-            .rsplit_once('@')
-            .map_or((None, authority), |(user, host)| (Some(user), host));
-        is_scheme.then_some(Self {
+        let (user, host) = match authority.rsplit_once('@') {
+            Some((user, host)) => (Some(user), host),
+            None => (None, authority),
+        };
+        Some(Self {
             scheme,
             user,
             host,
@@ -92,23 +96,27 @@ pub fn decode(text: &str) -> String {
 
 /// A path as it is, or a URL without its login and its query, which may hold a token.
 pub fn display(location: &str) -> String {
-    Url::parse(location).map_or_else(|| location.to_owned(), |url| url.origin() + url.path())
+    match Url::parse(location) {
+        Some(url) => url.origin() + url.path(),
+        None => location.to_owned(),
+    }
 }
 
 /// A program's message without the logins of the URLs that it quotes.
 pub fn without_logins(message: &str) -> String {
     let mut parts = message.split("://");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| {
-        let authority = part
-            .split(|c: char| c == '/' || c.is_whitespace())
+    let mut cleaned = parts.next().unwrap_or_default().to_owned();
+    for after_scheme in parts {
+        let ends_authority = |c: char| c == '/' || c.is_whitespace();
+        let authority = after_scheme
+            .split(ends_authority)
             .next()
             .unwrap_or_default();
-        format!(
-            "{text}://{}",
-            &part[authority.rfind('@').map_or(0, |at| at + 1)..]
-        )
-    })
+        let host_start = authority.rfind('@').map_or(0, |at| at + 1);
+        cleaned.push_str("://");
+        cleaned.push_str(&after_scheme[host_start..]);
+    }
+    cleaned
 }
 
 #[cfg(test)]

@@ -1,12 +1,13 @@
 //! Downloaded charts, stored by digest.
 //!
-//! `blobs/<digest>.tgz` is an archive, and `refs/<digest of a key>` names the blob of one pinned chart. Files
-//! appear by rename and blobs are checked when read, so runs can share the cache without a lock.
+//! `blobs/<digest>.tgz` is an archive, and `refs/<digest of a key>` names the blob of one pinned
+//! chart. Files appear by rename and blobs are checked when read, so runs can share the cache
+//! without a lock.
 
 use std::fs;
 use std::path::Path;
 
-use super::sha256;
+use super::digest::sha256;
 use crate::scratch::write_atomically;
 
 /// The archive stored under `key`, unless it is missing or damaged.

@@ -1,60 +1,46 @@
 //! A chart on disk: its metadata, its files and their checksum.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use kube_types::Object as _;
-use kube_yaml::MAX_BYTES;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::ignore::Ignore;
-use crate::error::{Context, fail};
-use crate::{Error, Manifest, Result, files};
-
-/// How deep directories and archives may nest in a chart. A loop of links ends here.
-const MAX_NESTING: usize = 32;
+use super::loader::load_files;
+use crate::error::Context;
+use crate::{Error, Manifest, Result};
 
 /// A chart that Helm can read without the network.
 pub struct Chart {
     pub(super) path: PathBuf,
     pub(super) is_local: bool,
     metadata: Value,
-    /// By path within the chart. An archived subchart is unpacked under `charts/<archive>/`.
+    /// By path within the chart.
     files: BTreeMap<String, Vec<u8>>,
 }
 
 impl Chart {
     /// Reads a directory or an archive.
     pub(super) fn load(path: &Path, is_local: bool) -> Result<Self> {
-        let mut loader = Loader::default();
-        if path.is_dir() {
-            let ignore =
-                Ignore::parse(&fs::read_to_string(path.join(".helmignore")).unwrap_or_default());
-            loader.directory(path, "", &ignore, 0)?;
-        } else {
-            loader
-                .archive(&files::read(path)?, "", 0)
-                .context("it is not a chart archive")?;
-        }
         let mut chart = Self {
             path: path.to_owned(),
             is_local,
             metadata: Value::Null,
-            files: loader.files,
+            files: load_files(path)?,
         };
         chart.metadata = chart
-            .settings("Chart.yaml")?
+            .yaml_file("Chart.yaml")?
             .ok_or_else(|| Error::new("it has no Chart.yaml"))?;
         Ok(chart)
     }
 
-    fn settings(&self, name: &str) -> Result<Option<Value>> {
-        self.files
-            .get(name)
-            .map(|bytes| kube_yaml::document(&String::from_utf8_lossy(bytes)).context(name))
-            .transpose()
+    fn yaml_file(&self, name: &str) -> Result<Option<Value>> {
+        let Some(content) = self.files.get(name) else {
+            return Ok(None);
+        };
+        let document = kube_yaml::document(&String::from_utf8_lossy(content)).context(name)?;
+        Ok(Some(document))
     }
 
     /// Its name.
@@ -108,17 +94,15 @@ impl Chart {
     pub(super) fn missing_dependencies(&self) -> Result<Vec<String>> {
         let mut present = Vec::new();
         for name in self.files.keys() {
-            if matches!(
-                name.split('/').collect::<Vec<_>>()[..],
-                ["charts", _, "Chart.yaml"]
-            ) {
-                present.extend(
-                    self.settings(name)?
-                        .map(|metadata| scalar_text(&metadata["name"])),
-                );
+            let steps: Vec<_> = name.split('/').collect();
+            if let ["charts", _, "Chart.yaml"] = steps[..]
+                && let Some(metadata) = self.yaml_file(name)?
+            {
+                present.push(scalar_text(&metadata["name"]));
             }
         }
-        let requirements = self.settings("requirements.yaml")?.unwrap_or_default();
+        // Charts of Helm 2's format list their dependencies in a file of their own.
+        let requirements = self.yaml_file("requirements.yaml")?.unwrap_or_default();
         let declared = requirements["dependencies"]
             .as_array()
             .or(self.metadata["dependencies"].as_array());
@@ -129,7 +113,8 @@ impl Chart {
         Ok(names.filter(|name| !present.contains(name)).collect())
     }
 
-    /// The SHA-256 of its files' names and contents, in hex. Times, modes and lock files do not count.
+    /// The SHA-256 of its files' names and contents, in hex. Times, modes and lock files do not
+    /// count.
     pub fn checksum(&self) -> String {
         let mut digest = Sha256::new();
         for (name, content) in self.files.iter().filter(|(name, _)| !is_lock_file(name)) {
@@ -174,86 +159,7 @@ pub(super) fn is_crd_file(mut name: &str) -> bool {
     name.starts_with("crds/")
         && [".yaml", ".yml", ".json"]
             .iter()
-            .any(|it| name.to_ascii_lowercase().ends_with(it))
-}
-
-#[derive(Default)]
-struct Loader {
-    files: BTreeMap<String, Vec<u8>>,
-    bytes: usize,
-}
-
-impl Loader {
-    fn directory(
-        &mut self,
-        path: &Path,
-        prefix: &str,
-        ignore: &Ignore,
-        depth: usize,
-    ) -> Result<()> {
-        check_nesting(depth, prefix)?;
-        for entry in fs::read_dir(path).context(path.display())? {
-            let path = entry.context(path.display())?.path();
-            let name = format!(
-                "{prefix}{}",
-                path.file_name().unwrap_or_default().to_string_lossy()
-            );
-            if ignore.ignores(&name, path.is_dir()) {
-                continue;
-            }
-            if path.is_dir() {
-                self.directory(&path, &format!("{name}/"), ignore, depth + 1)?;
-            } else if path.is_file() {
-                self.file(name, files::read(&path).context(path.display())?, depth)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Reads an archive into memory. Nothing in it is ever written to disk.
-    fn archive(&mut self, bytes: &[u8], prefix: &str, depth: usize) -> Result<()> {
-        check_nesting(depth, prefix)?;
-        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(bytes));
-        for entry in archive.entries().map_err(Error::new)? {
-            let entry = entry.map_err(Error::new)?;
-            let path = String::from_utf8_lossy(&entry.path_bytes()).replace('\\', "/");
-            if let Some((_, name)) = path
-                .split_once('/')
-                .filter(|_| entry.header().entry_type().is_file())
-            {
-                self.file(
-                    format!("{prefix}{name}"),
-                    files::read_bounded(entry)?,
-                    depth,
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    fn file(&mut self, name: String, content: Vec<u8>, depth: usize) -> Result<()> {
-        self.bytes += name.len() + content.len();
-        if self.bytes > MAX_BYTES {
-            fail!(
-                "its files are larger than the limit of {} MiB; list what is not the chart in .helmignore",
-                MAX_BYTES >> 20
-            );
-        }
-        if name.ends_with(".tgz") && name.rsplit('/').nth(1) == Some("charts") {
-            return self
-                .archive(&content, &format!("{name}/"), depth + 1)
-                .context(name);
-        }
-        self.files.insert(name, content);
-        Ok(())
-    }
-}
-
-fn check_nesting(depth: usize, prefix: &str) -> Result<()> {
-    if depth > MAX_NESTING {
-        fail!("{prefix} nests deeper than the limit of {MAX_NESTING} levels");
-    }
-    Ok(())
+            .any(|extension| name.to_ascii_lowercase().ends_with(extension))
 }
 
 #[cfg(test)]

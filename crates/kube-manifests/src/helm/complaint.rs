@@ -32,6 +32,13 @@ pub(super) fn is_about_rendered_objects(finished: &Finished) -> bool {
             .starts_with("unable to build kubernetes objects")
 }
 
+/// Why `helm repo update` could not get an index. Older releases of Helm then still report success.
+pub(super) fn why_index_is_missing(finished: &Finished) -> Option<&str> {
+    let mut lines = finished.stdout.lines();
+    lines.find(|line| line.contains("Unable to get an update"))?;
+    lines.next().map(str::trim)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

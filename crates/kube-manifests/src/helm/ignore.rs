@@ -2,7 +2,10 @@
 
 use glob::{MatchOptions, Pattern};
 
-use crate::files::translate_glob;
+use crate::go_glob;
+
+/// Helm always ignores these.
+const HIDDEN_TEMPLATES: &str = "templates/.?*";
 
 pub(super) struct Ignore(Vec<Rule>);
 
@@ -17,17 +20,14 @@ struct Rule {
 impl Ignore {
     /// A malformed rule is left for Helm to report.
     pub(super) fn parse(text: &str) -> Self {
-        let lines = text
-            .trim_start_matches('\u{feff}')
+        let without_byte_order_mark = text.trim_start_matches('\u{feff}');
+        let rules = without_byte_order_mark
             .lines()
             .map(str::trim)
-            .chain(["templates/.?*"]);
-        Self(
-            lines
-                .filter(|line| !line.is_empty() && !line.starts_with('#'))
-                .filter_map(Rule::parse)
-                .collect(),
-        )
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .chain([HIDDEN_TEMPLATES])
+            .filter_map(Rule::parse);
+        Self(rules.collect())
     }
 
     /// Unlike in Git, a negated rule ignores everything that it does not match.
@@ -42,9 +42,9 @@ impl Rule {
     fn parse(line: &str) -> Option<Self> {
         let body = line.strip_prefix('!').unwrap_or(line);
         let body = body.strip_suffix('/').unwrap_or(body);
+        let glob = go_glob::translate(body.strip_prefix('/').unwrap_or(body));
         Some(Self {
-            pattern: Pattern::new(&translate_glob(body.strip_prefix('/').unwrap_or(body)).0)
-                .ok()?,
+            pattern: Pattern::new(&glob.pattern).ok()?,
             negated: line.starts_with('!'),
             directories_only: line.ends_with('/'),
             anchored: body.contains('/'),

@@ -1,21 +1,26 @@
 //! The Secret or ConfigMap in which Helm records a revision.
 //!
-//! A killed Helm leaves its revision pending, which blocks every later upgrade. Each revision that this crate
-//! starts is labelled with its number and time limit, so that an abandoned one can be told from one in progress.
-//! The number matters because Helm copies labels to later revisions, whoever makes them.
+//! A killed Helm leaves its revision pending, which blocks every later upgrade. Each revision that
+//! this crate starts is labelled with its number and time limit, so that an abandoned one can be
+//! told from one in progress. The number matters because Helm copies labels to later revisions,
+//! whoever makes them.
 
 use std::io::Write;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use serde_json::Value;
 
-use super::Revision;
+use super::revision::Revision;
 use crate::error::{Context, fail};
 use crate::{Error, Result, files};
 
 const ATTEMPT: &str = "pulumi.com/attempt";
+const DAMAGED: &str = "the release's record is damaged";
 
 /// Who left a revision pending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +38,7 @@ pub fn name(revision: &Revision) -> String {
     format!("sh.helm.release.v1.{}.v{}", revision.name, revision.number)
 }
 
+/// The label `pulumi.com/attempt=<revision>-<deadline in seconds since 1970>`.
 pub(super) fn attempt_label(revision: u64, timeout: Duration) -> String {
     format!(
         "{ATTEMPT}={revision}-{}",
@@ -53,52 +59,54 @@ pub fn pending(record: &Value) -> Pending {
             .as_str()
             .unwrap_or_default()
     };
-    let attempt = label(ATTEMPT)
-        .split_once('-')
-        .filter(|(revision, _)| *revision == label("version"));
-    match attempt
-        .and_then(|(_, deadline)| deadline.parse().ok())
-        .map(Duration::from_secs)
-    {
-        Some(deadline) if label("status").starts_with("pending-") => deadline
-            .checked_sub(now())
-            .map_or(Pending::Abandoned, Pending::Running),
-        _ => Pending::Foreign,
+    let Some((revision, deadline)) = label(ATTEMPT).split_once('-') else {
+        return Pending::Foreign;
+    };
+    let Ok(deadline) = deadline.parse().map(Duration::from_secs) else {
+        return Pending::Foreign;
+    };
+    if revision != label("version") || !label("status").starts_with("pending-") {
+        return Pending::Foreign;
+    }
+    match deadline.checked_sub(now()) {
+        Some(time_left) => Pending::Running(time_left),
+        None => Pending::Abandoned,
     }
 }
 
 /// Rewrites a record so that its revision has failed.
 pub fn mark_failed(record: &mut Value) -> Result<()> {
-    // Helm encodes the release in base64, and a Secret does so again.
-    let layers = if record["kind"] == "Secret" { 2 } else { 1 };
-    let mut bytes = record["data"]["release"]
-        .as_str()
-        .unwrap_or_default()
-        .as_bytes()
-        .to_vec();
-    for _ in 0..layers {
-        bytes = STANDARD
-            .decode(bytes)
-            .context("the release's record is damaged")?;
-    }
-    let json = files::read_bounded(flate2::read::GzDecoder::new(&bytes[..]))
-        .context("the release's record is damaged")?;
-    let mut release = kube_yaml::document(&String::from_utf8_lossy(&json))
-        .context("the release's record is damaged")?;
+    let mut release = read_release(record).context(DAMAGED)?;
     if !release["info"].is_object() {
-        fail!("the release's record is damaged: it has no status");
+        fail!("{DAMAGED}: it has no status");
     }
     release["info"]["status"] = "failed".into();
     release["info"]["description"] = "Abandoned by an interrupted Pulumi run".into();
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    let zipped = gzip
-        .write_all(release.to_string().as_bytes())
-        .and_then(|()| gzip.finish())
-        .map_err(Error::new)?;
-    record["data"]["release"] = (1..layers)
-        .fold(STANDARD.encode(zipped), |text, _| STANDARD.encode(text))
-        .into();
+    write_release(record, &release)?;
     record["metadata"]["labels"]["status"] = "failed".into();
+    Ok(())
+}
+
+/// Helm stores a release as JSON, in gzip, in base64. A Secret adds base64 of its own.
+fn read_release(record: &Value) -> Result<Value> {
+    let stored = record["data"]["release"].as_str().unwrap_or_default();
+    let mut zipped = STANDARD.decode(stored).map_err(Error::new)?;
+    if record["kind"] == "Secret" {
+        zipped = STANDARD.decode(zipped).map_err(Error::new)?;
+    }
+    let json = files::read_bounded(GzDecoder::new(&zipped[..]))?;
+    kube_yaml::document(&String::from_utf8_lossy(&json)).map_err(Error::new)
+}
+
+fn write_release(record: &mut Value, release: &Value) -> Result<()> {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+    gzip.write_all(release.to_string().as_bytes())
+        .map_err(Error::new)?;
+    let mut stored = STANDARD.encode(gzip.finish().map_err(Error::new)?);
+    if record["kind"] == "Secret" {
+        stored = STANDARD.encode(stored);
+    }
+    record["data"]["release"] = stored.into();
     Ok(())
 }
 
@@ -111,9 +119,8 @@ mod tests {
     #[test]
     fn only_our_own_expired_attempt_is_abandoned() {
         let judge = |attempt: &str, status: &str| {
-            pending(
-                &json!({"metadata": {"labels": {ATTEMPT: attempt, "version": "3", "status": status}}}),
-            )
+            let labels = json!({ATTEMPT: attempt, "version": "3", "status": status});
+            pending(&json!({"metadata": {"labels": labels}}))
         };
         assert_eq!(judge("3-1000", "pending-upgrade"), Pending::Abandoned);
         assert!(matches!(

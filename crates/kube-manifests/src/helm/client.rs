@@ -1,0 +1,115 @@
+//! Everything that a caller can ask of Helm.
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::chart::Chart;
+use super::deployment::{self, Action, Deployment};
+use super::release::{self, Values};
+use super::revision::Revision;
+use super::runner::{Runner, Settings};
+use super::source::Source;
+use super::template::{self, Rendered, Template};
+use super::{fetch, repositories};
+use crate::{Manifest, Programs, Result};
+
+/// Helm, ready for one piece of work. Its temporary files go when it is dropped.
+pub struct Helm {
+    runner: Runner,
+}
+
+impl Helm {
+    /// Finds Helm. `cancel` stops whatever it is running.
+    pub async fn new(
+        programs: &Programs,
+        settings: Settings,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        let runner = Runner::new(programs.helm().await?, settings, cancel)?;
+        Ok(Self { runner })
+    }
+
+    /// Whether this is Helm 4 or later.
+    pub fn is_v4(&self) -> bool {
+        self.runner.is_v4()
+    }
+
+    /// Finds a chart and makes it ready to render. A pinned chart that is in the cache needs no
+    /// network.
+    pub async fn fetch(&self, source: &Source) -> Result<Chart> {
+        fetch::fetch(&self.runner, source).await
+    }
+
+    /// `alias/name` for the first of the user's repositories whose cached index lists this version
+    /// of the chart.
+    pub async fn find_in_repositories(&self, name: &str, version: &str) -> Result<Option<String>> {
+        repositories::find_chart(&self.runner, name, version).await
+    }
+
+    /// Renders a chart as revision 1 of an install. With a kubeconfig, `lookup` sees the cluster or
+    /// the render fails.
+    pub async fn template(&self, chart: &Chart, template: &Template) -> Result<Rendered> {
+        template::template(&self.runner, chart, template).await
+    }
+
+    /// Fails if `helm lint` finds an error.
+    pub async fn lint(&self, chart: &Chart, deployment: &Deployment) -> Result<()> {
+        deployment::lint(&self.runner, chart, deployment).await
+    }
+
+    /// Installs or upgrades. `revision` is the number that the new revision will have.
+    pub async fn deploy(
+        &self,
+        action: Action,
+        chart: &Chart,
+        deployment: &Deployment,
+        revision: u64,
+    ) -> Result<()> {
+        deployment::deploy(&self.runner, action, chart, deployment, revision).await
+    }
+
+    /// The objects that [`deploy`](Self::deploy) would apply. Nothing is changed.
+    pub async fn dry_run(
+        &self,
+        action: Action,
+        chart: &Chart,
+        deployment: &Deployment,
+    ) -> Result<Manifest> {
+        deployment::dry_run(&self.runner, action, chart, deployment).await
+    }
+
+    /// Uninstalls a release, if it is there. Returns Helm's note about the objects that it kept.
+    pub async fn uninstall(&self, deployment: &Deployment) -> Result<Option<String>> {
+        match self.latest(&deployment.namespace, &deployment.name).await? {
+            Some(_) => deployment::uninstall(&self.runner, deployment).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The latest revision, whatever its status. `None` only if Helm says that there is no such
+    /// release.
+    pub async fn latest(&self, namespace: &str, name: &str) -> Result<Option<Revision>> {
+        release::latest(&self.runner, namespace, name).await
+    }
+
+    /// The values that the user gave a revision: a map.
+    pub async fn values(&self, revision: &Revision) -> Result<Value> {
+        release::values(&self.runner, revision, Values::Given).await
+    }
+
+    /// The values that an upgrade from this latest revision takes over, beneath those that it is
+    /// given: a map.
+    pub async fn inherited_values(&self, latest: &Revision, upgrade: &Deployment) -> Result<Value> {
+        release::inherited_values(&self.runner, latest, upgrade).await
+    }
+
+    /// The objects of a revision, without hooks and `crds/`.
+    pub async fn manifest(&self, revision: &Revision) -> Result<Manifest> {
+        release::manifest(&self.runner, revision).await
+    }
+
+    /// The hooks of a revision.
+    pub async fn hooks(&self, revision: &Revision) -> Result<Manifest> {
+        release::hooks(&self.runner, revision).await
+    }
+}

@@ -1,0 +1,164 @@
+//! Starts the Helm program, with the environment and the flags that all its commands share.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use kube_yaml::to_json_string;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::complaint;
+use crate::error::{Context, Result, fail};
+use crate::process::{Command, Finished};
+use crate::programs::Program;
+use crate::scratch::Scratch;
+
+const KUBECONFIG_FILE: &str = "kubeconfig";
+
+/// Variables that would send Helm to another cluster than the one it is given, or make it print
+/// values.
+const HIDDEN_VARIABLES: [&str; 9] = [
+    "HELM_DEBUG",
+    "HELM_KUBEAPISERVER",
+    "HELM_KUBEASGROUPS",
+    "HELM_KUBEASUSER",
+    "HELM_KUBECAFILE",
+    "HELM_KUBECONTEXT",
+    "HELM_KUBEINSECURE_SKIP_TLS_VERIFY",
+    "HELM_KUBETLS_SERVER_NAME",
+    "HELM_KUBETOKEN",
+];
+
+/// How Helm is run.
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// Variables such as `HELM_DRIVER` to set, or with `None` to hide.
+    pub environment: Vec<(&'static str, Option<String>)>,
+    /// The text of a kubeconfig whose current context is the cluster. Without one Helm sees no
+    /// cluster.
+    pub kubeconfig: Option<String>,
+    /// Helm's limit on requests per second.
+    pub qps: Option<f64>,
+    /// How many requests Helm may send at once.
+    pub burst: Option<u32>,
+    /// Where downloaded charts are kept. Without it each is downloaded afresh.
+    pub cache: Option<PathBuf>,
+}
+
+/// A Helm program, its settings and its temporary files.
+pub(super) struct Runner {
+    pub(super) program: Program,
+    pub(super) settings: Settings,
+    pub(super) scratch: Scratch,
+    pub(super) cancel: CancellationToken,
+}
+
+impl Runner {
+    pub(super) fn new(
+        program: Program,
+        settings: Settings,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        let scratch = Scratch::new()?;
+        // An empty file keeps Helm from reading the user's own.
+        scratch.write(
+            KUBECONFIG_FILE,
+            settings.kubeconfig.as_deref().unwrap_or_default(),
+        )?;
+        Ok(Self {
+            program,
+            settings,
+            scratch,
+            cancel,
+        })
+    }
+
+    pub(super) fn is_v4(&self) -> bool {
+        self.program.version >= (4, 0, 0)
+    }
+
+    /// Starts the command line of a subcommand, such as `get values`.
+    pub(super) fn command(&self, subcommand: &'static str) -> Command {
+        let mut command = Command::new(&self.program.path, subcommand);
+        command.env("KUBECONFIG", self.scratch.path(KUBECONFIG_FILE));
+        for name in HIDDEN_VARIABLES {
+            command.env_remove(name);
+        }
+        for (name, value) in &self.settings.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if let Some(qps) = self.settings.qps {
+            command.option("qps", qps.to_string());
+        }
+        if let Some(burst) = self.settings.burst {
+            command.option("burst-limit", burst.to_string());
+        }
+        command
+    }
+
+    /// Runs a command, whether it succeeds or not.
+    pub(super) async fn run(&self, command: &mut Command) -> Result<Finished> {
+        command.run("", &self.cancel).await
+    }
+
+    /// Runs a command that has `--values=-` among its flags, whether it succeeds or not.
+    pub(super) async fn run_with_values(
+        &self,
+        command: &mut Command,
+        values: &Value,
+    ) -> Result<Finished> {
+        command.run(&to_json_string(values), &self.cancel).await
+    }
+
+    /// The standard output of a command that must succeed.
+    pub(super) async fn output(&self, command: &mut Command) -> Result<String> {
+        complaint::output(self.run(command).await?)
+    }
+
+    /// Makes `launcher -- program` the post-renderer. Helm 4 runs one only as a plugin, so it gets
+    /// one.
+    pub(super) fn add_post_renderer_plugin(
+        &self,
+        command: &mut Command,
+        launcher: &str,
+        program: &OsStr,
+    ) -> Result<()> {
+        // Helm splits a plugin's command at spaces, and not its arguments. So the program's path is
+        // an argument.
+        let platform_command = json!({"command": launcher, "args": ["--", "${POST_RENDERER}"]});
+        let plugin = json!({
+            "apiVersion": "v1",
+            "type": "postrenderer/v1",
+            "name": "postrender",
+            "version": "1.0.0",
+            "runtime": "subprocess",
+            "runtimeConfig": {"platformCommand": [platform_command]},
+        });
+        self.scratch
+            .write("plugins/postrender/plugin.yaml", to_json_string(&plugin))?;
+        command.env("HELM_PLUGINS", self.scratch.path("plugins"));
+        command.env("POST_RENDERER", program);
+        command.option("post-renderer", "postrender");
+        Ok(())
+    }
+
+    /// A path from Helm's environment, such as `HELM_REPOSITORY_CONFIG`.
+    pub(super) async fn path_of(&self, variable: &str) -> Result<PathBuf> {
+        let output = self.output(self.command("env").arg(variable)).await?;
+        Ok(output.trim_end().into())
+    }
+}
+
+/// The JSON object, or list of objects, that Helm printed on a line of its own.
+pub(super) fn json_in(output: &str) -> Result<Value> {
+    let Some(line) = output
+        .lines()
+        .find(|line| line.starts_with('{') || line.starts_with("[{"))
+    else {
+        fail!("Helm printed no JSON")
+    };
+    kube_yaml::document(line).context("cannot read Helm's answer")
+}
