@@ -1,4 +1,5 @@
-//! A Kubernetes plugin that does nothing. A run under it takes the engine's own time, which no provider can win back.
+//! A Kubernetes plugin that does nothing. A run under it takes the engine's own time, which no
+//! provider can win back.
 
 use std::process::ExitCode;
 
@@ -32,7 +33,8 @@ impl Provider for Idle {
     }
 
     async fn create(&self, _: &Context, request: CreateRequest) -> Result<CreateResponse> {
-        let (id, mut outputs) = (request.urn.name().to_owned(), request.inputs);
+        let id = request.urn.name().to_owned();
+        let mut outputs = request.inputs;
         // Programs read the names that a provider chooses.
         outputs
             .entry("metadata".into())

@@ -49,13 +49,8 @@ impl Attributes {
     }
 
     fn set(&mut self, option: &ParseNestedMeta, allowed: &[&str]) -> Result<()> {
-        match option
-            .path
-            .get_ident()
-            .map(Ident::to_string)
-            .unwrap_or_default()
-            .as_str()
-        {
+        let key = option.path.get_ident().map(Ident::to_string);
+        match key.as_deref().unwrap_or_default() {
             "secret" => {
                 return Err(option.error("to make a property secret, give it the type `Secret<T>`"));
             }
@@ -92,10 +87,11 @@ fn doc_line(attribute: &Attribute) -> Option<String> {
     else {
         return None;
     };
+    if !pair.path.is_ident("doc") {
+        return None;
+    }
     let line = line.value();
-    pair.path
-        .is_ident("doc")
-        .then(|| line.strip_prefix(' ').unwrap_or(&line).to_owned())
+    Some(line.strip_prefix(' ').unwrap_or(&line).to_owned())
 }
 
 fn literal(option: &ParseNestedMeta) -> Result<Expr> {
@@ -120,7 +116,7 @@ pub fn check_default(ty: &Type, default: &Expr) -> Result<()> {
     let Expr::Lit(ExprLit { lit, .. }) = literal else {
         return Ok(());
     };
-    let wanted = match (last.ident.to_string().as_str(), lit) {
+    let advice = match (last.ident.to_string().as_str(), lit) {
         ("Option" | "Secret" | "Box", _) => {
             let PathArguments::AngleBracketed(inner) = &last.arguments else {
                 return Ok(());
@@ -142,12 +138,13 @@ pub fn check_default(ty: &Type, default: &Expr) -> Result<()> {
         (_, Lit::Int(_)) => None,
         (name, _) => INTEGERS.contains(&name).then_some("give a whole number"),
     };
-    wanted.map_or(Ok(()), |advice| {
-        Err(Error::new_spanned(
+    match advice {
+        Some(advice) => Err(Error::new_spanned(
             default,
             format!("this default does not fit; {advice}"),
-        ))
-    })
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The expression for a type's `TypeInfo`.

@@ -20,10 +20,13 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             "a Pulumi enum needs a value; add a variant",
         ));
     }
-    let (mut idents, mut values, mut docs) = (Vec::new(), Vec::new(), Vec::new());
+    let mut idents = Vec::new();
+    let mut values = Vec::new();
+    let mut docs = Vec::new();
     for variant in &data.variants {
         if !matches!(variant.fields, Fields::Unit) {
-            let advice = "a Pulumi enum is a choice of strings and holds no data; use a struct with `Option` fields";
+            let advice = "a Pulumi enum is a choice of strings and holds no data; use a struct \
+                          with `Option` fields";
             return Err(Error::new_spanned(&variant.fields, advice));
         }
         let attributes = Attributes::parse(&variant.attrs, ON_VARIANT)?;
@@ -41,14 +44,19 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             .copied()
             .zip(values.iter().map(String::as_str)),
     )?;
-    let (ident, info) = (&input.ident, attributes::type_info(input)?);
+    let ident = &input.ident;
+    let info = attributes::type_info(input)?;
     let names = idents.iter().map(|ident| ident.unraw().to_string());
     Ok(quote! {
         #[automatically_derived]
         impl ::pulumi_provider::Property for #ident {
             fn shape() -> ::pulumi_provider::shape::Shape {
                 ::pulumi_provider::shape::Shape::Enum(#info, &[
-                    #(::pulumi_provider::shape::Variant { name: #names, value: #values, docs: #docs }),*
+                    #(::pulumi_provider::shape::Variant {
+                        name: #names,
+                        value: #values,
+                        docs: #docs,
+                    }),*
                 ])
             }
 

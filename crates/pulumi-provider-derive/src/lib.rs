@@ -1,4 +1,5 @@
-//! The derive macros of `pulumi-provider`, which re-exports and documents them. They know nothing of gRPC.
+//! The derive macros of `pulumi-provider`, which re-exports and documents them. They know nothing
+//! of gRPC.
 #![warn(missing_docs)]
 
 mod attributes;

@@ -14,6 +14,7 @@ struct Member<'a> {
     /// The property's name, or `None` if the field is flattened.
     name: Option<String>,
     plan_type: TokenStream,
+    /// An expression for its `shape::Field`s.
     describe: TokenStream,
 }
 
@@ -95,8 +96,10 @@ fn members(input: &DeriveInput) -> Result<Vec<Member<'_>>> {
 }
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    let (members, info) = (members(input)?, attributes::type_info(input)?);
-    let (ident, plan) = (&input.ident, format_ident!("{}Plan", input.ident));
+    let members = members(input)?;
+    let info = attributes::type_info(input)?;
+    let ident = &input.ident;
+    let plan = format_ident!("{ident}Plan");
     let idents: Vec<_> = members.iter().map(|member| member.ident).collect();
     let describe = members.iter().map(|member| &member.describe);
     let read = members.iter().map(|Member { name, field, .. }| match name {
@@ -107,14 +110,14 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     });
     let write = members.iter().map(|Member { name, ident, .. }| match name {
         Some(name) => {
-            quote!(::pulumi_provider::shape::write(#name, ::pulumi_provider::Property::to_value(&self.#ident)))
+            let value = quote!(::pulumi_provider::Property::to_value(&self.#ident));
+            quote!(::pulumi_provider::shape::write(#name, #value))
         }
         None => quote!(::pulumi_provider::Properties::to_map(&self.#ident)),
     });
-    let (plan_struct, plan_methods) = (
-        plan_struct(input, &plan, &members),
-        plan_methods(&plan, &members),
-    );
+    let write = collect_into_map(write);
+    let plan_struct = plan_struct(input, &plan, &members);
+    let plan_methods = plan_methods(&plan, &members);
     Ok(quote! {
         #plan_struct
 
@@ -150,7 +153,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
 
             fn to_map(&self) -> ::pulumi_provider::Map {
-                ::std::iter::empty::<(::std::string::String, ::pulumi_provider::Value)>()#(.chain(#write))*.collect()
+                #write
             }
 
             #plan_methods
@@ -164,17 +167,14 @@ fn plan_struct(input: &DeriveInput, plan: &Ident, members: &[Member]) -> TokenSt
         "`{}` as far as it is known. In the default, nothing is.",
         input.ident
     );
-    let fields = members.iter().map(
-        |Member {
-             field,
-             ident,
-             plan_type,
-             ..
-         }| {
-            let (visibility, docs) = (&field.vis, format!("`{ident}`, as far as it is known."));
-            quote!(#[doc = #docs] #visibility #ident: #plan_type)
-        },
-    );
+    let fields = members.iter().map(|member| {
+        let Member {
+            ident, plan_type, ..
+        } = member;
+        let visibility = &member.field.vis;
+        let docs = format!("`{ident}`, as far as it is known.");
+        quote!(#[doc = #docs] #visibility #ident: #plan_type)
+    });
     quote! {
         #[doc = #docs]
         #[derive(Clone, Debug, Default)]
@@ -182,24 +182,32 @@ fn plan_struct(input: &DeriveInput, plan: &Ident, members: &[Member]) -> TokenSt
     }
 }
 
+/// An expression for the `Map` of these expressions, each of which yields keys and values.
+fn collect_into_map(entries: impl Iterator<Item = TokenStream>) -> TokenStream {
+    quote! {
+        ::std::iter::empty::<(::std::string::String, ::pulumi_provider::Value)>()
+            #(.chain(#entries))*
+            .collect()
+    }
+}
+
 fn plan_methods(plan: &Ident, members: &[Member]) -> TokenStream {
-    let read = members.iter().map(|Member { name, ident, field: syn::Field { ty, .. }, .. }| match name {
-        Some(name) => {
-            quote!(#ident: ::pulumi_provider::Planned::from_value(map.get(#name).cloned().unwrap_or_default()))
+    let mut read = Vec::new();
+    let mut write = Vec::new();
+    for member in members {
+        let ident = member.ident;
+        if let Some(name) = &member.name {
+            let value = quote!(map.get(#name).cloned().unwrap_or_default());
+            read.push(quote!(#ident: ::pulumi_provider::Planned::from_value(#value)));
+            write.push(quote!(::pulumi_provider::shape::write(#name, plan.#ident.into())));
+        } else {
+            let ty = &member.field.ty;
+            let flattened = quote!(<#ty as ::pulumi_provider::Properties>);
+            read.push(quote!(#ident: #flattened::plan_from_map(map)));
+            write.push(quote!(#flattened::plan_to_map(plan.#ident)));
         }
-        None => quote!(#ident: <#ty as ::pulumi_provider::Properties>::plan_from_map(map)),
-    });
-    let write = members.iter().map(
-        |Member {
-             name,
-             ident,
-             field: syn::Field { ty, .. },
-             ..
-         }| match name {
-            Some(name) => quote!(::pulumi_provider::shape::write(#name, plan.#ident.into())),
-            None => quote!(<#ty as ::pulumi_provider::Properties>::plan_to_map(plan.#ident)),
-        },
-    );
+    }
+    let write = collect_into_map(write.into_iter());
     quote! {
         #[allow(unused_variables)]
         fn plan_from_map(map: &::pulumi_provider::Map) -> #plan {
@@ -208,7 +216,7 @@ fn plan_methods(plan: &Ident, members: &[Member]) -> TokenStream {
 
         #[allow(unused_variables)]
         fn plan_to_map(plan: #plan) -> ::pulumi_provider::Map {
-            ::std::iter::empty::<(::std::string::String, ::pulumi_provider::Value)>()#(.chain(#write))*.collect()
+            #write
         }
     }
 }

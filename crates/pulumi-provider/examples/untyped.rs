@@ -1,4 +1,5 @@
-//! A provider on the untyped trait. Its one resource does what its `do` input says, which the protocol tests use.
+//! A provider on the untyped trait. Its one resource does what its `do` input says, which the
+//! protocol tests use.
 
 use std::process::ExitCode;
 

@@ -32,7 +32,8 @@ impl Registered {
         .into()
     }
 
-    /// The output at a path such as `metadata.name`. Whatever it is passed to depends on this resource.
+    /// The output at a path such as `metadata.name`. Whatever it is passed to depends on this
+    /// resource.
     pub fn output<T: Property>(&self, path: &str) -> Result<Planned<T>> {
         let path = PropertyPath::parse(path)?;
         let mut is_secret = false;
@@ -110,7 +111,8 @@ impl Component {
         &self.cx
     }
 
-    /// Describes a child that has the component's provider for its package, and its `protect` and `retainOnDelete`.
+    /// Describes a child that has the component's provider for its package, and its `protect` and
+    /// `retainOnDelete`.
     pub fn child(
         &self,
         type_token: impl Into<String>,
@@ -137,12 +139,10 @@ impl Component {
         }
     }
 
-    /// Registers a child and waits until the engine has finished its step. Join several calls to run them at once.
+    /// Registers a child and waits until the engine has finished its step. Join several calls to
+    /// run them at once.
     pub async fn register(&self, mut child: Registration) -> Result<Registered> {
-        child
-            .inputs
-            .values()
-            .for_each(|value| self.cx.hide_secrets_in(value));
+        self.cx.hide_secrets_in_map(&child.inputs);
         child.property_dependencies =
             gather_dependencies(&mut child.inputs, child.property_dependencies);
         let all = child
@@ -150,37 +150,34 @@ impl Component {
             .iter()
             .chain(child.property_dependencies.values().flatten());
         child.dependencies = all.cloned().collect::<BTreeSet<_>>().into_iter().collect();
-        let (custom, what) = (
-            child.custom,
-            format!("registering {} `{}`", child.type_token, child.name),
-        );
+        let is_custom = child.custom;
+        let doing = format!("registering {} `{}`", child.type_token, child.name);
         let mut request = child.into_wire();
         if request.remote {
             request.providers = self.registration.providers.clone();
         }
         let reply: Result<pb::RegisterResourceResponse> =
             self.client.call(wire::REGISTER, &request).await;
-        let reply = reply.map_err(|error| error.context(what))?;
+        let reply = reply.map_err(|error| error.context(doing))?;
         let may_hold_secret = reply
             .object
             .as_deref()
             .is_some_and(notation::may_hold_secret);
         let outputs = wire::decode(reply.object)?;
         if may_hold_secret {
-            outputs
-                .values()
-                .for_each(|value| self.cx.hide_secrets_in(value));
+            self.cx.hide_secrets_in_map(&outputs);
         }
         Ok(Registered {
             urn: reply.urn.into(),
-            id: custom.then_some(reply.id),
+            id: is_custom.then_some(reply.id),
             outputs,
         })
     }
 
     /// Records the component's outputs, after all its children.
     ///
-    /// An output depends on the resources that it refers to, and on those of any [`Value::Output`] in it.
+    /// An output depends on the resources that it refers to, and on those of any [`Value::Output`]
+    /// in it.
     pub async fn finish(self, mut outputs: Map) -> Result<ConstructResponse> {
         let referred = outputs
             .iter()
@@ -201,7 +198,8 @@ impl Component {
     }
 }
 
-/// Gives every property an entry, since the engine reads an empty table as "everything depends on everything".
+/// Gives every property an entry, since the engine reads an empty table as "everything depends on
+/// everything".
 fn gather_dependencies(
     properties: &mut Map,
     mut known: BTreeMap<String, Vec<Urn>>,

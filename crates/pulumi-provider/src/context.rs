@@ -10,12 +10,12 @@ use crate::log_queue::LogQueue;
 use crate::redact::Redactor;
 use crate::types::check::decode;
 use crate::types::config::Config;
-use crate::{Log, Properties, Result, Severity, Urn, Value};
+use crate::{Log, Map, Properties, Result, Severity, Urn, Value};
 
 /// The surroundings of one call. Cheap to clone, and usable from any thread.
 ///
-/// Logging never blocks. Messages reach the engine in order and before the call's answer, with every secret of the
-/// request masked.
+/// Logging never blocks. Messages reach the engine in order and before the call's answer, with
+/// every secret of the request masked.
 ///
 /// ```
 /// use pulumi_provider::Context;
@@ -81,7 +81,8 @@ impl Context {
         &self.urn
     }
 
-    /// The provider's configuration, as the type that was given to [`Package::config`](crate::Package::config).
+    /// The provider's configuration, as the type that was given to
+    /// [`Package::config`](crate::Package::config).
     pub fn config<C: Properties>(&self) -> Result<C> {
         decode(self.config.values())
             .map_err(|error| error.context("reading the provider's configuration"))
@@ -102,7 +103,8 @@ impl Context {
         self.log(Severity::Warning, &message, false);
     }
 
-    /// Shows progress on the resource's row, until the next status replaces it. In a flood, some are dropped.
+    /// Shows progress on the resource's row, until the next status replaces it. In a flood, some
+    /// are dropped.
     pub fn status(&self, message: impl fmt::Display) {
         self.log(Severity::Info, &message, true);
     }
@@ -133,8 +135,8 @@ impl Context {
 
     /// Masks `secret` in later logs and errors: as it is, in base64 and escaped for JSON.
     ///
-    /// So that messages stay readable, a secret under 8 bytes is masked only as a whole word and only in this call,
-    /// and one under 3 bytes is not masked.
+    /// So that messages stay readable, a secret under 8 bytes is masked only as a whole word and
+    /// only in this call, and one under 3 bytes is not masked.
     pub fn hide(&self, secret: &str) {
         self.redactor.learn(secret);
     }
@@ -151,9 +153,16 @@ impl Context {
         self.redactor.learn_from(value, false);
     }
 
+    pub(crate) fn hide_secrets_in_map(&self, properties: &Map) {
+        for value in properties.values() {
+            self.hide_secrets_in(value);
+        }
+    }
+
     /// Stops masking `text`, in all calls. Secrets within it stay masked.
     ///
-    /// It is for a plain input that the provider returns inside a secret, and so gets back as one in later calls.
+    /// It is for a plain input that the provider returns inside a secret, and so gets back as one
+    /// in later calls.
     pub fn reveal(&self, text: &str) {
         self.redactor.reveal(text);
     }
@@ -163,7 +172,8 @@ impl Context {
         self.redactor.redact(text)
     }
 
-    /// Completes when the user interrupts the deployment. Stop waiting then, and report what exists.
+    /// Completes when the user interrupts the deployment. Stop waiting then, and report what
+    /// exists.
     pub async fn cancelled(&self) {
         self.cancellation.cancelled().await;
     }

@@ -1,5 +1,8 @@
-//! Property values from Rust values.
+//! Property values from Rust values, and as text for a developer.
 
+use std::fmt;
+
+use crate::value::MASK;
 use crate::{Archive, Asset, Map, Output, ResourceRef, Value};
 
 macro_rules! value_from {
@@ -44,12 +47,17 @@ impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
     }
 }
 
-/// Builds a [`Map`](crate::Map). A value is an object in braces, or any expression that converts to a [`Value`].
+/// Builds a [`Map`](crate::Map). A value is an object in braces, or any expression that converts to
+/// a [`Value`].
 ///
 /// ```
 /// use pulumi_provider::{Value, properties};
 ///
-/// let inputs = properties! { "metadata": { "name": "web" }, "ports": [80, 443], "token": Value::secret("x") };
+/// let inputs = properties! {
+///     "metadata": { "name": "web" },
+///     "ports": [80, 443],
+///     "token": Value::secret("x"),
+/// };
 /// assert_eq!(inputs["metadata"].get("name"), Some(&"web".into()));
 /// ```
 #[macro_export]
@@ -68,4 +76,23 @@ macro_rules! properties {
         $crate::properties!(@into map $key: $($rest)+);
         map
     }};
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Null => f.write_str("null"),
+            Value::Bool(flag) => write!(f, "{flag}"),
+            Value::Number(number) => write!(f, "{number}"),
+            Value::String(text) => text.fmt(f),
+            Value::Array(items) => items.fmt(f),
+            Value::Object(map) => map.fmt(f),
+            Value::Secret(_) => f.write_str(MASK),
+            Value::Unknown => f.write_str("[unknown]"),
+            Value::Asset(asset) => asset.fmt(f),
+            Value::Archive(archive) => archive.fmt(f),
+            Value::Resource(reference) => reference.fmt(f),
+            Value::Output(output) => output.fmt(f),
+        }
+    }
 }

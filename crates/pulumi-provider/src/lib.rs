@@ -1,6 +1,7 @@
 //! Write a native Pulumi resource provider in Rust.
 //!
-//! Describe each resource as a struct. The schema, validation, diffs, secrecy and previews all come from it.
+//! Describe each resource as a struct. The schema, validation, diffs, secrecy and previews all come
+//! from it.
 //!
 //! ```no_run
 //! use pulumi_provider::prelude::*;
@@ -30,9 +31,9 @@
 //! }
 //! ```
 //!
-//! A [`Package`] holds [`Resource`]s, [`Function`]s and [`ComponentResource`]s, and [`testing`] runs them with no
-//! CLI. Where the types are not known until run time, implement [`Provider`] over property [`Value`]s instead, and
-//! hand it to [`serve`].
+//! A [`Package`] holds [`Resource`]s, [`Function`]s and [`ComponentResource`]s, and [`testing`]
+//! runs them with no CLI. Where the types are not known until run time, implement [`Provider`] over
+//! property [`Value`]s instead, and hand it to [`serve`].
 //!
 //! This crate knows nothing of any particular cloud, and its protobuf types stay private.
 #![warn(missing_docs)]
@@ -83,8 +84,9 @@ pub use value::{
 };
 pub use version::{Fit, Version};
 
-/// Doc comments become descriptions, and field names are written in camel case. `Option<T>` is optional, and
-/// [`Secret<T>`] is always encrypted. For a struct `File` it also defines `FilePlan`, whose fields are [`Planned`].
+/// Doc comments become descriptions, and field names are written in camel case. `Option<T>` is
+/// optional, and [`Secret<T>`] is always encrypted. For a struct `File` it also defines `FilePlan`,
+/// whose fields are [`Planned`].
 ///
 /// | `#[pulumi(...)]` | On | Meaning |
 /// |---|---|---|

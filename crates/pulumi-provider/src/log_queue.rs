@@ -24,7 +24,8 @@ pub(crate) struct LogQueue {
 }
 
 impl LogQueue {
-    /// Starts a task that delivers logs until the last clone is dropped. With no engine they go to stderr.
+    /// Starts a task that delivers logs until the last clone is dropped. With no engine they go to
+    /// stderr.
     pub(crate) fn start(engine: Option<Client>) -> Self {
         let (sender, mut entries) = mpsc::unbounded_channel();
         let waiting = Arc::<AtomicUsize>::default();
@@ -35,13 +36,12 @@ impl LogQueue {
         tokio::spawn(async move {
             while let Some(entry) = entries.recv().await {
                 waiting.fetch_sub(1, Ordering::Relaxed);
-                match (entry, &engine) {
-                    (Entry::Flush(done), _) => drop(done),
-                    // An engine that cannot take a log cannot be told so either.
-                    (Entry::Log(log), Some(engine)) => {
-                        drop(Box::pin(engine.stream(wire::LOG, log.into_bytes())).await)
+                match entry {
+                    // Boxed, since most calls never log, and each has this task.
+                    Entry::Log(log) => Box::pin(deliver(engine.as_ref(), log)).await,
+                    Entry::Flush(done) => {
+                        let _ = done.send(());
                     }
-                    (Entry::Log(log), None) => eprintln!("{}", log.message),
                 }
             }
         });
@@ -67,4 +67,13 @@ impl LogQueue {
         self.send(Entry::Flush(done));
         delivered.await.ok();
     }
+}
+
+async fn deliver(engine: Option<&Client>, log: Log) {
+    let Some(engine) = engine else {
+        eprintln!("{}", log.message);
+        return;
+    };
+    // An engine that cannot take a log cannot be told so either.
+    let _ = engine.stream(wire::LOG, log.into_bytes()).await;
 }

@@ -25,7 +25,8 @@ const UNKNOWNS: [&str; 7] = [
     "e48ece36-62e2-4504-bad9-02848725956a",
 ];
 
-/// Whether an encoded message may hold a secret. Searching its bytes is far quicker than walking its values.
+/// Whether an encoded message may hold a secret. Searching its bytes is far quicker than walking
+/// its values.
 pub(crate) fn may_hold_secret(message: &[u8]) -> bool {
     memchr::memmem::find(message, SIGNATURE.as_bytes()).is_some()
 }
@@ -133,71 +134,70 @@ fn output(mut map: Map) -> Value {
 
 /// The members of the signed object that stands for `value`. Empty for an ordinary value.
 pub(crate) fn members(value: &Value) -> Vec<(&'static str, Cow<'_, Value>)> {
-    let own = |key, value: Value| Some((key, Cow::Owned(value)));
-    let text = |key, text: &str| {
-        if text.is_empty() {
-            None
-        } else {
-            own(key, text.into())
+    let mut members = Members::default();
+    match value {
+        Value::Secret(inner) => {
+            members.text(SIGNATURE, SECRET);
+            members.borrowed("value", inner);
         }
-    };
-    let (signature, members) = match value {
-        Value::Secret(inner) => (
-            SECRET,
-            [Some(("value", Cow::Borrowed(&**inner))), None, None],
-        ),
         Value::Asset(asset) => {
-            let source = match &asset.source {
-                AssetSource::Omitted => None,
-                AssetSource::Text(contents) => text("text", contents),
-                AssetSource::Path(path) => text("path", path),
-                AssetSource::Uri(uri) => text("uri", uri),
-            };
-            (ASSET, [text("hash", &asset.hash), source, None])
+            members.text(SIGNATURE, ASSET);
+            members.text("hash", &asset.hash);
+            match &asset.source {
+                AssetSource::Omitted => {}
+                AssetSource::Text(contents) => members.text("text", contents),
+                AssetSource::Path(path) => members.text("path", path),
+                AssetSource::Uri(uri) => members.text("uri", uri),
+            }
         }
         Value::Archive(archive) => {
-            let source = match &archive.source {
-                ArchiveSource::Omitted => None,
-                ArchiveSource::Assets(assets) => own("assets", assets.clone().into()),
-                ArchiveSource::Path(path) => text("path", path),
-                ArchiveSource::Uri(uri) => text("uri", uri),
-            };
-            (ARCHIVE, [text("hash", &archive.hash), source, None])
+            members.text(SIGNATURE, ARCHIVE);
+            members.text("hash", &archive.hash);
+            match &archive.source {
+                ArchiveSource::Omitted => {}
+                ArchiveSource::Assets(assets) => members.owned("assets", assets.clone()),
+                ArchiveSource::Path(path) => members.text("path", path),
+                ArchiveSource::Uri(uri) => members.text("uri", uri),
+            }
         }
         Value::Resource(reference) => {
-            let id = reference.id.as_deref().and_then(|id| own("id", id.into()));
-            (
-                RESOURCE,
-                [
-                    text("urn", reference.urn.as_str()),
-                    id,
-                    text("packageVersion", &reference.package_version),
-                ],
-            )
+            members.text(SIGNATURE, RESOURCE);
+            members.text("urn", reference.urn.as_str());
+            if let Some(id) = &reference.id {
+                members.owned("id", id.as_str());
+            }
+            members.text("packageVersion", &reference.package_version);
         }
         Value::Output(output) => {
-            let known = (!output.value.is_unknown())
-                .then(|| ("value", Cow::Borrowed(output.value.exposed())));
-            let urns = Value::Array(
-                output
-                    .dependencies
-                    .iter()
-                    .map(|urn| urn.as_str().into())
-                    .collect(),
-            );
-            (
-                OUTPUT,
-                [
-                    known,
-                    own("secret", output.value.is_secret().into()),
-                    own("dependencies", urns),
-                ],
-            )
+            members.text(SIGNATURE, OUTPUT);
+            if !output.value.is_unknown() {
+                members.borrowed("value", output.value.exposed());
+            }
+            members.owned("secret", output.value.is_secret());
+            let urns = output.dependencies.iter().map(|urn| urn.as_str().into());
+            members.owned("dependencies", Value::Array(urns.collect()));
         }
-        _ => return Vec::new(),
-    };
-    text(SIGNATURE, signature)
-        .into_iter()
-        .chain(members.into_iter().flatten())
-        .collect()
+        _ => {}
+    }
+    members.0
+}
+
+#[derive(Default)]
+struct Members<'a>(Vec<(&'static str, Cow<'a, Value>)>);
+
+impl<'a> Members<'a> {
+    fn borrowed(&mut self, key: &'static str, value: &'a Value) {
+        self.0.push((key, Cow::Borrowed(value)));
+    }
+
+    fn owned(&mut self, key: &'static str, value: impl Into<Value>) {
+        self.0.push((key, Cow::Owned(value.into())));
+    }
+
+    /// An empty text is left out.
+    fn text(&mut self, key: &'static str, text: &str) {
+        if !text.is_empty() {
+            self.owned(key, text);
+        }
+    }
 }

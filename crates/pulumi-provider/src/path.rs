@@ -15,7 +15,8 @@ pub enum Segment {
     Wildcard,
 }
 
-/// The way to a property: `spec.ports[0].name`, `labels["app.kubernetes.io/name"]`, `rules[*].host`.
+/// The way to a property: `spec.ports[0].name`, `labels["app.kubernetes.io/name"]`,
+/// `rules[*].host`.
 ///
 /// ```
 /// use pulumi_provider::PropertyPath;
@@ -159,7 +160,8 @@ impl fmt::Display for PropertyPath {
         let is_word = |key: &str| {
             !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
         };
-        // In quotes a last backslash would escape the closing one, and the notation has no escape for it.
+        // In quotes a last backslash would escape the closing one, and the notation has no escape
+        // for it.
         let is_bare =
             |key: &str| is_word(key) || (key.ends_with('\\') && !key.contains(['.', '[']));
         for (position, segment) in self.0.iter().enumerate() {

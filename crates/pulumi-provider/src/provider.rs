@@ -7,7 +7,8 @@ use crate::{Context, Error, Fit, Monitor, Result, Version};
 /// What a provider tells the engine that it understands. Secrets and previews are always on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {
-    /// Inputs may hold [`Value::Resource`](crate::Value::Resource). Otherwise a reference arrives as its id.
+    /// Inputs may hold [`Value::Resource`](crate::Value::Resource). Otherwise a reference arrives
+    /// as its id.
     pub resource_references: bool,
     /// A component's inputs may hold [`Value::Output`](crate::Value::Output).
     pub output_values: bool,
@@ -17,9 +18,10 @@ pub struct Capabilities {
 
 /// A resource provider over untyped property values. Write each method as an `async fn`.
 ///
-/// Calls run concurrently, and a panic fails only its own call. The engine does not carry secrecy from inputs to
-/// outputs, so mark every output that came from a secret. When a developer attaches the engine to a running plugin,
-/// one value serves many runs and [`configure`](Provider::configure) repeats.
+/// Calls run concurrently, and a panic fails only its own call. The engine does not carry secrecy
+/// from inputs to outputs, so mark every output that came from a secret. When a developer attaches
+/// the engine to a running plugin, one value serves many runs and
+/// [`configure`](Provider::configure) repeats.
 #[allow(unused_variables)]
 pub trait Provider: Send + Sync + 'static {
     /// The package's name: `file` for the binary `pulumi-resource-file`.
@@ -40,18 +42,21 @@ pub trait Provider: Send + Sync + 'static {
 
     /// The crates whose `tracing` events `pulumi up --debug` shows, by their names in Rust.
     ///
-    /// By default it is the crate that defines this provider. A crate named `pulumi_resource_*` is always shown.
-    /// Do not list a library that logs requests: only the secrets that the engine marked are masked.
+    /// By default it is the crate that defines this provider. A crate named `pulumi_resource_*` is
+    /// always shown. Do not list a library that logs requests: only the secrets that the engine
+    /// marked are masked.
     fn traced_crates(&self) -> Vec<&'static str> {
         vec![crate_of(std::any::type_name::<Self>())]
     }
 
-    /// Checks the machine for the `doctor` command, with no `configure` first. Log each finding as info or a warning.
+    /// Checks the machine for the `doctor` command, with no `configure` first. Log each finding as
+    /// info or a warning.
     fn diagnose(&self, cx: &Context) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
 
-    /// Adds a package that is described by parameters. May come before, during or after `configure`.
+    /// Adds a package that is described by parameters. May come before, during or after
+    /// `configure`.
     fn parameterize(
         &self,
         cx: &Context,
@@ -69,7 +74,8 @@ pub trait Provider: Send + Sync + 'static {
         async { Err(Error::unimplemented("this provider has no schema")) }
     }
 
-    /// Validates the provider's own configuration. The engine unwraps secrets first, and marks them again by key.
+    /// Validates the provider's own configuration. The engine unwraps secrets first, and marks them
+    /// again by key.
     fn check_config(
         &self,
         cx: &Context,
@@ -101,7 +107,8 @@ pub trait Provider: Send + Sync + 'static {
         async { Ok(()) }
     }
 
-    /// Validates a resource's inputs and fills in defaults. What it returns is stored, and feeds the other calls.
+    /// Validates a resource's inputs and fills in defaults. What it returns is stored, and feeds
+    /// the other calls.
     fn check(
         &self,
         cx: &Context,
@@ -124,7 +131,8 @@ pub trait Provider: Send + Sync + 'static {
         async { Ok(DiffResponse::default()) }
     }
 
-    /// Creates a resource. Any error but [`Error::partial`] tells the engine that nothing was created.
+    /// Creates a resource. Any error but [`Error::partial`] tells the engine that nothing was
+    /// created.
     fn create(
         &self,
         cx: &Context,
@@ -138,7 +146,8 @@ pub trait Provider: Send + Sync + 'static {
         }
     }
 
-    /// Reads a resource, for a refresh, an import or `.get()`. By default a refresh finds nothing changed.
+    /// Reads a resource, for a refresh, an import or `.get()`. By default a refresh finds nothing
+    /// changed.
     fn read(
         &self,
         cx: &Context,
@@ -201,7 +210,8 @@ pub trait Provider: Send + Sync + 'static {
         }
     }
 
-    /// Builds a component. The engine may call this same provider for the children meanwhile, so hold no lock.
+    /// Builds a component. The engine may call this same provider for the children meanwhile, so
+    /// hold no lock.
     fn construct(
         &self,
         cx: &Context,
@@ -230,7 +240,8 @@ pub trait Provider: Send + Sync + 'static {
         }
     }
 
-    /// The providers of the ecosystem `key`, such as `terraform`, whose programs can be converted to this one.
+    /// The providers of the ecosystem `key`, such as `terraform`, whose programs can be converted
+    /// to this one.
     fn get_mappings(
         &self,
         cx: &Context,
@@ -239,7 +250,8 @@ pub trait Provider: Send + Sync + 'static {
         async { Ok(Vec::new()) }
     }
 
-    /// One conversion table. Answer `None` to an unknown key: an error aborts the look-up in every plugin.
+    /// One conversion table. Answer `None` to an unknown key: an error aborts the look-up in every
+    /// plugin.
     fn get_mapping(
         &self,
         cx: &Context,

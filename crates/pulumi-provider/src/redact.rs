@@ -15,7 +15,8 @@ const LONGEST_KEPT: usize = 4096;
 
 type Texts = RwLock<HashSet<Arc<str>>>;
 
-/// The secrets of one call, and the distinctive ones of all calls: a pod's log may quote another resource's secret.
+/// The secrets of one call, and the distinctive ones of all calls: a pod's log may quote another
+/// resource's secret.
 #[derive(Default)]
 pub(crate) struct Redactor {
     call: Texts,
@@ -43,7 +44,8 @@ impl Redactor {
         }
     }
 
-    /// A redactor for tasks that work for any call. It masks every secret that a later sibling learns, of any length, and forgets none.
+    /// A redactor for tasks that work for any call. It masks every secret that a later sibling
+    /// learns, of any length, and forgets none.
     pub(crate) fn start_background(&mut self) -> Arc<Self> {
         let background = Arc::new(self.sibling());
         self.background = Some(background.clone());

@@ -1,4 +1,5 @@
-//! Runs a resource's whole life in a plain `#[test]`, as the engine would, and looks for the usual mistakes.
+//! Runs a resource's whole life in a plain `#[test]`, as the engine would, and looks for the usual
+//! mistakes.
 //!
 //! ```
 //! use pulumi_provider::prelude::*;
@@ -18,7 +19,8 @@
 //! }
 //!
 //! # fn main() -> Result<()> {
-//! let mut note = Harness::new(Package::new("notes", "0.1.0").resource::<Note>(), "notes:index:Note")?;
+//! let package = Package::new("notes", "0.1.0").resource::<Note>();
+//! let mut note = Harness::new(package, "notes:index:Note")?;
 //! assert_eq!(note.up(properties! { "text": "a" })?, Op::Create);
 //! assert_eq!(note.up(properties! { "text": "b" })?, Op::Replace);
 //! assert_eq!(note.outputs()["text"], "b".into());
@@ -29,7 +31,7 @@
 use std::fmt;
 
 use crate::messages::*;
-use crate::types::secrecy::Taint;
+use crate::types::secrecy::KnownSecrets;
 use crate::{Context, Error, ErrorKind, Log, Map, Provider, Result, Urn, Value};
 
 /// What [`Harness::up`] did.
@@ -54,6 +56,15 @@ struct Stored {
     incomplete: bool,
 }
 
+/// What the engine would do next.
+struct Plan {
+    op: Op,
+    /// The inputs, as Check returned them.
+    checked: Map,
+    /// Whether a replacement deletes the old resource first.
+    delete_first: bool,
+}
+
 /// One resource of any [`Provider`], with the state that an engine would keep. Its methods block.
 ///
 /// Besides the provider's own errors, a method fails when:
@@ -67,7 +78,7 @@ pub struct Harness<P> {
     runtime: tokio::runtime::Runtime,
     cx: Context,
     observe: Box<dyn Fn() -> String>,
-    secrets: Taint,
+    secrets: KnownSecrets,
     stored: Option<Stored>,
     /// Counts the random seeds handed out.
     seeds: u64,
@@ -85,7 +96,8 @@ impl<P: Provider> Harness<P> {
 
     /// Prepares a resource of the type `token`, with this provider configuration.
     pub fn configured(provider: P, token: &str, config: Map) -> Result<Self> {
-        let (runtime, secrets) = (crate::server::runtime()?, Taint::default());
+        let runtime = crate::server::runtime()?;
+        let secrets = KnownSecrets::default();
         let cx = Context::detached().for_urn(Urn::new("test", "test", token, "test"));
         secrets.learn(&[], &config);
         match runtime.block_on(provider.get_schema(&cx, GetSchemaRequest::default())) {
@@ -110,7 +122,8 @@ impl<P: Provider> Harness<P> {
         })
     }
 
-    /// Says how to look at what the resource manages, so that a preview with side effects is caught.
+    /// Says how to look at what the resource manages, so that a preview with side effects is
+    /// caught.
     #[must_use]
     pub fn observe<T: fmt::Debug>(self, look: impl Fn() -> T + 'static) -> Self {
         Self {
@@ -151,7 +164,7 @@ impl<P: Provider> Harness<P> {
     /// Says what `up` would do, and the outputs that it predicts. The inputs may hold unknowns.
     pub fn preview(&mut self, inputs: Map) -> Result<(Op, Map)> {
         let before = (self.observe)();
-        let (op, checked, _) = self.plan(&inputs)?;
+        let Plan { op, checked, .. } = self.plan(&inputs)?;
         let predicted = self.apply(op, &checked, true)?;
         let after = (self.observe)();
         if before != after {
@@ -164,30 +177,33 @@ impl<P: Provider> Harness<P> {
     /// Previews, and then creates, updates or replaces the resource.
     pub fn up(&mut self, inputs: Map) -> Result<Op> {
         let (_, predicted) = self.preview(inputs.clone())?;
-        let (op, checked, delete_first) = self.plan(&inputs)?;
+        let Plan {
+            op,
+            checked,
+            delete_first,
+        } = self.plan(&inputs)?;
         if op == Op::Replace && delete_first {
             self.destroy()?;
         }
         let outcome = self.apply(op, &checked, false);
         if let Some(partial) = outcome.as_ref().err().and_then(Error::as_partial) {
-            let (id, outputs) = (partial.id.clone(), partial.outputs.clone());
             self.stored = Some(Stored {
-                id,
+                id: partial.id.clone(),
                 inputs: checked,
-                outputs,
+                outputs: partial.outputs.clone(),
                 incomplete: true,
             });
         }
         let new = outcome?;
         self.seeds += 1;
-        if let Some(old) = self
-            .stored
-            .replace(new.clone())
-            .filter(|_| op == Op::Replace)
+        let old = self.stored.replace(new.clone());
+        if let Some(old) = old
+            && op == Op::Replace
         {
             if old.id == new.id {
                 return Err(mistake(
-                    "a replacement has the old id, so deleting the old deletes it; delete before replacing",
+                    "a replacement has the old id, so deleting the old deletes it; delete before \
+                     replacing",
                 ));
             }
             self.delete(old)?;
@@ -195,7 +211,7 @@ impl<P: Provider> Harness<P> {
         self.check_secrecy(&new)?;
         if let Some((key, _)) = predicted
             .iter()
-            .find(|(key, value)| !foretells(value, new.outputs.get(*key)))
+            .find(|(key, value)| !came_true(value, new.outputs.get(*key)))
         {
             return Err(mistake(format!(
                 "the preview predicted another value for `{key}`"
@@ -207,7 +223,8 @@ impl<P: Provider> Harness<P> {
         Ok(op)
     }
 
-    /// Reads the resource and stores what is found. Afterwards [`id`](Harness::id) is `None` if it is gone.
+    /// Reads the resource and stores what is found. Afterwards [`id`](Harness::id) is `None` if it
+    /// is gone.
     pub fn refresh(&mut self) -> Result<()> {
         let Some(old) = self.stored.clone() else {
             return Ok(());
@@ -227,12 +244,15 @@ impl<P: Provider> Harness<P> {
             .insert(found.ok_or_else(|| Error::new(format!("{id} does not exist")))?)
             .inputs
             .clone();
-        self.check_unchanged(&inputs, "an import").map(|()| inputs)
+        self.check_unchanged(&inputs, "an import")?;
+        Ok(inputs)
     }
 
     /// Deletes the resource.
     pub fn destroy(&mut self) -> Result<()> {
-        self.stored.clone().map_or(Ok(()), |old| self.delete(old))?;
+        if let Some(old) = self.stored.clone() {
+            self.delete(old)?;
+        }
         self.stored = None;
         Ok(())
     }
@@ -245,9 +265,10 @@ impl<P: Provider> Harness<P> {
 
     fn check(&self, olds: Map, news: &Map) -> Result<Map> {
         self.secrets.learn(&[], news);
-        news.values()
-            .for_each(|value| self.cx.hide_secrets_in(value));
-        let (urn, random_seed) = (self.cx.urn().clone(), self.seeds.to_le_bytes().repeat(4));
+        self.cx.hide_secrets_in_map(news);
+        let urn = self.cx.urn().clone();
+        // The engine sends 32 bytes.
+        let random_seed = self.seeds.to_le_bytes().repeat(4);
         let request = CheckRequest {
             urn,
             olds,
@@ -273,82 +294,77 @@ impl<P: Provider> Harness<P> {
         })
     }
 
-    /// The operation, the checked inputs, and whether a replacement deletes first.
-    fn plan(&self, inputs: &Map) -> Result<(Op, Map, bool)> {
+    fn plan(&self, inputs: &Map) -> Result<Plan> {
         let Some(old) = self.stored.clone() else {
-            return Ok((Op::Create, self.check(Map::new(), inputs)?, false));
+            return Ok(Plan {
+                op: Op::Create,
+                checked: self.check(Map::new(), inputs)?,
+                delete_first: false,
+            });
         };
-        let news = self.check(old.inputs.clone(), inputs)?;
-        let differs = old.inputs != news;
-        let Stored {
-            id,
-            inputs: old_inputs,
-            outputs: old_outputs,
-            incomplete,
-        } = old;
-        let urn = self.cx.urn().clone();
+        let checked = self.check(old.inputs.clone(), inputs)?;
+        let inputs_differ = old.inputs != checked;
         let request = DiffRequest {
-            urn,
-            id,
-            old_outputs,
-            old_inputs,
-            news: news.clone(),
+            urn: self.cx.urn().clone(),
+            id: old.id,
+            old_outputs: old.outputs,
+            old_inputs: old.inputs,
+            news: checked.clone(),
             ignore_changes: Vec::new(),
         };
         let diff = self.call(self.provider.diff(&self.cx, request))?;
-        let changes =
-            diff.changes == Changes::Some || (diff.changes == Changes::Unknown && differs);
+        let changes = match diff.changes {
+            Changes::Some => true,
+            Changes::None => false,
+            Changes::Unknown => inputs_differ,
+        };
         if changes && diff.is_replacement() {
-            return Ok((
-                Op::Replace,
-                self.check(Map::new(), inputs)?,
-                diff.delete_before_replace,
-            ));
+            // The engine checks a replacement's inputs again, as those of a new resource.
+            return Ok(Plan {
+                op: Op::Replace,
+                checked: self.check(Map::new(), inputs)?,
+                delete_first: diff.delete_before_replace,
+            });
         }
-        Ok((
-            if changes || incomplete {
-                Op::Update
-            } else {
-                Op::Same
-            },
-            news,
-            false,
-        ))
+        let op = if changes || old.incomplete {
+            Op::Update
+        } else {
+            Op::Same
+        };
+        Ok(Plan {
+            op,
+            checked,
+            delete_first: false,
+        })
     }
 
     fn apply(&self, op: Op, inputs: &Map, preview: bool) -> Result<Stored> {
-        let (urn, news, old) = (
-            self.cx.urn().clone(),
-            inputs.clone(),
-            self.stored.clone().unwrap_or_default(),
-        );
+        let urn = self.cx.urn().clone();
+        let old = self.stored.clone().unwrap_or_default();
         let (id, outputs) = match op {
             Op::Same => (old.id, old.outputs),
             Op::Update => {
-                let (id, old_inputs, old_outputs) = (old.id.clone(), old.inputs, old.outputs);
                 let request = UpdateRequest {
                     urn,
-                    id,
-                    old_inputs,
-                    old_outputs,
-                    news,
+                    id: old.id.clone(),
+                    old_inputs: old.inputs,
+                    old_outputs: old.outputs,
+                    news: inputs.clone(),
                     preview,
                     ..Default::default()
                 };
-                (
-                    old.id,
-                    self.call(self.provider.update(&self.cx, request))?.outputs,
-                )
+                let updated = self.call(self.provider.update(&self.cx, request))?;
+                (old.id, updated.outputs)
             }
             Op::Create | Op::Replace => {
                 let request = CreateRequest {
                     urn,
-                    inputs: news,
+                    inputs: inputs.clone(),
                     preview,
                     timeout: None,
                 };
-                self.call(self.provider.create(&self.cx, request))
-                    .map(|created| (created.id, created.outputs))?
+                let created = self.call(self.provider.create(&self.cx, request))?;
+                (created.id, created.outputs)
             }
         };
         if !preview && outputs.values().any(Value::contains_unknown) {
@@ -386,20 +402,12 @@ impl<P: Provider> Harness<P> {
         Ok((!found.id.is_empty()).then_some(found))
     }
 
-    fn delete(
-        &self,
-        Stored {
-            id,
-            inputs,
-            outputs,
-            ..
-        }: Stored,
-    ) -> Result<()> {
+    fn delete(&self, old: Stored) -> Result<()> {
         let request = DeleteRequest {
             urn: self.cx.urn().clone(),
-            id,
-            outputs,
-            inputs,
+            id: old.id,
+            outputs: old.outputs,
+            inputs: old.inputs,
             timeout: None,
         };
         self.call(self.provider.delete(&self.cx, request))
@@ -427,7 +435,7 @@ impl<P: Provider> Harness<P> {
     }
 
     fn check_unchanged(&self, inputs: &Map, after: &str) -> Result<()> {
-        let (op, checked, _) = self.plan(inputs)?;
+        let Plan { op, checked, .. } = self.plan(inputs)?;
         if op == Op::Same {
             return Ok(());
         }
@@ -439,19 +447,19 @@ impl<P: Provider> Harness<P> {
 }
 
 /// Whether the known parts of a prediction came true.
-fn foretells(predicted: &Value, real: Option<&Value>) -> bool {
+fn came_true(predicted: &Value, real: Option<&Value>) -> bool {
     let real = real.unwrap_or(&Value::Null);
     match (predicted.exposed(), real.exposed()) {
         (Value::Unknown, _) => true,
         (Value::Object(parts), Value::Object(_)) => parts
             .iter()
-            .all(|(key, part)| foretells(part, real.get(key))),
+            .all(|(key, part)| came_true(part, real.get(key))),
         (Value::Array(parts), Value::Array(items)) => {
             parts.len() == items.len()
                 && parts
                     .iter()
                     .zip(items)
-                    .all(|(part, item)| foretells(part, Some(item)))
+                    .all(|(part, item)| came_true(part, Some(item)))
         }
         (predicted, real) => predicted == real,
     }

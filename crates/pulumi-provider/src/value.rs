@@ -84,7 +84,8 @@ pub struct Output {
     pub dependencies: Vec<Urn>,
 }
 
-/// A file's worth of data. Compare assets by hash: old inputs, and all of a diff, carry nothing else.
+/// A file's worth of data. Compare assets by hash: old inputs, and all of a diff, carry nothing
+/// else.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Asset {
     /// The SHA-256 of the contents in hex, or empty if nobody has computed it.
@@ -192,7 +193,8 @@ impl Value {
         }
     }
 
-    /// Replaces each output value, at any depth, with what it holds. Adds what they depended on to `dependencies`.
+    /// Replaces each output value, at any depth, with what it holds. Adds what they depended on to
+    /// `dependencies`.
     pub fn take_dependencies(&mut self, dependencies: &mut BTreeSet<Urn>) {
         match self {
             Value::Output(output) => {
@@ -201,12 +203,16 @@ impl Value {
                 self.take_dependencies(dependencies);
             }
             Value::Secret(inner) => inner.take_dependencies(dependencies),
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| item.take_dependencies(dependencies)),
-            Value::Object(map) => map
-                .values_mut()
-                .for_each(|value| value.take_dependencies(dependencies)),
+            Value::Array(items) => {
+                for item in items {
+                    item.take_dependencies(dependencies);
+                }
+            }
+            Value::Object(map) => {
+                for member in map.values_mut() {
+                    member.take_dependencies(dependencies);
+                }
+            }
             _ => {}
         }
     }
@@ -257,19 +263,17 @@ impl Value {
 
     /// The boolean, if this is one.
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(flag) = self.exposed() {
-            Some(*flag)
-        } else {
-            None
+        match self.exposed() {
+            Value::Bool(flag) => Some(*flag),
+            _ => None,
         }
     }
 
     /// The number, if this is one.
     pub fn as_f64(&self) -> Option<f64> {
-        if let Value::Number(number) = self.exposed() {
-            Some(*number)
-        } else {
-            None
+        match self.exposed() {
+            Value::Number(number) => Some(*number),
+            _ => None,
         }
     }
 
@@ -283,43 +287,40 @@ impl Value {
 
     /// The string, if this is one.
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::String(text) = self.exposed() {
-            Some(text)
-        } else {
-            None
+        match self.exposed() {
+            Value::String(text) => Some(text),
+            _ => None,
         }
     }
 
     /// The items, if this is an array.
     pub fn as_array(&self) -> Option<&[Value]> {
-        if let Value::Array(items) = self.exposed() {
-            Some(items)
-        } else {
-            None
+        match self.exposed() {
+            Value::Array(items) => Some(items),
+            _ => None,
         }
     }
 
     /// The members, if this is an object.
     pub fn as_object(&self) -> Option<&Map> {
-        if let Value::Object(map) = self.exposed() {
-            Some(map)
-        } else {
-            None
+        match self.exposed() {
+            Value::Object(map) => Some(map),
+            _ => None,
         }
     }
 
     /// The members, if this is an object, for changing them in place.
     pub fn as_object_mut(&mut self) -> Option<&mut Map> {
-        if let Value::Object(map) = self.exposed_mut() {
-            Some(map)
-        } else {
-            None
+        match self.exposed_mut() {
+            Value::Object(map) => Some(map),
+            _ => None,
         }
     }
 
     /// Plain JSON, with **secrets exposed** and whole numbers written without `.0`.
     ///
-    /// An unknown becomes the string [`UNKNOWN`]. Assets, archives and references take their wire form.
+    /// An unknown becomes the string [`UNKNOWN`]. Assets, archives and references take their wire
+    /// form.
     pub fn to_json(&self) -> Json {
         self.write_json(Secrets::Exposed)
     }
@@ -352,25 +353,6 @@ impl Value {
     }
 }
 
-impl fmt::Debug for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Value::Null => f.write_str("null"),
-            Value::Bool(flag) => write!(f, "{flag}"),
-            Value::Number(number) => write!(f, "{number}"),
-            Value::String(text) => text.fmt(f),
-            Value::Array(items) => items.fmt(f),
-            Value::Object(map) => map.fmt(f),
-            Value::Secret(_) => f.write_str(MASK),
-            Value::Unknown => f.write_str("[unknown]"),
-            Value::Asset(asset) => asset.fmt(f),
-            Value::Archive(archive) => archive.fmt(f),
-            Value::Resource(reference) => reference.fmt(f),
-            Value::Output(output) => output.fmt(f),
-        }
-    }
-}
-
 /// The result of a provider's method.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -382,7 +364,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// fn port(text: &str) -> Result<u16> {
 ///     text.parse().map_err(|error| Error::from(error).context("reading the port"))
 /// }
-/// assert_eq!(port("x").unwrap_err().to_string(), "reading the port: invalid digit found in string");
+/// assert_eq!(
+///     port("x").unwrap_err().to_string(),
+///     "reading the port: invalid digit found in string"
+/// );
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
@@ -404,7 +389,8 @@ pub enum ErrorKind {
     Partial(Box<Partial>),
 }
 
-/// A resource that exists although its operation failed. The engine stores it, and updates it on the next run.
+/// A resource that exists although its operation failed. The engine stores it, and updates it on
+/// the next run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Partial {
     /// Its id, which must not be empty.
@@ -468,10 +454,9 @@ impl Error {
     pub fn context(mut self, doing: impl fmt::Display) -> Self {
         self.message = format!("{doing}: {}", self.message);
         if let ErrorKind::Partial(partial) = &mut self.kind {
-            partial
-                .reasons
-                .iter_mut()
-                .for_each(|reason| *reason = format!("{doing}: {reason}"));
+            for reason in &mut partial.reasons {
+                *reason = format!("{doing}: {reason}");
+            }
         }
         self
     }
@@ -499,13 +484,16 @@ impl Error {
     pub(crate) fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         self.message = rewrite(&self.message);
         match &mut self.kind {
-            ErrorKind::InvalidArgument(failures) => failures
-                .iter_mut()
-                .for_each(|it| it.reason = rewrite(&it.reason)),
-            ErrorKind::Partial(partial) => partial
-                .reasons
-                .iter_mut()
-                .for_each(|reason| *reason = rewrite(reason)),
+            ErrorKind::InvalidArgument(failures) => {
+                for failure in failures {
+                    failure.reason = rewrite(&failure.reason);
+                }
+            }
+            ErrorKind::Partial(partial) => {
+                for reason in &mut partial.reasons {
+                    *reason = rewrite(reason);
+                }
+            }
             ErrorKind::Failed | ErrorKind::Unimplemented => {}
         }
         self

@@ -16,7 +16,8 @@ pub enum Fit {
 }
 
 impl Fit {
-    /// The usual rule: a provider serves its own major version, with a warning about releases newer than itself.
+    /// The usual rule: a provider serves its own major version, with a warning about releases newer
+    /// than itself.
     pub fn by_major(own: &str, wanted: &Version) -> Fit {
         match Version::parse(own.trim_start_matches('v')) {
             Ok(own) if own.major != wanted.major => {

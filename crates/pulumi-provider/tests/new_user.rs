@@ -1,4 +1,5 @@
-//! What a new user does with the template and the guide, outside the checkout. The code comes from the guide itself.
+//! What a new user does with the template and the guide, outside the checkout. The code comes from
+//! the guide itself.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -377,7 +377,13 @@ async fn diff_gives_the_narrowest_paths() {
 #[test]
 fn secrecy_follows_inputs_types_and_configuration() -> Result<()> {
     let mut record = record();
-    let inputs = |note: Value| properties! { "name": "hush", "note": note, "rules": [properties! { "key": "key-123" }] };
+    let inputs = |note: Value| {
+        properties! {
+            "name": "hush",
+            "note": note,
+            "rules": [properties! { "key": "key-123" }],
+        }
+    };
     record.up(inputs("swordfish".into()))?;
     assert!(!record.outputs()["summary"].is_secret());
     assert!(
@@ -406,7 +412,12 @@ fn secrecy_follows_inputs_types_and_configuration() -> Result<()> {
 #[test]
 fn whatever_becomes_secret_leaves_the_plain_outputs() -> Result<()> {
     let mut mixed = record();
-    let inputs = |b: Value| properties! { "name": "mixed", "extra": { "a": Value::secret("first"), "b": [b] } };
+    let inputs = |b: Value| {
+        properties! {
+            "name": "mixed",
+            "extra": { "a": Value::secret("first"), "b": [b] },
+        }
+    };
     mixed.up(inputs("second".into()))?;
     assert_eq!(mixed.up(inputs(Value::secret("second")))?, Op::Update);
     assert_eq!(
@@ -415,7 +426,11 @@ fn whatever_becomes_secret_leaves_the_plain_outputs() -> Result<()> {
     );
 
     // As a version of the provider stored it in which `key` was a plain string.
-    let inputs = properties! { "name": "retyped", "rules": [properties! { "key": "key-456" }], "__stateVersion": 1 };
+    let inputs = properties! {
+        "name": "retyped",
+        "rules": [properties! { "key": "key-456" }],
+        "__stateVersion": 1,
+    };
     let outputs = inputs
         .clone()
         .into_iter()
@@ -529,7 +544,12 @@ fn old_state_is_upgraded_once_and_newer_state_is_refused() -> Result<()> {
 #[tokio::test]
 async fn configuration_is_checked_and_only_marked_fields_replace() {
     let (package, cx) = (package(), Context::detached());
-    let news = properties! { "retries": "many", "token": "t", "firewall": r#"{"key": "k"}"#, "version": "1.0.0" };
+    let news = properties! {
+        "retries": "many",
+        "token": "t",
+        "firewall": r#"{"key": "k"}"#,
+        "version": "1.0.0",
+    };
     let checked = package
         .check_config(
             &cx,
@@ -624,7 +644,11 @@ async fn the_schema_comes_from_types_and_doc_comments() {
         record["required"],
         json!(["doubleSize", "name", "size", "summary"])
     );
-    let name = json!({"type": "string", "description": "What it is called.", "willReplaceOnChanges": true});
+    let name = json!({
+        "type": "string",
+        "description": "What it is called.",
+        "willReplaceOnChanges": true,
+    });
     assert_eq!(record["inputProperties"]["name"], name);
     assert_eq!(
         record["inputProperties"]["size"],

@@ -1,11 +1,13 @@
-//! Starts any plugin binary and calls it as the engine would, without the Pulumi CLI. For tests and benchmarks.
+//! Starts any plugin binary and calls it as the engine would, without the Pulumi CLI. For tests and
+//! benchmarks.
 //!
 //! ```no_run
 //! use pulumi_provider::client::Plugin;
 //! use pulumi_provider::{CheckRequest, Map, Urn};
 //!
 //! # async fn test() -> pulumi_provider::Result<()> {
-//! let plugin = Plugin::start(std::process::Command::new("target/debug/pulumi-resource-file")).await?;
+//! let command = std::process::Command::new("target/debug/pulumi-resource-file");
+//! let plugin = Plugin::start(command).await?;
 //! plugin.configure("file", Map::new()).await?;
 //! let urn = Urn::new("dev", "shop", "file:index:File", "readme");
 //! let checked = plugin.check(CheckRequest { urn, ..Default::default() }).await?;
@@ -46,7 +48,8 @@ macro_rules! calls {
 }
 
 impl Plugin {
-    /// Starts `command` with the engine's address as its last argument, and shakes hands. It keeps its own stderr.
+    /// Starts `command` with the engine's address as its last argument, and shakes hands. It keeps
+    /// its own stderr.
     pub async fn start(command: Command) -> Result<Self> {
         Self::launch(command, false).await
     }
@@ -60,7 +63,9 @@ impl Plugin {
         let engine = Engine::start().await?;
         let doing = format!("starting {}", command.get_program().display());
         let mut command = tokio::process::Command::from(command);
-        command.args((!attach).then_some(&engine.address));
+        if !attach {
+            command.arg(&engine.address);
+        }
         let spawned = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -130,7 +135,8 @@ impl Plugin {
         std::mem::take(&mut self.engine.records().logs)
     }
 
-    /// What the latest [`construct`](Plugin::construct) registered, in order, starting with the component.
+    /// What the latest [`construct`](Plugin::construct) registered, in order, starting with the
+    /// component.
     pub fn registrations(&self) -> Vec<(Urn, Registration)> {
         self.engine.records().registrations.clone()
     }
@@ -175,7 +181,8 @@ impl Plugin {
         invoke "Invoke" InvokeRequest => InvokeResponse,
     }
 
-    /// Calls Construct. No child is really created: each gets its name as its id, and its inputs as its outputs.
+    /// Calls Construct. No child is really created: each gets its name as its id, and its inputs as
+    /// its outputs.
     pub async fn construct(&self, request: ConstructRequest) -> Result<ConstructResponse> {
         self.engine.records().run = (
             request.stack.clone(),
@@ -202,13 +209,12 @@ impl Plugin {
         for reply in replies.map_err(from_status)? {
             let reply = pb::ListResponse::decode(reply)?;
             page.computed |= reply.computed.is_some();
-            page.items.extend(
-                reply
-                    .result
-                    .map(|pb::ListResult { id, name }| ListItem { id, name }),
-            );
-            page.continuation_token
-                .extend(reply.continuation.map(|next| next.continuation_token));
+            if let Some(pb::ListResult { id, name }) = reply.result {
+                page.items.push(ListItem { id, name });
+            }
+            if let Some(next) = reply.continuation {
+                page.continuation_token += &next.continuation_token;
+            }
         }
         Ok(page)
     }

@@ -11,9 +11,11 @@ use crate::terminal::print;
 use crate::version::{Fit, Version, parse_version};
 use crate::{Error, Provider, Result};
 
-/// The version in the name of the plugin folder that this binary was started from, if it was started from one.
+/// The version in the name of the plugin folder that this binary was started from, if it was
+/// started from one.
 ///
-/// Report it as the provider's version: the CLI warns about a plugin that claims to be older than it asked for.
+/// Report it as the provider's version: the CLI warns about a plugin that claims to be older than
+/// it asked for.
 pub fn installed_version(name: &str) -> Option<Version> {
     let started_as = env::args_os().next().map(PathBuf::from);
     [started_as, env::current_exe().ok()]
@@ -45,7 +47,8 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
             Fit::Good => {}
             Fit::Refuse(reason) if !options.force => {
                 return Err(Error::new(format!(
-                    "not installing as {name} {version}: {reason}. Nothing was changed; --force installs anyway"
+                    "not installing as {name} {version}: {reason}. Nothing was changed; --force \
+                     installs anyway"
                 )));
             }
             Fit::Warn(reason) | Fit::Refuse(reason) => {
@@ -54,7 +57,7 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
         }
     }
     let mut binary = Program::open(&program)?;
-    let shadow = home
+    let on_path = home
         .on_path()
         .filter(|found| !same_contents(found, &program));
     for version in &versions {
@@ -70,10 +73,10 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
             ))?;
         }
     }
-    if let Some(shadow) = shadow {
+    if let Some(on_path) = on_path {
         eprintln!(
             "warning: the CLI will run {} instead, because it is on PATH",
-            shadow.display()
+            on_path.display()
         );
     }
     Ok(())
@@ -98,11 +101,13 @@ fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<BT
     if !project::is_inside_one()? {
         if options.check || !options.stacks.is_empty() {
             return Err(Error::new(
-                "there is no Pulumi.yaml here or above: run this in a project, or name the versions",
+                "there is no Pulumi.yaml here or above: run this in a project, or name the \
+                 versions",
             ));
         }
         eprintln!(
-            "note: there is no Pulumi project here. Run this in one to cover the versions that it asks for"
+            "note: there is no Pulumi project here. Run this in one to cover the versions that it \
+             asks for"
         );
         return Ok([own].into());
     }
@@ -127,8 +132,8 @@ fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()
             ));
         }
         return Err(Error::new(format!(
-            "the CLI would run {}, which is on PATH and is not this program. Take it off PATH, or set \
-             PULUMI_IGNORE_AMBIENT_PLUGINS=true",
+            "the CLI would run {}, which is on PATH and is not this program. Take it off PATH, \
+             or set PULUMI_IGNORE_AMBIENT_PLUGINS=true",
             found.display()
         )));
     }
@@ -163,7 +168,7 @@ fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()
 pub(crate) fn uninstall(name: &str, versions: &BTreeSet<Version>) -> Result<()> {
     let home = Home::find(name)?;
     let program = env::current_exe().unwrap_or_default();
-    let shadow = home
+    let on_path = home
         .on_path()
         .filter(|found| same_contents(found, &program));
     let mut ours = home.touched()?;
@@ -186,14 +191,15 @@ pub(crate) fn uninstall(name: &str, versions: &BTreeSet<Version>) -> Result<()> 
     }
     for version in home.foreign_copies(&program)? {
         eprintln!(
-            "warning: the CLI will still run this provider as {name} {version}, which `install` did not put there. \
-             Remove it with `pulumi plugin rm resource {name} {version}`"
+            "warning: the CLI will still run this provider as {name} {version}, which \
+             `install` did not put there. Remove it with \
+             `pulumi plugin rm resource {name} {version}`"
         );
     }
-    if let Some(shadow) = shadow {
+    if let Some(on_path) = on_path {
         eprintln!(
             "warning: the CLI will still run {}, because it is on PATH",
-            shadow.display()
+            on_path.display()
         );
     }
     Ok(())

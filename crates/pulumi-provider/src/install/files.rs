@@ -18,7 +18,8 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Renames, or copies where it must: `plugins` is often a volume of its own, or a lower layer of a container image.
+/// Renames, or copies where it must: `plugins` is often a volume of its own, or a lower layer of a
+/// container image.
 pub(super) fn move_folder(from: &Path, to: &Path) -> io::Result<()> {
     match fs::rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
@@ -33,9 +34,10 @@ pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
         return fs::copy(from, to).map(drop);
     }
     fs::create_dir_all(to)?;
-    children(from)?
-        .iter()
-        .try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
+    for child in children(from)? {
+        copy(&child, &to.join(child.file_name().unwrap_or_default()))?;
+    }
+    Ok(())
 }
 
 /// A file that cannot be read is the same as no other.

@@ -1,7 +1,8 @@
 //! One provider's part of `$PULUMI_HOME`.
 //!
-//! A plugin folder that we filled has a receipt that holds the binary's size. The CLI replaces a folder whole, which
-//! removes the receipt, and a binary that was copied over ours no longer matches it.
+//! A plugin folder that we filled has a receipt that holds the binary's size. The CLI replaces a
+//! folder whole, which removes the receipt, and a binary that was copied over ours no longer
+//! matches it.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -99,8 +100,11 @@ impl Home {
     /// The program on `PATH` that the CLI would prefer to any plugin folder.
     pub(super) fn on_path(&self) -> Option<PathBuf> {
         let ignored = env::var("PULUMI_IGNORE_AMBIENT_PLUGINS")
-            .is_ok_and(|it| it == "1" || it.eq_ignore_ascii_case("true"));
-        let path = env::var_os("PATH").filter(|_| !ignored)?;
+            .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+        if ignored {
+            return None;
+        }
+        let path = env::var_os("PATH")?;
         env::split_paths(&path)
             .map(|dir| dir.join(self.program()))
             .find(|found| is_executable(found))
@@ -126,7 +130,7 @@ impl Home {
         Ok(folders
             .iter()
             .filter(|folder| folder.is_dir())
-            .filter_map(|it| version_of(it, &self.name))
+            .filter_map(|folder| version_of(folder, &self.name))
             .collect())
     }
 
@@ -135,7 +139,7 @@ impl Home {
         let present = self
             .versions_in(PLUGINS)?
             .into_iter()
-            .filter(|it| self.occupant(it) != Occupant::Nobody);
+            .filter(|version| self.occupant(version) != Occupant::Nobody);
         Ok(present.max_by_key(|version| (version.pre.is_empty(), version.clone())))
     }
 
@@ -148,7 +152,8 @@ impl Home {
         Ok(ours.chain(self.versions_in(DISPLACED)?).collect())
     }
 
-    /// The versions that hold `program` though `install` did not put it there, as after `pulumi plugin install`.
+    /// The versions that hold `program` though `install` did not put it there, as after
+    /// `pulumi plugin install`.
     pub(super) fn foreign_copies(&self, program: &Path) -> Result<BTreeSet<Version>> {
         let others = self
             .versions_in(PLUGINS)?
@@ -166,7 +171,8 @@ impl Home {
         program: &mut Program,
     ) -> Result<Option<PathBuf>> {
         self.locked(version, || {
-            let (folder, kept) = (self.folder(version), self.entry(DISPLACED, version, ""));
+            let folder = self.folder(version);
+            let kept = self.entry(DISPLACED, version, "");
             // The CLI skips folders named like this.
             let staged = self.entry(PLUGINS, version, ".tmp0");
             self.stage(&staged, program)?;
@@ -201,10 +207,12 @@ impl Home {
     /// Removes our copy, and says whether another plugin went back in its place.
     pub(super) fn uninstall(&self, version: &Version) -> Result<bool> {
         self.locked(version, || {
-            let (folder, kept) = (self.folder(version), self.entry(DISPLACED, version, ""));
+            let folder = self.folder(version);
+            let kept = self.entry(DISPLACED, version, "");
             if self.occupant(version) == Occupant::Other && !folder.join(RECEIPT).exists() {
                 // The CLI has fetched the plugin again since.
-                return remove(&kept).map(|()| false);
+                remove(&kept)?;
+                return Ok(false);
             }
             remove(&folder)?;
             let restores = kept.exists();
@@ -216,14 +224,16 @@ impl Home {
         })
     }
 
-    /// Makes a change under the lock that the CLI takes to install that version, then drops the cached schemas.
+    /// Makes a change under the lock that the CLI takes to install that version, then drops the
+    /// cached schemas.
     fn locked<T>(&self, version: &Version, change: impl FnOnce() -> io::Result<T>) -> Result<T> {
         let attempt = || {
             fs::create_dir_all(self.root.join(PLUGINS))?;
             let lock = File::create(self.entry(PLUGINS, version, ".lock"))?;
             lock.lock()?;
             let outcome = change()?;
-            self.forget_schemas().map(|()| outcome)
+            self.forget_schemas()?;
+            io::Result::Ok(outcome)
         };
         attempt().map_err(|error| {
             Error::from(error).context(format!("changing {}", self.folder(version).display()))
@@ -232,20 +242,24 @@ impl Home {
 
     /// The CLI caches a schema by name and version, which the displaced plugin shares.
     fn forget_schemas(&self) -> io::Result<()> {
-        let is_ours = |file: &&PathBuf| {
-            let rest = file
-                .file_name()
-                .and_then(|file| file.to_str()?.strip_prefix(&self.name));
-            let versioned = |rest: &str| {
-                rest.strip_prefix('-')
-                    .is_some_and(|it| it.starts_with(|c: char| c.is_ascii_hexdigit()))
-            };
-            rest.is_some_and(|rest| rest == ".json" || versioned(rest))
+        for file in children(&self.root.join("schemas"))? {
+            let file_name = file.file_name().and_then(|name| name.to_str());
+            if file_name.is_some_and(|name| self.is_our_schema(name)) {
+                remove(&file)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `<name>.json` or `<name>-<version or hash>.json`, and not that of a package `<name>-<word>`.
+    fn is_our_schema(&self, file_name: &str) -> bool {
+        let Some(rest) = file_name.strip_prefix(&self.name) else {
+            return false;
         };
-        children(&self.root.join("schemas"))?
-            .iter()
-            .filter(is_ours)
-            .try_for_each(|file| remove(file))
+        match rest.strip_prefix('-') {
+            Some(version) => version.starts_with(|c: char| c.is_ascii_hexdigit()),
+            None => rest == ".json",
+        }
     }
 }
 

@@ -57,12 +57,14 @@ pub(super) fn is_inside_one() -> Result<bool> {
         .any(|dir| files.iter().any(|file| dir.join(file).is_file())))
 }
 
-/// What the SDK and the stacks (all, if none is named) ask for. `None` stands for a request with no version.
+/// What the SDK and the stacks (all, if none is named) ask for. `None` stands for a request with no
+/// version.
 pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<Version>>> {
     let about: About = pulumi("about", &["--json"])?;
     let Some(plugins) = about.plugins else {
         return Err(Error::new(format!(
-            "cannot tell which SDK this project uses. Install its dependencies; `pulumi about` shows what is wrong. {REMEDY}"
+            "cannot tell which SDK this project uses. Install its dependencies; `pulumi about` \
+             shows what is wrong. {REMEDY}"
         )));
     };
     let mut asked: Vec<Option<String>> = plugins

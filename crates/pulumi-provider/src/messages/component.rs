@@ -63,7 +63,8 @@ pub struct Registration {
     pub custom: bool,
     /// True for a component that another provider builds.
     pub remote: bool,
-    /// Its inputs. The dependencies of any [`Value::Output`](crate::Value::Output) in them are added to the two fields below.
+    /// Its inputs. The dependencies of any [`Value::Output`](crate::Value::Output) in them are
+    /// added to the two fields below.
     pub inputs: Map,
     /// Resources that it depends on. This is only recorded: register them first.
     pub dependencies: Vec<Urn>,

@@ -83,7 +83,8 @@ pub struct CheckResponse {
     pub failures: Vec<CheckFailure>,
 }
 
-/// A stored resource and its new inputs. After a refresh the sides are swapped: the old side is what was just read.
+/// A stored resource and its new inputs. After a refresh the sides are swapped: the old side is
+/// what was just read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DiffRequest {
     /// The resource.
@@ -120,12 +121,15 @@ pub struct DiffResponse {
 impl DiffResponse {
     /// The response for exactly these changes. With none, the resource is unchanged.
     pub fn from_detailed(changes: impl IntoIterator<Item = (PropertyPath, PropertyDiff)>) -> Self {
-        let (mut detailed, mut diffs, mut replaces) =
-            (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
+        let mut detailed = BTreeMap::new();
+        let mut diffs = BTreeSet::new();
+        let mut replaces = BTreeSet::new();
         for (path, diff) in changes {
             if let Some(Segment::Key(top)) = path.segments().first() {
                 diffs.insert(top.clone());
-                replaces.extend(diff.replace.then(|| top.clone()));
+                if diff.replace {
+                    replaces.insert(top.clone());
+                }
             }
             detailed.insert(path.to_string(), diff);
         }
@@ -305,7 +309,8 @@ pub struct ListRequest {
     pub token: String,
     /// The filter, shaped by the schema's `listInputs`.
     pub query: Map,
-    /// The most results over all pages. Every page repeats it, so keep what remains in the continuation token.
+    /// The most results over all pages. Every page repeats it, so keep what remains in the
+    /// continuation token.
     pub limit: Option<u64>,
     /// The most results in this page.
     pub page_size: Option<u64>,

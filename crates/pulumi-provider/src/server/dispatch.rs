@@ -14,39 +14,102 @@ use crate::{CheckFailure, Context, Error, Map, Monitor, Provider, Result, Urn, n
 
 /// A request that may name a resource and hold secrets.
 trait Request: Wire {
-    fn urn(&self) -> Option<&Urn>;
+    fn urn(&self) -> Option<&Urn> {
+        None
+    }
 
-    fn properties(&self) -> Vec<&Map>;
+    /// Its properties, in which the secrets are.
+    fn properties(&self) -> Vec<&Map> {
+        Vec::new()
+    }
 }
 
-macro_rules! requests {
-    ($($request:ty { $([$urn:ident])? $($map:ident),* })*) => {$(
-        impl Request for $request {
-            fn urn(&self) -> Option<&Urn> {
-                None$(.or(Some(&self.$urn)))?
-            }
+impl Request for ParameterizeRequest {}
+impl Request for GetSchemaRequest {}
+impl Request for GetMappingRequest {}
 
-            fn properties(&self) -> Vec<&Map> {
-                vec![$(&self.$map),*]
-            }
-        }
-    )*};
+impl Request for ConfigureRequest {
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.args]
+    }
 }
 
-requests! {
-    ParameterizeRequest {}
-    GetSchemaRequest {}
-    GetMappingRequest {}
-    ConfigureRequest { args }
-    CheckRequest { [urn] olds, news }
-    DiffRequest { [urn] old_outputs, old_inputs, news }
-    CreateRequest { [urn] inputs }
-    ReadRequest { [urn] outputs, inputs }
-    UpdateRequest { [urn] old_outputs, old_inputs, news }
-    DeleteRequest { [urn] outputs, inputs }
-    InvokeRequest { args }
-    ConstructRequest { inputs }
-    ListRequest { query }
+impl Request for CheckRequest {
+    fn urn(&self) -> Option<&Urn> {
+        Some(&self.urn)
+    }
+
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.olds, &self.news]
+    }
+}
+
+impl Request for DiffRequest {
+    fn urn(&self) -> Option<&Urn> {
+        Some(&self.urn)
+    }
+
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.old_outputs, &self.old_inputs, &self.news]
+    }
+}
+
+impl Request for CreateRequest {
+    fn urn(&self) -> Option<&Urn> {
+        Some(&self.urn)
+    }
+
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.inputs]
+    }
+}
+
+impl Request for ReadRequest {
+    fn urn(&self) -> Option<&Urn> {
+        Some(&self.urn)
+    }
+
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.outputs, &self.inputs]
+    }
+}
+
+impl Request for UpdateRequest {
+    fn urn(&self) -> Option<&Urn> {
+        Some(&self.urn)
+    }
+
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.old_outputs, &self.old_inputs, &self.news]
+    }
+}
+
+impl Request for DeleteRequest {
+    fn urn(&self) -> Option<&Urn> {
+        Some(&self.urn)
+    }
+
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.outputs, &self.inputs]
+    }
+}
+
+impl Request for InvokeRequest {
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.args]
+    }
+}
+
+impl Request for ConstructRequest {
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.inputs]
+    }
+}
+
+impl Request for ListRequest {
+    fn properties(&self) -> Vec<&Map> {
+        vec![&self.query]
+    }
 }
 
 /// Decodes a request, learns its secrets, and gives the context for its resource.
@@ -54,8 +117,8 @@ fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
     let may_hold_secret = notation::may_hold_secret(&bytes);
     let request = R::from_bytes(bytes)?;
     if may_hold_secret {
-        for value in request.properties().into_iter().flat_map(Map::values) {
-            cx.hide_secrets_in(value);
+        for properties in request.properties() {
+            cx.hide_secrets_in_map(properties);
         }
     }
     let cx = cx.for_urn(request.urn().cloned().unwrap_or_default());
@@ -63,22 +126,28 @@ fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
     Ok((cx, request))
 }
 
-fn redacted(cx: &Context, failures: Vec<CheckFailure>) -> Vec<CheckFailure> {
-    failures
-        .into_iter()
-        .map(|failure| CheckFailure {
-            reason: cx.redact(&failure.reason),
-            ..failure
-        })
-        .collect()
+fn redact_failures(cx: &Context, failures: &mut [CheckFailure]) {
+    for failure in failures {
+        failure.reason = cx.redact(&failure.reason);
+    }
 }
 
-fn checked(cx: &Context, response: CheckResponse) -> Bytes {
-    CheckResponse {
-        failures: redacted(cx, response.failures),
-        ..response
-    }
-    .into_bytes()
+fn check_reply(cx: &Context, mut response: CheckResponse) -> Bytes {
+    redact_failures(cx, &mut response.failures);
+    response.into_bytes()
+}
+
+fn invoke_reply(cx: &Context, mut response: InvokeResponse) -> Bytes {
+    redact_failures(cx, &mut response.failures);
+    response.into_bytes()
+}
+
+fn schema_reply(schema: String) -> Bytes {
+    to_bytes(&pb::GetSchemaResponse { schema })
+}
+
+fn mapping_reply(mapping: Option<Mapping>) -> Bytes {
+    mapping.unwrap_or_default().into_bytes()
 }
 
 pub(super) struct Dispatcher<P> {
@@ -102,13 +171,15 @@ impl<P: Provider> Dispatcher<P> {
         Ok(vec![self.unary(cx, method, bytes).await?])
     }
 
-    /// Each future is boxed, so that a call takes the memory of its own method and not of the largest.
+    /// Each future is boxed, so that a call takes the memory of its own method and not of the
+    /// largest.
     fn unary<'a>(
         &'a self,
         cx: &'a Context,
         method: &'a str,
         bytes: Bytes,
     ) -> BoxFuture<'a, Result<Bytes>> {
+        // Decodes the request, calls the method, and encodes what it returns with `$reply`.
         macro_rules! call {
             ($method:ident) => {
                 call!($method, Wire::into_bytes)
@@ -123,26 +194,18 @@ impl<P: Provider> Dispatcher<P> {
         }
         match method {
             "Parameterize" => call!(parameterize),
-            "GetSchema" => call!(get_schema, |schema| to_bytes(&pb::GetSchemaResponse {
-                schema
-            })),
-            "CheckConfig" => call!(check_config, |response| checked(cx, response)),
+            "GetSchema" => call!(get_schema, schema_reply),
+            "CheckConfig" => call!(check_config, |response| check_reply(cx, response)),
             "DiffConfig" => call!(diff_config),
-            "Configure" => call!(configure, |()| self.configured()),
-            "Check" => call!(check, |response| checked(cx, response)),
+            "Configure" => call!(configure, |()| self.configure_reply()),
+            "Check" => call!(check, |response| check_reply(cx, response)),
             "Diff" => call!(diff),
             "Create" => call!(create),
             "Read" => call!(read),
             "Update" => call!(update),
             "Delete" => call!(delete),
-            "Invoke" => call!(invoke, |it| InvokeResponse {
-                failures: redacted(cx, it.failures),
-                ..it
-            }
-            .into_bytes()),
-            "GetMapping" => call!(get_mapping, |mapping| mapping
-                .unwrap_or_default()
-                .into_bytes()),
+            "Invoke" => call!(invoke, |response| invoke_reply(cx, response)),
+            "GetMapping" => call!(get_mapping, mapping_reply),
             "GetMappings" => self.mappings(cx, bytes).boxed(),
             "Construct" => self.construct(cx, bytes).boxed(),
             _ => async move { self.housekeeping(method, bytes) }.boxed(),
@@ -161,10 +224,7 @@ impl<P: Provider> Dispatcher<P> {
         let monitor = Monitor::new(cx, &Message::decode(bytes.clone())?)?;
         let (cx, request) = open::<ConstructRequest>(cx, bytes)?;
         // Secret settings are named in a list, so the message's bytes do not give them away.
-        request
-            .config
-            .values()
-            .for_each(|value| cx.hide_secrets_in(value));
+        cx.hide_secrets_in_map(&request.config);
         Ok(self
             .provider
             .construct(&cx, request, monitor)
@@ -172,12 +232,13 @@ impl<P: Provider> Dispatcher<P> {
             .into_bytes())
     }
 
+    /// The calls that the provider never sees.
     fn housekeeping(&self, method: &str, bytes: Bytes) -> Result<Bytes> {
         match method {
             "Handshake" => {
                 let request = pb::ProviderHandshakeRequest::decode(bytes)?;
                 self.session.attach(&request.engine_address)?;
-                Ok(self.greeting())
+                Ok(self.handshake_reply())
             }
             "Attach" => {
                 let request = pb::PluginAttach::decode(bytes)?;
@@ -195,7 +256,7 @@ impl<P: Provider> Dispatcher<P> {
         }
     }
 
-    fn greeting(&self) -> Bytes {
+    fn handshake_reply(&self) -> Bytes {
         let capabilities = self.provider.capabilities();
         to_bytes(&pb::ProviderHandshakeResponse {
             accept_secrets: true,
@@ -206,7 +267,7 @@ impl<P: Provider> Dispatcher<P> {
     }
 
     /// The same answers as the handshake's, for engines that have none.
-    fn configured(&self) -> Bytes {
+    fn configure_reply(&self) -> Bytes {
         let capabilities = self.provider.capabilities();
         to_bytes(&pb::ConfigureResponse {
             accept_secrets: true,

@@ -9,21 +9,26 @@ pub(super) type Changes = Vec<(PropertyPath, PropertyDiff)>;
 
 /// The changes to declared properties. Secrecy is no change, and null is the same as absent.
 pub(super) fn diff(fields: &[Field], old: &Map, new: &Map) -> Changes {
-    let change = |field: &Field| {
-        let side = |map| Map::get(map, field.name).unwrap_or(&Value::Null);
-        compare(
+    let mut changes = Vec::new();
+    for field in fields {
+        let old = old.get(field.name).unwrap_or(&Value::Null);
+        let new = new.get(field.name).unwrap_or(&Value::Null);
+        let path = PropertyPath::root().key(field.name);
+        changes.extend(compare(
             &field.shape,
-            side(old),
-            side(new),
-            PropertyPath::root().key(field.name),
+            old,
+            new,
+            path,
             field.replace_on_change,
-        )
-    };
-    fields.iter().flat_map(change).collect()
+        ));
+    }
+    changes
 }
 
+/// `replace` says whether a change at or below `path` replaces the resource.
 fn compare(shape: &Shape, old: &Value, new: &Value, path: PropertyPath, replace: bool) -> Changes {
-    let inner = compare_parts(shape.bare(), old, new, &path, replace);
+    let mut inner = compare_members(shape.bare(), old, new, &path, replace);
+    inner.extend(compare_items(shape.bare(), old, new, &path, replace));
     let is_same = match (old.exposed(), new.exposed()) {
         (Value::Array(_), Value::Array(_)) | (Value::Object(_), Value::Object(_)) => {
             // The keys of a secret are secret too, so its changes are reported as one.
@@ -47,79 +52,103 @@ fn compare(shape: &Shape, old: &Value, new: &Value, path: PropertyPath, replace:
         _ => DiffKind::Update,
     };
     let replace = replace || inner.iter().any(|(_, change)| change.replace);
-    vec![(
-        path,
-        PropertyDiff {
-            kind,
-            replace,
-            input_diff: true,
-        },
-    )]
+    vec![(path, input_change(kind, replace))]
 }
 
-fn compare_parts(
+fn compare_members(
     shape: &Shape,
     old: &Value,
     new: &Value,
     path: &PropertyPath,
     replace: bool,
 ) -> Changes {
-    let (fields, item) = match shape {
-        Shape::Object(_, fields) => (Some(fields()), &Shape::Any),
-        Shape::Array(item) | Shape::Map(item) => (None, &**item),
-        _ => (None, &Shape::Any),
-    };
-    // Every part of an unknown is unknown.
-    let absent = |side: &Value| {
-        if side.is_unknown() {
-            &Value::Unknown
-        } else {
-            &Value::Null
-        }
-    };
-    let mut changes = Vec::new();
-    let keys: BTreeSet<_> = [old, new]
+    let keys: BTreeSet<&String> = [old, new]
         .into_iter()
         .filter_map(Value::as_object)
         .flat_map(Map::keys)
         .collect();
+    let fields = match shape {
+        Shape::Object(_, fields) => Some(fields()),
+        _ => None,
+    };
+    let mut changes = Vec::new();
     for key in keys {
-        let (shape, replace) = match fields
-            .as_ref()
-            .map(|fields| fields.iter().find(|field| field.name == key))
-        {
-            Some(Some(field)) => (&field.shape, replace || field.replace_on_change),
-            Some(None) => continue,
-            None => (item, replace),
-        };
-        let [old, new] = [old, new].map(|side| side.get(key).unwrap_or(absent(side)));
-        changes.extend(compare(shape, old, new, path.key(key), replace));
-    }
-    let lengths = [old, new].map(|side| side.as_array().map_or(0, <[Value]>::len));
-    for at in 0..lengths[0].max(lengths[1]) {
-        let [old, new] = [old, new].map(|side| {
-            side.as_array()
-                .and_then(|items| items.get(at))
-                .unwrap_or(absent(side))
-        });
-        let mut found = compare(item, old, new, path.index(at), replace);
-        if found.is_empty() && at >= lengths[0].min(lengths[1]) {
-            // A null item came or went, which changes the list's length.
-            let kind = if at >= lengths[0] {
-                DiffKind::Add
-            } else {
-                DiffKind::Delete
+        let mut member_shape = item_shape(shape);
+        let mut member_replaces = replace;
+        if let Some(fields) = &fields {
+            let Some(field) = fields.iter().find(|field| field.name == key) else {
+                continue;
             };
-            found.push((
-                path.index(at),
-                PropertyDiff {
-                    kind,
-                    replace,
-                    input_diff: true,
-                },
-            ));
+            member_shape = &field.shape;
+            member_replaces |= field.replace_on_change;
         }
-        changes.extend(found);
+        let old = old.get(key).unwrap_or(absent_part_of(old));
+        let new = new.get(key).unwrap_or(absent_part_of(new));
+        changes.extend(compare(
+            member_shape,
+            old,
+            new,
+            path.key(key),
+            member_replaces,
+        ));
     }
     changes
+}
+
+fn compare_items(
+    shape: &Shape,
+    old: &Value,
+    new: &Value,
+    path: &PropertyPath,
+    replace: bool,
+) -> Changes {
+    let old_items = old.as_array().unwrap_or_default();
+    let new_items = new.as_array().unwrap_or_default();
+    let mut changes = Vec::new();
+    for index in 0..old_items.len().max(new_items.len()) {
+        let old_item = old_items.get(index).unwrap_or(absent_part_of(old));
+        let new_item = new_items.get(index).unwrap_or(absent_part_of(new));
+        let found = compare(
+            item_shape(shape),
+            old_item,
+            new_item,
+            path.index(index),
+            replace,
+        );
+        if !found.is_empty() {
+            changes.extend(found);
+            continue;
+        }
+        // A null item that came or went changes the list's length.
+        if index >= old_items.len() {
+            changes.push((path.index(index), input_change(DiffKind::Add, replace)));
+        } else if index >= new_items.len() {
+            changes.push((path.index(index), input_change(DiffKind::Delete, replace)));
+        }
+    }
+    changes
+}
+
+fn item_shape(shape: &Shape) -> &Shape {
+    match shape {
+        Shape::Array(item) | Shape::Map(item) => item,
+        _ => &Shape::Any,
+    }
+}
+
+/// Every part of an unknown is unknown.
+fn absent_part_of(whole: &Value) -> &'static Value {
+    if whole.is_unknown() {
+        &Value::Unknown
+    } else {
+        &Value::Null
+    }
+}
+
+pub(super) fn input_change(kind: DiffKind, replace: bool) -> PropertyDiff {
+    PropertyDiff {
+        kind,
+        replace,
+        input_diff: true,
+    }
 }

@@ -9,17 +9,17 @@ use futures_util::future::BoxFuture;
 use parking_lot::RwLock;
 use serde_json::json;
 
+use super::component::construct;
 use super::diff::diff;
+use super::function::invoke;
 use super::lifecycle::{Lifecycle, Typed};
-use super::schema::{Schema, clash};
+use super::schema::{Schema, Side, clash};
 use crate::messages::*;
 use crate::trace::crate_of;
-use crate::types::check::{Extra, check, decode};
 use crate::types::config::Config;
-use crate::types::secrecy::mark_declared;
 use crate::types::shape::{Field, TypeInfo};
 use crate::{
-    Capabilities, ComponentResource, Context, Error, Fit, Function, Map, Monitor, Output,
+    Capabilities, CheckFailure, ComponentResource, Context, Error, Fit, Function, Map, Monitor,
     Properties, Provider, Resource, Result, Urn, Value, Version, installed_version,
 };
 
@@ -78,7 +78,8 @@ impl Package {
         }
     }
 
-    /// Sets where generated SDKs tell the CLI to download the plugin from, such as `github://api.github.com/<owner>`.
+    /// Sets where generated SDKs tell the CLI to download the plugin from, such as
+    /// `github://api.github.com/<owner>`.
     #[must_use]
     pub fn download_url(self, url: &str) -> Self {
         Self {
@@ -147,73 +148,84 @@ impl Package {
         self
     }
 
-    fn find<'a, T>(
-        &'a self,
-        token: &str,
-        what: &str,
-        pick: impl Fn(&'a Kind) -> Option<T>,
-    ) -> Result<T> {
-        let found = self
+    /// What has this token. A resource and a function may share one, though then there is no
+    /// schema.
+    fn kinds_of(&self, token: &str) -> impl Iterator<Item = &Kind> {
+        let members = self
             .members
             .iter()
-            .filter(|member| member.token == token)
-            .find_map(|member| pick(&member.kind));
-        found.ok_or_else(|| {
-            let Self {
-                name,
-                own_version: version,
-                ..
-            } = self;
-            Error::invalid_argument(format!(
-                "{name} {version} has no {what} {token}; does the SDK match the provider?"
-            ))
-        })
+            .filter(move |member| member.token == token);
+        members.map(|member| &member.kind)
+    }
+
+    fn missing(&self, what: &str, token: &str) -> Error {
+        Error::invalid_argument(format!(
+            "{} {} has no {what} {token}; does the SDK match the provider?",
+            self.name, self.own_version
+        ))
     }
 
     fn lifecycle(&self, urn: &Urn) -> Result<&dyn Lifecycle> {
-        self.find(urn.type_token(), "resource", |kind| {
-            if let Kind::Resource(it) = kind {
-                Some(&**it)
-            } else {
-                None
+        for kind in self.kinds_of(urn.type_token()) {
+            if let Kind::Resource(lifecycle) = kind {
+                return Ok(lifecycle.as_ref());
             }
-        })
+        }
+        Err(self.missing("resource", urn.type_token()))
     }
 
+    fn find_function(&self, token: &str) -> Result<Invoke> {
+        for kind in self.kinds_of(token) {
+            if let Kind::Function(invoke) = kind {
+                return Ok(*invoke);
+            }
+        }
+        Err(self.missing("function", token))
+    }
+
+    fn find_component(&self, token: &str) -> Result<Construct> {
+        for kind in self.kinds_of(token) {
+            if let Kind::Component(construct) = kind {
+                return Ok(*construct);
+            }
+        }
+        Err(self.missing("component", token))
+    }
+
+    /// The context, with the provider's configuration in it.
     fn configured(&self, cx: &Context) -> Context {
         let mut cx = cx.clone();
         cx.config = self.config.read().clone();
-        cx.config
-            .values()
-            .values()
-            .for_each(|value| cx.hide_secrets_in(value));
+        cx.hide_secrets_in_map(cx.config.values());
         cx
+    }
+
+    fn read_config(&self, values: Map) -> (Config, Vec<CheckFailure>) {
+        Config::read(&self.name, &self.config_fields, values)
     }
 
     fn schema(&self) -> Result<serde_json::Value> {
         let mut schema = Schema::new(&self.name);
-        let (mut resources, mut functions, mut owners) =
-            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        for Member {
-            token,
-            info,
-            inputs,
-            outputs,
-            kind,
-        } in &self.members
-        {
-            if let Some(other) = owners.insert(token, info.rust_name) {
+        let mut resources = BTreeMap::new();
+        let mut functions = BTreeMap::new();
+        let mut rust_names = BTreeMap::new();
+        for member in &self.members {
+            let Member { token, info, .. } = member;
+            if let Some(other) = rust_names.insert(token, info.rust_name) {
                 return Err(clash(token, other, info.rust_name));
             }
-            let is_component = matches!(kind, Kind::Component(_));
-            match kind {
+            let inputs = (member.inputs)();
+            let outputs = (member.outputs)();
+            match member.kind {
                 Kind::Function(_) => {
-                    functions.insert(token, schema.function(*info, &inputs(), &outputs())?)
+                    functions.insert(token, schema.function(*info, &inputs, &outputs)?)
                 }
-                _ => resources.insert(
-                    token,
-                    schema.resource(*info, &inputs(), &outputs(), is_component)?,
-                ),
+                Kind::Resource(_) => {
+                    resources.insert(token, schema.resource(*info, &inputs, &outputs)?)
+                }
+                Kind::Component(_) => {
+                    resources.insert(token, schema.component(*info, &inputs, &outputs)?)
+                }
             };
         }
         if self
@@ -225,7 +237,7 @@ impl Package {
                 "Pulumi reserves the setting `version`; rename the field",
             ));
         }
-        let config = schema.object(&self.config_fields, true)?;
+        let config = schema.object(&self.config_fields, Side::Input)?;
         // Without this an SDK asks for no particular version of the plugin.
         let pinned = json!({"respectSchemaVersion": true});
         let mut document = json!({
@@ -233,7 +245,10 @@ impl Package {
             "version": self.version,
             "description": self.description,
             "config": {"variables": config["properties"], "defaults": config["required"]},
-            "provider": {"inputProperties": config["properties"], "requiredInputs": config["required"]},
+            "provider": {
+                "inputProperties": config["properties"],
+                "requiredInputs": config["required"],
+            },
             "types": schema.types,
             "resources": resources,
             "functions": functions,
@@ -249,55 +264,6 @@ impl Package {
         }
         Ok(document)
     }
-}
-
-async fn invoke<F: Function>(cx: Context, mut args: Map) -> Result<InvokeResponse> {
-    let failures = check(&F::fields(), &mut args, Extra::Refuse);
-    if !failures.is_empty() {
-        return Ok(InvokeResponse {
-            outputs: Map::new(),
-            failures,
-        });
-    }
-    args.values().for_each(|value| cx.hide_secrets_in(value));
-    let mut outputs = decode::<F>(&args)?.invoke(&cx).await?.to_map();
-    let taint = cx.config.taint();
-    taint.learn(&F::fields(), &args);
-    taint.mark(&mut outputs, &args);
-    Ok(InvokeResponse { outputs, failures })
-}
-
-async fn construct<C: ComponentResource>(
-    request: ConstructRequest,
-    monitor: Monitor,
-) -> Result<ConstructResponse> {
-    let mut inputs = request.inputs;
-    let failures = check(&C::fields(), &mut inputs, Extra::Refuse);
-    if !failures.is_empty() {
-        return Err(Error::invalid_properties(failures)
-            .context(format!("{} `{}`", request.type_token, request.name)));
-    }
-    for (key, dependencies) in request
-        .input_dependencies
-        .into_iter()
-        .filter(|(_, urns)| !urns.is_empty())
-    {
-        inputs.entry(key).and_modify(|value| {
-            *value = Output {
-                value: std::mem::take(value),
-                dependencies,
-            }
-            .into()
-        });
-    }
-    let component = monitor.register_component().await?;
-    inputs
-        .values()
-        .for_each(|value| component.context().hide_secrets_in(value));
-    let mut outputs =
-        C::Outputs::plan_to_map(C::construct(C::plan_from_map(&inputs), &component).await?);
-    mark_declared(&C::Outputs::fields(), &mut outputs);
-    component.finish(outputs).await
 }
 
 impl Provider for Package {
@@ -333,13 +299,12 @@ impl Provider for Package {
     }
 
     async fn check_config(&self, _: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        let (config, failures) =
-            Config::read(&self.name, &self.config_fields, request.news.clone());
+        let (config, failures) = self.read_config(request.news.clone());
         let mut inputs = request.news;
         // An object may be a string of JSON here, so a secret anywhere in it makes all of it one.
         for (key, value) in &mut inputs {
-            *value = std::mem::take(value)
-                .secret_if(config.values().get(key).is_some_and(Value::contains_secret));
+            let has_secret = config.values().get(key).is_some_and(Value::contains_secret);
+            *value = std::mem::take(value).secret_if(has_secret);
         }
         Ok(CheckResponse { inputs, failures })
     }
@@ -350,20 +315,19 @@ impl Provider for Package {
         } else {
             request.old_inputs
         };
-        let [old, new] =
-            [olds, request.news].map(|side| Config::read(&self.name, &self.config_fields, side).0);
-        let response =
-            DiffResponse::from_detailed(diff(&self.config_fields, old.values(), new.values()));
-        // Otherwise the engine compares, and so also notices a new version.
-        Ok(if response.is_replacement() {
-            response
-        } else {
-            DiffResponse::default()
-        })
+        let (old, _) = self.read_config(olds);
+        let (new, _) = self.read_config(request.news);
+        let changes = diff(&self.config_fields, old.values(), new.values());
+        let response = DiffResponse::from_detailed(changes);
+        if response.is_replacement() {
+            return Ok(response);
+        }
+        // The engine then compares, and so also notices a new version.
+        Ok(DiffResponse::default())
     }
 
     async fn configure(&self, _: &Context, request: ConfigureRequest) -> Result<()> {
-        let (config, failures) = Config::read(&self.name, &self.config_fields, request.args);
+        let (config, failures) = self.read_config(request.args);
         if !failures.is_empty() {
             return Err(Error::invalid_properties(failures));
         }
@@ -406,14 +370,8 @@ impl Provider for Package {
     }
 
     async fn invoke(&self, cx: &Context, request: InvokeRequest) -> Result<InvokeResponse> {
-        let pick = |kind: &Kind| {
-            if let Kind::Function(invoke) = kind {
-                Some(*invoke)
-            } else {
-                None
-            }
-        };
-        self.find(&request.token, "function", pick)?(self.configured(cx), request.args).await
+        let invoke = self.find_function(&request.token)?;
+        invoke(self.configured(cx), request.args).await
     }
 
     async fn construct(
@@ -422,14 +380,8 @@ impl Provider for Package {
         request: ConstructRequest,
         mut monitor: Monitor,
     ) -> Result<ConstructResponse> {
-        let pick = |kind: &Kind| {
-            if let Kind::Component(construct) = kind {
-                Some(*construct)
-            } else {
-                None
-            }
-        };
         monitor.cx = self.configured(cx);
-        self.find(&request.type_token, "component", pick)?(request, monitor).await
+        let construct = self.find_component(&request.type_token)?;
+        construct(request, monitor).await
     }
 }

@@ -1,12 +1,19 @@
 //! The package schema, from which Pulumi generates SDKs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
 use crate::types::check::{Extra, check};
 use crate::types::shape::{Field, Shape, TypeInfo};
 use crate::{Error, Map, Result};
+
+/// Whether properties go into a call or come out of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Input,
+    Output,
+}
 
 /// Collects the named types that properties refer to.
 pub(super) struct Schema<'a> {
@@ -24,36 +31,41 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// A resource, whose outputs are its inputs and what it computes, or a component, whose outputs are its own.
+    /// A resource, whose outputs are its inputs and what it computes.
     pub(super) fn resource(
         &mut self,
         info: TypeInfo,
         inputs: &[Field],
-        outputs: &[Field],
-        component: bool,
+        computed: &[Field],
     ) -> Result<Json> {
-        let all: Vec<Field> = inputs
-            .iter()
-            .filter(|_| !component)
-            .chain(outputs)
-            .cloned()
-            .collect();
-        if let Some(field) = all
-            .iter()
-            .find(|field| field.name == "urn" || (field.name == "id" && !component))
-        {
-            let (owner, name) = (info.rust_name, field.name);
-            return Err(Error::new(format!(
-                "{owner}: Pulumi reserves the property name `{name}`; rename the field"
-            )));
-        }
-        let mut spec = self.object(&all, false)?;
-        let mut inputs = self.object(inputs, true)?;
+        let outputs = [inputs, computed].concat();
+        refuse_reserved(info, &outputs, &["urn", "id"])?;
+        self.resource_spec(info, inputs, &outputs)
+    }
+
+    /// A component, whose outputs are its own.
+    pub(super) fn component(
+        &mut self,
+        info: TypeInfo,
+        inputs: &[Field],
+        outputs: &[Field],
+    ) -> Result<Json> {
+        refuse_reserved(info, outputs, &["urn"])?;
+        let mut spec = self.resource_spec(info, inputs, outputs)?;
+        spec["isComponent"] = true.into();
+        Ok(spec)
+    }
+
+    fn resource_spec(
+        &mut self,
+        info: TypeInfo,
+        inputs: &[Field],
+        outputs: &[Field],
+    ) -> Result<Json> {
+        let mut spec = self.object(outputs, Side::Output)?;
+        let mut inputs = self.object(inputs, Side::Input)?;
         spec["inputProperties"] = inputs["properties"].take();
         spec["requiredInputs"] = inputs["required"].take();
-        if component {
-            spec["isComponent"] = true.into();
-        }
         Ok(described(spec, info.docs, info.deprecated))
     }
 
@@ -63,43 +75,39 @@ impl<'a> Schema<'a> {
         inputs: &[Field],
         outputs: &[Field],
     ) -> Result<Json> {
-        let mut spec = json!({"inputs": self.object(inputs, true)?});
+        let mut spec = json!({"inputs": self.object(inputs, Side::Input)?});
         if !outputs.is_empty() {
-            spec["outputs"] = self.object(outputs, false)?;
+            spec["outputs"] = self.object(outputs, Side::Output)?;
         }
         Ok(described(spec, info.docs, info.deprecated))
     }
 
     /// A property with a default may be left out of inputs, and is always among outputs.
-    pub(super) fn object(&mut self, fields: &[Field], is_input: bool) -> Result<Json> {
-        let (mut properties, mut required) = (BTreeMap::new(), BTreeMap::new());
+    pub(super) fn object(&mut self, fields: &[Field], side: Side) -> Result<Json> {
+        let mut properties = BTreeMap::new();
+        let mut required = BTreeSet::new();
         for field in fields {
             let mut spec = described(self.type_of(&field.shape)?, field.docs, field.deprecated);
-            let defaults = is_input && !field.default.is_null();
-            if defaults {
-                if let Some(failure) =
-                    check(std::slice::from_ref(field), &mut Map::new(), Extra::Ignore).first()
-                {
-                    return Err(Error::new(format!(
-                        "the default of `{}` does not fit: {}",
-                        field.name, failure.reason
-                    )));
-                }
+            let has_default = side == Side::Input && !field.default.is_null();
+            if has_default {
+                check_default(field)?;
                 spec["default"] = field.default.to_json();
             }
             if field.shape.is_secret() {
                 spec["secret"] = true.into();
             }
-            if is_input && field.replace_on_change {
+            if side == Side::Input && field.replace_on_change {
                 spec["willReplaceOnChanges"] = true.into();
             }
             properties.insert(field.name, spec);
-            required.insert(field.name, !field.shape.is_optional() && !defaults);
+            if field.shape.is_optional() || has_default {
+                // An output takes the place of an input of the same name.
+                required.remove(field.name);
+            } else {
+                required.insert(field.name);
+            }
         }
-        required.retain(|_, required| *required);
-        Ok(
-            json!({"type": "object", "properties": properties, "required": required.keys().collect::<Vec<_>>()}),
-        )
+        Ok(json!({"type": "object", "properties": properties, "required": required}))
     }
 
     fn type_of(&mut self, shape: &Shape) -> Result<Json> {
@@ -117,12 +125,13 @@ impl<'a> Schema<'a> {
             }
             Shape::Optional(inner) | Shape::Secret(inner) => self.type_of(inner)?,
             Shape::Object(info, fields) => {
-                self.named(info, |schema| schema.object(&fields(), true))?
+                self.named(info, |schema| schema.object(&fields(), Side::Input))?
             }
             Shape::Enum(info, variants) => {
-                let values = variants
-                    .iter()
-                    .map(|it| described(json!({"name": it.name, "value": it.value}), it.docs, ""));
+                let values = variants.iter().map(|variant| {
+                    let spec = json!({"name": variant.name, "value": variant.value});
+                    described(spec, variant.docs, "")
+                });
                 self.named(info, |_| {
                     Ok(json!({"type": "string", "enum": values.collect::<Json>()}))
                 })?
@@ -147,6 +156,28 @@ impl<'a> Schema<'a> {
             Some(_) => {}
         }
         Ok(json!({"$ref": format!("#/types/{}", token.replace('/', "%2F"))}))
+    }
+}
+
+fn refuse_reserved(info: TypeInfo, outputs: &[Field], reserved: &[&str]) -> Result<()> {
+    match outputs.iter().find(|field| reserved.contains(&field.name)) {
+        Some(field) => Err(Error::new(format!(
+            "{}: Pulumi reserves the property name `{}`; rename the field",
+            info.rust_name, field.name
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_default(field: &Field) -> Result<()> {
+    // With nothing given, Check takes the default.
+    let failures = check(std::slice::from_ref(field), &mut Map::new(), Extra::Ignore);
+    match failures.first() {
+        Some(failure) => Err(Error::new(format!(
+            "the default of `{}` does not fit: {}",
+            field.name, failure.reason
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -8,26 +8,32 @@ use std::task::Poll;
 
 use crate::{CheckFailure, Component, Context, Error, Map, Partial, Properties, Result};
 
-/// A resource, implemented on the struct of its inputs. Write the methods as `async fn`. Only `create` is required.
+/// A resource, implemented on the struct of its inputs. Write the methods as `async fn`. Only
+/// `create` is required.
 ///
-/// Its outputs in Pulumi are its inputs plus [`Outputs`](Resource::Outputs). An output is stored encrypted if its type
-/// is [`Secret`](crate::Secret), if the input of its name is secret, or if it quotes a secret input.
+/// Its outputs in Pulumi are its inputs plus [`Outputs`](Resource::Outputs). An output is stored
+/// encrypted if its type is [`Secret`](crate::Secret), if the input of its name is secret, or if it
+/// quotes a secret input.
 ///
-/// When the user's timeout passes, the [`Context`] is cancelled, and five seconds later the method is dropped.
+/// When the user's timeout passes, the [`Context`] is cancelled, and five seconds later the method
+/// is dropped.
 #[allow(unused_variables)]
 pub trait Resource: Properties {
     /// What the resource computes, or `()`.
     type Outputs: Properties;
 
-    /// Whether a replacement deletes the old resource first. Set it when the two cannot exist together.
+    /// Whether a replacement deletes the old resource first. Set it when the two cannot exist
+    /// together.
     const DELETE_BEFORE_REPLACE: bool = false;
 
-    /// Raise this by one whenever stored properties change shape, and teach [`upgrade`](Resource::upgrade) the step.
+    /// Raise this by one whenever stored properties change shape, and teach
+    /// [`upgrade`](Resource::upgrade) the step.
     const STATE_VERSION: u32 = 0;
 
     /// Creates the resource, and returns its id and outputs. The id is never encrypted.
     ///
-    /// It never runs in a preview. If the resource exists although this fails, return [`incomplete`](Resource::incomplete).
+    /// It never runs in a preview. If the resource exists although this fails, return
+    /// [`incomplete`](Resource::incomplete).
     fn create(&self, cx: &Context) -> impl Future<Output = Result<(String, Self::Outputs)>> + Send;
 
     /// Changes the resource in place. Without this method, any change replaces it.
@@ -46,7 +52,8 @@ pub trait Resource: Properties {
         async { Ok(()) }
     }
 
-    /// Looks at the resource for a refresh. `None` says that it is gone. By default nothing has changed.
+    /// Looks at the resource for a refresh. `None` says that it is gone. By default nothing has
+    /// changed.
     fn read(
         cx: &Context,
         old: State<Self>,
@@ -54,7 +61,8 @@ pub trait Resource: Properties {
         async { Ok(Some(old)) }
     }
 
-    /// Finds an existing resource by id, for `pulumi import` and `.get()`. `None` says that there is none.
+    /// Finds an existing resource by id, for `pulumi import` and `.get()`. `None` says that there
+    /// is none.
     fn import(
         cx: &Context,
         id: String,
@@ -71,20 +79,23 @@ pub trait Resource: Properties {
 
     /// Predicts the outputs for a preview. By default they are all unknown.
     ///
-    /// It also runs before `create` and `update`: an output that is predicted to be secret is stored encrypted.
+    /// It also runs before `create` and `update`: an output that is predicted to be secret is
+    /// stored encrypted.
     fn preview(cx: &Context, plan: &Self::Plan) -> <Self::Outputs as Properties>::Plan {
         Default::default()
     }
 
     /// Rewrites properties stored at version `from` for version `from + 1`.
     ///
-    /// It is called for the stored inputs, and again for the stored outputs, which include the inputs.
+    /// It is called for the stored inputs, and again for the stored outputs, which include the
+    /// inputs.
     fn upgrade(from: u32, stored: &mut Map) -> Result<()> {
         Ok(())
     }
 
-    /// The error for a resource that exists with these outputs, although `reason` went wrong. Pulumi stores it, and the
-    /// next `up` updates it, or replaces it if it has no [`update`](Resource::update). Call this; do not write it.
+    /// The error for a resource that exists with these outputs, although `reason` went wrong.
+    /// Pulumi stores it, and the next `up` updates it, or replaces it if it has no
+    /// [`update`](Resource::update). Call this; do not write it.
     fn incomplete(
         id: impl Into<String>,
         outputs: &Self::Outputs,
@@ -112,10 +123,12 @@ pub struct State<R: Resource> {
 
 /// A function, implemented on the struct of its arguments. It runs in previews too.
 ///
-/// Its name is the struct's with a small first letter. Its result is kept secret as a [`Resource`]'s outputs are.
+/// Its name is the struct's with a small first letter. Its result is kept secret as a
+/// [`Resource`]'s outputs are.
 ///
-/// SDKs send a function's arguments without saying which are secret. To keep one out of logs and errors, give it the
-/// type [`Secret`](crate::Secret), or pass it to [`Context::hide_in_this_call`].
+/// SDKs send a function's arguments without saying which are secret. To keep one out of logs and
+/// errors, give it the type [`Secret`](crate::Secret), or pass it to
+/// [`Context::hide_in_this_call`].
 pub trait Function: Properties {
     /// What it returns.
     type Outputs: Properties;
@@ -129,8 +142,8 @@ pub trait ComponentResource: Properties {
     /// What it exposes.
     type Outputs: Properties;
 
-    /// Registers the children, in previews too. Inputs that are passed on keep their secrets, unknowns and
-    /// dependencies, at any depth.
+    /// Registers the children, in previews too. Inputs that are passed on keep their secrets,
+    /// unknowns and dependencies, at any depth.
     fn construct(
         inputs: Self::Plan,
         component: &Component,

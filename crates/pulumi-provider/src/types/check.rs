@@ -19,7 +19,8 @@ struct Checker {
     failures: Vec<CheckFailure>,
 }
 
-/// Brings `map` into the form that is stored, and lists all that is wrong with it. An unknown passes for any type.
+/// Brings `map` into the form that is stored, and lists all that is wrong with it. An unknown
+/// passes for any type.
 pub(crate) fn check(fields: &[Field], map: &mut Map, extra: Extra) -> Vec<CheckFailure> {
     let mut checker = Checker {
         extra,
@@ -47,32 +48,37 @@ pub(crate) fn decode<T: Properties>(map: &Map) -> Result<T> {
 
 impl Checker {
     fn object(&mut self, fields: &[Field], map: &mut Map, path: &PropertyPath, secret: bool) {
-        let declared = |key: &str| fields.iter().any(|field| field.name == key);
-        // The engine and the SDKs add these.
-        let reserved =
-            |key: &str| key.starts_with("__") || (key == "version" && path.segments().is_empty());
-        for (key, value) in map.iter().filter(|_| self.extra == Extra::Refuse) {
-            if !declared(key) && !reserved(key) && !value.is_null() {
-                self.failures.push(CheckFailure::new(
-                    path.key(key),
-                    no_such_property(key, fields),
-                ));
-            }
+        if self.extra == Extra::Refuse {
+            self.refuse_undeclared(fields, map, path);
         }
         for field in fields {
-            let given = map.remove(field.name).filter(|value| !value.is_null());
-            match given.or_else(|| (!field.default.is_null()).then(|| field.default.clone())) {
-                Some(mut value) => {
-                    self.value(&field.shape, &mut value, &path.key(field.name), secret);
-                    map.insert(field.name.into(), value);
-                }
-                None if field.shape.is_optional() => {}
-                None => self.failures.push(CheckFailure::new(
-                    path.key(field.name),
-                    "this property is required",
-                )),
+            let mut value = match map.remove(field.name) {
+                Some(given) if !given.is_null() => given,
+                _ => field.default.clone(),
+            };
+            if !value.is_null() {
+                self.value(&field.shape, &mut value, &path.key(field.name), secret);
+                map.insert(field.name.into(), value);
+            } else if !field.shape.is_optional() {
+                self.fail(&path.key(field.name), "this property is required");
             }
         }
+    }
+
+    fn refuse_undeclared(&mut self, fields: &[Field], map: &Map, path: &PropertyPath) {
+        let is_top_level = path.segments().is_empty();
+        for (key, value) in map {
+            let is_declared = fields.iter().any(|field| field.name == key);
+            // The engine and the SDKs add these.
+            let is_reserved = key.starts_with("__") || (is_top_level && key == "version");
+            if !is_declared && !is_reserved && !value.is_null() {
+                self.fail(&path.key(key), no_such_property(key, fields));
+            }
+        }
+    }
+
+    fn fail(&mut self, path: &PropertyPath, reason: impl Into<String>) {
+        self.failures.push(CheckFailure::new(path, reason));
     }
 
     fn value(
@@ -94,28 +100,26 @@ impl Checker {
                 self.object(&fields(), map, path, secret)
             }
             (Shape::Array(item), Value::Array(items)) => {
-                items
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(at, value)| self.value(item, value, &path.index(at), secret));
+                for (index, value) in items.iter_mut().enumerate() {
+                    self.value(item, value, &path.index(index), secret);
+                }
             }
             (Shape::Map(item), Value::Object(map)) => {
-                map.iter_mut()
-                    .for_each(|(key, value)| self.value(item, value, &path.key(key), secret));
+                for (key, value) in map {
+                    self.value(item, value, &path.key(key), secret);
+                }
             }
             (shape, value) if fits(shape, value) => {}
-            (shape, value) => self
-                .failures
-                .push(CheckFailure::new(path, mismatch(shape, value))),
+            (shape, value) => self.fail(path, mismatch(shape, value)),
         }
     }
 }
 
 fn fits(shape: &Shape, value: &Value) -> bool {
     match (shape, value) {
-        (Shape::Integer(min, max), Value::Number(_)) => {
-            value.as_i64().is_some_and(|it| (*min..=*max).contains(&it))
-        }
+        (Shape::Integer(min, max), Value::Number(_)) => value
+            .as_i64()
+            .is_some_and(|number| (*min..=*max).contains(&number)),
         (Shape::Enum(_, variants), Value::String(text)) => {
             variants.iter().any(|variant| variant.value == text)
         }

@@ -1,7 +1,7 @@
 //! A provider's typed configuration.
 
 use super::check::{Extra, check};
-use super::secrecy::Taint;
+use super::secrecy::KnownSecrets;
 use super::shape::{Field, Shape};
 use crate::{CheckFailure, Map, Value};
 
@@ -19,37 +19,24 @@ impl Config {
         fields: &[Field],
         mut values: Map,
     ) -> (Self, Vec<CheckFailure>) {
-        for field in fields
-            .iter()
-            .filter(|field| !matches!(field.shape.bare(), Shape::String | Shape::Enum(..)))
-        {
-            let Some(value) = values.get_mut(field.name).map(Value::exposed_mut) else {
-                continue;
-            };
-            let parsed = value
-                .as_str()
-                .and_then(|text| serde_json::from_str(text).ok());
-            if let Some(parsed) = parsed.and_then(|json| Value::from_wire_json(json).ok()) {
-                *value = parsed;
+        for field in fields {
+            let is_text = matches!(field.shape.bare(), Shape::String | Shape::Enum(..));
+            if !is_text
+                && let Some(value) = values.get_mut(field.name)
+                && let Some(parsed) = value.as_str().and_then(parse_json)
+            {
+                *value.exposed_mut() = parsed;
             }
         }
         let mut failures = check(fields, &mut values, Extra::Ignore);
-        for failure in failures
-            .iter_mut()
-            .filter(|it| fields.iter().any(|field| field.name == it.property))
-        {
-            failure.reason += &format!(
-                "; set it with `pulumi config set {package}:{}`",
-                failure.property
-            );
+        for failure in &mut failures {
+            let key = &failure.property;
+            if fields.iter().any(|field| field.name == key) {
+                failure.reason += &format!("; set it with `pulumi config set {package}:{key}`");
+            }
         }
-        (
-            Self {
-                fields: fields.to_vec(),
-                values,
-            },
-            failures,
-        )
+        let fields = fields.to_vec();
+        (Self { fields, values }, failures)
     }
 
     pub(crate) fn values(&self) -> &Map {
@@ -57,9 +44,13 @@ impl Config {
     }
 
     /// The secrets that every call is given.
-    pub(crate) fn taint(&self) -> Taint {
-        let taint = Taint::default();
-        taint.learn(&self.fields, &self.values);
-        taint
+    pub(crate) fn secrets(&self) -> KnownSecrets {
+        let secrets = KnownSecrets::default();
+        secrets.learn(&self.fields, &self.values);
+        secrets
     }
+}
+
+fn parse_json(text: &str) -> Option<Value> {
+    Value::from_wire_json(serde_json::from_str(text).ok()?).ok()
 }

@@ -6,7 +6,8 @@ use std::marker::PhantomData;
 
 use crate::{Output, Property, Value};
 
-/// A `T` in a preview or a component: any part of it may be unknown or secret, or depend on other resources.
+/// A `T` in a preview or a component: any part of it may be unknown or secret, or depend on other
+/// resources.
 ///
 /// Passing it on as a [`Value`] keeps all of that. The default is unknown.
 ///
@@ -38,7 +39,8 @@ impl<T> Planned<T> {
 }
 
 impl<T: Property> Planned<T> {
-    /// The value, if all of it is known. Its secrecy and dependencies stay behind: prefer `if_known` to derive one.
+    /// The value, if all of it is known. Its secrecy and dependencies stay behind: prefer
+    /// `if_known` to derive one.
     pub fn known(&self) -> Option<T> {
         if self.value.contains_unknown() {
             None
@@ -47,7 +49,8 @@ impl<T: Property> Planned<T> {
         }
     }
 
-    /// Derives a value that is unknown if any of this one is, secret if any of it is, and has its dependencies.
+    /// Derives a value that is unknown if any of this one is, secret if any of it is, and has its
+    /// dependencies.
     pub fn if_known<U: Property>(&self, derive: impl FnOnce(T) -> U) -> Planned<U> {
         let mut dependencies = BTreeSet::new();
         self.value.clone().take_dependencies(&mut dependencies);

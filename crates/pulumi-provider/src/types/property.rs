@@ -11,12 +11,15 @@ use crate::{Archive, Asset, Map, Value};
 /// A Rust type that can be a property.
 ///
 /// It is implemented for `String`, `PathBuf`, `bool`, `f64`, the integers, [`Asset`], [`Archive`],
-/// [`AssetOrArchive`] and [`Value`] (anything), and for `Option`, `Vec`, `Box`, [`Secret`] and string-keyed maps of
-/// those. [`Properties`](derive@crate::Properties) and [`Enum`](derive@crate::Enum) derive it.
+/// [`AssetOrArchive`] and [`Value`] (anything), and for `Option`, `Vec`, `Box`, [`Secret`] and
+/// string-keyed maps of those. [`Properties`](derive@crate::Properties) and
+/// [`Enum`](derive@crate::Enum) derive it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a Pulumi property",
-    note = "put `#[derive(Properties)]` on a struct of your own, or `#[derive(Enum)]` on an enum",
-    note = "or use String, bool, a number, Value, Asset or Archive, or an Option, Vec, BTreeMap or Secret of one"
+    note = "put `#[derive(Properties)]` on a struct of your own, or `#[derive(Enum)]` on an \
+            enum",
+    note = "or use String, bool, a number, Value, Asset or Archive, or an Option, Vec, BTreeMap \
+            or Secret of one"
 )]
 pub trait Property: Sized + Send + Sync + 'static {
     /// What it looks like to Pulumi.
@@ -29,7 +32,8 @@ pub trait Property: Sized + Send + Sync + 'static {
     fn to_value(&self) -> Value;
 }
 
-/// A set of named properties: a resource's inputs or outputs, or a nested object. Derive it: it may gain methods.
+/// A set of named properties: a resource's inputs or outputs, or a nested object. Derive it: it may
+/// gain methods.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a set of Pulumi properties",
     note = "use a struct with `#[derive(Properties)]`, or `()` for no properties"
@@ -98,31 +102,20 @@ pub enum AssetOrArchive {
     Archive(Archive),
 }
 
-macro_rules! property {
-    ($(<$($param:ident)?> $type:ty: $shape:expr, |$value:ident| $read:expr, |$this:ident| $write:expr;)*) => {$(
-        impl<$($param: Property)?> Property for $type {
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Property for $type {
             fn shape() -> Shape {
-                $shape
+                integer(<$type>::MIN as i128, <$type>::MAX as i128)
             }
 
-            fn from_value($value: &Value) -> Option<Self> {
-                $read
+            fn from_value(value: &Value) -> Option<Self> {
+                Self::try_from(value.as_i64()?).ok()
             }
 
             fn to_value(&self) -> Value {
-                let $this = self;
-                $write
+                Value::Number(*self as f64)
             }
-        }
-    )*};
-}
-
-macro_rules! integers {
-    ($($type:ty),*) => {$(
-        property! {
-            <> $type: integer(<$type>::MIN as i128, <$type>::MAX as i128),
-                |value| value.as_i64().and_then(|number| Self::try_from(number).ok()),
-                |number| Value::Number(*number as f64);
         }
     )*};
 }
@@ -143,41 +136,233 @@ fn read_map<T: Property, M: FromIterator<(String, T)>>(value: &Value) -> Option<
 
 integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
-property! {
-    <> bool: Shape::Bool, |value| value.as_bool(), |flag| Value::Bool(*flag);
-    <> f64: Shape::Number, |value| value.as_f64(), |number| Value::Number(*number);
-    <> String: Shape::String, |value| value.as_str().map(Into::into), |text| text.as_str().into();
-    <> PathBuf: Shape::String, |value| value.as_str().map(Into::into), |path| path.display().to_string().into();
-    <> Value: Shape::Any, |value| Some(value.clone()), |value| value.clone();
-    <> (): Shape::Object(Self::info(), Vec::new), |value| value.as_object().map(drop), |_unit| Map::new().into();
-    <> Asset: Shape::Asset,
-        |value| if let Value::Asset(asset) = value.exposed() { Some((**asset).clone()) } else { None },
-        |asset| asset.clone().into();
-    <> Archive: Shape::Archive,
-        |value| if let Value::Archive(archive) = value.exposed() { Some((**archive).clone()) } else { None },
-        |archive| archive.clone().into();
-    <> AssetOrArchive: Shape::AssetOrArchive,
-        |value| Asset::from_value(value).map(Self::Asset).or_else(|| Archive::from_value(value).map(Self::Archive)),
-        |either| match either {
+impl Property for bool {
+    fn shape() -> Shape {
+        Shape::Bool
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_bool()
+    }
+
+    fn to_value(&self) -> Value {
+        Value::Bool(*self)
+    }
+}
+
+impl Property for f64 {
+    fn shape() -> Shape {
+        Shape::Number
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_f64()
+    }
+
+    fn to_value(&self) -> Value {
+        Value::Number(*self)
+    }
+}
+
+impl Property for String {
+    fn shape() -> Shape {
+        Shape::String
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_str().map(Into::into)
+    }
+
+    fn to_value(&self) -> Value {
+        self.as_str().into()
+    }
+}
+
+impl Property for PathBuf {
+    fn shape() -> Shape {
+        Shape::String
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_str().map(Into::into)
+    }
+
+    fn to_value(&self) -> Value {
+        self.display().to_string().into()
+    }
+}
+
+impl Property for Value {
+    fn shape() -> Shape {
+        Shape::Any
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        Some(value.clone())
+    }
+
+    fn to_value(&self) -> Value {
+        self.clone()
+    }
+}
+
+impl Property for () {
+    fn shape() -> Shape {
+        Shape::Object(Self::info(), Vec::new)
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_object().map(|_| ())
+    }
+
+    fn to_value(&self) -> Value {
+        Map::new().into()
+    }
+}
+
+impl Property for Asset {
+    fn shape() -> Shape {
+        Shape::Asset
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        match value.exposed() {
+            Value::Asset(asset) => Some(Asset::clone(asset)),
+            _ => None,
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        self.clone().into()
+    }
+}
+
+impl Property for Archive {
+    fn shape() -> Shape {
+        Shape::Archive
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        match value.exposed() {
+            Value::Archive(archive) => Some(Archive::clone(archive)),
+            _ => None,
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        self.clone().into()
+    }
+}
+
+impl Property for AssetOrArchive {
+    fn shape() -> Shape {
+        Shape::AssetOrArchive
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        match Asset::from_value(value) {
+            Some(asset) => Some(Self::Asset(asset)),
+            None => Archive::from_value(value).map(Self::Archive),
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        match self {
             Self::Asset(asset) => asset.to_value(),
             Self::Archive(archive) => archive.to_value(),
-        };
-    <T> Option<T>: Shape::Optional(T::shape().into()),
-        |value| if value.is_null() { Some(None) } else { T::from_value(value).map(Some) },
-        |option| option.as_ref().map_or(Value::Null, T::to_value);
-    <T> Box<T>: T::shape(), |value| T::from_value(value).map(Box::new), |boxed| T::to_value(boxed);
-    <T> Secret<T>: Shape::Secret(T::shape().into()),
-        |value| T::from_value(value).map(Secret),
-        |secret| Value::secret(secret.0.to_value());
-    <T> Vec<T>: Shape::Array(T::shape().into()),
-        |value| value.as_array()?.iter().map(T::from_value).collect(),
-        |items| Value::Array(items.iter().map(T::to_value).collect());
-    <T> BTreeMap<String, T>: Shape::Map(T::shape().into()),
-        |value| read_map(value),
-        |map| map.iter().map(|(key, value)| (key, value.to_value())).collect();
-    <T> HashMap<String, T>: Shape::Map(T::shape().into()),
-        |value| read_map(value),
-        |map| map.iter().map(|(key, value)| (key, value.to_value())).collect();
+        }
+    }
+}
+
+impl<T: Property> Property for Option<T> {
+    fn shape() -> Shape {
+        Shape::Optional(T::shape().into())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        if value.is_null() {
+            return Some(None);
+        }
+        T::from_value(value).map(Some)
+    }
+
+    fn to_value(&self) -> Value {
+        self.as_ref().map_or(Value::Null, T::to_value)
+    }
+}
+
+impl<T: Property> Property for Box<T> {
+    fn shape() -> Shape {
+        T::shape()
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        T::from_value(value).map(Box::new)
+    }
+
+    fn to_value(&self) -> Value {
+        T::to_value(self)
+    }
+}
+
+impl<T: Property> Property for Secret<T> {
+    fn shape() -> Shape {
+        Shape::Secret(T::shape().into())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        T::from_value(value).map(Secret)
+    }
+
+    fn to_value(&self) -> Value {
+        Value::secret(self.0.to_value())
+    }
+}
+
+impl<T: Property> Property for Vec<T> {
+    fn shape() -> Shape {
+        Shape::Array(T::shape().into())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        value.as_array()?.iter().map(T::from_value).collect()
+    }
+
+    fn to_value(&self) -> Value {
+        Value::Array(self.iter().map(T::to_value).collect())
+    }
+}
+
+impl<T: Property> Property for BTreeMap<String, T> {
+    fn shape() -> Shape {
+        Shape::Map(T::shape().into())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        read_map(value)
+    }
+
+    fn to_value(&self) -> Value {
+        self.iter()
+            .map(|(key, value)| (key, value.to_value()))
+            .collect()
+    }
+}
+
+impl<T: Property> Property for HashMap<String, T> {
+    fn shape() -> Shape {
+        Shape::Map(T::shape().into())
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        read_map(value)
+    }
+
+    fn to_value(&self) -> Value {
+        self.iter()
+            .map(|(key, value)| (key, value.to_value()))
+            .collect()
+    }
 }
 
 /// No properties.
@@ -218,5 +403,8 @@ pub fn read<T: Property>(object: &Value, name: &str) -> Option<T> {
 /// Writes one property of an object, for the derive. A null is left out.
 #[doc(hidden)]
 pub fn write(name: &str, value: Value) -> Option<(String, Value)> {
-    (!value.is_null()).then(|| (name.to_owned(), value))
+    if value.is_null() {
+        return None;
+    }
+    Some((name.to_owned(), value))
 }

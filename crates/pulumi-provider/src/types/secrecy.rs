@@ -7,9 +7,9 @@ use crate::{Map, Value};
 
 /// The secrets that one call was given.
 #[derive(Default)]
-pub(crate) struct Taint(Redactor);
+pub(crate) struct KnownSecrets(Redactor);
 
-impl Taint {
+impl KnownSecrets {
     pub(crate) fn learn(&self, fields: &[Field], map: &Map) {
         for (key, value) in map {
             let shape = fields
@@ -20,7 +20,8 @@ impl Taint {
                 (Shape::Object(_, inner), Some(members)) if !value.is_secret() => {
                     self.learn(&inner(), members)
                 }
-                // Where a type that is always secret names its own secrets, the rest (a user, a port) are common words.
+                // Where a type that is always secret names its own secrets, the rest (a user, a
+                // port) are common words.
                 (Shape::Object(_, inner), Some(members))
                     if shape.is_secret() && declares_secrets(&inner()) =>
                 {
@@ -62,14 +63,14 @@ impl Taint {
     }
 }
 
-/// Marks all that is secret by its type, at any depth, since a plan or stored state may hold it as a plain value.
+/// Marks all that is secret by its type, at any depth, since a plan or stored state may hold it as
+/// a plain value.
 pub(crate) fn mark_declared(fields: &[Field], map: &mut Map) {
     let mut marked = map.clone();
     check(fields, &mut marked, Extra::Ignore);
     for (key, value) in map {
-        if let Some(marked) = marked
-            .remove(key)
-            .filter(|marked| hides_more(value, marked))
+        if let Some(marked) = marked.remove(key)
+            && hides_more(value, &marked)
         {
             *value = marked;
         }

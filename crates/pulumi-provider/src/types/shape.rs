@@ -1,6 +1,8 @@
-//! Types described as data. The derives produce these, and the schema, Check and Diff are read off them.
+//! Types described as data. The derives produce these, and the schema, Check and Diff are read off
+//! them.
 //!
-//! A [`Property`](crate::Property) written by hand needs only [`Shape`]. Leave the structs to the derives: they may gain fields.
+//! A [`Property`](crate::Property) written by hand needs only [`Shape`]. Leave the structs to the
+//! derives: they may gain fields.
 
 #[doc(hidden)]
 pub use super::property::{read, write};

@@ -55,27 +55,27 @@ impl Wire for ConstructRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         let setting = |(key, text): (String, String)| {
-            let secret = m.config_secret_keys.contains(&key);
+            let secret = message.config_secret_keys.contains(&key);
             (key, Value::String(text).secret_if(secret))
         };
         Ok(Self {
-            type_token: m.r#type,
-            name: m.name,
-            parent: m.parent.into(),
-            inputs: decode(m.inputs)?,
-            input_dependencies: dependencies_from_wire(m.input_dependencies),
-            dependencies: each(m.dependencies),
-            providers: m.providers,
-            project: m.project,
-            stack: m.stack,
-            config: m.config.into_iter().map(setting).collect(),
-            preview: m.dry_run,
-            protect: m.protect.unwrap_or_default(),
-            retain_on_delete: m.retain_on_delete.unwrap_or_default(),
-            ignore_changes: m.ignore_changes,
-            replace_on_changes: m.replace_on_changes,
+            type_token: message.r#type,
+            name: message.name,
+            parent: message.parent.into(),
+            inputs: decode(message.inputs)?,
+            input_dependencies: dependencies_from_wire(message.input_dependencies),
+            dependencies: each(message.dependencies),
+            providers: message.providers,
+            project: message.project,
+            stack: message.stack,
+            config: message.config.into_iter().map(setting).collect(),
+            preview: message.dry_run,
+            protect: message.protect.unwrap_or_default(),
+            retain_on_delete: message.retain_on_delete.unwrap_or_default(),
+            ignore_changes: message.ignore_changes,
+            replace_on_changes: message.replace_on_changes,
         })
     }
 }
@@ -91,11 +91,11 @@ impl Wire for ConstructResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.into(),
-            outputs: decode(m.state)?,
-            output_dependencies: dependencies_from_wire(m.state_dependencies),
+            urn: message.urn.into(),
+            outputs: decode(message.state)?,
+            output_dependencies: dependencies_from_wire(message.state_dependencies),
         })
     }
 }
@@ -111,7 +111,8 @@ fn blank_registration() -> pb::RegisterResourceRequest {
     }
 }
 
-/// The registration of the component itself. Being `remote` would make the engine ask us to construct it again.
+/// The registration of the component itself. Being `remote` would make the engine ask us to
+/// construct it again.
 pub(crate) fn component_registration(
     request: &pb::ConstructRequest,
 ) -> pb::RegisterResourceRequest {
@@ -204,28 +205,28 @@ impl Wire for Registration {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            type_token: m.r#type,
-            name: m.name,
-            parent: m.parent.into(),
-            custom: m.custom,
-            remote: m.remote,
-            inputs: decode(m.object)?,
-            dependencies: each(m.dependencies),
-            property_dependencies: dependencies_from_wire(m.property_dependencies),
-            provider: m.provider,
-            version: m.version,
-            aliases: each(m.aliases),
-            protect: m.protect.unwrap_or_default(),
-            retain_on_delete: m.retain_on_delete.unwrap_or_default(),
-            delete_before_replace: m
+            type_token: message.r#type,
+            name: message.name,
+            parent: message.parent.into(),
+            custom: message.custom,
+            remote: message.remote,
+            inputs: decode(message.object)?,
+            dependencies: each(message.dependencies),
+            property_dependencies: dependencies_from_wire(message.property_dependencies),
+            provider: message.provider,
+            version: message.version,
+            aliases: each(message.aliases),
+            protect: message.protect.unwrap_or_default(),
+            retain_on_delete: message.retain_on_delete.unwrap_or_default(),
+            delete_before_replace: message
                 .delete_before_replace_defined
-                .then_some(m.delete_before_replace),
-            ignore_changes: m.ignore_changes,
-            replace_on_changes: m.replace_on_changes,
-            additional_secret_outputs: m.additional_secret_outputs,
-            import_id: m.import_id,
+                .then_some(message.delete_before_replace),
+            ignore_changes: message.ignore_changes,
+            replace_on_changes: message.replace_on_changes,
+            additional_secret_outputs: message.additional_secret_outputs,
+            import_id: message.import_id,
         })
     }
 }

@@ -1,4 +1,5 @@
-//! gRPC over raw messages. Every call is treated as a stream of replies, of which a unary call has one.
+//! gRPC over raw messages. Every call is treated as a stream of replies, of which a unary call has
+//! one.
 
 use std::convert::Infallible;
 
@@ -17,6 +18,8 @@ use crate::{Error, Result};
 
 /// The engine's own limit.
 const MAX_MESSAGE: usize = 400 << 20;
+/// A partial failure carries a whole resource in a trailer.
+const MAX_TRAILERS: u32 = 16 << 20;
 
 #[derive(Clone, Copy)]
 struct Raw;
@@ -71,7 +74,8 @@ pub(crate) async fn serve(
     handle: impl Fn(String, Bytes) -> Replies + Clone + Send + 'static,
 ) -> Result<()> {
     let service = tower::service_fn(move |request: http::Request<tonic::body::Body>| {
-        let (handle, path) = (handle.clone(), request.uri().path().to_owned());
+        let handle = handle.clone();
+        let path = request.uri().path().to_owned();
         let method = tower::service_fn(move |request: tonic::Request<Bytes>| {
             let replies = handle(path.clone(), request.into_inner());
             async {
@@ -101,9 +105,10 @@ impl Client {
     pub(crate) fn new(address: &str) -> Result<Self> {
         let endpoint = Endpoint::from_shared(format!("http://{address}"))
             .map_err(|_| Error::invalid_argument(format!("`{address}` is not a host and port")))?;
-        // A partial failure carries a whole resource in a trailer.
         Ok(Self(
-            endpoint.http2_max_header_list_size(16 << 20).connect_lazy(),
+            endpoint
+                .http2_max_header_list_size(MAX_TRAILERS)
+                .connect_lazy(),
         ))
     }
 
@@ -132,8 +137,9 @@ impl Client {
             .stream(path, to_bytes(request))
             .await
             .map_err(from_status)?;
-        Ok(T::decode(replies.pop().ok_or_else(|| {
-            Error::new(format!("{path} gave no reply"))
-        })?)?)
+        let Some(reply) = replies.pop() else {
+            return Err(Error::new(format!("{path} gave no reply")));
+        };
+        Ok(T::decode(reply)?)
     }
 }

@@ -28,14 +28,14 @@ impl Wire for ParameterizeRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
-        match (m.args, m.value) {
-            (_, Some(it)) => Ok(Self::Value {
-                name: it.name,
-                version: it.version,
-                value: it.value.into(),
+    fn from_wire(message: Self::Message) -> Result<Self> {
+        match (message.args, message.value) {
+            (_, Some(parameters)) => Ok(Self::Value {
+                name: parameters.name,
+                version: parameters.version,
+                value: parameters.value.into(),
             }),
-            (Some(it), None) => Ok(Self::Args(it.args)),
+            (Some(parameters), None) => Ok(Self::Args(parameters.args)),
             (None, None) => Err(Error::invalid_argument("there are no parameters")),
         }
     }
@@ -51,10 +51,10 @@ impl Wire for ParameterizeResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            name: m.name,
-            version: m.version,
+            name: message.name,
+            version: message.version,
         })
     }
 }
@@ -69,10 +69,10 @@ impl Wire for GetSchemaRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            subpackage_name: m.subpackage_name,
-            subpackage_version: m.subpackage_version,
+            subpackage_name: message.subpackage_name,
+            subpackage_version: message.subpackage_version,
         })
     }
 }
@@ -87,10 +87,10 @@ impl Wire for GetMappingRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            key: m.key,
-            provider: m.provider,
+            key: message.key,
+            provider: message.provider,
         })
     }
 }
@@ -105,10 +105,10 @@ impl Wire for Mapping {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            provider: m.provider,
-            data: m.data.into(),
+            provider: message.provider,
+            data: message.data.into(),
         })
     }
 }
@@ -139,10 +139,10 @@ impl Wire for ConfigureRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.unwrap_or_default().into(),
-            args: decode(m.args)?,
+            urn: message.urn.unwrap_or_default().into(),
+            args: decode(message.args)?,
         })
     }
 }
@@ -168,13 +168,13 @@ impl Wire for ListRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            token: m.token,
-            query: decode(m.query)?,
-            limit: count_from_wire(m.limit),
-            page_size: count_from_wire(m.page_size),
-            continuation_token: m.continuation_token,
+            token: message.token,
+            query: decode(message.query)?,
+            limit: count_from_wire(message.limit),
+            page_size: count_from_wire(message.page_size),
+            continuation_token: message.continuation_token,
         })
     }
 }
@@ -222,8 +222,8 @@ impl Wire for Log {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
-        let severity = match m.severity() {
+    fn from_wire(message: Self::Message) -> Result<Self> {
+        let severity = match message.severity() {
             pb::LogSeverity::Debug => Severity::Debug,
             pb::LogSeverity::Info => Severity::Info,
             pb::LogSeverity::Warning => Severity::Warning,
@@ -231,9 +231,9 @@ impl Wire for Log {
         };
         Ok(Self {
             severity,
-            message: m.message,
-            urn: m.urn.into(),
-            ephemeral: m.ephemeral,
+            message: message.message,
+            urn: message.urn.into(),
+            ephemeral: message.ephemeral,
         })
     }
 }

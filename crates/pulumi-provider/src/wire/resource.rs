@@ -51,17 +51,17 @@ impl Wire for CheckRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
-        let autonaming = m.autonaming.map(|options| match options.mode() {
+    fn from_wire(message: Self::Message) -> Result<Self> {
+        let autonaming = message.autonaming.map(|options| match options.mode() {
             pb::AutonamingMode::Propose => Autonaming::Propose(options.proposed_name),
             pb::AutonamingMode::Enforce => Autonaming::Enforce(options.proposed_name),
             pb::AutonamingMode::Disable => Autonaming::Disable,
         });
         Ok(Self {
-            urn: m.urn.into(),
-            olds: decode(m.olds)?,
-            news: decode(m.news)?,
-            random_seed: m.random_seed.to_vec(),
+            urn: message.urn.into(),
+            olds: decode(message.olds)?,
+            news: decode(message.news)?,
+            random_seed: message.random_seed.to_vec(),
             autonaming,
         })
     }
@@ -77,10 +77,10 @@ impl Wire for CheckResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            inputs: decode(m.inputs)?,
-            failures: each(m.failures),
+            inputs: decode(message.inputs)?,
+            failures: each(message.failures),
         })
     }
 }
@@ -99,14 +99,14 @@ impl Wire for DiffRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.into(),
-            id: m.id,
-            old_outputs: decode(m.olds)?,
-            old_inputs: decode(m.old_inputs)?,
-            news: decode(m.news)?,
-            ignore_changes: m.ignore_changes,
+            urn: message.urn.into(),
+            id: message.id,
+            old_outputs: decode(message.olds)?,
+            old_inputs: decode(message.old_inputs)?,
+            news: decode(message.news)?,
+            ignore_changes: message.ignore_changes,
         })
     }
 }
@@ -171,24 +171,24 @@ impl Wire for DiffResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
-        let changes = match m.changes() {
+    fn from_wire(message: Self::Message) -> Result<Self> {
+        let changes = match message.changes() {
             pb::DiffChanges::DiffUnknown => Changes::Unknown,
             pb::DiffChanges::DiffNone => Changes::None,
             pb::DiffChanges::DiffSome => Changes::Some,
         };
-        let detailed_diff = m
+        let detailed_diff = message
             .detailed_diff
             .into_iter()
             .map(|(path, diff)| (path, diff.into()))
             .collect();
         Ok(Self {
             changes,
-            detailed_diff: m.has_detailed_diff.then_some(detailed_diff),
-            diffs: m.diffs,
-            replaces: m.replaces,
-            stables: m.stables,
-            delete_before_replace: m.delete_before_replace,
+            detailed_diff: message.has_detailed_diff.then_some(detailed_diff),
+            diffs: message.diffs,
+            replaces: message.replaces,
+            stables: message.stables,
+            delete_before_replace: message.delete_before_replace,
         })
     }
 }
@@ -205,12 +205,12 @@ impl Wire for CreateRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.into(),
-            inputs: decode(m.properties)?,
-            timeout: timeout(m.timeout),
-            preview: m.preview,
+            urn: message.urn.into(),
+            inputs: decode(message.properties)?,
+            timeout: timeout(message.timeout),
+            preview: message.preview,
         })
     }
 }
@@ -225,10 +225,10 @@ impl Wire for CreateResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            id: m.id,
-            outputs: decode(m.properties)?,
+            id: message.id,
+            outputs: decode(message.properties)?,
         })
     }
 }
@@ -246,13 +246,13 @@ impl Wire for ReadRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.into(),
-            id: m.id,
-            outputs: decode(m.properties)?,
-            inputs: decode(m.inputs)?,
-            timeout: timeout(m.timeout),
+            urn: message.urn.into(),
+            id: message.id,
+            outputs: decode(message.properties)?,
+            inputs: decode(message.inputs)?,
+            timeout: timeout(message.timeout),
         })
     }
 }
@@ -268,11 +268,14 @@ impl Wire for ReadResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            id: m.id,
-            outputs: decode(m.properties)?,
-            inputs: m.inputs.map(|field| decode(Some(field))).transpose()?,
+            id: message.id,
+            outputs: decode(message.properties)?,
+            inputs: message
+                .inputs
+                .map(|field| decode(Some(field)))
+                .transpose()?,
         })
     }
 }
@@ -293,16 +296,16 @@ impl Wire for UpdateRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.into(),
-            id: m.id,
-            old_outputs: decode(m.olds)?,
-            old_inputs: decode(m.old_inputs)?,
-            news: decode(m.news)?,
-            ignore_changes: m.ignore_changes,
-            timeout: timeout(m.timeout),
-            preview: m.preview,
+            urn: message.urn.into(),
+            id: message.id,
+            old_outputs: decode(message.olds)?,
+            old_inputs: decode(message.old_inputs)?,
+            news: decode(message.news)?,
+            ignore_changes: message.ignore_changes,
+            timeout: timeout(message.timeout),
+            preview: message.preview,
         })
     }
 }
@@ -316,9 +319,9 @@ impl Wire for UpdateResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            outputs: decode(m.properties)?,
+            outputs: decode(message.properties)?,
         })
     }
 }
@@ -336,13 +339,13 @@ impl Wire for DeleteRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            urn: m.urn.into(),
-            id: m.id,
-            outputs: decode(m.properties)?,
-            inputs: decode(m.old_inputs)?,
-            timeout: timeout(m.timeout),
+            urn: message.urn.into(),
+            id: message.id,
+            outputs: decode(message.properties)?,
+            inputs: decode(message.old_inputs)?,
+            timeout: timeout(message.timeout),
         })
     }
 }
@@ -358,11 +361,11 @@ impl Wire for InvokeRequest {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            token: m.tok,
-            args: decode(m.args)?,
-            preview: m.preview,
+            token: message.tok,
+            args: decode(message.args)?,
+            preview: message.preview,
         })
     }
 }
@@ -377,10 +380,10 @@ impl Wire for InvokeResponse {
         }
     }
 
-    fn from_wire(m: Self::Message) -> Result<Self> {
+    fn from_wire(message: Self::Message) -> Result<Self> {
         Ok(Self {
-            outputs: decode(m.r#return)?,
-            failures: each(m.failures),
+            outputs: decode(message.r#return)?,
+            failures: each(message.failures),
         })
     }
 }

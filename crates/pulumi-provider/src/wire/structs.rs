@@ -1,6 +1,7 @@
 //! `google.protobuf.Struct`, read and written directly as [`Map`].
 //!
-//! Megabytes of properties pass through here, so there is no tree in between, and the depth limit is our own.
+//! Megabytes of properties pass through here, so there is no tree in between, and the depth limit
+//! is our own.
 
 use prost::encoding::{self, DecodeContext, WireType};
 
@@ -17,6 +18,8 @@ const LIST: u32 = 6;
 const ITEM: u32 = 1;
 const KEY: u32 = 1;
 const VALUE: u32 = 2;
+
+const LARGEST_ONE_BYTE_VARINT: usize = 127;
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Map> {
     read_struct(bytes, 0)
@@ -76,7 +79,8 @@ fn read_struct(mut bytes: &[u8], depth: usize) -> Result<Map> {
 }
 
 fn read_entry(mut bytes: &[u8]) -> Result<(&str, &[u8])> {
-    let (mut key, mut value) = ("", &[][..]);
+    let mut key = "";
+    let mut value: &[u8] = &[];
     while let Some(field) = next_field(&mut bytes)? {
         match field {
             (KEY, Payload::Bytes(text)) => key = str::from_utf8(text)?,
@@ -126,8 +130,9 @@ fn too_deep() -> Error {
 
 pub(super) fn encode(map: &Map) -> Vec<u8> {
     let mut out = Vec::new();
-    map.iter()
-        .for_each(|(key, value)| write_entry(key, value, &mut out));
+    for (key, value) in map {
+        write_entry(key, value, &mut out);
+    }
     out
 }
 
@@ -169,14 +174,15 @@ fn write_text(number: u32, text: &str, out: &mut Vec<u8>) {
     out.extend_from_slice(text.as_bytes());
 }
 
-/// Writes a nested message in one pass: one byte is kept for its length, and widened if that proves too few.
+/// Writes a nested message in one pass: one byte is kept for its length, and widened if that proves
+/// too few.
 fn nested(number: u32, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
     encoding::encode_key(number, WireType::LengthDelimited, out);
     let at = out.len();
     out.push(0);
     write(out);
     let length = out.len() - at - 1;
-    if length < 0x80 {
+    if length <= LARGEST_ONE_BYTE_VARINT {
         out[at] = length as u8;
     } else {
         let mut prefix = Vec::new();
@@ -248,8 +254,8 @@ mod tests {
     #[test]
     fn bytes_match_the_protobuf_library() {
         // Struct({"a": [None, True, 1.0, "x", {}]}).SerializeToString() in Python.
-        let expected =
-            b"\n#\n\x01a\x12\x1e2\x1c\n\x02\x08\x00\n\x02 \x01\n\t\x11\x00\x00\x00\x00\x00\x00\xf0?\n\x03\x1a\x01x\n\x02*\x00";
+        let expected = b"\n#\n\x01a\x12\x1e2\x1c\n\x02\x08\x00\n\x02 \x01\n\t\
+              \x11\x00\x00\x00\x00\x00\x00\xf0?\n\x03\x1a\x01x\n\x02*\x00";
         let map = Map::from([(
             "a".into(),
             serde_json::json!([null, true, 1, "x", {}]).into(),
