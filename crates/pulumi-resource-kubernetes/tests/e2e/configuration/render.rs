@@ -68,8 +68,9 @@ fn the_corpus_renders_byte_for_byte_as_under_the_oracle() {
     let Some(corpus) = testbed::shared("corpus") else {
         return;
     };
-    let texts = files(&corpus)
+    let texts = ["crds", "manifests"]
         .into_iter()
+        .flat_map(|folder| files(&corpus.join(folder)))
         .filter(|(name, _)| name.ends_with(".yaml"));
     let documents = texts.flat_map(|(_, text)| kube_yaml::documents(&text).unwrap());
     let objects: Vec<_> = documents
