@@ -48,13 +48,7 @@ fn run(command: &mut Command) -> String {
 
 /// Cargo, reusing what the workspace has downloaded and built.
 fn cargo(dir: &Path, args: &[&str]) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    // These describe this package, and would rebuild the build scripts that watch them.
-    for (name, _) in env::vars()
-        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-    {
-        cargo.env_remove(name);
-    }
+    let mut cargo = testbed::cargo();
     cargo
         .env("CARGO_TARGET_DIR", target())
         .env("CARGO_PROFILE_DEV_DEBUG", "false");

@@ -5,6 +5,7 @@
 //! set up. The crate knows the provider only as a program.
 
 mod api;
+mod cargo;
 pub mod control_plane;
 mod faults;
 mod files;
@@ -19,6 +20,7 @@ pub mod tools;
 mod wait;
 mod which;
 
+pub use cargo::cargo;
 pub use control_plane::{ControlPlane, Namespace, User, eventually};
 pub use faults::{Asked, Fault, FaultProxy};
 pub use files::{checkout, copy_dir, shared};

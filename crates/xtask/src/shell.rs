@@ -19,17 +19,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// A Cargo command.
 pub fn cargo(args: &[&str]) -> Command {
-    let mut cargo = command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // `cargo run` describes this package in variables that build scripts watch, which would rebuild
-    // them.
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| {
-            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
-        }) {
-            cargo.env_remove(name);
-        }
-    }
-    cargo.args(args);
+    let mut cargo = testbed::cargo();
+    cargo.current_dir(testbed::checkout()).args(args);
     cargo
 }
 

@@ -1,11 +1,11 @@
 //! Frozen Rust, built outside the workspace against the `pulumi-provider` of some checkout.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use tempfile::TempDir;
 
+use crate::cargo::cargo;
 use crate::files::copy_dir;
 
 /// A temporary copy of a Cargo project.
@@ -27,14 +27,7 @@ impl CargoProject {
     /// It reuses what the workspace has downloaded and built.
     #[track_caller]
     pub fn cargo(&self, args: &[&str]) -> String {
-        let mut cargo = Command::new(env!("CARGO"));
-        // These describe the running package, and would rebuild the build scripts that watch them.
-        for (name, _) in env::vars() {
-            if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
-                cargo.env_remove(name);
-            }
-        }
-        let output = cargo
+        let output = cargo()
             .env("CARGO_TARGET_DIR", target_dir())
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .current_dir(self.0.path())
