@@ -3,7 +3,7 @@
 use std::fmt;
 
 use kube_types::Object as _;
-use kube_types::object::group_of;
+use kube_types::object::{group_of, qualified_name};
 use serde_json::Value;
 
 /// An object and where it came from. [`kube_types::Object`] has most of its accessors.
@@ -127,11 +127,7 @@ impl Id {
 
     /// `namespace/name`, or the name alone.
     pub fn qualified_name(&self) -> String {
-        if self.namespace.is_empty() {
-            self.name.clone()
-        } else {
-            format!("{}/{}", self.namespace, self.name)
-        }
+        qualified_name(&self.namespace, &self.name)
     }
 }
 

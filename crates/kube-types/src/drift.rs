@@ -5,10 +5,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::immutable::Fixed;
 use crate::object::{LAST_APPLIED, Object};
 use crate::pairing::{Ownership, Place};
-use crate::path::{Path, Step};
 use crate::scalar;
 use crate::table::{Shape, Slot};
 
@@ -19,15 +17,6 @@ use crate::table::{Shape, Slot};
 /// the result.
 pub fn project(declared: &Value, live: &Value, owners: &Ownership) -> Value {
     let mut projected = project_value(declared, live, Place::root(declared, owners));
-
-    let immutable = Fixed::of(declared, declared, false);
-    drop_items_appended_to_immutable_lists(
-        declared,
-        &mut projected,
-        &mut Path::default(),
-        &immutable,
-    );
-
     for path in fields_that_cannot_drift(declared, live) {
         if let Some(value) = path.iter().try_fold(declared, |value, key| value.get(key)) {
             projected.put(path, value.clone());
@@ -54,40 +43,6 @@ fn fields_that_cannot_drift(declared: &Value, live: &Value) -> Vec<&'static [&'s
         paths.push(&["rules"]);
     }
     paths
-}
-
-/// Others may append to a list that cannot change in place, as a queue does to a Job's tolerations.
-/// That is not drift, since undoing it would replace an object that the official provider keeps.
-fn drop_items_appended_to_immutable_lists(
-    declared: &Value,
-    projected: &mut Value,
-    path: &mut Path,
-    immutable: &Fixed,
-) {
-    match (declared, projected) {
-        (Value::Object(_), Value::Object(projected)) => {
-            for (key, projected) in projected {
-                let declared = &declared[key];
-                if declared == projected {
-                    continue;
-                }
-                path.within(Step::Key(key.clone()), |path| {
-                    drop_items_appended_to_immutable_lists(declared, projected, path, immutable)
-                });
-            }
-        }
-        (Value::Array(declared), Value::Array(projected)) => {
-            if immutable.forbids(path, None) {
-                projected.truncate(declared.len());
-            }
-            for (index, (declared, projected)) in declared.iter().zip(projected).enumerate() {
-                path.within(Step::Index(index), |path| {
-                    drop_items_appended_to_immutable_lists(declared, projected, path, immutable)
-                });
-            }
-        }
-        _ => {}
-    }
 }
 
 fn project_value(declared: &Value, live: &Value, place: Place<'_>) -> Value {
@@ -255,30 +210,6 @@ mod tests {
         assert_eq!(
             project(&pod(json!({"tolerations": [{"key": "a"}]})), &live, &owners),
             live
-        );
-    }
-
-    #[test]
-    fn an_appended_item_is_no_drift_where_undoing_it_would_replace() {
-        let set = |sizes: &[&str]| {
-            let claims: Value = sizes
-                .iter()
-                .map(|size| json!({"spec": {"resources": {"requests": {"storage": size}}}}))
-                .collect();
-            json!({
-                "apiVersion": "apps/v1",
-                "kind": "StatefulSet",
-                "spec": {"volumeClaimTemplates": claims},
-            })
-        };
-        let owners = others_own(json!({"f:spec": {"f:volumeClaimTemplates": {}}}));
-        assert_eq!(
-            project(&set(&["1Gi"]), &set(&["1Gi", "5Gi"]), &owners),
-            set(&["1Gi"])
-        );
-        assert_eq!(
-            project(&set(&["1Gi"]), &set(&["2Gi", "5Gi"]), &owners),
-            set(&["2Gi"])
         );
     }
 

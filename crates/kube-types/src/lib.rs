@@ -8,25 +8,27 @@
 //! | [`normalise`] | What is left of a declared object once the API server has parsed it? |
 //! | [`drift`] | Where does the live object differ from the declared one? |
 //! | [`merge`] | What should the live object become under client-side apply? |
-//! | [`immutable`] | Which changes replace an object? |
 //! | [`pairing`] | Which live list item is this declared one? |
 //! | [`fields`] | Who owns this field? |
 //! | [`table`] | What type has this field of a built-in kind? |
 //! | [`kinds`] | Is this kind built in, namespaced, or obsolete? |
+//! | [`names`] | What does a `generateName` become? |
+//! | [`strategy`] | Which default must go when a workload changes its update strategy? |
 
 pub mod drift;
 pub mod fields;
 mod generated;
-pub mod immutable;
 mod items;
 pub mod kinds;
 pub mod merge;
+pub mod names;
 pub mod normalise;
 pub mod object;
 pub mod pairing;
 pub mod path;
 pub mod quantity;
 mod scalar;
+pub mod strategy;
 pub mod table;
 
 pub use object::{Object, UNKNOWN, is_unknown};

@@ -42,7 +42,7 @@ pub struct UnknownField {
 
 /// A value that does not fit its field.
 #[derive(Debug, PartialEq)]
-pub struct Misfit {
+pub struct WrongType {
     pub path: Path,
     /// What the field takes, as in "a string".
     pub expected: &'static str,
@@ -54,7 +54,7 @@ pub struct Findings {
     /// These were dropped.
     pub unknown_fields: Vec<UnknownField>,
     /// If there is one, the object was left as declared.
-    pub misfit: Option<Misfit>,
+    pub wrong_type: Option<WrongType>,
 }
 
 /// Brings an object into normal form. Values that are not known yet stay, and the rest is
@@ -62,7 +62,7 @@ pub struct Findings {
 pub fn normalise(object: &mut Value) -> Findings {
     let mut findings = Findings::default();
     if object.is_secret() {
-        findings.misfit = normalise_secret(object).err();
+        findings.wrong_type = normalise_secret(object).err();
     } else if object.is_crd() {
         normalise_crd(object);
     } else if let Some(kind) = kinds::find(object.api_version(), object.kind())
@@ -70,7 +70,7 @@ pub fn normalise(object: &mut Value) -> Findings {
     {
         match normalise_typed(object, Slot::named(kind.type_name)) {
             Ok(dropped) => findings.unknown_fields = dropped,
-            Err(misfit) => findings.misfit = Some(misfit),
+            Err(wrong_type) => findings.wrong_type = Some(wrong_type),
         }
     }
     for key in SERVER_METADATA {
@@ -87,7 +87,7 @@ fn normalise_crd(crd: &mut Value) {
 }
 
 /// Returns the fields that it dropped. On an error the object is left as it was.
-fn normalise_typed(object: &mut Value, slot: Slot) -> Result<Vec<UnknownField>, Misfit> {
+fn normalise_typed(object: &mut Value, slot: Slot) -> Result<Vec<UnknownField>, WrongType> {
     let mut unknown_fields = Vec::new();
     let mut normal = round_trip(object, slot, &mut Path::default(), &mut unknown_fields)?;
     if object.annotation(SEND_UNKNOWN_FIELDS) == Some("true") {
@@ -109,7 +109,7 @@ fn copy(path: &[Step], from: &Value, to: &mut Value) {
 }
 
 /// Moves `stringData` into `data`, where the API server keeps it.
-fn normalise_secret(secret: &mut Value) -> Result<(), Misfit> {
+fn normalise_secret(secret: &mut Value) -> Result<(), WrongType> {
     check_secret(secret)?;
     if is_unknown(&secret["stringData"]) {
         secret.take_at(&["stringData"]);
@@ -133,10 +133,10 @@ fn normalise_secret(secret: &mut Value) -> Result<(), Misfit> {
     Ok(())
 }
 
-fn check_secret(secret: &Value) -> Result<(), Misfit> {
+fn check_secret(secret: &Value) -> Result<(), WrongType> {
     for (key, value) in entries(&secret["stringData"]) {
         if !value.is_string() && !value.is_null() {
-            return Err(Misfit {
+            return Err(WrongType {
                 path: Path::of(&["stringData", key]),
                 expected: "a string",
             });
@@ -148,7 +148,7 @@ fn check_secret(secret: &Value) -> Result<(), Misfit> {
             continue;
         }
         if value.as_str().and_then(decode_base64).is_none() {
-            return Err(Misfit {
+            return Err(WrongType {
                 path: Path::of(&["data", key]),
                 expected: "base64 text (plain text belongs in stringData)",
             });
@@ -182,7 +182,7 @@ fn round_trip(
     slot: Slot,
     path: &mut Path,
     unknown: &mut Vec<UnknownField>,
-) -> Result<Value, Misfit> {
+) -> Result<Value, WrongType> {
     if value.is_null() {
         return Ok(zero_value(slot));
     }
@@ -204,7 +204,7 @@ fn round_trip(
         (Shape::Struct(fields), Value::Object(map)) => {
             round_trip_struct(map, fields, path, unknown).map(Value::Object)
         }
-        (shape, value) => scalar::normal_form(value, shape).ok_or_else(|| Misfit {
+        (shape, value) => scalar::normal_form(value, shape).ok_or_else(|| WrongType {
             path: path.clone(),
             expected: describe(shape),
         }),
@@ -216,7 +216,7 @@ fn round_trip_struct(
     fields: Struct,
     path: &mut Path,
     unknown: &mut Vec<UnknownField>,
-) -> Result<Map<String, Value>, Misfit> {
+) -> Result<Map<String, Value>, WrongType> {
     let mut normal = Map::new();
     for (key, value) in map {
         let step = Step::Key(key.clone());
@@ -361,8 +361,8 @@ mod tests {
         let (object, findings) = normal("v1", "ConfigMap", declared.clone());
         assert_eq!(object, declared);
         assert_eq!(
-            findings.misfit,
-            Some(Misfit {
+            findings.wrong_type,
+            Some(WrongType {
                 path: Path::of(&["data", "port"]),
                 expected: "a string"
             })
@@ -395,7 +395,10 @@ mod tests {
             );
         }
         let (_, findings) = normal("v1", "Secret", json!({"data": {"key": "not base64"}}));
-        assert_eq!(findings.misfit.unwrap().path, Path::of(&["data", "key"]));
+        assert_eq!(
+            findings.wrong_type.unwrap().path,
+            Path::of(&["data", "key"])
+        );
     }
 
     #[test]

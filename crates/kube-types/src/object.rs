@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 /// Stands in for a value, of any type, that is not known yet. Everything in this crate passes it
 /// through.
-pub const UNKNOWN: &str = "\0unknown";
+pub const UNKNOWN: &str = plugin_support::UNKNOWN;
 
 /// The annotation in which `kubectl apply` keeps a copy of what it was given.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -26,6 +26,14 @@ pub fn contains_unknown(value: &Value) -> bool {
 /// The group of an `apiVersion`; empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// `namespace/name`, or the name alone if the namespace is empty.
+pub fn qualified_name(namespace: &str, name: &str) -> String {
+    match namespace {
+        "" => name.to_owned(),
+        _ => format!("{namespace}/{name}"),
+    }
 }
 
 /// Accessors for a Kubernetes object. Text that is absent reads as empty.
@@ -62,10 +70,7 @@ pub trait Object {
     }
     /// `namespace/name`, or the name alone.
     fn qualified_name(&self) -> String {
-        match self.namespace() {
-            "" => self.name().to_owned(),
-            namespace => format!("{namespace}/{}", self.name()),
-        }
+        qualified_name(self.namespace(), self.name())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Plumbing that more than one crate needs. It knows neither Pulumi nor Kubernetes.
+//! Plumbing that more than one crate needs.
 #![warn(missing_docs)]
 
 #[cfg(feature = "process")]
@@ -6,3 +6,8 @@ pub mod process;
 pub mod secret;
 pub mod spelling;
 pub mod url;
+
+/// The string that stands for a value that is not known yet, wherever values are plain JSON.
+///
+/// It is the one that Pulumi's protocol uses, so no real input can be mistaken for it.
+pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";

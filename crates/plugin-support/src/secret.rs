@@ -40,7 +40,8 @@ pub fn forms(secret: &str) -> Vec<String> {
     forms
 }
 
-/// The lines of a secret that could give it away. Templates indent text, and programs log it, line by line.
+/// The lines of a secret that could give it away. Templates indent text, and programs log it, line
+/// by line.
 pub fn lines(secret: &str) -> impl Iterator<Item = &str> {
     let trimmed = secret.lines().map(str::trim);
     trimmed.filter(|line| line.len() >= SHORTEST_WORD)

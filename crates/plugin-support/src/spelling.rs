@@ -2,11 +2,11 @@
 
 /// The name that `given` is most likely a misspelling of, if any is close.
 ///
-/// Case, `_` and `-` do not count. A third of the letters may be wrong, or two in a short name.
+/// Case, `_` and `-` do not count. About a third of the letters may be wrong.
 pub fn nearest<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = fold(given);
     let length = given.chars().count();
-    let most_edits = (length / 3).max(2).min(length / 2);
+    let most_edits = (length + 1) / 3;
     let (edits, name) = names
         .into_iter()
         .map(|name| (name, fold(name)))
@@ -35,6 +35,7 @@ mod tests {
             ("IMAGE_PULL_POLICY", Some("imagePullPolicy")),
             ("image", None),
             ("to", None),
+            ("drop", None),
             ("", None),
         ] {
             assert_eq!(nearest(given, names), expected, "{given}");

@@ -19,7 +19,7 @@ pub type Map = BTreeMap<String, Value>;
 pub const MAX_DEPTH: usize = 512;
 
 /// The string that stands for [`Value::Unknown`] on the wire and in JSON.
-pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+pub const UNKNOWN: &str = plugin_support::UNKNOWN;
 
 /// What is printed in place of a secret.
 pub(crate) const MASK: &str = "[secret]";

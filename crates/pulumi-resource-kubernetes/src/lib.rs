@@ -1,19 +1,17 @@
 //! The Kubernetes provider: the translation between Pulumi's calls and a cluster.
 //!
-//! It knows neither HTTP nor protobuf. [`Kubernetes`] hands each call to the module that decides it.
+//! It knows neither HTTP nor protobuf. `docs/architecture.md` has the map. A module uses only those
+//! after it in this order: `provider`, `cli`, `package`, `handlers`, `helm`, `backend`, `plan`,
+//! `model`, `settings`.
 
-mod adopt;
-mod compact;
-mod components;
-mod config;
-mod doctor;
+mod backend;
+mod cli;
+mod handlers;
 mod helm;
+mod model;
 mod package;
+mod plan;
 mod provider;
-mod release;
-mod render;
-mod resource;
-mod switch;
-mod wait;
+mod settings;
 
 pub use provider::Kubernetes;

@@ -1,55 +1,100 @@
-//! Hands each call of the engine to the module that decides it.
+//! Picks the handler for each call of the engine.
+//!
+//! Handlers see full state and the cluster's own names. Compact state and an extension's spelling
+//! are undone and redone here.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use pulumi_provider::{
     Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest,
     ConstructResponse, Context, CreateRequest, CreateResponse, DeleteRequest, DiffRequest,
     DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, InvokeRequest, InvokeResponse,
-    ListRequest, ListResponse, Mapping, Monitor, ParameterizeRequest, ParameterizeResponse,
-    Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Version,
+    ListRequest, ListResponse, Map, Mapping, Monitor, ParameterizeRequest, ParameterizeResponse,
+    Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Value, Version,
 };
 
-use crate::config::{self, Comparisons, Session};
-use crate::package::{Packages, mappings};
-use crate::release::{Releases, is_release};
-use crate::resource::Resources;
-use crate::{compact, switch};
-
-/// The release of the official provider whose behaviour we match.
-pub(crate) const VERSION: &str = kube_schema::SDK_VERSION;
+use crate::cli::{doctor, versions};
+use crate::handlers::provider_config::{self, KnownMoves};
+use crate::handlers::{Session, components, invokes, list, object, patch, release};
+use crate::model::compact;
+use crate::model::managers::Role;
+use crate::model::state::stored_kind;
+use crate::model::token::ResourceType;
+use crate::package::messages::{Request, Response};
+use crate::package::translation::Translation;
+use crate::package::{Extensions, Reviewer, mappings};
+use crate::settings::COMPACT_STATE;
 
 /// The `kubernetes` provider.
 #[derive(Default)]
 pub struct Kubernetes {
     /// Set by Configure, and set again for each run when the engine attaches to a running plugin.
-    resources: RwLock<Option<Arc<Resources>>>,
-    comparisons: Comparisons,
-    packages: Packages,
+    session: RwLock<Option<Arc<Session>>>,
+    known_moves: KnownMoves,
+    extensions: Extensions,
+    reviewer: Reviewer,
+}
+
+/// A call about one resource, from when its request is opened until its response is closed.
+struct Call {
+    session: Arc<Session>,
+    translation: Translation,
 }
 
 impl Kubernetes {
-    fn resources(&self) -> Result<Arc<Resources>> {
-        let resources = self
-            .resources
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
-        resources.ok_or_else(|| Error::new("the provider has not been configured"))
+    fn session(&self) -> Result<Arc<Session>> {
+        let session = self.session.read().clone();
+        session.ok_or_else(|| Error::new("the provider has not been configured"))
+    }
+
+    /// Brings a request from the form that the stack stores to the form that handlers work with.
+    fn open(&self, request: &mut impl Request) -> Result<Call> {
+        if let Some((outputs, inputs)) = request.stored_state() {
+            compact::expand(outputs, inputs);
+        }
+        let translation = Translation::of(&self.extensions, request.parts().urn.type_token());
+        translation.request_to_cluster(request)?;
+        Ok(Call {
+            session: self.session()?,
+            translation,
+        })
     }
 }
 
+impl Call {
+    /// Brings a handler's response to the form that the stack stores.
+    fn close<R: Response>(&self, outcome: Result<R>) -> Result<R> {
+        let mut response = outcome.map_err(|error| self.translation.error_to_sdk(error))?;
+        self.translation.response_to_sdk(&mut response);
+        if let Some(outputs) = response.outputs()
+            && self.session.settings.get(&COMPACT_STATE)
+        {
+            compact::shrink(outputs);
+        }
+        Ok(response)
+    }
+}
+
+fn declared_kind(inputs: &Map) -> &str {
+    inputs
+        .get("kind")
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+}
+
+// A Release's futures are boxed. They are large, and every call would otherwise make room for them.
 impl Provider for Kubernetes {
     fn name(&self) -> &str {
         "kubernetes"
     }
 
     fn version(&self) -> &str {
-        switch::version()
+        versions::installed()
     }
 
     fn fit(&self, version: &Version) -> Fit {
-        switch::fit(version)
+        versions::fit(version)
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -64,11 +109,11 @@ impl Provider for Kubernetes {
         cx: &Context,
         request: ParameterizeRequest,
     ) -> Result<ParameterizeResponse> {
-        self.packages.parameterize(cx, request).await
+        self.extensions.parameterize(cx, request).await
     }
 
     async fn get_schema(&self, _: &Context, request: GetSchemaRequest) -> Result<String> {
-        self.packages.schema(request).await
+        self.extensions.schema(request, versions::installed()).await
     }
 
     async fn get_mappings(&self, _: &Context, key: String) -> Result<Vec<String>> {
@@ -84,104 +129,102 @@ impl Provider for Kubernetes {
     }
 
     async fn diagnose(&self, cx: &Context) -> Result<()> {
-        crate::doctor::diagnose(cx).await
+        doctor::diagnose(cx).await
     }
 
     async fn check_config(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        switch::warn_about_sdk(cx, &request.news);
-        Ok(config::check(request))
+        versions::warn_about_sdk(cx, &request.news);
+        Ok(provider_config::check(cx, request))
     }
 
     async fn diff_config(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
-        self.comparisons.diff(cx, request).await
+        provider_config::diff(cx, &self.known_moves, request).await
     }
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {
-        let resources = Resources::new(Session::new(cx, &request.args)?)?;
-        *self
-            .resources
-            .write()
-            .unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(resources));
+        let session = Session::configure(cx, &request.args)?;
+        *self.session.write() = Some(Arc::new(session));
         Ok(())
     }
 
-    async fn check(&self, cx: &Context, request: CheckRequest) -> Result<CheckResponse> {
-        if is_release(&request.urn) {
-            return Box::pin(Releases(&*self.resources()?).check(cx, request)).await;
-        }
-        let check = async |request| {
-            self.packages.review(cx, &request);
-            self.resources()?.check(cx, request).await
+    async fn check(&self, cx: &Context, mut request: CheckRequest) -> Result<CheckResponse> {
+        let call = self.open(&mut request)?;
+        let session = &call.session;
+        let review = |role| {
+            self.reviewer
+                .review(cx, &self.extensions, &request.news, role)
         };
-        self.packages.translated(request, check).await
+        let outcome = match ResourceType::of(&request.urn, declared_kind(&request.news)) {
+            ResourceType::Object => {
+                review(Role::Owner);
+                object::check(cx, session, request).await
+            }
+            ResourceType::Patch => {
+                review(Role::Patch);
+                patch::check(cx, session, request).await
+            }
+            ResourceType::Release => Box::pin(release::check(cx, session, request)).await,
+        };
+        call.close(outcome)
     }
 
     async fn diff(&self, cx: &Context, mut request: DiffRequest) -> Result<DiffResponse> {
-        if is_release(&request.urn) {
-            return Releases::diff(cx, &request);
-        }
-        compact::expand(&mut request.old_outputs, &request.old_inputs);
-        self.packages
-            .translated(request, async |request| {
-                self.resources()?.diff(cx, request).await
-            })
-            .await
+        let call = self.open(&mut request)?;
+        let session = &call.session;
+        let outcome = match ResourceType::of(&request.urn, declared_kind(&request.news)) {
+            ResourceType::Object => object::diff(cx, session, request).await,
+            ResourceType::Patch => patch::diff(cx, session, request).await,
+            ResourceType::Release => release::diff(cx, &request),
+        };
+        call.close(outcome)
     }
 
-    async fn create(&self, cx: &Context, request: CreateRequest) -> Result<CreateResponse> {
-        if is_release(&request.urn) {
-            return Box::pin(Releases(&*self.resources()?).create(cx, request)).await;
-        }
-        let resources = self.resources()?;
-        let mut response = self
-            .packages
-            .translated(request, |request| resources.create(cx, request))
-            .await?;
-        compact::shrink(&resources.session.options, &mut response.outputs);
-        Ok(response)
+    async fn create(&self, cx: &Context, mut request: CreateRequest) -> Result<CreateResponse> {
+        let call = self.open(&mut request)?;
+        let session = &call.session;
+        let outcome = match ResourceType::of(&request.urn, declared_kind(&request.inputs)) {
+            ResourceType::Object => object::create(cx, session, request).await,
+            ResourceType::Patch => patch::create(cx, session, request).await,
+            ResourceType::Release => Box::pin(release::create(cx, session, request)).await,
+        };
+        call.close(outcome)
     }
 
     async fn read(&self, cx: &Context, mut request: ReadRequest) -> Result<ReadResponse> {
-        if is_release(&request.urn) {
-            return Box::pin(Releases(&*self.resources()?).read(cx, request)).await;
-        }
-        compact::expand(&mut request.outputs, &request.inputs);
-        let resources = self.resources()?;
-        let mut response = self
-            .packages
-            .translated(request, |request| resources.read(cx, request))
-            .await?;
-        compact::shrink(&resources.session.options, &mut response.outputs);
-        Ok(response)
+        let call = self.open(&mut request)?;
+        let session = &call.session;
+        let outcome = match ResourceType::of(&request.urn, declared_kind(&request.inputs)) {
+            ResourceType::Object => object::read(cx, session, request).await,
+            ResourceType::Patch => patch::read(cx, session, request).await,
+            ResourceType::Release => Box::pin(release::read(cx, session, request)).await,
+        };
+        call.close(outcome)
     }
 
     async fn update(&self, cx: &Context, mut request: UpdateRequest) -> Result<UpdateResponse> {
-        if is_release(&request.urn) {
-            return Box::pin(Releases(&*self.resources()?).update(cx, request)).await;
-        }
-        compact::expand(&mut request.old_outputs, &request.old_inputs);
-        let resources = self.resources()?;
-        let mut response = self
-            .packages
-            .translated(request, |request| resources.update(cx, request))
-            .await?;
-        compact::shrink(&resources.session.options, &mut response.outputs);
-        Ok(response)
+        let call = self.open(&mut request)?;
+        let session = &call.session;
+        let outcome = match ResourceType::of(&request.urn, declared_kind(&request.news)) {
+            ResourceType::Object => object::update(cx, session, request).await,
+            ResourceType::Patch => patch::update(cx, session, request).await,
+            ResourceType::Release => Box::pin(release::update(cx, session, request)).await,
+        };
+        call.close(outcome)
     }
 
-    async fn delete(&self, cx: &Context, request: DeleteRequest) -> Result<()> {
-        if is_release(&request.urn) {
-            return Box::pin(Releases(&*self.resources()?).delete(cx, request)).await;
-        }
-        self.packages
-            .translated(request, async |request| {
-                self.resources()?.delete(cx, request).await
-            })
-            .await
+    async fn delete(&self, cx: &Context, mut request: DeleteRequest) -> Result<()> {
+        let call = self.open(&mut request)?;
+        let session = &call.session;
+        let outcome = match ResourceType::of(&request.urn, stored_kind(&request.outputs)) {
+            ResourceType::Object => object::delete(cx, session, request).await,
+            ResourceType::Patch => patch::delete(cx, session, request).await,
+            ResourceType::Release => Box::pin(release::delete(cx, session, request)).await,
+        };
+        call.close(outcome)
     }
 
     async fn invoke(&self, cx: &Context, request: InvokeRequest) -> Result<InvokeResponse> {
-        self.resources()?.invoke(cx, request).await
+        invokes::invoke(cx, &*self.session()?, request).await
     }
 
     async fn construct(
@@ -190,14 +233,12 @@ impl Provider for Kubernetes {
         request: ConstructRequest,
         monitor: Monitor,
     ) -> Result<ConstructResponse> {
-        self.resources()?.construct(request, monitor).await
+        components::construct(&*self.session()?, request, monitor).await
     }
 
-    async fn list(&self, _: &Context, request: ListRequest) -> Result<ListResponse> {
-        let request = ListRequest {
-            token: self.packages.in_cluster(request.token),
-            ..request
-        };
-        crate::adopt::list(&self.resources()?.session, request).await
+    async fn list(&self, _: &Context, mut request: ListRequest) -> Result<ListResponse> {
+        let translation = Translation::of(&self.extensions, &request.token);
+        request.token = translation.token_in_cluster(&request.token);
+        list::list(&*self.session()?, request).await
     }
 }

@@ -29,5 +29,5 @@ pub use deletion::Deletion;
 pub use logs::{Crash, Log};
 pub use rules::{CustomRules, Goal, Rule};
 pub use supervise::{Ending, Limits, Progress, supervise};
-pub use verdict::{Gravity, Problem, State, Verdict};
+pub use verdict::{Problem, Severity, State, Verdict};
 pub use wait::Wait;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::conditions::{condition, has_true_condition, reason_and_message};
 use super::logs::Crash;
-use super::verdict::{Gravity, Problem};
+use super::verdict::{Problem, Severity};
 use crate::json::{items, text};
 
 /// One thing that is wrong with one pod.
@@ -16,13 +16,13 @@ pub(super) struct PodProblem {
 }
 
 impl PodProblem {
-    fn new(gravity: Gravity, text: String) -> Self {
-        Self::with_key(gravity, text.clone(), text)
+    fn new(severity: Severity, text: String) -> Self {
+        Self::with_key(severity, text.clone(), text)
     }
 
-    fn with_key(gravity: Gravity, text: String, key: String) -> Self {
+    fn with_key(severity: Severity, text: String, key: String) -> Self {
         Self {
-            problem: Problem::new(gravity, text),
+            problem: Problem::new(severity, text),
             key,
         }
     }
@@ -42,16 +42,16 @@ pub(super) fn has_ip(pod: &Value) -> bool {
 
 /// Whether the pod can never run or has failed for good.
 pub(super) fn cannot_recover(pod: &Value) -> bool {
-    pod["status"]["phase"] == "Failed" || worst_gravity(pod) == Some(Gravity::Final)
+    pod["status"]["phase"] == "Failed" || worst_severity(pod) == Some(Severity::Final)
 }
 
 /// Whether anything is wrong beyond a routine start.
 pub(super) fn is_unhealthy(pod: &Value) -> bool {
-    worst_gravity(pod) > Some(Gravity::Routine)
+    worst_severity(pod) > Some(Severity::Routine)
 }
 
-fn worst_gravity(pod: &Value) -> Option<Gravity> {
-    problems(pod).iter().map(|it| it.problem.gravity).max()
+fn worst_severity(pod: &Value) -> Option<Severity> {
+    problems(pod).iter().map(|it| it.problem.severity).max()
 }
 
 /// None for a ready pod, and at least one for any other.
@@ -64,7 +64,7 @@ pub(super) fn problems(pod: &Value) -> Vec<PodProblem> {
     if status["phase"] == "Failed" && !reason.is_empty() {
         let text = reason_and_message(status);
         return vec![PodProblem::with_key(
-            Gravity::Obstacle,
+            Severity::Obstacle,
             text,
             reason.to_owned(),
         )];
@@ -73,7 +73,7 @@ pub(super) fn problems(pod: &Value) -> Vec<PodProblem> {
         // What follows is the scheduler's account of why it evicts nobody, which helps no one.
         let whole = reason_and_message(condition(pod, "PodScheduled"));
         let cause = whole.split(" preemption: ").next().unwrap_or_default();
-        return vec![PodProblem::new(Gravity::Obstacle, cause.to_owned())];
+        return vec![PodProblem::new(Severity::Obstacle, cause.to_owned())];
     }
     let mut found = Vec::new();
     for container in items(&status["initContainerStatuses"]) {
@@ -83,7 +83,7 @@ pub(super) fn problems(pod: &Value) -> Vec<PodProblem> {
         found.extend(container_problem(pod, container, "container"));
     }
     if found.is_empty() {
-        found.push(PodProblem::new(Gravity::Routine, stage(pod)));
+        found.push(PodProblem::new(Severity::Routine, stage(pod)));
     }
     found
 }
@@ -111,17 +111,17 @@ fn container_problem(pod: &Value, container: &Value, noun: &str) -> Option<PodPr
     }
     let who = format!("{noun} \"{}\"", text(&container["name"]));
     let state = &container["state"];
-    let waiting = |gravity, cause: &str| {
+    let waiting = |severity, cause: &str| {
         let text = format!("{who}: {}", reason_and_message(&state["waiting"]));
         let key = format!("{who} {cause} {}", container["image"]);
-        Some(PodProblem::with_key(gravity, text, key))
+        Some(PodProblem::with_key(severity, text, key))
     };
-    let routine = |text| Some(PodProblem::new(Gravity::Routine, text));
+    let routine = |text| Some(PodProblem::new(Severity::Routine, text));
     let reason = text(&state["waiting"]["reason"]);
     match reason {
-        "InvalidImageName" => waiting(Gravity::Final, reason),
+        "InvalidImageName" => waiting(Severity::Final, reason),
         // A failing pull goes back and forth between these two.
-        "ErrImagePull" | "ImagePullBackOff" => waiting(Gravity::Failing, "pull"),
+        "ErrImagePull" | "ImagePullBackOff" => waiting(Severity::Failing, "pull"),
         "PodInitializing" => None,
         "ContainerCreating" => routine("its containers are being created".to_owned()),
         "" | "CrashLoopBackOff" => match crash(pod, container, &who) {
@@ -130,7 +130,7 @@ fn container_problem(pod: &Value, container: &Value, noun: &str) -> Option<PodPr
             }
             crash => crash,
         },
-        _ => waiting(Gravity::Failing, reason),
+        _ => waiting(Severity::Failing, reason),
     }
 }
 
@@ -170,7 +170,7 @@ fn crash(pod: &Value, container: &Value, who: &str) -> Option<PodProblem> {
     };
     Some(PodProblem {
         problem: Problem {
-            gravity: Gravity::Failing,
+            severity: Severity::Failing,
             text: format!("{who}{looping} {how}{restarts}"),
             crash: Some(Crash::new(pod, text(&container["name"]), is_previous_run)),
         },

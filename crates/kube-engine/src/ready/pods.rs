@@ -45,7 +45,7 @@ pub(super) fn owned_by(owner: &Value, mut objects: Vec<Arc<Value>>) -> Vec<Arc<V
 /// problem are reported together.
 pub(super) fn problems(cx: &mut Context, pods: &[Arc<Value>]) -> Vec<Problem> {
     let mut groups = group_by_cause(pods);
-    groups.sort_by_key(|group| Reverse(group.shared.problem.gravity));
+    groups.sort_by_key(|group| Reverse(group.shared.problem.severity));
 
     let mut problems = Vec::new();
     for (index, group) in groups.into_iter().enumerate() {

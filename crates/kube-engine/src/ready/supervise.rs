@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::verdict::{Gravity, State, Verdict};
+use super::verdict::{Severity, State, Verdict};
 
 /// Longer limits are cut to this, which no clock overflows on.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -60,7 +60,7 @@ pub async fn supervise(
     loop {
         let verdict = progress.verdict();
         let now = Instant::now();
-        if !verdict.has(Gravity::Failing) {
+        if !verdict.has(Severity::Failing) {
             grace_ends = None;
         } else if grace_ends.is_none() {
             grace_ends = limits.grace.map(|grace| now + grace.min(FOREVER));

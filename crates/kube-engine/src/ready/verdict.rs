@@ -29,7 +29,7 @@ pub enum State {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     /// How bad it is.
-    pub gravity: Gravity,
+    pub severity: Severity,
     /// One line.
     pub text: String,
     /// A container whose log may say more.
@@ -38,7 +38,7 @@ pub struct Problem {
 
 /// How bad a [`Problem`] is, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gravity {
+pub enum Severity {
     /// Every rollout passes through this. It matters only if the time runs out.
     Routine,
     /// Something is wrong around the pods, such as no room or no quota.
@@ -108,31 +108,31 @@ impl Verdict {
             }
         }
         self.problems
-            .sort_by_key(|problem| std::cmp::Reverse(problem.gravity));
-        if self.state == State::Waiting && self.has(Gravity::Final) {
+            .sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+        if self.state == State::Waiting && self.has(Severity::Final) {
             self.state = State::Failed;
         }
         self
     }
 
-    pub(super) fn has(&self, gravity: Gravity) -> bool {
+    pub(super) fn has(&self, severity: Severity) -> bool {
         self.problems
             .iter()
-            .any(|problem| problem.gravity == gravity)
+            .any(|problem| problem.severity == severity)
     }
 }
 
 impl Problem {
-    pub(super) fn new(gravity: Gravity, text: impl Into<String>) -> Self {
+    pub(super) fn new(severity: Severity, text: impl Into<String>) -> Self {
         Self {
-            gravity,
+            severity,
             text: text.into(),
             crash: None,
         }
     }
 
     pub(super) fn obstacle(text: impl Into<String>) -> Self {
-        Self::new(Gravity::Obstacle, text)
+        Self::new(Severity::Obstacle, text)
     }
 
     /// The watches behind a verdict get no answer.
@@ -142,8 +142,8 @@ impl Problem {
         ))
     }
 
-    /// Lowers its gravity, in a place where it does not decide the outcome.
-    pub(super) fn limit_to(&mut self, gravity: Gravity) {
-        self.gravity = self.gravity.min(gravity);
+    /// Lowers its severity, in a place where it does not decide the outcome.
+    pub(super) fn limit_to(&mut self, severity: Severity) {
+        self.severity = self.severity.min(severity);
     }
 }

@@ -5,7 +5,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use kube_types::pairing::Ownership;
-use kube_types::{Object, drift, fields};
+use kube_types::{Object, fields, names};
 use serde_json::Value;
 
 use super::error::ATTEMPTS;
@@ -16,18 +16,24 @@ use crate::error::{Error, Result};
 /// How far the server's clock may be behind ours.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 
-/// The length of a DNS label, which a generated name must fit.
-const MAX_NAME_LENGTH: usize = 63;
-const SUFFIX_LENGTH: usize = 5;
-/// With no vowels, a suffix spells no word.
-const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+/// Gives the declared object with the drift of a live one written into it, as
+/// [`kube_types::drift::project`] does. The caller knows which drift to forgive.
+pub type Projection = fn(declared: &Value, live: &Value, owners: &Ownership) -> Value;
 
-pub(super) async fn create(target: Target<'_>, object: &Value, manager: &str) -> Result<Reply> {
-    let prefix = object.meta("generateName");
+/// What to create, and how to know it again.
+#[derive(Clone, Copy)]
+pub(super) struct Creation<'a> {
+    pub object: &'a Value,
+    pub manager: &'a str,
+    pub project: Projection,
+}
+
+pub(super) async fn create(target: Target<'_>, creation: Creation<'_>) -> Result<Reply> {
+    let prefix = creation.object.meta("generateName");
     if !target.name.is_empty() || prefix.is_empty() {
-        return create_named(target, object, manager).await;
+        return create_named(target, creation).await;
     }
-    let mut object = object.clone();
+    let mut object = creation.object.clone();
     let mut collisions = 0;
     loop {
         let name = generate_name(prefix);
@@ -36,18 +42,26 @@ pub(super) async fn create(target: Target<'_>, object: &Value, manager: &str) ->
             name: &name,
             ..target
         };
-        match create_named(named, &object, manager).await {
+        match create_named(
+            named,
+            Creation {
+                object: &object,
+                ..creation
+            },
+        )
+        .await
+        {
             Err(error) if error.is_already_exists() && collisions < ATTEMPTS => collisions += 1,
             outcome => return outcome,
         }
     }
 }
 
-async fn create_named(target: Target<'_>, object: &Value, manager: &str) -> Result<Reply> {
+async fn create_named(target: Target<'_>, creation: Creation<'_>) -> Result<Reply> {
     let began = Timestamp::now();
     let mut lost_replies = 0;
     loop {
-        let error = match target.send_create(object, manager).await {
+        let error = match target.send_create(creation.object, creation.manager).await {
             Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
@@ -58,7 +72,7 @@ async fn create_named(target: Target<'_>, object: &Value, manager: &str) -> Resu
             return Err(error);
         }
         match target.get().await {
-            Ok(Some(live)) if was_made_from(&live, object, manager, began) => {
+            Ok(Some(live)) if was_made_by(&live, creation, began) => {
                 return Ok(Reply {
                     code: 201,
                     object: live,
@@ -72,19 +86,16 @@ async fn create_named(target: Target<'_>, object: &Value, manager: &str) -> Resu
 }
 
 fn generate_name(prefix: &str) -> String {
-    let mut name: String = prefix
-        .chars()
-        .take(MAX_NAME_LENGTH - SUFFIX_LENGTH)
-        .collect();
-    for _ in 0..SUFFIX_LENGTH {
-        let index = fastrand::usize(..SUFFIX_ALPHABET.len());
-        name.push(char::from(SUFFIX_ALPHABET[index]));
-    }
-    name
+    names::complete(prefix, std::iter::repeat_with(|| fastrand::usize(..)))
 }
 
-/// Whether `live` is what our own request made of `object`.
-fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) -> bool {
+/// Whether `live` is what our own request made.
+fn was_made_by(live: &Value, creation: Creation<'_>, began: Timestamp) -> bool {
+    let Creation {
+        object,
+        manager,
+        project,
+    } = creation;
     let is_new = live
         .meta("creationTimestamp")
         .parse()
@@ -92,7 +103,7 @@ fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) 
     // An object with nothing but a name has no managers.
     let is_ours = fields::entries(live).any(|entry| entry.manager() == manager)
         || fields::entries(live).next().is_none();
-    let has_our_content = || drift::project(object, live, &Ownership::default()) == *object;
+    let has_our_content = || project(object, live, &Ownership::default()) == *object;
     is_new && is_ours && has_our_content()
 }
 
@@ -101,6 +112,19 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn was_made_from(live: &Value, object: &Value, manager: &str, began: Timestamp) -> bool {
+        let project = kube_types::drift::project;
+        was_made_by(
+            live,
+            Creation {
+                object,
+                manager,
+                project,
+            },
+            began,
+        )
+    }
 
     #[test]
     fn a_generated_name_fits_a_dns_label() {

@@ -1,7 +1,7 @@
 //! Client-side apply: a three-way merge, sent as a JSON merge patch.
 
 use kube_types::merge::{patch_between, three_way};
-use kube_types::{Object, immutable};
+use kube_types::{Object, strategy};
 use serde_json::Value;
 
 use super::error::{ATTEMPTS, WriteError};
@@ -27,7 +27,7 @@ pub(super) async fn merge(
 
 fn patch_for(target: Target<'_>, old: &Value, new: &Value, live: &Value) -> Value {
     let mut merged = three_way(old, new, live);
-    if let Some(path) = immutable::displaced_defaults(new, live) {
+    if let Some(path) = strategy::displaced_default(new, live) {
         merged.take_at(&path);
     }
     if !target.resource.namespaced {

@@ -17,6 +17,7 @@ mod writer;
 
 pub use conflict::Conflict;
 pub use contents::Contents;
+pub use create::Projection;
 pub use delete::{Deleted, Propagation};
 pub use error::WriteError;
 pub use terms::{Apply, Chooser};

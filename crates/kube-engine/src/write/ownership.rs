@@ -1,7 +1,7 @@
 //! Editing `managedFields`, which changes who owns fields and leaves their values alone.
 
 use kube_types::fields::{self, Entry, FieldSet};
-use kube_types::{Object, immutable};
+use kube_types::{Object, strategy};
 use serde_json::{Value, json};
 
 use super::target::Target;
@@ -65,7 +65,7 @@ pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option
 }
 
 fn displaced_defaults(object: &Value, live: &Value) -> FieldSet {
-    let Some(path) = immutable::displaced_defaults(object, live) else {
+    let Some(path) = strategy::displaced_default(object, live) else {
         return FieldSet::default();
     };
     let value = path.iter().fold(live, |parent, key| &parent[*key]);

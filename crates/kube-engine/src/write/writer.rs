@@ -34,8 +34,20 @@ impl Writer {
     }
 
     /// Creates the object, and fails if its name is taken.
-    pub async fn create(&self, object: &Value, manager: &str) -> Result<Reply> {
-        create::create(self.target(), object, manager).await
+    ///
+    /// If the reply is lost, `project` tells whether the object of that name holds what was sent.
+    pub async fn create(
+        &self,
+        object: &Value,
+        manager: &str,
+        project: create::Projection,
+    ) -> Result<Reply> {
+        let creation = create::Creation {
+            object,
+            manager,
+            project,
+        };
+        create::create(self.target(), creation).await
     }
 
     /// Server-side apply: applies `object` to `live`, which the caller has just read. With no

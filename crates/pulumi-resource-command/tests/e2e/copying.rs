@@ -155,7 +155,8 @@ fn a_copy_that_cannot_be_made_says_why() {
         .assert_mentions("only a FileAsset, a StringAsset or a FileArchive can be copied");
 }
 
-/// The engine sends an empty text as an asset with no source, which the Python SDK then cannot read back.
+/// The engine sends an empty text as an asset with no source, which the Python SDK then cannot read
+/// back.
 #[test]
 fn an_empty_text_makes_an_empty_file() {
     let (sshd, source) = (

@@ -88,7 +88,8 @@ fn wait_for_end(file: &Path) {
     });
 }
 
-/// A command that fills both output pipes before it reads anything, then copies its input to both, and that input.
+/// A command that fills both output pipes before it reads anything, then copies its input to both,
+/// and that input.
 fn flood() -> (&'static str, String) {
     let command = "yes o | head -c 1000000; yes e | head -c 1000000 >&2; awk '{ print; print > \"/dev/stderr\" }'";
     (command, format!("{}\n", "x".repeat(999)).repeat(4000))

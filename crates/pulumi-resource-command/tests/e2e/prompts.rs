@@ -1,4 +1,5 @@
-//! Logging in by answering prompts. OpenSSH asks only through PAM, which needs real accounts, so this host is ours.
+//! Logging in by answering prompts. OpenSSH asks only through PAM, which needs real accounts, so
+//! this host is ours.
 
 use std::sync::Arc;
 

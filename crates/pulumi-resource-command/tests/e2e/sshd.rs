@@ -17,7 +17,8 @@ use testbed::tools::Tool;
 
 pub const PASSPHRASE: &str = "open sesame";
 
-/// Run by root, sshd wants a system account and a system folder. So root runs it as this id, in a user namespace.
+/// Run by root, sshd wants a system account and a system folder. So root runs it as this id, in a
+/// user namespace.
 const UNPRIVILEGED: u32 = 1000;
 
 pub struct Sshd {
@@ -65,7 +66,8 @@ impl Sshd {
         };
         server.write_files(settings);
         let (dir, connections) = (server.dir.path().to_owned(), server.connections.clone());
-        // One sshd for each connection, as under inetd: none outlives its client, and the port is never free.
+        // One sshd for each connection, as under inetd: none outlives its client, and the port is
+        // never free.
         std::thread::spawn(move || {
             for stream in listener
                 .incoming()

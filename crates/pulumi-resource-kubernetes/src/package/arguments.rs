@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use kube_schema::Extension;
+use plugin_support::url::Url;
 
-/// Each key, and whether it may be repeated.
-const KEYS: [(&str, bool); 9] = [
-    ("name", false),
-    ("version", false),
-    ("crd-manifest", true),
-    ("crd-chart", false),
-    ("crd-chart-repo", false),
-    ("crd-chart-version", false),
-    ("crd-chart-values", false),
-    ("crd-cluster", true),
-    ("crd-cluster-context", false),
+const KEYS: [&str; 9] = [
+    "name",
+    "version",
+    "crd-manifest",
+    "crd-chart",
+    "crd-chart-repo",
+    "crd-chart-version",
+    "crd-chart-values",
+    "crd-cluster",
+    "crd-cluster-context",
 ];
+const REPEATABLE_KEYS: [&str; 2] = ["crd-manifest", "crd-cluster"];
 
 const EXAMPLE: &str = r#"--extension "name=gateway crd-manifest=crds.yaml""#;
 
@@ -61,14 +62,12 @@ impl Arguments {
             }
         }
         let manifests = all("crd-manifest");
+        let default_name = manifests
+            .first()
+            .and_then(|first| stem(first))
+            .unwrap_or("crds");
         let arguments = Self {
-            name: one("name").unwrap_or_else(|| {
-                manifests
-                    .first()
-                    .and_then(|it| stem(it))
-                    .unwrap_or("crds")
-                    .to_owned()
-            }),
+            name: one("name").unwrap_or_else(|| default_name.to_owned()),
             version: one("version").unwrap_or_else(|| "1.0.0".to_owned()),
             manifests,
             chart: one("crd-chart").map(|chart| Chart {
@@ -85,7 +84,8 @@ impl Arguments {
             && arguments.in_cluster.is_empty()
         {
             return Err(format!(
-                "say where the CRDs are, with crd-manifest, crd-chart or crd-cluster, as in {EXAMPLE}"
+                "say where the CRDs are, with crd-manifest, crd-chart or crd-cluster, as in \
+                 {EXAMPLE}"
             ));
         }
         Extension::check_identity(&arguments.name, &arguments.version)
@@ -109,16 +109,16 @@ fn pairs(words: &[String]) -> Result<Vec<(&str, &str)>, String> {
                 "argument {position} is not of the form key=value, as in {EXAMPLE}"
             ));
         };
-        let Some((_, repeatable)) = KEYS.iter().find(|(known, _)| *known == key) else {
+        if !KEYS.contains(&key) {
             return Err(format!(
                 "there is no argument `{key}`; choose from {}",
-                KEYS.map(|(key, _)| key).join(", ")
+                KEYS.join(", ")
             ));
-        };
+        }
         if value.is_empty() {
             return Err(format!("`{key}` needs a value right after the `=`"));
         }
-        if !repeatable && pairs.iter().any(|(earlier, _)| *earlier == key) {
+        if !REPEATABLE_KEYS.contains(&key) && pairs.iter().any(|(earlier, _)| *earlier == key) {
             return Err(format!("`{key}` is given twice; keep one"));
         }
         pairs.push((key, value));
@@ -126,12 +126,9 @@ fn pairs(words: &[String]) -> Result<Vec<(&str, &str)>, String> {
     Ok(pairs)
 }
 
-/// The name of a file, directory or URL without its extension. A glob has none, and nor has a bare host.
+/// The name of a file, directory or URL without its extension. A glob or a bare host has none.
 fn stem(location: &str) -> Option<&str> {
-    let path = match location.split_once("://") {
-        Some((_, rest)) => rest.split(['?', '#']).next()?.split_once('/')?.1,
-        None => location,
-    };
+    let path = Url::parse(location).map_or(location, |url| url.path());
     Path::new(path)
         .file_stem()?
         .to_str()

@@ -1,21 +1,21 @@
 //! Warns, with no cluster, about a custom resource that does not fit its CRD.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use kube_schema::validate::{self, Finding};
-use kube_types::Object;
 use kube_types::object::contains_unknown;
-use pulumi_provider::{CheckRequest, Context, Value};
+use parking_lot::Mutex;
+use pulumi_provider::{Context, Map, Value};
 use serde_json::Value as Json;
 
-use super::Packages;
-use crate::resource::document::Document;
-use crate::resource::token::is_patch;
+use super::extensions::Extensions;
+use crate::model::document::Document;
+use crate::model::managers::Role;
 
 /// The schemas of the CRDs that the program has declared so far, by `apiVersion` and kind.
 #[derive(Default)]
-pub(super) struct DeclaredCrds(Mutex<HashMap<(String, String), Arc<Schema>>>);
+pub(crate) struct Reviewer(Mutex<HashMap<(String, String), Arc<Schema>>>);
 
 /// Most declared kinds are never used, and text takes a tenth of the memory.
 struct Schema {
@@ -23,95 +23,92 @@ struct Schema {
     parsed: OnceLock<Option<Json>>,
 }
 
-impl Packages {
-    /// Learns from a CRD, or checks an object whose CRD is known. The stack's own CRD overrules an extension's.
-    pub fn review(&self, cx: &Context, request: &CheckRequest) {
-        let text = |key| {
-            request
-                .news
-                .get(key)
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-        };
-        let (api_version, kind) = (text("apiVersion"), text("kind"));
-        let object = || Document::from(request.news.clone()).json;
-        let is_patch = is_patch(&request.urn, &serde_json::json!({"kind": kind}));
-        if (api_version, kind) == ("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-            && !is_patch
-        {
-            return self.declared.learn(object());
+/// What is wrong with an object, and who says so.
+struct Review {
+    source: String,
+    findings: Vec<Finding>,
+}
+
+impl Reviewer {
+    /// Learns from a CRD, or checks an object whose CRD is known.
+    pub fn review(&self, cx: &Context, extensions: &Extensions, inputs: &Map, role: Role) {
+        let text = |key| inputs.get(key).and_then(Value::as_str).unwrap_or_default();
+        let api_version = text("apiVersion");
+        let kind = text("kind");
+        // Most resources have no CRD here, so the inputs are copied only on need.
+        let object = || Document::from(inputs.clone()).json;
+        let is_crd = api_version == "apiextensions.k8s.io/v1" && kind == "CustomResourceDefinition";
+        if is_crd && role == Role::Owner {
+            return self.learn(&object());
         }
-        let verdict = match self.declared.find(api_version, kind) {
-            Some(schema) => schema
-                .check(&object(), is_patch)
-                .map(|found| ("the stack's CRD".to_owned(), found)),
+
+        let is_partial = role == Role::Patch;
+        let declared = self
+            .0
+            .lock()
+            .get(&(api_version.into(), kind.into()))
+            .cloned();
+        // The stack's own CRD overrules an extension's.
+        let review = match declared {
+            Some(schema) => schema.review(&object(), is_partial),
             None => {
-                let extensions = self
-                    .extensions()
+                let defining = extensions
+                    .all()
                     .into_iter()
                     .filter(|it| it.defines(api_version, kind));
+                let reviews = defining.filter_map(|extension| {
+                    Some(Review {
+                        source: format!("the package {}", extension.name()),
+                        findings: extension.validate(&object(), is_partial)?,
+                    })
+                });
                 // The state may have brought an older copy of the CRD than the program has.
-                let verdicts =
-                    extensions.filter_map(|it| Some((it.validate(&object(), is_patch)?, it)));
-                let kindest = verdicts.min_by_key(|(found, _)| found.len());
-                kindest
-                    .map(|(found, extension)| (format!("the package {}", extension.name()), found))
+                reviews.min_by_key(|review| review.findings.len())
             }
         };
-        let Some((source, findings)) = verdict else {
+        let Some(Review { source, findings }) = review else {
             return;
         };
         for Finding { path, problem } in findings {
             cx.warning(format!("According to {source}, `{path}` {problem}"));
         }
     }
-}
 
-impl DeclaredCrds {
-    fn learn(&self, mut crd: Json) {
-        let spec = crd.take_at(&["spec"]).unwrap_or_default();
+    fn learn(&self, crd: &Json) {
+        let spec = &crd["spec"];
         let (Some(group), Some(kind)) = (spec["group"].as_str(), spec["names"]["kind"].as_str())
         else {
             return;
         };
+        // The server does not prune by the schemas of such a CRD.
+        if spec["preserveUnknownFields"] == true {
+            return;
+        }
         for version in spec["versions"].as_array().into_iter().flatten() {
             let schema = &version["schema"]["openAPIV3Schema"];
-            // Nothing is certain about a schema that is partly unknown, or that the server does not prune by.
-            if !schema.is_object()
-                || contains_unknown(schema)
-                || spec["preserveUnknownFields"] == true
-            {
+            if !schema.is_object() || contains_unknown(schema) {
                 continue;
             }
-            let key = (
-                format!("{group}/{}", version["name"].as_str().unwrap_or_default()),
-                kind.to_owned(),
-            );
-            let schema = Arc::new(Schema {
+            let api_version = format!("{group}/{}", version["name"].as_str().unwrap_or_default());
+            let schema = Schema {
                 text: schema.to_string(),
                 parsed: OnceLock::new(),
-            });
+            };
             self.0
                 .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(key, schema);
+                .insert((api_version, kind.to_owned()), Arc::new(schema));
         }
-    }
-
-    fn find(&self, api_version: &str, kind: &str) -> Option<Arc<Schema>> {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&(api_version.into(), kind.into()))
-            .cloned()
     }
 }
 
 impl Schema {
-    fn check(&self, object: &Json, is_patch: bool) -> Option<Vec<Finding>> {
+    fn review(&self, object: &Json, is_partial: bool) -> Option<Review> {
         let parsed = self
             .parsed
             .get_or_init(|| kube_yaml::document(&self.text).ok());
-        Some(validate::against(parsed.as_ref()?, object, is_patch))
+        Some(Review {
+            source: "the stack's CRD".to_owned(),
+            findings: validate::against(parsed.as_ref()?, object, is_partial),
+        })
     }
 }

@@ -43,7 +43,8 @@ async fn in_manifests(cx: &Context, location: &str) -> Result<Vec<Crd>> {
                 .objects,
         );
     }
-    let (count, crds) = (objects.len(), crds_among(objects)?);
+    let count = objects.len();
+    let crds = crds_among(objects)?;
     if crds.is_empty() {
         let cause = match count {
             _ if paths.is_empty() => "no YAML or JSON file is there".to_owned(),
@@ -104,7 +105,8 @@ async fn in_chart(cx: &Context, wanted: &Chart) -> Result<Vec<Crd>> {
         ..Source::default()
     };
     // There is no configuration yet, so only the environment can say where Helm is.
-    let programs = crate::helm::programs(&crate::config::Source::new(&Map::new()));
+    let settings = crate::settings::Settings::new(&Map::new(), Environment::of_process());
+    let programs = crate::helm::programs(&settings);
     let helm = Helm::new(
         &programs,
         helm::Settings::default(),
@@ -112,28 +114,19 @@ async fn in_chart(cx: &Context, wanted: &Chart) -> Result<Vec<Crd>> {
     )
     .await?;
     let chart = helm.fetch(&source).await?;
-    let (name, namespace, values) = ("crds".into(), "default".into(), values.unwrap_or(json!({})));
-    let rendered = helm
-        .template(
-            &chart,
-            &Template {
-                name,
-                namespace,
-                values,
-                ..Template::default()
-            },
-        )
-        .await?;
-    let crds = crds_among(
-        rendered
-            .manifest
-            .objects
-            .into_iter()
-            .chain(rendered.hooks.into_iter().map(|hook| hook.0)),
-    )?;
+    let template = Template {
+        name: "crds".into(),
+        namespace: "default".into(),
+        values: values.unwrap_or(json!({})),
+        ..Template::default()
+    };
+    let rendered = helm.template(&chart, &template).await?;
+    let hooks = rendered.hooks.into_iter().map(|hook| hook.0);
+    let crds = crds_among(rendered.manifest.objects.into_iter().chain(hooks))?;
     if crds.is_empty() {
         return Err(Error::new(format!(
-            "the chart {} renders no CustomResourceDefinition. If a value turns them on, give crd-chart-values=<file>",
+            "the chart {} renders no CustomResourceDefinition. If a value turns them on, give \
+             crd-chart-values=<file>",
             chart.name()
         )));
     }

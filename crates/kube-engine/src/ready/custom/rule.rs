@@ -6,7 +6,7 @@ use super::expression::Expression;
 use crate::json::{items, text};
 use crate::ready::conditions::{describe_condition, is_stale};
 use crate::ready::context::Context;
-use crate::ready::verdict::{Gravity, Problem, State, Verdict};
+use crate::ready::verdict::{Problem, Severity, State, Verdict};
 
 /// Expressions that say when an object is ready, and when it has failed.
 #[derive(Clone, Debug)]
@@ -61,7 +61,7 @@ impl CustomRule {
         verdict.with(
             remarks
                 .into_iter()
-                .map(|remark| Problem::new(Gravity::Routine, remark)),
+                .map(|remark| Problem::new(Severity::Routine, remark)),
         )
     }
 

@@ -8,7 +8,7 @@ use super::service::{endpoints, has_address, looking_for_pods};
 use crate::json::items;
 use crate::ready::context::Context;
 use crate::ready::kinds::Kind;
-use crate::ready::verdict::{Gravity, Problem, State, Verdict};
+use crate::ready::verdict::{Problem, Severity, State, Verdict};
 use crate::watch::Found;
 
 pub(super) fn ingress(cx: &mut Context) -> Verdict {
@@ -32,7 +32,7 @@ pub(super) fn ingress(cx: &mut Context) -> Verdict {
         };
         // A backend that is starting is worth waiting for. A broken one is not this Ingress's
         // failure.
-        let is_broken = backend.has(Gravity::Obstacle) || backend.has(Gravity::Failing);
+        let is_broken = backend.has(Severity::Obstacle) || backend.has(Severity::Failing);
         if backend.state == State::Waiting && !is_broken {
             return Verdict {
                 summary: format!("its Service \"{name}\": {}", backend.summary),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::ready::conditions::{condition, has_true_condition, reason_and_message};
 use crate::ready::context::Context;
-use crate::ready::verdict::{Gravity, Problem, Verdict};
+use crate::ready::verdict::{Problem, Severity, Verdict};
 use crate::ready::{pod_status, pods};
 
 pub(super) fn job(cx: &mut Context) -> Verdict {
@@ -38,7 +38,7 @@ pub(super) fn job(cx: &mut Context) -> Verdict {
     // A Job keeps the pods of its failed attempts. They are history while a later one runs.
     if others.iter().any(|pod| pod["status"]["phase"] == "Running") {
         for problem in &mut earlier_attempts {
-            problem.limit_to(Gravity::Obstacle);
+            problem.limit_to(Severity::Obstacle);
         }
     }
     verdict

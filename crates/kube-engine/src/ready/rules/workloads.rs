@@ -12,7 +12,7 @@ use crate::json::{containers, is_terminating, text};
 use crate::ready::conditions::{condition, lags_behind, reason_and_message};
 use crate::ready::context::{Context, Mode};
 use crate::ready::kinds::Kind;
-use crate::ready::verdict::{Gravity, Problem, Verdict};
+use crate::ready::verdict::{Problem, Severity, Verdict};
 use crate::ready::{pod_status, pods};
 use crate::watch::{Filter, Selector};
 
@@ -109,16 +109,16 @@ fn missed_deadline(cx: &Context) -> Option<Problem> {
         .unwrap_or(DEFAULT_PROGRESS_DEADLINE_SECONDS);
     // A longer timeout that the user chose wins over a deadline that nobody chose.
     let is_default = deadline == DEFAULT_PROGRESS_DEADLINE_SECONDS;
-    let gravity = if is_default && cx.limit.as_secs() > deadline {
-        Gravity::Obstacle
+    let severity = if is_default && cx.limit.as_secs() > deadline {
+        Severity::Obstacle
     } else {
-        Gravity::Final
+        Severity::Final
     };
     let text = format!(
         "ProgressDeadlineExceeded: the rollout made no progress for {deadline}s \
          (progressDeadlineSeconds)"
     );
-    Some(Problem::new(gravity, text))
+    Some(Problem::new(severity, text))
 }
 
 fn replica_failure(object: &Value) -> Option<Problem> {
@@ -241,7 +241,7 @@ impl Rollout {
         let mut problems = pods::problems(cx, &self.current);
         // A pod of an earlier revision can hold a rollout up, but may be about to be replaced.
         for mut problem in pods::problems(cx, &self.old) {
-            problem.limit_to(Gravity::Obstacle);
+            problem.limit_to(Severity::Obstacle);
             problem.crash = None;
             problems.push(problem);
         }

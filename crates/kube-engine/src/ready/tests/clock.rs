@@ -1,7 +1,7 @@
 use tokio::time::{Instant, sleep_until};
 
 use super::*;
-use crate::ready::{Ending, Gravity, Limits, Problem, Progress, supervise};
+use crate::ready::{Ending, Limits, Problem, Progress, Severity, supervise};
 
 /// Verdicts, each with the second at which it comes to hold. It also wakes every second, as a busy
 /// watch would.
@@ -29,14 +29,14 @@ impl Progress for Script {
 #[tokio::test(start_paused = true)]
 async fn a_wait_ends_at_the_first_of_outcome_grace_and_limit() {
     let waiting = || Verdict::waiting("");
-    let with = |gravity| waiting().with([Problem::new(gravity, "")]);
-    let failing = || with(Gravity::Failing);
+    let with = |severity| waiting().with([Problem::new(severity, "")]);
+    let failing = || with(Severity::Failing);
     for (script, total, grace, expected) in [
         (vec![(0, Verdict::ready())], 0, None, (Ending::Ready, 0, 1)),
         (vec![(0, waiting())], 0, None, (Ending::TimedOut, 0, 1)),
         (vec![(0, waiting())], 600, None, (Ending::TimedOut, 600, 1)),
         (
-            vec![(0, waiting()), (7, with(Gravity::Final))],
+            vec![(0, waiting()), (7, with(Severity::Final))],
             u64::MAX,
             None,
             (Ending::Failed, 7, 2),
@@ -60,7 +60,7 @@ async fn a_wait_ends_at_the_first_of_outcome_grace_and_limit() {
             (Ending::OutOfGrace, 55, 3),
         ),
         (
-            vec![(0, with(Gravity::Obstacle))],
+            vec![(0, with(Severity::Obstacle))],
             600,
             Some(30),
             (Ending::TimedOut, 600, 1),

@@ -1,6 +1,6 @@
 use super::*;
 use crate::Resource;
-use crate::ready::Gravity;
+use crate::ready::Severity;
 use crate::ready::deletion::held;
 
 fn core(kind: &str, spec: Value, status: Value) -> Scene {
@@ -152,9 +152,9 @@ fn a_job_s_failed_attempt_uses_up_no_grace_while_the_next_one_runs() {
         pod("a", json!({"state": {"terminated": {"exitCode": 1}}})),
         "Failed",
     );
-    for (next, gravity) in [
-        (None, Gravity::Failing),
-        (Some(attempt(ready_pod("b"), "Running")), Gravity::Obstacle),
+    for (next, severity) in [
+        (None, Severity::Failing),
+        (Some(attempt(ready_pod("b"), "Running")), Severity::Obstacle),
     ] {
         let verdict = Scene::of(job.clone())
             .among([failed.clone()])
@@ -162,10 +162,10 @@ fn a_job_s_failed_attempt_uses_up_no_grace_while_the_next_one_runs() {
             .verdict();
         assert_eq!(
             (
-                verdict.problems[0].gravity,
+                verdict.problems[0].severity,
                 verdict.problems[0].crash.is_some()
             ),
-            (gravity, true)
+            (severity, true)
         );
     }
 }

@@ -84,7 +84,8 @@ fn a_user_may_act_as_another() {
     );
 }
 
-/// A credential plugin that answers with each status in turn, and leaves a line in `runs` each time.
+/// A credential plugin that answers with each status in turn, and leaves a line in `runs` each
+/// time.
 fn exec(folder: &Path, statuses: &[Value]) -> Cluster {
     for (status, run) in statuses.iter().zip(1..) {
         let answer = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": status});
@@ -231,7 +232,8 @@ fn inside_a_pod_the_service_account_is_used() {
     );
 }
 
-/// Only the proxy is dialled. It alone is told the server's name, which is not the one in the certificate.
+/// Only the proxy is dialled. It alone is told the server's name, which is not the one in the
+/// certificate.
 #[test]
 fn a_proxy_comes_from_the_kubeconfig_or_the_environment() {
     let behind = |proxy: Value| {

@@ -19,7 +19,8 @@ use kube_engine::{Cluster, Resource, Settings};
 use serde_json::{Value, json};
 use testbed::{ControlPlane, Plugin, Which, block_on};
 
-/// A second cluster, with no controllers, that trusts client certificates from an authority made by OpenSSL.
+/// A second cluster, with no controllers, that trusts client certificates from an authority made by
+/// OpenSSL.
 struct Elsewhere {
     cluster: ControlPlane,
     /// Holds `ca.crt` and `ca.key`.

@@ -11,7 +11,8 @@ use testbed::{ControlPlane, Namespace, Op, Plugin, Stack, block_on, unknown};
 use super::{launch, start};
 use crate::lifecycle::{assert_says, config_map, deployment, thing, things};
 
-/// Shows that the option and the variable each change what `is_on` observes, and that the option wins.
+/// Shows that the option and the variable each change what `is_on` observes, and that the option
+/// wins.
 fn switch(
     option: &str,
     variable: &str,

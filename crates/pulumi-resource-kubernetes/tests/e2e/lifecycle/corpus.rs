@@ -27,7 +27,8 @@ fn read(files: &[&str]) -> Option<Vec<Value>> {
     let mut objects = Vec::new();
     for file in files {
         let text = fs::read_to_string(testbed::shared(&format!("corpus/{file}"))?).unwrap();
-        // Gateway API's admission policy refuses its own CRDs until they bear the number of a release.
+        // Gateway API's admission policy refuses its own CRDs until they bear the number of a
+        // release.
         let text = text.replace("bundle-version: v0.0.0-dev", "bundle-version: v1.5.0");
         objects.extend(
             kube_yaml::documents(&text)

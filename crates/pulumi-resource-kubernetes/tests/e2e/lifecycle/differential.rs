@@ -72,7 +72,8 @@ impl Pair {
         let Some(inputs) = self.check(&resource, old) else {
             return;
         };
-        // A server that stores what it is sent. A second Check re-encodes a Secret's data as the server would.
+        // A server that stores what it is sent. A second Check re-encodes a Secret's data as the
+        // server would.
         resource.outputs = if old.is_secret() {
             resource.check(&inputs).unwrap()
         } else {
@@ -136,8 +137,9 @@ impl Pair {
     }
 }
 
-/// Ours only ever does less. It updates two mutable fields in place. It sees no change in an empty value that the server
-/// drops, or in the namespace of a cluster-scoped kind that the cluster does not serve.
+/// Ours only ever does less. It updates two mutable fields in place. It sees no change in an empty
+/// value that the server drops, or in the namespace of a cluster-scoped kind that the cluster does
+/// not serve.
 fn is_deliberate(old: &Value, new: &Value, ours: &DiffResponse, oracle: &DiffResponse) -> bool {
     let is_dropped = |value: &Value| {
         *value == json!([]) || new.is_secret() && [json!(""), json!({})].contains(value)

@@ -1,4 +1,5 @@
-//! What Check and Diff decide and warn of, and what a preview makes of values that it does not know.
+//! What Check and Diff decide and warn of, and what a preview makes of values that it does not
+//! know.
 
 use kube_types::Object;
 use pulumi_provider::{Autonaming, CheckRequest};

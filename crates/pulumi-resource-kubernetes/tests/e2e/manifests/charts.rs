@@ -119,7 +119,8 @@ fn lookup_sees_the_cluster_or_the_render_fails() {
         site.namespace.create(
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "seed"}, "data": {"word": "kept"}}),
         );
-        // Neither an object that Helm does not own nor a kind that is not served yet is an obstacle.
+        // Neither an object that Helm does not own nor a kind that is not served yet is an
+        // obstacle.
         site.namespace
             .create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app"}}));
         site.write("shop/templates/found.yaml", &template);

@@ -10,7 +10,8 @@ fn carried(objects: impl IntoIterator<Item = Value>) -> Vec<pulumi_provider::Val
     objects.into_iter().map(Into::into).collect()
 }
 
-/// The objects of a text as kubectl reads them, with a label added, since it has no command that only prints.
+/// The objects of a text as kubectl reads them, with a label added, since it has no command that
+/// only prints.
 fn by_kubectl(path: &Path) -> Option<Vec<Value>> {
     let mut kubectl = Command::new(tools::kubernetes().join("kubectl"));
     kubectl

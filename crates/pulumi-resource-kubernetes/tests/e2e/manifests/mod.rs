@@ -193,7 +193,8 @@ fn write(path: &Path, content: impl AsRef<[u8]>) -> PathBuf {
     path.to_owned()
 }
 
-/// A shell writes it. If this process did, another test's child could inherit the open file, which then cannot be run.
+/// A shell writes it. If this process did, another test's child could inherit the open file, which
+/// then cannot be run.
 fn script(path: &Path, body: &str) -> PathBuf {
     let save = r#"printf '#!/bin/sh\n%s\n' "$1" > "$2" && chmod 755 "$2""#;
     output(Command::new("sh").args(["-c", save, "sh", body]).arg(path));
@@ -215,7 +216,8 @@ pub(crate) fn capped(kubeconfig: impl AsRef<Path>, mib: u32) -> Plugin {
     )
 }
 
-/// A stand-in for a program that notes its arguments in `arguments`, in the same folder, and then runs it.
+/// A stand-in for a program that notes its arguments in `arguments`, in the same folder, and then
+/// runs it.
 fn recorded(folder: &Path, program: &Path) -> PathBuf {
     let body = format!(
         "echo \"$@\" >> '{}/arguments'\nexec '{}' \"$@\"",

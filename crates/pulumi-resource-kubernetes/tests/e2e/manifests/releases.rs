@@ -131,7 +131,8 @@ fn inputs_outputs_and_verdicts_are_the_oracle_s() {
             [&site, &oracle].map(|site| theirs.under(&site.plugin).preview(&edited).unwrap());
         assert_eq!((ours.op, ours.paths()), (expected.op, expected.paths()));
     }
-    // The oracle's release still has the checksum that later ones dropped, and none of it has `takeOwnership`.
+    // The oracle's release still has the checksum that later ones dropped, and none of it has
+    // `takeOwnership`.
     for release in [&mut ours, &mut theirs] {
         release.outputs["__inputs"] = exposed(&release.outputs["__inputs"]);
         release.outputs["__inputs"]
@@ -236,7 +237,8 @@ fn a_release_that_times_out_says_why_and_stays_due_for_another_try() {
         for helm in [tools::helm3(), tools::helm4()] {
             let (site, inputs) = (Site::with(helm.clone(), json!({})), &broken);
             scope.spawn(move || {
-                // The release adopts a Deployment that is stuck already, so a slow node cannot outlast its timeout.
+                // The release adopts a Deployment that is stuck already, so a slow node cannot
+                // outlast its timeout.
                 let rendered = site.helm(&[
                     "template",
                     "shop",
@@ -629,7 +631,8 @@ fn the_inputs_reach_helm() {
             .unwrap();
         eventually("the pod to go", || (!pods().contains(&first)).then_some(()));
 
-        // Helm replaces an object at the version that it has just read, so the controllers must be done with it.
+        // Helm replaces an object at the version that it has just read, so the controllers must be
+        // done with it.
         let is_running = |pod: &Value| pod["status"]["phase"] == "Running";
         eventually("the next pod", || {
             site.namespace

@@ -28,7 +28,8 @@ const NAMES: &str = "size,name,max-age,maxAge,a.b/c,a.b,a/b,a_b,aB,3d,with space
 /// Text that would end a comment in one language or another.
 const PROSE: &str = "*/ \"\"\" \\ \\u {{% examples %}} `x` <b> \u{feff}\r\nsecond line \"";
 
-/// A CRD for each of [`KINDS`]. A property's description starts with its name, to find it by in a package's schema.
+/// A CRD for each of [`KINDS`]. A property's description starts with its name, to find it by in a
+/// package's schema.
 pub fn crds(rng: &mut Rng, group: impl Fn(&str) -> String) -> Vec<Value> {
     let groups = LABELS.map(group);
     let kind = |(at, kind): (usize, &str)| {
@@ -43,7 +44,8 @@ pub fn crds(rng: &mut Rng, group: impl Fn(&str) -> String) -> Vec<Value> {
     KINDS.split(' ').enumerate().map(kind).collect()
 }
 
-/// A kind with each of [`NAMES`] both at its root and in an object of its own. Its module has no usable name.
+/// A kind with each of [`NAMES`] both at its root and in an object of its own. Its module has no
+/// usable name.
 pub fn every_name() -> Value {
     let field = |name| (name, json!({"type": "string"}));
     let alone = |(at, name)| {

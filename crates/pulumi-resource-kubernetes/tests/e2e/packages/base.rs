@@ -8,7 +8,8 @@ use testbed::{ControlPlane, Plugin, Which, block_on, tools};
 
 use super::{offline, schema};
 
-/// Prints the token of every resource that the published SDK registers, with its inputs and its aliases.
+/// Prints the token of every resource that the published SDK registers, with its inputs and its
+/// aliases.
 const SDK_RESOURCES: &str = r#"
 import importlib, json, pathlib, re
 import pulumi._types, pulumi_kubernetes

@@ -11,7 +11,8 @@ use testbed::{ControlPlane, Plugin};
 use super::sdks::{Sdks, python_name, run};
 use super::{CORPUS, add_corpus, add_crds, awkward, offline};
 
-/// Imports every module, and resolves the types of every class as the runtime does before it registers a resource.
+/// Imports every module, and resolves the types of every class as the runtime does before it
+/// registers a resource.
 const IMPORT_ALL: &str = r#"
 import importlib, pkgutil, sys
 import pulumi, pulumi._types as types

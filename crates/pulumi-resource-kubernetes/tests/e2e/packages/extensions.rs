@@ -34,7 +34,8 @@ fn schema_of(name: &str, crd: Value) -> Value {
     schema(&plugin, name)
 }
 
-/// A kind in the cluster whose own name and whose fields' names an SDK cannot use, and the package `shop` for it.
+/// A kind in the cluster whose own name and whose fields' names an SDK cannot use, and the package
+/// `shop` for it.
 struct Shop {
     namespace: Namespace,
     plugin: Plugin,

@@ -47,8 +47,8 @@ fn import_prints_a_program_that_previews_as_unchanged() {
     stack.expect_no_changes();
 }
 
-/// A cluster that serves GatewayClass and Application, and the SDKs for them. Other tests install these CRDs and
-/// delete them, so the shared cluster will not do.
+/// A cluster that serves GatewayClass and Application, and the SDKs for them. Other tests install
+/// these CRDs and delete them, so the shared cluster will not do.
 fn typed(language: &str) -> Option<(&'static ControlPlane, Sdks)> {
     static CLUSTER: LazyLock<ControlPlane> = LazyLock::new(|| ControlPlane::start().unwrap());
     let plugin = offline();
@@ -80,7 +80,8 @@ fn live(namespace: &Namespace) -> [Option<Value>; 2] {
     ]
 }
 
-/// Updates, refreshes and destroys a stack whose two objects say `one`. `up` deploys it with other text.
+/// Updates, refreshes and destroys a stack whose two objects say `one`. `up` deploys it with other
+/// text.
 fn finish_life(stack: &Stack, namespace: &Namespace, up: impl Fn(&str)) {
     let texts = || {
         let [class, app] = live(namespace).map(Option::unwrap);
@@ -206,7 +207,8 @@ fn a_typescript_program_on_generated_sdks_lives_a_whole_life() {
         return;
     };
     let namespace = cluster.namespace("typescript");
-    // There is no Node host to be had, so the program is inline, and the project names a host that is never started.
+    // There is no Node host to be had, so the program is inline, and the project names a host that
+    // is never started.
     let stack = Stack::python(cluster.kubeconfig(), "");
     stack.pulumi(&["stack", "select", "dev"]).success();
     for package in ["gateway-networking", "argo"] {

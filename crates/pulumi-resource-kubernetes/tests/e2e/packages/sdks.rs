@@ -14,7 +14,8 @@ use super::schema_text;
 /// Generated SDKs, in a folder that goes when this does.
 pub struct Sdks(TempDir);
 
-/// Panics unless Pulumi binds each package's schema without a warning. The base package has the empty name.
+/// Panics unless Pulumi binds each package's schema without a warning. The base package has the
+/// empty name.
 pub fn bind(plugin: &Plugin, packages: &[&str]) {
     Sdks::generate(plugin, packages, &[]);
 }
@@ -68,7 +69,8 @@ impl Sdks {
         self.0.path().join(package).join(language)
     }
 
-    /// Checks and compiles a TypeScript SDK against the published ones. Returns the folder of the result.
+    /// Checks and compiles a TypeScript SDK against the published ones. Returns the folder of the
+    /// result.
     pub fn compile_typescript(&self, package: &str) -> PathBuf {
         let dir = self.dir(package, "nodejs");
         tsc(&dir);

@@ -1,4 +1,5 @@
-//! Our parsers on seeded mutations of valid text. None may panic, and what one accepts must survive being written out.
+//! Our parsers on seeded mutations of valid text. None may panic, and what one accepts must survive
+//! being written out.
 
 use std::panic::catch_unwind;
 
@@ -74,7 +75,8 @@ fn mutate(rng: &mut Rng, samples: &[&str]) -> String {
     text.into_iter().collect()
 }
 
-/// `check` says whether the text was accepted. Both answers must occur, or the mutations prove little.
+/// `check` says whether the text was accepted. Both answers must occur, or the mutations prove
+/// little.
 fn fuzz(samples: &[&str], check: fn(&str) -> bool) {
     let (mut rng, mut answers) = (Rng::with_seed(1), [0; 2]);
     for _ in 0..cases(10_000) {

@@ -1,4 +1,5 @@
-//! A first deployment, an update and a removal, each cut short at a random request, under the real CLI.
+//! A first deployment, an update and a removal, each cut short at a random request, under the real
+//! CLI.
 
 use std::sync::mpsc;
 
@@ -22,9 +23,11 @@ const PROGRAM: &str = r#"
         })
 "#;
 
-/// The program's mode before and after, and the fewest requests in the namespace that the step takes.
+/// The program's mode before and after, and the fewest requests in the namespace that the step
+/// takes.
 ///
-/// With no mode the program is empty. A new mode replaces the ConfigMap, which is deleted first, and rolls the pods.
+/// With no mode the program is empty. A new mode replaces the ConfigMap, which is deleted first,
+/// and rolls the pods.
 const STEPS: [(&str, &str, usize); 3] = [("", "fast", 3), ("fast", "slow", 5), ("fast", "", 3)];
 
 struct Site {
@@ -79,7 +82,8 @@ impl Site {
         running.wait().succeeded
     }
 
-    /// The state holds the program's objects, each once and finished, and the namespace holds no others.
+    /// The state holds the program's objects, each once and finished, and the namespace holds no
+    /// others.
     #[track_caller]
     fn assert_converged(&self) {
         let resources = self.stack.resources();

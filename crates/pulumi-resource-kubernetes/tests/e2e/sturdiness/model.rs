@@ -101,7 +101,8 @@ impl History<'_> {
         let planned = self.resource.preview(&self.program).unwrap().op;
         self.resource = self.resource.under(&self.plugins[self.turn]);
         let now = self.resource.preview(&self.program).unwrap().op;
-        // The official plugin sees a change in an empty map that the server dropped, whoever wrote the state.
+        // The official plugin sees a change in an empty map that the server dropped, whoever wrote
+        // the state.
         assert!(
             now == Op::Same || now == planned,
             "{now:?} after {:#?}",
@@ -124,7 +125,8 @@ impl History<'_> {
             .request_as("PATCH", &target, "application/merge-patch+json", &patch)
             .success();
         self.resource.refresh().unwrap();
-        // The official plugin reports a conflict with kubectl, so ours undoes the drift that either has found.
+        // The official plugin reports a conflict with kubectl, so ours undoes the drift that either
+        // has found.
         if self.turn == 1 {
             self.told.push("swap to ours".into());
             (self.turn, self.resource) = (0, self.resource.under(&self.plugins[0]));

@@ -119,7 +119,8 @@ fn kinds_with_nothing_to_wait_for_cost_no_request() {
     assert!(requests(&site).in_namespace(&site.ns.name).len() <= 4);
 }
 
-/// A restarted server knows no history, so a watch that resumes from before the restart is answered with 410.
+/// A restarted server knows no history, so a watch that resumes from before the restart is answered
+/// with 410.
 #[test]
 fn a_wait_outlives_a_restart_of_the_api_server() {
     let plane = ControlPlane::builder()

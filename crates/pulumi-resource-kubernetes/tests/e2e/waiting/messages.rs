@@ -21,7 +21,8 @@ fn steady(text: &str) -> String {
     )
 }
 
-/// Repeats a short wait until the controllers have settled on the expected message, as a slow machine needs.
+/// Repeats a short wait until the controllers have settled on the expected message, as a slow
+/// machine needs.
 #[track_caller]
 fn assert_settles_on(expected: &str, mut attempt: impl FnMut() -> String) {
     let expected = dedent(expected);

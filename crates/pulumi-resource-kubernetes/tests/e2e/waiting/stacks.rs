@@ -44,7 +44,8 @@ fn a_failed_rollout_is_explained_and_the_corrected_program_ends_with_every_servi
             .flatten()
             .any(|it| it["conditions"]["ready"] == true)
     };
-    // If the engine created the Service ahead of its Deployment, it succeeded then, and this run did not wait for it.
+    // If the engine created the Service ahead of its Deployment, it succeeded then, and this run
+    // did not wait for it.
     if corrected
         .steps
         .iter()

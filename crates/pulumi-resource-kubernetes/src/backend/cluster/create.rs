@@ -1,0 +1,287 @@
+//! Create, and its preview.
+
+use std::time::Duration;
+
+use kube_engine::Error as ApiError;
+use kube_engine::write::{Apply, Chooser, WriteError, Writer};
+use kube_types::Object;
+use kube_types::kinds::Obsolete;
+use kube_types::object::{contains_unknown, group_of};
+use pulumi_provider::{Context, Error, Result};
+use serde_json::Value as Json;
+use tokio::time::{Instant, sleep};
+
+use super::writing::{
+    DEFAULT_LIMIT, cancelled, interruptible, locate, outputs_or_failure, post, show_warnings,
+};
+use super::{questions, refusal};
+use crate::backend::connection::{Connection, Live};
+use crate::backend::operations::{Create, Created};
+use crate::backend::wait::Waiter;
+use crate::model::managers;
+use crate::model::state::State;
+use crate::plan::claim;
+use crate::plan::write::{CreateMethod, is_forced};
+use crate::settings::SERVER_SIDE_APPLY;
+
+/// How long a create waits for its namespace or its kind to come, or for its name to be free.
+const PATIENCE: Duration = Duration::from_secs(31);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+const NAME_IS_TAKEN: &str = "If you renamed the resource, give it an alias. Otherwise import the \
+    object, change some of its fields with a Patch resource, or set `upsertExistingObjects` to \
+    take it over.";
+
+pub(crate) async fn create(
+    cx: &Context,
+    connection: &Connection,
+    create: Create,
+) -> Result<Created> {
+    if create.preview {
+        let outputs = match predict(cx, connection, &create).await? {
+            Some(predicted) => State::new(predicted, create.inputs, create.manager).into_outputs(),
+            None => create.inputs.into_inputs(),
+        };
+        return Ok(Created {
+            id: String::new(),
+            outputs,
+        });
+    }
+
+    let live = connection.require().await?;
+    let creation = Creation {
+        cx,
+        live,
+        create: &create,
+    };
+    let (writer, written) = creation.write_when_possible(connection).await?;
+    let id = written.qualified_name();
+    let outcome = Waiter::new(cx, live)
+        .until_ready(
+            &writer.resource,
+            &create.inputs.json,
+            written,
+            create.timeout,
+        )
+        .await;
+    let state = State::new(outcome.object, create.inputs, create.manager);
+    let outputs = outputs_or_failure(state, outcome.failure)?;
+    Ok(Created { id, outputs })
+}
+
+/// What the server would store. `None` if that cannot be known before the earlier steps have run.
+async fn predict(cx: &Context, connection: &Connection, create: &Create) -> Result<Option<Json>> {
+    let object = &create.inputs.json;
+    if contains_unknown(object) || !connection.settings().get(&SERVER_SIDE_APPLY) {
+        return Ok(None);
+    }
+    let Ok(live) = connection.reach().await else {
+        return Ok(None);
+    };
+    let creation = Creation { cx, live, create };
+    let Some(mut writer) = locate(live.cluster, object, creation.limit()).await? else {
+        return Ok(None);
+    };
+    writer.dry_run = true;
+    match interruptible(cx, object.name(), creation.write(&writer)).await? {
+        // An earlier step may change the rest of a Patch's object.
+        Ok(_) if create.method == CreateMethod::Patch => Ok(None),
+        Ok(mut predicted) => {
+            predicted.take_at(&["status"]);
+            Ok(Some(predicted))
+        }
+        Err(error) => {
+            creation.judge_refused_dry_run(&error)?;
+            Ok(None)
+        }
+    }
+}
+
+/// One create, real or previewed.
+struct Creation<'a> {
+    cx: &'a Context,
+    live: Live<'a>,
+    create: &'a Create,
+}
+
+impl Creation<'_> {
+    fn object(&self) -> &Json {
+        &self.create.inputs.json
+    }
+
+    fn limit(&self) -> Duration {
+        self.create.timeout.unwrap_or(DEFAULT_LIMIT)
+    }
+
+    /// Fails if the real create would be refused too. It comes after other steps, which may help.
+    fn judge_refused_dry_run(&self, error: &WriteError) -> Result<()> {
+        let is_patch = self.create.method == CreateMethod::Patch;
+        let is_replacement = self.create.is_replacement;
+        match error {
+            // The object that is being replaced may be gone by then.
+            WriteError::Conflicts(_) if is_replacement && !is_patch => {}
+            // Another resource of the stack may have let go of the field by then.
+            WriteError::Conflicts(all) if all.iter().all(|it| managers::is_pulumi(&it.manager)) => {
+                self.cx
+                    .warning(refusal::explain_conflicts(all, &self.create.inputs));
+            }
+            WriteError::Request(error) if error.is_being_deleted() => {}
+            WriteError::Request(error) if error.is_already_exists() && !is_replacement => {
+                self.cx.warning(format!(
+                    "{} {} already exists in the cluster, so creating it fails unless it is \
+                     deleted first. {NAME_IS_TAKEN}",
+                    self.object().kind(),
+                    self.object().qualified_name(),
+                ));
+            }
+            // The object to patch may not exist yet.
+            WriteError::Request(_) if is_patch => {}
+            WriteError::Request(error) if may_succeed_later(error, is_replacement) => {}
+            _ => return Err(self.failure(error)),
+        }
+        Ok(())
+    }
+
+    /// Tries again while the namespace or the kind is missing, or an earlier object holds the name.
+    async fn write_when_possible(&self, connection: &Connection) -> Result<(Writer, Json)> {
+        let cx = self.cx;
+        let object = self.object();
+        let began = Instant::now();
+        let mut patience = self.limit().min(PATIENCE);
+        let mut pause = FIRST_PAUSE;
+        let mut retry = 0;
+        loop {
+            let obstacle = match locate(self.live.cluster, object, self.limit()).await? {
+                None => match questions::obsolete(connection, object).await {
+                    Some(Obsolete::Removed(message)) => return Err(Error::new(message)),
+                    _ => refusal::api_version_missing(object),
+                },
+                Some(writer) => {
+                    match interruptible(cx, object.name(), self.write(&writer)).await? {
+                        Ok(written) => return Ok((writer, written)),
+                        Err(WriteError::Request(error)) if error.is_being_deleted() => {
+                            // This is the rest of a deletion that `skipAwait` did not wait for.
+                            if self.create.is_replacement {
+                                patience = self.limit();
+                            }
+                            self.failure(&error.into())
+                        }
+                        Err(WriteError::Request(error)) if error.is_not_found() => {
+                            // Unless the namespace is what is missing, discovery was out of date.
+                            if !error.is_missing_namespace() {
+                                self.live
+                                    .cluster
+                                    .forget_group(group_of(object.api_version()));
+                            }
+                            self.failure(&error.into())
+                        }
+                        Err(error) => return Err(self.failure(&error)),
+                    }
+                }
+            };
+            if began.elapsed() + pause > patience {
+                return Err(obstacle);
+            }
+            cx.status(format!("Retry #{retry}; creation failed: {obstacle}"));
+            tokio::select! {
+                () = sleep(pause) => {}
+                () = cx.cancelled() => return Err(cancelled(object.name())),
+            }
+            pause = LONGEST_PAUSE.min(pause * 2);
+            retry += 1;
+        }
+    }
+
+    async fn write(&self, writer: &Writer) -> Result<Json, WriteError> {
+        match self.create.method {
+            CreateMethod::Post => self.post(writer).await,
+            CreateMethod::Upsert => self.upsert(writer).await,
+            // A new Patch overrules nobody.
+            CreateMethod::Patch => self.apply(writer, writer.get().await?, &|_| false).await,
+        }
+    }
+
+    async fn post(&self, writer: &Writer) -> Result<Json, WriteError> {
+        let reply = post(writer, self.object()).await?;
+        Ok(show_warnings(self.cx, self.live.settings, reply))
+    }
+
+    async fn upsert(&self, writer: &Writer) -> Result<Json, WriteError> {
+        let existing = writer.get().await?;
+        // An object that is being deleted would accept an apply, and then go.
+        if existing
+            .as_ref()
+            .is_some_and(|it| !it.meta("deletionTimestamp").is_empty())
+        {
+            return self.post(writer).await;
+        }
+        let takes_over = existing.is_some();
+        let overruled: Chooser<'_> =
+            &|entry| managers::is_by_hand(entry) || managers::is_create_or_client_side_apply(entry);
+        let applied = self.apply(writer, existing, overruled).await?;
+        if !takes_over || writer.dry_run {
+            return Ok(applied);
+        }
+        let claim = claim::patch(fastrand::u64(..));
+        Ok(writer.patch(&claim, claim::MANAGER).await?.object)
+    }
+
+    async fn apply(
+        &self,
+        writer: &Writer,
+        existing: Option<Json>,
+        overruled: Chooser<'_>,
+    ) -> Result<Json, WriteError> {
+        let terms = Apply {
+            manager: &self.create.manager,
+            previous: &Json::Null,
+            force: is_forced(self.live.settings, self.object()),
+            predecessors: &|_| false,
+            overruled,
+        };
+        let reply = writer.apply(self.object(), existing, &terms).await?;
+        Ok(show_warnings(self.cx, self.live.settings, reply))
+    }
+
+    fn failure(&self, error: &WriteError) -> Error {
+        let mut message = format!(
+            "{} {:?} was not successfully created by the Kubernetes API server: {}",
+            self.object().kind(),
+            self.object().qualified_name(),
+            refusal::explain(error, &self.create.inputs, &[]),
+        );
+        if let WriteError::Request(error) = error
+            && let Some(remedy) = remedy(error)
+        {
+            message = format!("{message}. {remedy}");
+        }
+        Error::new(message)
+    }
+}
+
+fn remedy(error: &ApiError) -> Option<String> {
+    let remedy = if error.is_being_deleted() {
+        "Try again when the earlier object is gone; its `metadata.finalizers` say what holds it"
+    } else if error.is_already_exists() {
+        &format!("The resource already exists in the cluster. {NAME_IS_TAKEN}")
+    } else if error.is_missing_namespace() {
+        "Create the namespace, and make this resource depend on it"
+    } else if matches!(error, ApiError::ReplyLost(_)) {
+        "The object may exist all the same: look for it in the cluster, and import or delete it"
+    } else {
+        return None;
+    };
+    Some(remedy.to_owned())
+}
+
+/// Whether a dry run's refusal says nothing about the real create.
+fn may_succeed_later(error: &ApiError, is_replacement: bool) -> bool {
+    let cannot_be_tried = (error.code() == Some(400) && error.is_dry_run_unsupported())
+        || error.is_dry_run_disabled();
+    cannot_be_tried
+        || error.is_forbidden()
+        || error.is_already_exists()
+        || error.is_not_found()
+        || (is_replacement && error.collides_with_existing_object())
+}

@@ -1,0 +1,14 @@
+//! One object in a live cluster. Each verb has a file.
+
+mod create;
+mod delete;
+mod questions;
+mod refusal;
+mod update;
+mod writing;
+
+pub(super) use create::create;
+pub(super) use delete::delete;
+pub(crate) use questions::{not_served, obsolete, read, try_strictly};
+pub(super) use update::update;
+pub(crate) use writing::{locate, post, warn_if_recreated};

@@ -1,0 +1,120 @@
+//! What the verbs share: finding an object's place, interruption, and the server's warnings.
+
+use std::time::Duration;
+
+use kube_engine::write::Writer;
+use kube_engine::{Cluster, Reply};
+use kube_types::Object;
+use pulumi_provider::{Context, Error, Map, Partial, Result};
+use serde_json::Value as Json;
+use tokio::time::{Instant, sleep};
+
+use crate::model::managers;
+use crate::model::state::State;
+use crate::plan::drift;
+use crate::settings::{SUPPRESS_DEPRECATION_WARNINGS, Settings};
+
+/// The time for a write and its retries, unless the resource has a custom timeout.
+pub(super) const DEFAULT_LIMIT: Duration = Duration::from_secs(600);
+
+/// A wait's time limit may be zero, but the request before it still needs time.
+const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
+
+/// How long a request may go on after an interrupt, so that its outcome reaches the state.
+const GRACE_AFTER_INTERRUPT: Duration = Duration::from_secs(5);
+
+/// The place of `object` in the cluster, or `None` if the cluster does not serve its kind.
+pub(crate) async fn locate(
+    cluster: &Cluster,
+    object: &Json,
+    limit: Duration,
+) -> Result<Option<Writer>> {
+    let Some(resource) = cluster
+        .resource(object.api_version(), object.kind())
+        .await?
+    else {
+        return Ok(None);
+    };
+    Ok(Some(Writer {
+        cluster: cluster.clone(),
+        resource,
+        namespace: object.namespace().to_owned(),
+        name: object.name().to_owned(),
+        deadline: Instant::now() + limit.max(SHORTEST_LIMIT),
+        dry_run: false,
+    }))
+}
+
+/// Creates an object, and fails if one of its name exists.
+pub(crate) async fn post(writer: &Writer, object: &Json) -> kube_engine::Result<Reply> {
+    writer
+        .create(object, managers::SHARED, drift::project)
+        .await
+}
+
+/// Runs `work` on the object `name`, unless the user has interrupted the deployment.
+pub(super) async fn interruptible<T>(
+    cx: &Context,
+    name: &str,
+    work: impl Future<Output = T>,
+) -> Result<T> {
+    if cx.is_cancelled() {
+        return Err(cancelled(name));
+    }
+    let grace_is_over = async {
+        cx.cancelled().await;
+        sleep(GRACE_AFTER_INTERRUPT).await;
+    };
+    tokio::select! {
+        outcome = work => Ok(outcome),
+        () = grace_is_over => Err(cancelled(name)),
+    }
+}
+
+pub(super) fn cancelled(name: &str) -> Error {
+    Error::new(format!("Resource operation was cancelled for {name:?}"))
+}
+
+/// Shows the server's warnings, and returns the object that it stored.
+pub(super) fn show_warnings(cx: &Context, settings: &Settings, reply: Reply) -> Json {
+    for warning in &reply.warnings {
+        // The server's warnings are only text.
+        if warning.contains("deprecated") && settings.get(&SUPPRESS_DEPRECATION_WARNINGS) {
+            continue;
+        }
+        cx.warning(format!("The API server warns: {warning}"));
+    }
+    reply.object
+}
+
+/// Says so when a refresh or an update puts another object in the place of the one in the state.
+pub(crate) fn warn_if_recreated(cx: &Context, stored: &Json, live: &Json) {
+    if !stored.uid().is_empty() && live.uid() != stored.uid() {
+        cx.warning(format!(
+            "{} {:?} was deleted and created again outside this stack, which now manages the new \
+             object.",
+            live.kind(),
+            live.qualified_name(),
+        ));
+    }
+}
+
+/// The outputs after a wait. If the wait failed, they go into the error.
+pub(super) fn outputs_or_failure(state: State, failure: Option<String>) -> Result<Map> {
+    match failure {
+        None => Ok(state.into_outputs()),
+        Some(reason) => Err(unfinished(state, reason)),
+    }
+}
+
+/// The failure of an operation whose object exists.
+///
+/// The engine keeps `state`, and updates the resource on the next run whatever Diff says.
+pub(super) fn unfinished(state: State, reason: String) -> Error {
+    Error::partial(Partial {
+        id: state.live.qualified_name(),
+        outputs: state.into_outputs(),
+        reasons: vec![reason],
+        ..Partial::default()
+    })
+}

@@ -1,0 +1,198 @@
+//! The cluster that a provider's settings name, and whether it answers.
+
+use std::sync::Arc;
+
+use kube_engine::Cluster;
+use kube_engine::kubeconfig::Kubeconfig;
+use kube_engine::ready::CustomRules;
+use pulumi_provider::{Error, Result};
+
+use super::client;
+use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable};
+use crate::settings::{
+    DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, Settings,
+};
+
+/// The oldest release of Kubernetes that can be managed.
+const OLDEST_RELEASE: (u32, u32) = (1, 13);
+
+pub(crate) struct Connection {
+    settings: Arc<Settings>,
+    rules: CustomRules,
+    default_namespace: Option<String>,
+    /// The client, or why the kubeconfig gives none.
+    client: kube_engine::Result<Cluster>,
+}
+
+/// A cluster that answers.
+#[derive(Clone, Copy)]
+pub(crate) struct Live<'a> {
+    pub cluster: &'a Cluster,
+    pub settings: &'a Settings,
+    /// The stack's own readiness rules.
+    pub rules: &'a CustomRules,
+}
+
+impl Connection {
+    /// Reads the kubeconfig, and dials nothing. A kubeconfig that is of no use is no error yet.
+    pub fn new(settings: Arc<Settings>) -> Result<Self> {
+        let mut limits = client::limits(&settings);
+        if settings.get(&DELETE_UNREACHABLE) {
+            limits.patience = TIME_TO_COUNT_AS_GONE;
+        }
+        let kubeconfig = client::load_kubeconfig(&settings);
+        let default_namespace = kubeconfig
+            .as_ref()
+            .ok()
+            .and_then(|kubeconfig| namespace_in(kubeconfig, &settings))
+            .or_else(|| settings.get(&NAMESPACE));
+        let client =
+            kubeconfig.and_then(|kubeconfig| client::new_client(&settings, &kubeconfig, limits));
+        Ok(Self {
+            rules: readiness_rules(&settings).map_err(Error::new)?,
+            default_namespace,
+            client: client.map_err(Into::into),
+            settings,
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The namespace of objects that name none. Without a usable kubeconfig there may be none.
+    pub fn default_namespace(&self) -> Option<&str> {
+        self.default_namespace.as_deref()
+    }
+
+    /// The namespace for a component's objects: the one given, the provider's, or `default`.
+    pub fn namespace_or_default<'a>(&'a self, given: Option<&'a str>) -> &'a str {
+        given.or(self.default_namespace()).unwrap_or("default")
+    }
+
+    /// The cluster, or why there is none. The first call asks, and later ones get the same answer.
+    pub async fn reach(&self) -> Result<Live<'_>, Unreachable<'_>> {
+        let settings = self.settings();
+        match self.supported_cluster().await {
+            Ok(cluster) => Ok(Live {
+                cluster,
+                settings,
+                rules: &self.rules,
+            }),
+            Err(reason) => Err(Unreachable { reason, settings }),
+        }
+    }
+
+    /// The cluster, for a question that may stay unanswered.
+    pub async fn if_reachable(&self) -> Option<&Cluster> {
+        self.supported_cluster().await.ok()
+    }
+
+    /// The cluster, for work that cannot do without it.
+    pub async fn require(&self) -> Result<Live<'_>> {
+        self.reach()
+            .await
+            .map_err(|unreachable| unreachable.error())
+    }
+
+    async fn supported_cluster(&self) -> kube_engine::Result<&Cluster> {
+        let cluster = self.client.as_ref().map_err(Clone::clone)?;
+        let version = cluster.version().await?;
+        if (version.major, version.minor) < OLDEST_RELEASE {
+            let (major, minor) = OLDEST_RELEASE;
+            return Err(kube_engine::Error::InvalidReply(format!(
+                "the minimum supported cluster version is v{major}.{minor}, and it runs {}",
+                version.git_version
+            )));
+        }
+        Ok(cluster)
+    }
+}
+
+/// A kubeconfig that lacks the chosen cluster says nothing about its namespaces either.
+fn namespace_in(kubeconfig: &Kubeconfig, settings: &Settings) -> Option<String> {
+    let overrides = client::overrides(settings);
+    kubeconfig.cluster_fields(&overrides).ok()?;
+    kubeconfig.namespace(&overrides).ok()
+}
+
+/// The user's own rules come last, so that they override the presets.
+fn readiness_rules(settings: &Settings) -> Result<CustomRules, String> {
+    let mut rules = CustomRules::default();
+    for preset in settings.get(&READINESS_PRESETS).0 {
+        rules.add_preset(&preset)?;
+    }
+    if let Some(own) = settings.get(&READINESS_RULES) {
+        rules.add(&own.0)?;
+    }
+    Ok(rules)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Debug)]
+    struct Options {
+        rules: CustomRules,
+    }
+
+    fn read(key: &str, text: &str) -> Result<Options, String> {
+        let settings = Settings::for_test(json!({key: text}), &[]);
+        settings.validate().map_err(|error| error.to_string())?;
+        readiness_rules(&settings).map(|rules| Options { rules })
+    }
+
+    #[test]
+    fn presets_are_off_until_named_in_a_list_or_with_commas() {
+        let certificate = json!({"apiVersion": "cert-manager.io/v1", "kind": "Certificate"});
+        assert!(read("", "").unwrap().rules.find(&certificate).is_none());
+        for text in [
+            "cert-manager",
+            "argo-cd, cert-manager",
+            r#"["gateway-api","cert-manager"]"#,
+        ] {
+            assert!(
+                read("readinessPresets", text)
+                    .unwrap()
+                    .rules
+                    .find(&certificate)
+                    .is_some(),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_wrong_setting_is_named_with_its_remedy() {
+        for (key, text, remedy) in [
+            (
+                "readinessPresets",
+                "certmanager",
+                "Choose from argo-cd, cert-manager, gateway-api, prometheus-operator",
+            ),
+            (
+                "readinessRules",
+                r#"{"a.io/v1/B": {"ready": "condition=A"}}"#,
+                "with no version",
+            ),
+            (
+                "readinessRules",
+                r#"{"a.io/B": {"redy": "condition=A"}}"#,
+                "`redy` is not one of",
+            ),
+            (
+                "readinessRules",
+                r#"{"a.io/B": {"ready": []}}"#,
+                "at least one condition",
+            ),
+            ("errorGraceSeconds", "1m", "whole number of seconds"),
+            ("crashLogLines", "-1", "from 0 to 200"),
+        ] {
+            let error = read(key, text).unwrap_err();
+            assert!(error.contains(key) && error.contains(remedy), "{error}");
+        }
+    }
+}

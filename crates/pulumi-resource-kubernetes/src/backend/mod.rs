@@ -1,0 +1,22 @@
+//! Where objects go: a cluster or a render directory. It knows none of Pulumi's requests.
+//!
+//! [`Backend`] is chosen once, when the provider is configured. Whether its cluster answers is
+//! found out later, on first need, so that a preview with no change makes no request.
+
+mod choice;
+mod client;
+pub(crate) mod cluster;
+mod connection;
+mod identity;
+mod operations;
+mod render;
+mod scopes;
+mod unreachable;
+mod wait;
+
+pub(crate) use choice::{Backend, Reading};
+pub(crate) use connection::{Connection, Live};
+pub(crate) use identity::Candidate;
+pub(crate) use operations::{Create, Delete, Update};
+pub(crate) use scopes::Scopes;
+pub(crate) use wait::Waiter;

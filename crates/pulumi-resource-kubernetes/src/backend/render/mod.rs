@@ -1,0 +1,6 @@
+//! Render mode: each object becomes a YAML file, and no cluster is written to.
+
+mod files;
+mod renderer;
+
+pub(super) use renderer::Renderer;

@@ -1,0 +1,4 @@
+//! The provider's part in the commands that a person types: `install` and `doctor`.
+
+pub(crate) mod doctor;
+pub(crate) mod versions;

@@ -1,0 +1,199 @@
+//! Construct: from a component's inputs to its registered children.
+
+use std::collections::HashMap;
+
+use pulumi_provider::{
+    Component, ConstructRequest, ConstructResponse, Context, Error, Map, Monitor, Registered,
+    Result, Value,
+};
+
+use super::registration::{Children, register_record};
+use super::{chart, sources};
+use crate::handlers::session::Session;
+use crate::helm::hooks::Hooks;
+use crate::model::inputs::Inputs;
+use crate::plan::children::{self, Child};
+
+#[derive(Clone, Copy, PartialEq)]
+enum ComponentType {
+    ConfigFile,
+    ConfigGroup,
+    Directory,
+    Chart,
+}
+
+impl ComponentType {
+    fn of(token: &str) -> Result<Self> {
+        match token {
+            "kubernetes:yaml/v2:ConfigFile" => Ok(Self::ConfigFile),
+            "kubernetes:yaml/v2:ConfigGroup" => Ok(Self::ConfigGroup),
+            "kubernetes:kustomize/v2:Directory" => Ok(Self::Directory),
+            "kubernetes:helm.sh/v4:Chart" => Ok(Self::Chart),
+            _ => Err(Error::unimplemented(format!(
+                "there is no component {token}"
+            ))),
+        }
+    }
+
+    /// Whether an input can be partly unknown and still leave some children to show.
+    fn tolerates_unknowns_in(self, key: &str) -> bool {
+        match self {
+            Self::ConfigGroup => matches!(key, "files" | "yaml" | "objs"),
+            Self::Chart => key == "values",
+            Self::ConfigFile | Self::Directory => false,
+        }
+    }
+}
+
+pub(crate) async fn construct(
+    session: &Session,
+    request: ConstructRequest,
+    monitor: Monitor,
+) -> Result<ConstructResponse> {
+    let component_type = ComponentType::of(&request.type_token)?;
+    session.backend.require_reachable().await?;
+    let component = monitor.register_component().await?;
+    let construction = Construction {
+        session,
+        component: &component,
+        component_type,
+        request: &request,
+    };
+
+    let mut resources = Value::Unknown;
+    let mut child_urns = Vec::new();
+    if request.inputs.values().any(Value::contains_unknown) {
+        construction.preview_what_is_known().await?;
+    } else {
+        let registered = construction.register_children().await?;
+        resources = Value::Array(registered.iter().map(Registered::reference).collect());
+        child_urns = registered.into_iter().map(|child| child.urn).collect();
+    }
+    let is_yaml = matches!(
+        component_type,
+        ComponentType::ConfigFile | ComponentType::ConfigGroup
+    );
+    let is_secret = is_yaml && request.inputs.values().any(Value::contains_secret);
+
+    // The program gets `resources`. But the official provider stores no outputs, so neither do we.
+    let mut response = component.finish(Map::new()).await?;
+    response
+        .outputs
+        .insert("resources".into(), resources.secret_if(is_secret));
+    response
+        .output_dependencies
+        .insert("resources".into(), child_urns);
+    Ok(response)
+}
+
+struct Construction<'a> {
+    session: &'a Session,
+    component: &'a Component,
+    component_type: ComponentType,
+    request: &'a ConstructRequest,
+}
+
+impl Construction<'_> {
+    fn cx(&self) -> &Context {
+        self.component.context()
+    }
+
+    async fn register_children(&self) -> Result<Vec<Registered>> {
+        let (children, hooks) = self.plan().await?;
+        let children = Children::new(self.component, children);
+        let Some(hooks) = hooks else {
+            return children.register_all().await;
+        };
+        let live = self.session.connection.require().await?;
+        children
+            .register_around(&hooks, live, self.request.preview)
+            .await
+    }
+
+    /// Registers the children that are known. The engine lists any other as deleted, so this says
+    /// why.
+    async fn preview_what_is_known(&self) -> Result<()> {
+        let inputs = self.request.inputs.iter();
+        let unknown: Vec<&str> = inputs
+            .filter(|(_, value)| value.contains_unknown())
+            .map(|(key, _)| key.as_str())
+            .collect();
+        let mut consequence = "none of its objects can be shown".to_owned();
+        if unknown
+            .iter()
+            .all(|key| self.component_type.tolerates_unknowns_in(key))
+        {
+            match self.plan().await {
+                Ok((children, hooks)) => {
+                    Children::new(self.component, children)
+                        .register_all()
+                        .await?;
+                    if let Some(hooks) = hooks {
+                        register_record(self.component, &hooks, Value::Unknown).await?;
+                    }
+                    consequence = "some of its objects may be missing".to_owned();
+                }
+                Err(error) => consequence += &format!(" ({error})"),
+            }
+        }
+        self.cx().warning(format!(
+            "`{}` is not known yet, so {consequence}. Deletions listed under this component are \
+             not real: the update decides them once the value is known. Preview is incomplete.",
+            unknown.join("`, `")
+        ));
+        Ok(())
+    }
+
+    async fn plan(&self) -> Result<(Vec<Child>, Option<Hooks>)> {
+        let Self {
+            session, request, ..
+        } = *self;
+        let cx = self.cx();
+        let inputs = Inputs::new(&request.inputs);
+        let mut content = match self.component_type {
+            ComponentType::ConfigFile => sources::config_file(cx, &inputs).await?,
+            ComponentType::ConfigGroup => sources::config_group(cx, &inputs).await?,
+            ComponentType::Directory => {
+                sources::directory(cx, &session.helm.programs, &inputs).await?
+            }
+            ComponentType::Chart => {
+                Box::pin(chart::chart(cx, session, &request.name, &inputs)).await?
+            }
+        };
+        let prefix = match inputs.get("resourcePrefix") {
+            Some(prefix) => prefix.text()?,
+            None => &request.name,
+        };
+        let skip_await = inputs.flag("skipAwait")?;
+
+        children::flatten(&mut content.manifest)?;
+        // A failed discovery is an error here. To take the scope for unknown would rename children.
+        let mut scopes = HashMap::new();
+        for (api_version, kind) in children::kinds_to_look_up(&content.manifest) {
+            let scope = session.scopes.find(&api_version, &kind).await?;
+            scopes.insert((api_version, kind), scope);
+        }
+        let owner = if prefix.is_empty() {
+            &request.name
+        } else {
+            prefix
+        };
+        let plan = children::plan(children::Facts {
+            manifest: content.manifest,
+            scopes,
+            namespace: session
+                .connection
+                .namespace_or_default(content.namespace.as_deref()),
+            prefix,
+            name_seed: format!("{}/{}/{owner}", request.project, request.stack),
+            skip_await,
+            heeds_resource_policy: self.component_type == ComponentType::Chart,
+            secrecy: content.secrecy,
+            secret_source: content.secret_source,
+        })?;
+        for warning in &plan.warnings {
+            cx.warning(warning);
+        }
+        Ok((plan.children, content.hooks))
+    }
+}

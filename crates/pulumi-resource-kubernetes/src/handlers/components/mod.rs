@@ -1,0 +1,11 @@
+//! The components: ConfigFile, ConfigGroup, Directory and Chart.
+//!
+//! A source yields objects, `plan::children` makes children of them, and those are registered.
+
+mod chart;
+mod construct;
+mod content;
+mod registration;
+mod sources;
+
+pub(crate) use construct::construct;

@@ -1,0 +1,168 @@
+//! The functions behind the older components, which the SDKs implement.
+//!
+//! Each returns objects, and registers nothing.
+
+use kube_manifests::helm::Template;
+use kube_manifests::{Manifest, kustomize};
+use kube_types::Object;
+use pulumi_provider::{Context, Error, InvokeRequest, InvokeResponse, Map, Result, Value};
+use serde_json::json;
+
+use super::session::Session;
+use crate::backend::Scopes;
+use crate::helm::{capabilities, source};
+use crate::model::inputs::Inputs;
+use crate::model::scope::Scope;
+use crate::settings::KUSTOMIZE_HELM;
+
+pub(crate) async fn invoke(
+    cx: &Context,
+    session: &Session,
+    request: InvokeRequest,
+) -> Result<InvokeResponse> {
+    let arguments = Inputs::new(&request.args);
+    let manifest = match request.token.as_str() {
+        "kubernetes:yaml:decode" => decode(&session.scopes, &arguments).await?,
+        "kubernetes:kustomize:directory" => {
+            let directory = arguments.required_text("directory")?;
+            let built = build_directory(cx, session, directory).await;
+            built.map_err(|error| error.context("kustomize failed for directory"))?
+        }
+        "kubernetes:helm:template" => {
+            let options = arguments.required_text("jsonOpts")?;
+            let rendered = Box::pin(template(cx, session, options)).await;
+            rendered.map_err(|error| {
+                error.context("failed to generate YAML for specified Helm chart")
+            })?
+        }
+        token => {
+            return Err(Error::unimplemented(format!(
+                "there is no function {token}"
+            )));
+        }
+    };
+    for warning in &manifest.warnings {
+        cx.warning(warning);
+    }
+    let objects = manifest
+        .objects
+        .into_iter()
+        .filter(|object| object.is_typed());
+    let result = Value::Array(objects.map(|object| object.value.into()).collect());
+    Ok(InvokeResponse {
+        outputs: Map::from([("result".into(), result)]),
+        failures: Vec::new(),
+    })
+}
+
+async fn decode(scopes: &Scopes, arguments: &Inputs<'_>) -> Result<Manifest> {
+    // The text may be empty, but not absent.
+    let text = match arguments.get("text") {
+        Some(text) => text.text()?,
+        None => arguments.required_text("text")?,
+    };
+    let mut manifest = Manifest::parse(text, "text")?;
+    if let Some(namespace) = arguments.optional_text("defaultNamespace")? {
+        add_namespace(scopes, &mut manifest, namespace).await?;
+    }
+    Ok(manifest)
+}
+
+/// Unlike in a component, a kind of unknown scope gets the namespace too.
+async fn add_namespace(scopes: &Scopes, manifest: &mut Manifest, namespace: &str) -> Result<()> {
+    for object in &mut manifest.objects {
+        if object.is_typed()
+            && object.namespace().is_empty()
+            && scopes.find(object.api_version(), object.kind()).await? != Scope::Cluster
+        {
+            object.set_namespace(namespace);
+        }
+    }
+    Ok(())
+}
+
+async fn build_directory(cx: &Context, session: &Session, directory: &str) -> Result<Manifest> {
+    let options = kustomize::Options {
+        unrestricted: false,
+        helm_and_plugins: session.settings.get(&KUSTOMIZE_HELM).0,
+    };
+    let cancel = cx.cancellation_token();
+    let target = kustomize::resolve_web_url(directory, &cancel).await?;
+    Ok(kustomize::build(&session.helm.programs, &target, options, &cancel).await?)
+}
+
+async fn template(cx: &Context, session: &Session, json_options: &str) -> Result<Manifest> {
+    let options = parse_chart_options(json_options)?;
+    let options = Inputs::new(&options);
+    let source = source::of_older_chart(cx, &options).await?;
+    let registry_config = options.optional_text("helm_registry_config")?;
+    let helm = session.helm.for_older_chart(cx, registry_config).await?;
+    let chart = helm.fetch(&source).await?;
+
+    // The cluster is asked only for the capabilities that the program does not give.
+    let mut kube_version = options.text("kube_version")?.to_owned();
+    if kube_version.is_empty() {
+        kube_version = capabilities::kube_version(session.connection.if_reachable().await).await?;
+    }
+    let mut api_versions = options.texts("api_versions")?;
+    if api_versions.is_empty() {
+        let cluster = session.connection.if_reachable().await;
+        api_versions = capabilities::api_versions(cx, cluster, &chart).await?;
+    }
+    let namespace = options.optional_text("namespace")?;
+    let template = Template {
+        name: options.required_text("release_name")?.into(),
+        namespace: namespace.unwrap_or("default").into(),
+        values: options
+            .get("values")
+            .map_or(json!({}), |values| values.value.to_json()),
+        kube_version,
+        api_versions,
+        skip_crds: options.flag("skip_crd_rendering")?,
+        post_renderer: None,
+    };
+    let rendered = helm.template(&chart, &template).await?;
+
+    let includes_tests = options.flag("include_test_hook_resources")?;
+    let mut manifest = rendered.manifest;
+    for hook in rendered.hooks {
+        if includes_tests || !hook.is_test() {
+            manifest.objects.push(hook.0);
+        }
+    }
+    if let Some(namespace) = namespace {
+        add_namespace(&session.scopes, &mut manifest, namespace).await?;
+    }
+    Ok(manifest)
+}
+
+/// The older Chart's options, in one spelling whichever SDK wrote them.
+fn parse_chart_options(json: &str) -> Result<Map> {
+    let parsed = kube_yaml::document(json)
+        .map_err(|error| Error::new(format!("jsonOpts is not JSON: {error}")))?;
+    let Value::Object(given) = parsed.into() else {
+        return Err(Error::new("jsonOpts must be a JSON object"));
+    };
+    let mut options = respell(given, str::to_lowercase);
+    if let Some(Value::Object(fetch)) = options.get_mut("fetch_opts") {
+        *fetch = respell(std::mem::take(fetch), fetch_option_name);
+    }
+    Ok(options)
+}
+
+/// The members that are not null, each under a new key.
+fn respell(members: Map, new_key: fn(&str) -> String) -> Map {
+    let given = members.into_iter().filter(|(_, value)| !value.is_null());
+    given.map(|(key, value)| (new_key(&key), value)).collect()
+}
+
+/// Python writes `ca_file` where Node writes `caFile`. The other resources spell it as Node does.
+fn fetch_option_name(key: &str) -> String {
+    let folded = key.to_lowercase().replace('_', "");
+    match folded.as_str() {
+        "cafile" => "caFile".to_owned(),
+        "certfile" => "certFile".to_owned(),
+        "keyfile" => "keyFile".to_owned(),
+        _ => folded,
+    }
+}

@@ -1,0 +1,83 @@
+//! A resource that is a whole Kubernetes object.
+
+use kube_types::Object;
+use pulumi_provider::{
+    CheckRequest, CheckResponse, Context, CreateRequest, CreateResponse, DeleteRequest,
+    DiffRequest, DiffResponse, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse,
+};
+
+use super::session::Session;
+use super::{steps, strict};
+use crate::backend::Waiter;
+use crate::model::managers::Role;
+use crate::plan::diff::replaces_when_unready;
+use crate::plan::write::CreateMethod;
+
+pub(crate) async fn check(
+    cx: &Context,
+    session: &Session,
+    request: CheckRequest,
+) -> Result<CheckResponse> {
+    if let Some(response) = steps::skip_check(cx, session, &request).await {
+        return Ok(response);
+    }
+    let mut plan = steps::check(cx, session, Role::Owner, request).await?;
+    let object = &plan.inputs.json;
+    if object.is_crd() {
+        session.scopes.learn_from(object);
+    }
+    if let Err(failure) = strict::check_object(session, object).await {
+        plan.failures.push(failure);
+    }
+    Ok(CheckResponse {
+        inputs: plan.inputs.into_inputs(),
+        failures: plan.failures,
+    })
+}
+
+pub(crate) async fn diff(
+    cx: &Context,
+    session: &Session,
+    request: DiffRequest,
+) -> Result<DiffResponse> {
+    let mut facts = steps::diff_facts(session, Role::Owner, request).await?;
+    // This is the only fact that takes a look at the live object.
+    if facts.declared.is_some()
+        && replaces_when_unready(&facts.new_inputs)
+        && let Ok(cluster) = session.connection.reach().await
+    {
+        facts.is_unready_job = Waiter::new(cx, cluster)
+            .is_unready_job(&facts.state.live)
+            .await;
+    }
+    steps::diff(cx, facts)
+}
+
+pub(crate) async fn create(
+    cx: &Context,
+    session: &Session,
+    request: CreateRequest,
+) -> Result<CreateResponse> {
+    let method = CreateMethod::for_object(&session.settings);
+    steps::create(cx, session, method, request).await
+}
+
+pub(crate) async fn read(
+    cx: &Context,
+    session: &Session,
+    request: ReadRequest,
+) -> Result<ReadResponse> {
+    steps::read(cx, session, Role::Owner, request).await
+}
+
+pub(crate) async fn update(
+    cx: &Context,
+    session: &Session,
+    request: UpdateRequest,
+) -> Result<UpdateResponse> {
+    steps::update(cx, session, Role::Owner, request).await
+}
+
+pub(crate) async fn delete(cx: &Context, session: &Session, request: DeleteRequest) -> Result<()> {
+    steps::delete(cx, session, Role::Owner, request).await
+}

@@ -1,0 +1,161 @@
+//! CheckConfig and DiffConfig. The engine may call them before Configure.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kube_engine::kubeconfig::Environment;
+use parking_lot::Mutex;
+use pulumi_provider::{
+    Changes, CheckRequest, CheckResponse, Context, DiffRequest, DiffResponse, Error, Result,
+};
+use tokio::sync::OnceCell;
+
+use crate::backend::Candidate;
+use crate::plan::provider_config::cluster_move::{self, Comparison, Decision};
+use crate::plan::provider_config::diff::Verdict;
+use crate::plan::provider_config::{check, diff};
+use crate::settings::{CLUSTER, CONTEXT, KUBECONFIG, RENDER_DIRECTORY, Settings};
+
+pub(crate) fn check(cx: &Context, request: CheckRequest) -> CheckResponse {
+    let plan = check::check(&check::Facts {
+        name: request.urn.name(),
+        arguments: &request.news,
+        settings: &Settings::new(&request.news, Environment::of_process()),
+    });
+    for warning in &plan.warnings {
+        cx.warning(warning);
+    }
+    CheckResponse {
+        inputs: request.news,
+        failures: plan.failures,
+    }
+}
+
+pub(crate) async fn diff(
+    cx: &Context,
+    moves: &KnownMoves,
+    request: DiffRequest,
+) -> Result<DiffResponse> {
+    let old_arguments = if request.old_outputs.is_empty() {
+        &request.old_inputs
+    } else {
+        &request.old_outputs
+    };
+    let environment = Environment::of_process();
+    let old = Settings::new(old_arguments, environment.clone());
+    let new = Settings::new(&request.news, environment);
+    let plan = diff::diff(&diff::Facts {
+        old: old_arguments,
+        new: &request.news,
+        old_directory: absolute_render_directory(&old),
+        new_directory: absolute_render_directory(&new),
+    });
+
+    let mut response = DiffResponse {
+        changes: Changes::Some,
+        diffs: plan.changed,
+        ..DiffResponse::default()
+    };
+    let causes = match plan.verdict {
+        Verdict::Unchanged => {
+            tracing::debug!("DiffConfig: no change: the provider's options are the same");
+            return Ok(DiffResponse {
+                changes: Changes::None,
+                ..response
+            });
+        }
+        Verdict::Replace(causes) => causes,
+        Verdict::ReplaceIfMoved(causes) if moves.is_move(cx, &old, &new).await? => causes,
+        Verdict::Update | Verdict::ReplaceIfMoved(_) => {
+            let changed = &response.diffs;
+            tracing::debug!("DiffConfig: update: {changed:?} changed, but not where objects go");
+            return Ok(response);
+        }
+    };
+    tracing::debug!("DiffConfig: replace: {causes:?} may send objects to another place");
+    response.replaces = causes.into_iter().map(str::to_owned).collect();
+    Ok(response)
+}
+
+fn absolute_render_directory(settings: &Settings) -> Option<PathBuf> {
+    let path = settings.get(&RENDER_DIRECTORY)?;
+    // Only a folder that exists has links to resolve.
+    let absolute = path.canonicalize().or_else(|_| std::path::absolute(&path));
+    Some(absolute.unwrap_or(path))
+}
+
+/// The options that choose a cluster.
+#[derive(PartialEq, Eq, Hash)]
+struct ClusterChoice {
+    kubeconfig: Option<String>,
+    context: Option<String>,
+    cluster: Option<String>,
+}
+
+impl ClusterChoice {
+    fn of(settings: &Settings) -> Self {
+        Self {
+            kubeconfig: settings.get(&KUBECONFIG),
+            context: settings.get(&CONTEXT),
+            cluster: settings.get(&CLUSTER),
+        }
+    }
+}
+
+type Answer = Arc<OnceCell<Result<bool>>>;
+
+/// Whether each change of options is a move to another cluster.
+///
+/// The engine may ask once for every resource, and the clusters are asked once for all.
+#[derive(Default)]
+pub(crate) struct KnownMoves(Mutex<HashMap<(ClusterChoice, ClusterChoice), Answer>>);
+
+impl KnownMoves {
+    async fn is_move(&self, cx: &Context, old: &Settings, new: &Settings) -> Result<bool> {
+        let key = (ClusterChoice::of(old), ClusterChoice::of(new));
+        let answer = self.0.lock().entry(key).or_default().clone();
+        tokio::select! {
+            answer = answer.get_or_init(|| Box::pin(is_move(cx, old, new))) => answer.clone(),
+            () = cx.cancelled() => {
+                Err(Error::new("the comparison of the two clusters was cancelled"))
+            }
+        }
+    }
+}
+
+async fn is_move(cx: &Context, old: &Settings, new: &Settings) -> Result<bool> {
+    match decide_move(old, new).await {
+        Decision::Update { warning: None } => Ok(false),
+        Decision::Update {
+            warning: Some(warning),
+        } => {
+            cx.warning(warning);
+            Ok(false)
+        }
+        Decision::Replace { warning } => {
+            cx.warning(warning);
+            Ok(true)
+        }
+        Decision::Fail { error } => Err(Error::new(error)),
+    }
+}
+
+async fn decide_move(old: &Settings, new: &Settings) -> Decision {
+    let Some(new_cluster) = Candidate::load(new) else {
+        return cluster_move::NEW_ENTRY_UNREADABLE;
+    };
+    let Some(old_cluster) = Candidate::load(old) else {
+        let picks_other_entry =
+            old.get(&CONTEXT) != new.get(&CONTEXT) || old.get(&CLUSTER) != new.get(&CLUSTER);
+        return cluster_move::old_entry_unreadable(&new_cluster.entry, picks_other_entry);
+    };
+    match cluster_move::compare_entries(&old_cluster.entry, &new_cluster.entry) {
+        Comparison::Decided(decision) => decision,
+        Comparison::NewAddress(address) => {
+            let identity =
+                Candidate::compare(&old_cluster, &new_cluster, address.may_replace).await;
+            address.decide(identity)
+        }
+    }
+}

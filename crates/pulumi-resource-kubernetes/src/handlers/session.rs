@@ -1,0 +1,41 @@
+//! What Configure makes of a provider's settings, and every later call works with.
+
+use std::sync::Arc;
+
+use kube_engine::kubeconfig::Environment;
+use pulumi_provider::{Context, Map, Result};
+
+use super::notes::Notes;
+use crate::backend::{Backend, Connection, Scopes};
+use crate::helm;
+use crate::settings::Settings;
+
+pub(crate) struct Session {
+    pub settings: Arc<Settings>,
+    /// For questions to the cluster.
+    pub(super) connection: Arc<Connection>,
+    /// For writes.
+    pub(super) backend: Backend,
+    pub(super) scopes: Scopes,
+    pub(super) helm: helm::Setup,
+    pub(super) notes: Notes,
+}
+
+impl Session {
+    /// Reads the settings and the kubeconfig. It dials nothing.
+    pub fn configure(cx: &Context, arguments: &Map) -> Result<Self> {
+        let settings = Arc::new(Settings::new(arguments, Environment::of_process()));
+        for warning in settings.validate()? {
+            cx.warning(warning);
+        }
+        let connection = Arc::new(Connection::new(settings.clone())?);
+        Ok(Self {
+            backend: Backend::choose(&settings, connection.clone()),
+            scopes: Scopes::new(connection.clone()),
+            helm: helm::Setup::new(settings.clone()),
+            notes: Notes::default(),
+            connection,
+            settings,
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! What a chart is told about the cluster, as `.Capabilities`.
+
+use kube_engine::Cluster;
+use kube_manifests::helm::{Chart, Template};
+use pulumi_provider::{Context, Error, Result};
+
+/// What charts are told when there is no cluster to ask.
+const OFFLINE_VERSION: &str = "v1.20.0";
+
+/// A template with its capabilities filled in from the cluster as it is now, and nothing else.
+pub(crate) async fn template(
+    cx: &Context,
+    cluster: Option<&Cluster>,
+    chart: &Chart,
+) -> Result<Template> {
+    Ok(Template {
+        kube_version: kube_version(cluster).await?,
+        api_versions: api_versions(cx, cluster, chart).await?,
+        ..Template::default()
+    })
+}
+
+pub(crate) async fn kube_version(cluster: Option<&Cluster>) -> Result<String> {
+    match cluster {
+        Some(cluster) => Ok(cluster.version().await?.git_version.clone()),
+        None => Ok(OFFLINE_VERSION.into()),
+    }
+}
+
+/// Each API version that the cluster serves, and each of its kinds as `group/version/Kind`.
+pub(crate) async fn api_versions(
+    cx: &Context,
+    cluster: Option<&Cluster>,
+    chart: &Chart,
+) -> Result<Vec<String>> {
+    let Some(cluster) = cluster else {
+        return Ok(Vec::new());
+    };
+    let served = cluster.served().await?;
+    for (api_version, error) in &served.broken {
+        // After the slash comes a kind, or a template that fills one in. This passes over a URL in
+        // the chart's notes, which goes on in lower case.
+        if chart.mentions_whole(&format!("{api_version}/")) {
+            return Err(Error::new(format!(
+                "the chart asks which kinds {api_version} has, which does not answer: {error}. \
+                 Without them it could leave out objects, which would be deleted. Mend or remove \
+                 that API, and try again"
+            )));
+        }
+        cx.warning(format!(
+            "The chart is not told of the kinds in {api_version}, which does not answer: {error}"
+        ));
+    }
+    let mut names = served.api_versions;
+    for resource in &served.resources {
+        names.push(format!("{}/{}", resource.api_version, resource.kind));
+    }
+    Ok(names)
+}

@@ -1,0 +1,145 @@
+//! One install or upgrade with its chart at hand: what a preview and a deployment share.
+
+use kube_manifests::Manifest;
+use kube_manifests::helm::{Action, Chart, Deployment, Helm, Revision, Template};
+use pulumi_provider::{Context, Error, Map, Result};
+
+use super::{crds, flags};
+use crate::backend::{Connection, Live};
+use crate::helm::setup::Setup;
+use crate::helm::{capabilities, source};
+use crate::model::inputs::Inputs;
+use crate::model::values::merge;
+use crate::plan::release::quirks;
+use crate::settings::UPGRADE_CRDS;
+
+pub(super) const NAME_IN_USE: &str = "Import it, or choose another `name`. To replace a Release \
+    under the same name, set the resource option `deleteBeforeReplace`";
+
+/// Where an attempt takes place.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub cx: &'a Context,
+    pub connection: &'a Connection,
+    pub setup: &'a Setup,
+}
+
+pub(crate) struct Attempt<'a> {
+    pub(super) cx: &'a Context,
+    pub(super) live: Live<'a>,
+    pub(super) setup: &'a Setup,
+    pub(super) helm: Helm,
+    pub(super) chart: Chart,
+    pub(super) action: Action,
+    pub(super) deployment: Deployment,
+    pub(super) inputs: &'a Map,
+    /// Empty for an install.
+    pub(super) old_outputs: &'a Map,
+}
+
+impl<'a> Attempt<'a> {
+    pub async fn prepare(
+        surroundings: Surroundings<'a>,
+        action: Action,
+        inputs: &'a Map,
+        old_outputs: &'a Map,
+    ) -> Result<Self> {
+        let Surroundings {
+            cx,
+            connection,
+            setup,
+        } = surroundings;
+        let warnings = match action {
+            Action::Install => quirks::of_install(inputs),
+            Action::Upgrade => quirks::of_upgrade(inputs, old_outputs),
+        };
+        for warning in warnings {
+            cx.warning(warning);
+        }
+        let deployment = flags::deployment_for(action, inputs)?;
+        let live = connection.require().await?;
+        let helm = setup
+            .for_release(Some(live.cluster), cx.cancellation_token())
+            .await?;
+        let source = source::of_release(cx, &Inputs::new(inputs)).await?;
+        let chart = source::fetch(cx, &helm, &source).await?;
+        Ok(Self {
+            cx,
+            live,
+            setup,
+            helm,
+            chart,
+            action,
+            deployment,
+            inputs,
+            old_outputs,
+        })
+    }
+
+    /// The Release's id.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.deployment.namespace, self.deployment.name)
+    }
+
+    /// The release's latest revision, as this `helm` finds it.
+    pub(super) async fn latest(&self, helm: &Helm) -> Result<Option<Revision>> {
+        let Deployment {
+            namespace, name, ..
+        } = &self.deployment;
+        Ok(helm.latest(namespace, name).await?)
+    }
+
+    /// The chart's objects, with the values that the deployment would use.
+    pub(super) async fn render(&self, skip_crds: bool) -> Result<Manifest> {
+        let Self {
+            helm,
+            chart,
+            deployment,
+            ..
+        } = self;
+        let mut values = deployment.values.clone();
+        if self.action == Action::Upgrade
+            && let Some(latest) = self.latest(helm).await?
+        {
+            let inherited = helm.inherited_values(&latest, deployment).await?;
+            values = merge(inherited.into(), values.into()).to_json();
+        }
+        let template = Template {
+            name: deployment.name.clone(),
+            namespace: deployment.namespace.clone(),
+            values,
+            skip_crds,
+            ..capabilities::template(self.cx, Some(self.live.cluster), chart).await?
+        };
+        Ok(helm.template(chart, &template).await?.manifest)
+    }
+
+    /// Warns of the CRDs that lag the chart, or under `upgradeCrds` brings them up to date.
+    pub(super) async fn reconcile_crds(&self, preview: bool) -> Result<()> {
+        if self.deployment.skip_crds {
+            return Ok(());
+        }
+        let upgrades = self.live.settings.get(&UPGRADE_CRDS);
+        let mut crds = self.chart.crds().unwrap_or_default().objects;
+        // A subchart is often switched off because something else installs it. Only a render tells.
+        if upgrades && crds.iter().any(crds::is_of_subchart) {
+            let rendered = self.render(false).await?.objects;
+            crds.retain(|crd| {
+                !crds::is_of_subchart(crd) || rendered.iter().any(|it| it.value == crd.value)
+            });
+        }
+        let terms = crds::Terms {
+            action: self.action,
+            upgrades,
+            preview,
+        };
+        crds::reconcile(self.cx, self.live.cluster, &crds, terms).await
+    }
+
+    pub(super) fn release_is_gone(&self) -> Error {
+        Error::new(format!(
+            "the Helm release {} no longer exists: run `pulumi refresh`, and it is installed again",
+            self.id()
+        ))
+    }
+}

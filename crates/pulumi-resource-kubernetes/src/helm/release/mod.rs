@@ -1,0 +1,20 @@
+//! A release that Helm installs and records, so that Helm's own commands work on it.
+
+mod attempt;
+mod crds;
+mod deploy;
+mod flags;
+mod import;
+mod observed;
+mod pending;
+mod pods;
+mod preview;
+mod report;
+
+pub(crate) use attempt::{Attempt, Surroundings};
+pub(crate) use deploy::deploy;
+pub(crate) use flags::deployment;
+pub(crate) use import::imported_inputs;
+pub(crate) use observed::Observed;
+pub(crate) use preview::preview;
+pub(crate) use report::warn_of_drift;

@@ -1,0 +1,75 @@
+//! What Helm has recorded of a revision, and the outputs that follow from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube_manifests::Manifest;
+use kube_manifests::helm::{Helm, Revision};
+use kube_types::Object;
+use pulumi_provider::{Map, Result, Value};
+use serde_json::json;
+
+use crate::model::release;
+use crate::model::values::{keep_secrecy, merge};
+
+pub(crate) struct Observed {
+    pub revision: Revision,
+    pub values: Value,
+    pub manifest: Manifest,
+}
+
+impl Observed {
+    pub async fn read(helm: &Helm, revision: Revision) -> Result<Self> {
+        let (values, manifest) =
+            tokio::try_join!(helm.values(&revision), helm.manifest(&revision))?;
+        Ok(Self {
+            revision,
+            values: values.into(),
+            manifest,
+        })
+    }
+
+    /// Writes the revision into `outputs`.
+    ///
+    /// Helm can keep a value that the inputs have lost, so `earlier_outputs` lend their secret
+    /// marks.
+    pub fn write_over(&self, mut outputs: Map, earlier_outputs: &Map) -> Map {
+        let declared = release::deployed_inputs(&outputs).and_then(|inputs| inputs.get("values"));
+        let declared = declared.unwrap_or(&Value::Null);
+        let earlier = earlier_outputs.get("values").unwrap_or(&Value::Null);
+        let mut values = merge(declared.clone().into_plain(), self.values.clone());
+        values = keep_secrecy(values, declared);
+        values = keep_secrecy(values, earlier);
+
+        let revision = &self.revision;
+        let status = json!({
+            "name": revision.name,
+            "namespace": revision.namespace,
+            "revision": revision.number,
+            "status": revision.status,
+            "chart": revision.chart,
+            "version": revision.version,
+            "appVersion": revision.app_version,
+        });
+        outputs.insert("values".into(), values);
+        outputs.insert("version".into(), revision.version.as_str().into());
+        outputs.insert("status".into(), status.into());
+        outputs.insert("resourceNames".into(), resource_names(&self.manifest));
+        outputs
+    }
+}
+
+/// The objects' names, under keys such as `Deployment.apps/apps/v1` and `Service/v1`.
+fn resource_names(manifest: &Manifest) -> Value {
+    let mut names: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for object in manifest.objects.iter().filter(|object| object.is_typed()) {
+        let key = match object.group() {
+            "" => format!("{}/{}", object.kind(), object.api_version()),
+            group => format!("{}.{group}/{}", object.kind(), object.api_version()),
+        };
+        names
+            .entry(key)
+            .or_default()
+            .insert(object.qualified_name());
+    }
+    json!(names).into()
+}

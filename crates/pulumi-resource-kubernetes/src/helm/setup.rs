@@ -1,0 +1,117 @@
+//! Which Helm runs, and with what environment.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kube_engine::Cluster;
+use kube_manifests::Programs;
+use kube_manifests::helm::{self, Helm};
+use pulumi_provider::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::{
+    CHART_CACHE, CLIENT_BURST, CLIENT_QPS, HELM_DRIVER, HELM_PATH, HELM_PLUGINS_PATH,
+    HELM_REGISTRY_CONFIG_PATH, HELM_REPOSITORY_CACHE, HELM_REPOSITORY_CONFIG_PATH, KUSTOMIZE_PATH,
+    Setting, Settings,
+};
+
+/// Each variable of Helm's, and the member of `helmReleaseSettings` that sets it.
+const HELM_VARIABLES: [(&str, Setting<Option<String>>); 5] = [
+    ("HELM_DRIVER", HELM_DRIVER),
+    ("HELM_PLUGINS", HELM_PLUGINS_PATH),
+    ("HELM_REGISTRY_CONFIG", HELM_REGISTRY_CONFIG_PATH),
+    ("HELM_REPOSITORY_CONFIG", HELM_REPOSITORY_CONFIG_PATH),
+    ("HELM_REPOSITORY_CACHE", HELM_REPOSITORY_CACHE),
+];
+
+/// Variables to set, or with `None` to hide.
+type Variables = Vec<(&'static str, Option<String>)>;
+
+/// Helm and Kustomize, where the settings say or else wherever they are found.
+pub(crate) fn programs(settings: &Settings) -> Programs {
+    Programs::new(settings.get(&HELM_PATH), settings.get(&KUSTOMIZE_PATH))
+}
+
+/// Starts Helm. As in the official provider, each kind of resource heeds other settings.
+pub(crate) struct Setup {
+    pub programs: Programs,
+    settings: Arc<Settings>,
+}
+
+impl Setup {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self {
+            programs: programs(&settings),
+            settings,
+        }
+    }
+
+    /// A Release heeds our settings and their variables, and never Helm's own variables.
+    pub async fn for_release(
+        &self,
+        cluster: Option<&Cluster>,
+        cancel: CancellationToken,
+    ) -> Result<Helm> {
+        let variables = HELM_VARIABLES.map(|(name, setting)| (name, self.settings.get(&setting)));
+        self.start(variables.into(), cluster, cancel).await
+    }
+
+    /// A Chart heeds `helmReleaseSettings`, and otherwise Helm's own variables.
+    pub async fn for_chart(&self, cx: &Context, cluster: Option<&Cluster>) -> Result<Helm> {
+        let mut variables = Variables::new();
+        for (name, setting) in HELM_VARIABLES {
+            if let Some(value) = self.settings.get_without_variable(&setting) {
+                variables.push((name, Some(value)));
+            }
+        }
+        self.start(variables, cluster, cx.cancellation_token())
+            .await
+    }
+
+    /// The older Chart heeds Helm's own variables and the registry file that its SDK names. It
+    /// sees no cluster.
+    pub async fn for_older_chart(
+        &self,
+        cx: &Context,
+        registry_config: Option<&str>,
+    ) -> Result<Helm> {
+        let mut variables = Variables::new();
+        if let Some(path) = registry_config {
+            variables.push(("HELM_REGISTRY_CONFIG", Some(path.to_owned())));
+        }
+        self.start(variables, None, cx.cancellation_token()).await
+    }
+
+    async fn start(
+        &self,
+        variables: Variables,
+        cluster: Option<&Cluster>,
+        cancel: CancellationToken,
+    ) -> Result<Helm> {
+        let burst = self.settings.get_without_variable(&CLIENT_BURST);
+        let settings = helm::Settings {
+            environment: variables,
+            kubeconfig: cluster.map(|cluster| cluster.connection().to_kubeconfig()),
+            qps: self.settings.get_without_variable(&CLIENT_QPS),
+            burst: burst.map(|burst| burst as u32),
+            cache: self.chart_cache(),
+        };
+        Ok(Helm::new(&self.programs, settings, cancel).await?)
+    }
+
+    fn chart_cache(&self) -> Option<PathBuf> {
+        match self.settings.get(&CHART_CACHE).as_deref() {
+            Some("off") => None,
+            Some(folder) => Some(folder.into()),
+            None => Some(self.pulumi_home()?.join("kubernetes-charts")),
+        }
+    }
+
+    fn pulumi_home(&self) -> Option<PathBuf> {
+        let environment = &self.settings.environment;
+        match environment.get("PULUMI_HOME") {
+            Some(home) => Some(home.into()),
+            None => Some(environment.home.as_ref()?.join(".pulumi")),
+        }
+    }
+}

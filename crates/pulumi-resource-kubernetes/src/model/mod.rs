@@ -1,0 +1,13 @@
+//! What resources are made of: tokens, ids, documents and stored state. It knows no setting.
+
+pub(crate) mod compact;
+pub(crate) mod document;
+pub(crate) mod inputs;
+pub(crate) mod managers;
+pub(crate) mod masking;
+pub(crate) mod release;
+pub(crate) mod scope;
+pub(crate) mod secrecy;
+pub(crate) mod state;
+pub(crate) mod token;
+pub(crate) mod values;

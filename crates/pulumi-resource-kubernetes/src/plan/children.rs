@@ -1,0 +1,221 @@
+//! From a component's objects to its children: their names, inputs and dependencies.
+//!
+//! The names must be exactly the official provider's, since a child under another name is a
+//! deletion.
+
+use std::collections::HashMap;
+
+use kube_manifests::{Manifest, Object, Ordered, order};
+use kube_types::{Object as _, UNKNOWN, names};
+use pulumi_provider::{Map, Result};
+use sha2::{Digest, Sha256};
+
+use crate::model::scope::{GroupKind, Scope};
+use crate::model::secrecy::{Marking, Secrecy};
+use crate::model::token::token_of;
+use crate::settings::SKIP_AWAIT;
+
+const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+
+/// An `apiVersion` and a kind.
+pub(crate) type VersionKind = (String, String);
+
+pub(crate) struct Facts<'a> {
+    /// The objects, after [`flatten`].
+    pub manifest: Manifest,
+    /// The scope of each kind that [`kinds_to_look_up`] gave.
+    pub scopes: HashMap<VersionKind, Scope>,
+    /// The namespace for objects that name none.
+    pub namespace: &'a str,
+    /// What starts the name of each child. It may be empty.
+    pub prefix: &'a str,
+    /// What generated names derive from. It is the same on every run.
+    pub name_seed: String,
+    pub skip_await: bool,
+    /// Whether `helm.sh/resource-policy: keep` counts, as it does in a chart.
+    pub heeds_resource_policy: bool,
+    pub secrecy: Secrecy,
+    /// The source whose objects are secret throughout.
+    pub secret_source: Option<&'a str>,
+}
+
+pub(crate) struct Plan {
+    /// Each comes after those that it depends on.
+    pub children: Vec<Child>,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) struct Child {
+    pub token: String,
+    pub name: String,
+    pub inputs: Map,
+    /// Positions in [`Plan::children`].
+    pub dependencies: Vec<usize>,
+    pub retain_on_delete: bool,
+    /// Whether it is a Namespace or a CRD that waits for nothing. A chart's hooks may need those.
+    pub precedes_hooks: bool,
+}
+
+/// Opens the lists in a manifest, and drops the objects whose identity is not known yet.
+pub(crate) fn flatten(manifest: &mut Manifest) -> Result<()> {
+    manifest.objects.retain(has_known_identity);
+    manifest.flatten()?;
+    manifest.objects.retain(has_known_identity);
+    Ok(())
+}
+
+/// The kinds whose scope is needed, and is not given by a CRD in the manifest itself.
+pub(crate) fn kinds_to_look_up(manifest: &Manifest) -> Vec<VersionKind> {
+    let defined = defined_scopes(&manifest.objects);
+    let mut kinds = Vec::new();
+    for object in &manifest.objects {
+        if object.namespace().is_empty() && !defined.contains_key(&group_kind(object)) {
+            kinds.push(version_kind(object));
+        }
+    }
+    kinds.sort();
+    kinds.dedup();
+    kinds
+}
+
+pub(crate) fn plan(mut facts: Facts<'_>) -> Result<Plan> {
+    let mut manifest = std::mem::take(&mut facts.manifest);
+    let mut warnings = Vec::new();
+    warnings.extend(warn_of_unknown_scopes(&facts.scopes));
+    add_namespaces(&mut manifest.objects, &facts);
+    generate_names(&mut manifest.objects, &facts.name_seed);
+    manifest.drop_duplicates();
+    warnings.append(&mut manifest.warnings);
+
+    let ordered = order(manifest.objects)?.into_iter();
+    let children = ordered.map(|it| child(it, &facts, &mut warnings)).collect();
+    Ok(Plan { children, warnings })
+}
+
+fn child(ordered: Ordered, facts: &Facts<'_>, warnings: &mut Vec<String>) -> Child {
+    let Ordered {
+        mut object,
+        dependencies,
+    } = ordered;
+    let qualified_name = object.id().qualified_name();
+    if facts.secrecy.is_in_name(&qualified_name) {
+        warnings.push(format!(
+            "The name of a {} holds a secret, and names are stored unencrypted.",
+            object.kind()
+        ));
+    }
+    if facts.skip_await && object.text("/metadata/annotations") != UNKNOWN {
+        object.annotate(SKIP_AWAIT.annotation(), "true");
+    }
+    let marking = if facts.secret_source == Some(&object.origin.source) {
+        Marking::Everything
+    } else {
+        Marking::WhereFound
+    };
+    let is_container = object.is_crd() || object.kind() == "Namespace";
+    Child {
+        token: token_of(object.api_version(), object.kind()),
+        name: match facts.prefix {
+            "" => qualified_name,
+            prefix => format!("{prefix}:{qualified_name}"),
+        },
+        retain_on_delete: facts.heeds_resource_policy && is_kept(&object, warnings),
+        precedes_hooks: is_container && dependencies.is_empty(),
+        dependencies,
+        inputs: facts.secrecy.mark(object.value, marking),
+    }
+}
+
+fn has_known_identity(object: &Object) -> bool {
+    let pointers = [
+        "",
+        "/apiVersion",
+        "/kind",
+        "/items",
+        "/metadata",
+        "/metadata/name",
+        "/metadata/namespace",
+        "/metadata/generateName",
+    ];
+    pointers
+        .iter()
+        .all(|pointer| object.text(pointer) != UNKNOWN)
+}
+
+fn version_kind(object: &Object) -> VersionKind {
+    (object.api_version().to_owned(), object.kind().to_owned())
+}
+
+fn group_kind(object: &Object) -> GroupKind {
+    GroupKind::new(object.api_version(), object.kind())
+}
+
+/// The scopes that the CRDs among these objects define.
+///
+/// The scope is part of a child's name, so a CRD that names none must go on giving no namespace.
+fn defined_scopes(objects: &[Object]) -> HashMap<GroupKind, Scope> {
+    let definition = |crd: &Object| {
+        let scope = Scope::from_namespaced(crd.text("/spec/scope") == "Namespaced");
+        Some((GroupKind::defined_by(&crd.value)?, scope))
+    };
+    let crds = objects.iter().filter(|object| object.is_crd());
+    crds.filter_map(definition).collect()
+}
+
+fn add_namespaces(objects: &mut [Object], facts: &Facts<'_>) {
+    let defined = defined_scopes(objects);
+    for object in objects.iter_mut().filter(|it| it.namespace().is_empty()) {
+        let scope = defined
+            .get(&group_kind(object))
+            .or_else(|| facts.scopes.get(&version_kind(object)));
+        if scope == Some(&Scope::Namespaced) {
+            object.set_namespace(facts.namespace);
+        }
+    }
+}
+
+fn warn_of_unknown_scopes(scopes: &HashMap<VersionKind, Scope>) -> Option<String> {
+    let mut unknown: Vec<String> = scopes
+        .iter()
+        .filter(|(_, scope)| **scope == Scope::Unknown)
+        .map(|((api_version, kind), _)| format!("{api_version}/{kind}"))
+        .collect();
+    if unknown.is_empty() {
+        return None;
+    }
+    unknown.sort();
+    Some(format!(
+        "Unable to determine whether these kinds are namespaced: {}. If they are, their resources \
+         get other names once the CRD exists. To prevent that, set `metadata.namespace` on them, \
+         or make this component depend on what installs the CRD.",
+        unknown.join(", ")
+    ))
+}
+
+/// Names each object that has only a `generateName`, as the server would, but alike on every run.
+fn generate_names(objects: &mut [Object], seed: &str) {
+    let mut earlier_alike = HashMap::new();
+    for object in objects.iter_mut().filter(|it| it.name().is_empty()) {
+        let prefix = names::prefix(object.meta("generateName"));
+        let seed = format!("{seed}/{}/{}/{prefix}", object.kind(), object.namespace());
+        let count: &mut usize = earlier_alike.entry(seed.clone()).or_default();
+        let digest = Sha256::digest(format!("{seed}/{count}"));
+        *count += 1;
+        let name = names::complete(&prefix, digest.into_iter().map(usize::from));
+        object.value["metadata"]["name"] = name.into();
+    }
+}
+
+fn is_kept(object: &Object, warnings: &mut Vec<String>) -> bool {
+    let Some(policy) = object.annotation(RESOURCE_POLICY) else {
+        return false;
+    };
+    if policy.trim().eq_ignore_ascii_case("keep") {
+        return true;
+    }
+    warnings.push(format!(
+        "{} has a {RESOURCE_POLICY} other than `keep`, which has no effect.",
+        object.id()
+    ));
+    false
+}

@@ -1,0 +1,86 @@
+//! CheckConfig: strict mode, the options that exclude each other, and misspelt keys.
+
+use pulumi_provider::{CheckFailure, Map, Value};
+
+use crate::settings::{
+    ALWAYS_RENDER, CLUSTER, CONTEXT, KUBECONFIG, RENDER_DIRECTORY, STRICT_MODE, Settings,
+    misspelt_keys,
+};
+
+pub(crate) struct Facts<'a> {
+    /// The provider resource's name.
+    pub name: &'a str,
+    /// Its arguments, some of which may not be known yet.
+    pub arguments: &'a Map,
+    /// The same arguments as settings, where one that is not known yet counts as not given.
+    pub settings: &'a Settings,
+}
+
+pub(crate) struct Plan {
+    pub failures: Vec<CheckFailure>,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) fn check(facts: &Facts<'_>) -> Plan {
+    let mut failures = check_strict_mode(facts);
+    if failures.is_empty() {
+        failures = check_render_options(facts);
+    }
+    Plan {
+        failures,
+        warnings: misspelt_keys(facts.settings),
+    }
+}
+
+impl Facts<'_> {
+    fn is_unknown(&self, key: &str) -> bool {
+        self.arguments.get(key).is_some_and(Value::contains_unknown)
+    }
+}
+
+fn check_strict_mode(facts: &Facts<'_>) -> Vec<CheckFailure> {
+    if !facts.settings.get(&STRICT_MODE) {
+        return Vec::new();
+    }
+    if facts.name == "default" || facts.name.starts_with("default_") {
+        let reason = "strict mode prohibits default provider: give every Kubernetes resource a \
+                      `provider` option";
+        return vec![CheckFailure::new("", reason)];
+    }
+    let mut failures = Vec::new();
+    for required in [&KUBECONFIG, &CONTEXT] {
+        let key = required.key();
+        if facts.settings.get(required).is_none() && !facts.is_unknown(key) {
+            let reason = format!("strict mode requires Provider {key:?} argument");
+            failures.push(CheckFailure::new(key, reason));
+        }
+    }
+    failures
+}
+
+fn check_render_options(facts: &Facts<'_>) -> Vec<CheckFailure> {
+    let settings = facts.settings;
+    let directory_key = RENDER_DIRECTORY.key();
+    let mut failures = Vec::new();
+    if settings.get(&RENDER_DIRECTORY).is_none() {
+        if settings.get(&ALWAYS_RENDER) && !facts.is_unknown(directory_key) {
+            let key = ALWAYS_RENDER.key();
+            let reason = format!("{key:?} requires {directory_key:?} to be set");
+            failures.push(CheckFailure::new(key, reason));
+        }
+        return failures;
+    }
+    for excluded in [&CLUSTER, &CONTEXT, &KUBECONFIG] {
+        let key = excluded.key();
+        let Some(given) = settings.get(excluded) else {
+            continue;
+        };
+        // The SDKs copy the variable into the arguments of every explicit provider.
+        if key == KUBECONFIG.key() && settings.environment.get("KUBECONFIG") == Some(&given) {
+            continue;
+        }
+        let reason = format!("{key:?} arg is not compatible with {directory_key:?} arg");
+        failures.push(CheckFailure::new(key, reason));
+    }
+    failures
+}

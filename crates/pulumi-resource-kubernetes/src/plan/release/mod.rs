@@ -1,0 +1,6 @@
+//! Check and Diff of a Helm Release.
+
+pub(crate) mod check;
+pub(crate) mod diff;
+pub(crate) mod quirks;
+pub(crate) mod version;

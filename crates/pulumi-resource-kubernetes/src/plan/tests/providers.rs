@@ -1,0 +1,149 @@
+//! The rows of `docs/differences.md` about the provider's configuration.
+
+use std::path::PathBuf;
+
+use kube_types::UNKNOWN;
+use serde_json::{Value as Json, json};
+
+use super::scenario::properties;
+use crate::plan::provider_config::cluster_move::{self, Comparison, Decision, Entry, Identity};
+use crate::plan::provider_config::diff::{self, Verdict};
+
+fn verdict(old: Json, new: Json) -> Verdict {
+    let directory = |arguments: &Json| -> Option<PathBuf> {
+        let path = arguments["renderYamlToDirectory"]
+            .as_str()
+            .filter(|path| *path != UNKNOWN)?;
+        Some(path.trim_start_matches("./").into())
+    };
+    let facts = diff::Facts {
+        old_directory: directory(&old),
+        new_directory: directory(&new),
+        old: &properties(old),
+        new: &properties(new),
+    };
+    diff::diff(&facts).verdict
+}
+
+fn entry(server: &str, authority: &str, is_explicit: bool) -> Entry {
+    Entry {
+        server: server.into(),
+        authority: [Json::Null, authority.into()],
+        is_explicit,
+    }
+}
+
+fn summary(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Update { warning: None } => "update",
+        Decision::Update { warning: Some(_) } => "update, with a warning",
+        Decision::Replace { .. } => "replace",
+        Decision::Fail { error } => {
+            assert!(error.contains("clusterIdentifier"), "{error}");
+            "fail"
+        }
+    }
+}
+
+#[test]
+fn only_the_options_that_choose_a_cluster_can_replace() {
+    for (old, new, expected) in [
+        (
+            json!({"context": "a"}),
+            json!({"context": "a", "cluster": null}),
+            Verdict::Unchanged,
+        ),
+        (json!({}), json!({"namespace": "a"}), Verdict::Update),
+        (
+            json!({"context": "a"}),
+            json!({"context": "b"}),
+            Verdict::ReplaceIfMoved(vec!["context"]),
+        ),
+        (
+            json!({}),
+            json!({"kubeconfig": UNKNOWN}),
+            Verdict::Replace(vec!["kubeconfig"]),
+        ),
+        (
+            json!({"clusterIdentifier": "a"}),
+            json!({"clusterIdentifier": "a", "kubeconfig": UNKNOWN}),
+            Verdict::Update,
+        ),
+        (
+            json!({"clusterIdentifier": "a"}),
+            json!({"clusterIdentifier": "b"}),
+            Verdict::Replace(vec!["clusterIdentifier"]),
+        ),
+        (
+            json!({}),
+            json!({"clusterIdentifier": "a"}),
+            Verdict::Update,
+        ),
+    ] {
+        assert_eq!(
+            verdict(old.clone(), new.clone()),
+            expected,
+            "{old} to {new}"
+        );
+    }
+}
+
+#[test]
+fn a_new_ca_proxy_or_tls_name_in_the_kubeconfig() {
+    // A proxy and a TLS name are no part of an entry, so they compare as equal.
+    for (authority, expected) in [("old", "update"), ("new", "update, with a warning")] {
+        let comparison =
+            cluster_move::compare_entries(&entry("a", "old", true), &entry("a", authority, true));
+        let Comparison::Decided(decision) = comparison else {
+            panic!("the address is the same");
+        };
+        assert_eq!(summary(decision), expected);
+    }
+}
+
+#[test]
+fn a_new_address_of_an_explicit_or_an_ambient_kubeconfig() {
+    let why = || "no answer".to_owned();
+    for (is_explicit, identity, expected) in [
+        (true, Identity::Same, "update"),
+        (true, Identity::Different, "replace"),
+        (true, Identity::Unknowable(why()), "replace"),
+        (true, Identity::Unsettled(why()), "fail"),
+        (false, Identity::Same, "update"),
+        (false, Identity::Different, "update, with a warning"),
+        (false, Identity::Unknowable(why()), "update, with a warning"),
+        (false, Identity::Unsettled(why()), "update, with a warning"),
+    ] {
+        let comparison =
+            cluster_move::compare_entries(&entry("a", "", true), &entry("b", "", is_explicit));
+        let Comparison::NewAddress(address) = comparison else {
+            panic!("the address is new");
+        };
+        assert_eq!(summary(address.decide(identity)), expected);
+    }
+}
+
+#[test]
+fn the_old_kubeconfig_can_no_longer_be_read() {
+    for (picks_other_entry, expected) in [(false, "update"), (true, "update, with a warning")] {
+        let decision = cluster_move::old_entry_unreadable(&entry("a", "", true), picks_other_entry);
+        assert_eq!(summary(decision), expected);
+    }
+}
+
+#[test]
+fn the_render_directory_in_another_spelling_or_with_a_new_identifier() {
+    const KEY: &str = "renderYamlToDirectory";
+    let old = json!({KEY: "out", "clusterIdentifier": "a"});
+    for (new, expected) in [
+        (json!({KEY: "./out"}), Verdict::Update),
+        (
+            json!({KEY: "out", "clusterIdentifier": "b"}),
+            Verdict::Update,
+        ),
+        (json!({KEY: "elsewhere"}), Verdict::Replace(vec![KEY])),
+        (json!({KEY: UNKNOWN}), Verdict::Replace(vec![KEY])),
+    ] {
+        assert_eq!(verdict(old.clone(), new.clone()), expected, "{new}");
+    }
+}

@@ -1,0 +1,215 @@
+//! How a create or an update is sent: under which field manager, and whose fields it takes.
+
+use kube_types::Object;
+use kube_types::fields::{self, Entry};
+use kube_types::normalise::normalise;
+use kube_types::object::LAST_APPLIED;
+use kube_types::pairing::Ownership;
+use serde_json::Value as Json;
+
+use super::ignore_changes::IgnoreChanges;
+use crate::model::managers::{self, Role};
+use crate::model::state::State;
+use crate::settings::{
+    FIELD_MANAGER, PATCH_FORCE, PATCH_FORCE_EVERYWHERE, SERVER_SIDE_APPLY, Settings,
+    TAKE_OVER_FIELDS_FROM, UPSERT_EXISTING_OBJECTS,
+};
+
+/// How many fields a warning names.
+const FIELDS_SHOWN: usize = 5;
+
+/// The manager for a resource's writes: the one that it asks for, the one in its state, or a new
+/// one.
+pub(crate) fn field_manager(settings: &Settings, inputs: &Json, stored: Option<&str>) -> String {
+    if !settings.get(&SERVER_SIDE_APPLY) {
+        return managers::SHARED.to_owned();
+    }
+    let asked = FIELD_MANAGER.on(inputs);
+    if !asked.is_empty() {
+        return asked;
+    }
+    stored.map_or_else(managers::generate, str::to_owned)
+}
+
+/// Whether the user has asked to take declared fields from any owner.
+pub(crate) fn is_forced(settings: &Settings, inputs: &Json) -> bool {
+    settings.get(&PATCH_FORCE_EVERYWHERE) || PATCH_FORCE.on(inputs)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CreateMethod {
+    /// Make a new object, and fail if one of its name exists.
+    Post,
+    /// Make a new object, or take over the one of its name.
+    Upsert,
+    /// Apply some fields to an object that somebody else made.
+    Patch,
+}
+
+impl CreateMethod {
+    pub fn for_object(settings: &Settings) -> Self {
+        if settings.get(&SERVER_SIDE_APPLY) && settings.get(&UPSERT_EXISTING_OBJECTS) {
+            Self::Upsert
+        } else {
+            Self::Post
+        }
+    }
+}
+
+pub(crate) struct UpdateFacts<'a> {
+    pub role: Role,
+    pub old: &'a State,
+    /// The object as it is in the cluster now.
+    pub live: &'a Json,
+    pub new_inputs: &'a Json,
+    /// The field manager that the update writes as.
+    pub manager: &'a str,
+    pub ignore_changes: &'a IgnoreChanges,
+    pub settings: &'a Settings,
+}
+
+pub(crate) struct UpdatePlan {
+    /// What to send: the new inputs, with each ignored field left as it is in the cluster.
+    pub inputs: Json,
+    /// What was sent before. The update removes the fields that only this has.
+    pub previous: Json,
+    pub method: UpdateMethod,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) enum UpdateMethod {
+    ClientSideApply,
+    ServerSideApply {
+        force: bool,
+        predecessors: Predecessors,
+    },
+}
+
+/// The managers whose fields an update makes its own, so that it can change and remove them.
+pub(crate) struct Predecessors {
+    /// The resource's manager until now.
+    former_manager: String,
+    /// Whether Pulumi's create and its client-side applies are among them.
+    includes_create: bool,
+    /// Those that `takeOverFieldsFrom` names.
+    taken_over: Vec<String>,
+}
+
+impl Predecessors {
+    pub fn contain(&self, entry: Entry<'_>) -> bool {
+        let manager = entry.manager();
+        if entry.is_apply() && manager == self.former_manager {
+            return true;
+        }
+        if self.includes_create && managers::is_create_or_client_side_apply(entry) {
+            return true;
+        }
+        !manager.is_empty() && self.taken_over.iter().any(|name| name == manager)
+    }
+}
+
+pub(crate) fn update(facts: &UpdateFacts<'_>) -> UpdatePlan {
+    if facts.settings.get(&SERVER_SIDE_APPLY) {
+        server_side_apply(facts)
+    } else {
+        client_side_apply(facts)
+    }
+}
+
+fn server_side_apply(facts: &UpdateFacts<'_>) -> UpdatePlan {
+    let mut predecessors = Predecessors {
+        former_manager: former_manager(facts).to_owned(),
+        includes_create: false,
+        taken_over: Vec::new(),
+    };
+    let mut warnings = Vec::new();
+    if facts.role == Role::Owner {
+        let named = facts
+            .settings
+            .get_for(&TAKE_OVER_FIELDS_FROM, facts.new_inputs);
+        predecessors.includes_create = true;
+        predecessors.taken_over = named.0;
+        warnings = warn_of_fields_that_stay(facts, &predecessors);
+    }
+    let owners = facts.role.ownership(facts.live, former_manager(facts));
+    let inputs = without_ignored_changes(facts, &owners);
+    UpdatePlan {
+        method: UpdateMethod::ServerSideApply {
+            force: is_forced(facts.settings, &inputs),
+            predecessors,
+        },
+        inputs,
+        previous: facts.old.inputs.json.clone(),
+        warnings,
+    }
+}
+
+fn client_side_apply(facts: &UpdateFacts<'_>) -> UpdatePlan {
+    // It removes a declared field that is left out, whoever owns it. So none is left to others.
+    let owners = Ownership {
+        ours: facts.role.ownership(facts.live, former_manager(facts)).ours,
+        ..Ownership::default()
+    };
+    // Releases before 4.0 wrote this annotation. Nothing keeps it current now, so it is removed.
+    let mut previous = facts.old.inputs.json.clone();
+    if facts.old.live.annotation(LAST_APPLIED).is_some() {
+        previous.put(&["metadata", "annotations", LAST_APPLIED], "");
+    }
+    UpdatePlan {
+        inputs: without_ignored_changes(facts, &owners),
+        previous,
+        method: UpdateMethod::ClientSideApply,
+        warnings: Vec::new(),
+    }
+}
+
+fn former_manager<'a>(facts: &UpdateFacts<'a>) -> &'a str {
+    facts.old.field_manager.as_deref().unwrap_or(facts.manager)
+}
+
+fn without_ignored_changes(facts: &UpdateFacts<'_>, owners: &Ownership) -> Json {
+    let mut inputs = facts.new_inputs.clone();
+    facts
+        .ignore_changes
+        .defer_to(facts.live, &mut inputs, owners);
+    normalise(&mut inputs);
+    inputs
+}
+
+/// A field that the program no longer declares stays on the object if another manager holds it.
+fn warn_of_fields_that_stay(facts: &UpdateFacts<'_>, predecessors: &Predecessors) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for entry in fields::entries(facts.live) {
+        let manager = entry.manager();
+        // An update also inherits the once-declared fields that have no known owner.
+        let becomes_ours = predecessors.contain(entry)
+            || manager == facts.manager
+            || manager == managers::UNKNOWN_OWNER;
+        if becomes_ours || entry.is_subresource() {
+            continue;
+        }
+        let held = entry.fields().leaves();
+        let staying: Vec<String> = held
+            .iter()
+            .filter(|field| field.find(facts.new_inputs).is_none())
+            .filter_map(|field| field.locate(&facts.old.inputs.json))
+            .map(|path| format!("`{path}`"))
+            .collect();
+        if staying.is_empty() {
+            continue;
+        }
+        let shown = staying[..staying.len().min(FIELDS_SHOWN)].join(", ");
+        let more = if staying.len() > FIELDS_SHOWN {
+            " and more"
+        } else {
+            ""
+        };
+        let annotation = TAKE_OVER_FIELDS_FROM.annotation();
+        warnings.push(format!(
+            "The program no longer declares {shown}{more}, but the manager {manager:?} holds that \
+             too, so it stays on the object. To take over all of that manager's fields, and remove \
+             those that the program does not declare, add the annotation `{annotation}: {manager}`."
+        ));
+    }
+    warnings
+}
