@@ -1,4 +1,5 @@
-//! The plugin against a real API server, under the Pulumi CLI or over its gRPC. One binary shares one control plane.
+//! The plugin against a real API server, under the Pulumi CLI or over its gRPC. One binary shares
+//! one control plane.
 
 mod adopting;
 mod configuration;
@@ -9,4 +10,5 @@ mod manifests;
 mod packages;
 mod sturdiness;
 mod switching;
+mod troubleshooting;
 mod waiting;
