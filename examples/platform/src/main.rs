@@ -1,4 +1,5 @@
-//! An example of a component provider: one component, built from resources of the Kubernetes provider.
+//! An example of a component provider: one component, built from resources of the Kubernetes
+//! provider.
 
 use std::process::ExitCode;
 
@@ -16,7 +17,8 @@ struct App {
     /// Whether to create Argo CD's CRDs. A cluster has one set, so only one App should.
     #[pulumi(default = true)]
     install_crds: bool,
-    /// The path or URL of Argo CD's own manifest of its CRDs. Without it, the CRDs validate nothing.
+    /// The path or URL of Argo CD's own manifest of its CRDs. Without it, the CRDs validate
+    /// nothing.
     crd_manifest: Option<String>,
 }
 
