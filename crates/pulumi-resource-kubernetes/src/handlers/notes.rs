@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 use pulumi_provider::Urn;
 
-use crate::plan::diff::Declared;
+use crate::plan::diff::FromCheck;
 
 #[derive(Default)]
 pub(super) struct Notes(Mutex<HashMap<Urn, Note>>);
@@ -13,7 +13,7 @@ pub(super) struct Notes(Mutex<HashMap<Urn, Note>>);
 #[derive(Default)]
 struct Note {
     /// Set by Check, which a refresh does not call.
-    declared: Option<Declared>,
+    from_check: Option<FromCheck>,
     /// Whether any Check was given stored inputs. The Check of a replacement is given none.
     has_state: bool,
     /// Whether it was read by its id alone, as for an import or a `.get()`.
@@ -23,10 +23,10 @@ struct Note {
 }
 
 impl Notes {
-    pub fn record_check(&self, urn: &Urn, declared: Declared, has_state: bool) {
+    pub fn record_check(&self, urn: &Urn, from_check: FromCheck, has_state: bool) {
         let mut notes = self.0.lock();
         let note = notes.entry(urn.clone()).or_default();
-        note.declared = Some(declared);
+        note.from_check = Some(from_check);
         note.has_state |= has_state;
     }
 
@@ -38,8 +38,8 @@ impl Notes {
     }
 
     /// `None` unless the program declares the resource in this run.
-    pub fn declared(&self, urn: &Urn) -> Option<Declared> {
-        self.0.lock().get(urn)?.declared.clone()
+    pub fn of_check(&self, urn: &Urn) -> Option<FromCheck> {
+        self.0.lock().get(urn)?.from_check.clone()
     }
 
     /// Whether the stack already holds the resource, so that a create is a replacement.

@@ -14,12 +14,12 @@ use super::session::Session;
 use super::trace;
 use crate::backend::{Create, Delete, Reading, Update, Waiter, cluster};
 use crate::model::document::Document;
-use crate::model::managers::Role;
+use crate::model::managers::{self, Role};
 use crate::model::masking;
 use crate::model::scope::Scope;
 use crate::model::state::State;
 use crate::model::token::{Token, split_id};
-use crate::plan::diff::{Declared, Verdict};
+use crate::plan::diff::{FromCheck, Verdict};
 use crate::plan::ignore_changes::IgnoreChanges;
 use crate::plan::naming::Naming;
 use crate::plan::write::{CreateMethod, field_manager};
@@ -41,9 +41,14 @@ pub(super) async fn skip_check(
 }
 
 pub(super) fn naming(request: &CheckRequest) -> Naming<'_> {
+    // An old engine sends no seed.
+    let seed = match request.random_seed.as_slice() {
+        [] => fastrand::u64(..).to_le_bytes().to_vec(),
+        seed => seed.to_vec(),
+    };
     Naming {
         resource_name: request.urn.name(),
-        seed: &request.random_seed,
+        seed,
         policy: request.autonaming.as_ref(),
     }
 }
@@ -73,6 +78,7 @@ pub(super) async fn check(
     }
     let obsolete = cluster::obsolete(&session.connection, object).await;
     let naming = naming(&request);
+    let proposed_name = naming.proposed_name().map(str::to_owned);
     let plan = plan::check::check(plan::check::Facts {
         role,
         token,
@@ -92,10 +98,9 @@ pub(super) async fn check(
     if let Some(warning) = session.notes.take_import_warning(&request.urn) {
         cx.warning(warning);
     }
-    let proposed_name = naming.proposed_name().map(str::to_owned);
     session
         .notes
-        .record_check(&request.urn, Declared { proposed_name }, has_state);
+        .record_check(&request.urn, FromCheck { proposed_name }, has_state);
     Ok(plan)
 }
 
@@ -123,7 +128,7 @@ pub(super) async fn diff_facts(
         program_changed,
         ignore_changes: IgnoreChanges::parse(&request.ignore_changes)?,
         scope,
-        declared: session.notes.declared(&request.urn),
+        from_check: session.notes.of_check(&request.urn),
         is_being_imported: session.notes.was_read_by_id(&request.urn),
         is_unready_job: false,
         settings: &session.settings,
@@ -177,7 +182,7 @@ pub(super) async fn create(
     let inputs = Document::from(request.inputs);
     masking::hide_decoded_data(cx, &inputs.json);
     let create = Create {
-        manager: field_manager(&session.settings, &inputs.json, None),
+        manager: field_manager(&session.settings, &inputs.json, managers::generate()),
         is_replacement: session.notes.has_state(&request.urn),
         urn: request.urn,
         inputs,
@@ -202,12 +207,9 @@ pub(super) async fn update(
     let inputs = Document::from(request.news);
     masking::hide_decoded_data(cx, &old.inputs.json);
     masking::hide_decoded_data(cx, &inputs.json);
+    let usual_manager = old.field_manager.clone().unwrap_or_else(managers::generate);
     let update = Update {
-        manager: field_manager(
-            &session.settings,
-            &inputs.json,
-            old.field_manager.as_deref(),
-        ),
+        manager: field_manager(&session.settings, &inputs.json, usual_manager),
         ignore_changes: IgnoreChanges::parse(&request.ignore_changes)?,
         urn: request.urn,
         role,
@@ -273,7 +275,7 @@ pub(super) async fn read(
 
     let manager = match old.field_manager {
         Some(stored) => stored,
-        None => field_manager(&session.settings, &inputs.json, None),
+        None => field_manager(&session.settings, &inputs.json, managers::generate()),
     };
     let mut problem = None;
     if old.live.uid().is_empty() {

@@ -40,7 +40,7 @@ impl Reason {
             Self::ImportedWithValue => "the object had this value when it was imported",
             Self::MutableField => "the field can change in place",
             Self::BecomesOurs => "the object has this value already, and only its owner changes",
-            Self::ImmutableField => "the field cannot change in place",
+            Self::ImmutableField => "the field counts as immutable",
             Self::LosesName => "the object's name goes with it",
         }
     }

@@ -1,6 +1,10 @@
 //! The fields whose change replaces an object. A change to any other field is an update.
 //!
-//! This is the official provider's list, less two that Kubernetes updates in place: a Job's
+//! Earlier rules in `diff/object.rs` can spare the object, as when `ignoreChanges` covers the
+//! field, or when the program only starts to declare a value that the object already has.
+//!
+//! This is the official provider's list, so it has a few fields that Kubernetes could update,
+//! such as a ConfigMap's data. It lacks two that Kubernetes updates in place: a Job's
 //! `parallelism`, and the `spec` of a beta PodDisruptionBudget.
 //!
 //! Add a field only if the official provider replaces for it too. Any other entry would delete
@@ -29,13 +33,14 @@ impl ImmutableFields {
 
     /// The immutable fields for a change from `old` to `new`.
     ///
-    /// `data_is_mutable` is the option `enableConfigMapMutable` or `enableSecretMutable`.
-    pub fn of(old: &Json, new: &Json, data_is_mutable: bool) -> Self {
-        let data_is_immutable = !data_is_mutable || new["immutable"] == true;
+    /// `mutable_option_is_on` is `enableConfigMapMutable` or `enableSecretMutable`.
+    pub fn of(old: &Json, new: &Json, mutable_option_is_on: bool) -> Self {
+        // Like the official provider, this goes by the new inputs' `immutable`, and not the old.
+        let data_change_replaces = !mutable_option_is_on || new["immutable"] == true;
         let api_version = new.api_version();
         let mut fields = match (group_of(api_version), new.kind()) {
-            ("", "ConfigMap") if data_is_immutable => at_top(&["data", "binaryData"]),
-            ("", "Secret") if data_is_immutable => at_top(&["type", "data", "stringData"]),
+            ("", "ConfigMap") if data_change_replaces => at_top(&["data", "binaryData"]),
+            ("", "Secret") if data_change_replaces => at_top(&["type", "data", "stringData"]),
             ("", "Secret") => at_top(&["type"]),
             ("", "Service") => under("spec", &["clusterIP"]),
             ("", "ResourceQuota") => under("spec", &["scopes"]),

@@ -10,19 +10,18 @@ use sha2::{Digest, Sha256};
 use crate::settings::AUTONAMED;
 
 /// What a name is made from.
-#[derive(Clone, Copy)]
 pub(crate) struct Naming<'a> {
     /// The resource's name in the program.
     pub resource_name: &'a str,
     /// The engine's random seed, which is the same in a preview and its update.
-    pub seed: &'a [u8],
+    pub seed: Vec<u8>,
     /// The stack's policy, if it has one.
     pub policy: Option<&'a Autonaming>,
 }
 
 impl<'a> Naming<'a> {
     /// Names `new` if it has no name. It keeps the generated name of `old`, the stored inputs.
-    pub fn assign(self, new: &mut Json, old: Option<&Json>) -> Result<()> {
+    pub fn assign(&self, new: &mut Json, old: Option<&Json>) -> Result<()> {
         // Metadata that is not known yet is a string, and may turn out to hold a name.
         if !new.name().is_empty() || new["metadata"].is_string() {
             return Ok(());
@@ -40,7 +39,7 @@ impl<'a> Naming<'a> {
     }
 
     /// The name that the stack's policy asks for.
-    pub fn proposed_name(self) -> Option<&'a str> {
+    pub fn proposed_name(&self) -> Option<&'a str> {
         match self.policy? {
             Autonaming::Propose(name) | Autonaming::Enforce(name) => Some(name),
             Autonaming::Disable => None,
@@ -48,11 +47,11 @@ impl<'a> Naming<'a> {
     }
 
     /// The resource's name and eight hex digits.
-    pub fn random_name(self) -> String {
-        format!("{}-{}", self.resource_name, suffix(self.seed))
+    pub fn random_name(&self) -> String {
+        format!("{}-{}", self.resource_name, suffix(&self.seed))
     }
 
-    fn fresh_name(self) -> Result<String> {
+    fn fresh_name(&self) -> Result<String> {
         if self.policy == Some(&Autonaming::Disable) {
             return Err(Error::new(
                 "autonaming is disabled for this stack: set `.metadata.name`",
@@ -67,9 +66,6 @@ impl<'a> Naming<'a> {
 
 /// The digits are drawn as Pulumi's own providers draw them, so a saved plan holds under either.
 fn suffix(seed: &[u8]) -> String {
-    if seed.is_empty() {
-        return format!("{:08x}", fastrand::u32(..));
-    }
     let mut stream = ChaCha12Rng::from_seed(Sha256::digest(seed).into());
     stream.fill_bytes(&mut [0; 32]);
     (0..8)

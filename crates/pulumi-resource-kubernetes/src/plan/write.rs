@@ -18,17 +18,13 @@ use crate::settings::{
 /// How many fields a warning names.
 const FIELDS_SHOWN: usize = 5;
 
-/// The manager for a resource's writes: the one that it asks for, the one in its state, or a new
-/// one.
-pub(crate) fn field_manager(settings: &Settings, inputs: &Json, stored: Option<&str>) -> String {
+/// The manager for a resource's writes. `usual` is the one in its state, or else a new one.
+pub(crate) fn field_manager(settings: &Settings, inputs: &Json, usual: String) -> String {
     if !settings.get(&SERVER_SIDE_APPLY) {
         return managers::SHARED.to_owned();
     }
     let asked = FIELD_MANAGER.on(inputs);
-    if !asked.is_empty() {
-        return asked;
-    }
-    stored.map_or_else(managers::generate, str::to_owned)
+    if asked.is_empty() { usual } else { asked }
 }
 
 /// Whether the user has asked to take declared fields from any owner.

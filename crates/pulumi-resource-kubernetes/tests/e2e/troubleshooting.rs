@@ -107,7 +107,7 @@ fn debug_shows_requests_programs_and_reasons_but_no_secret(cli: Cli) {
     let preview = stack.pulumi(&["preview", "--debug"]).success();
     assert_traced(
         &preview,
-        &["`data.mode` has a new value: replace, since the field cannot change"],
+        &["`data.mode` has a new value: replace, since the field counts as immutable"],
     );
     assert_traced(
         &preview,

@@ -113,7 +113,8 @@ fn is_empty_at(path: &Path, old: &Json, new: &Json) -> bool {
 /// since others may have put items in front of ours.
 fn live_agrees(edit: &Edit, new: &Json, live: &Json, in_live: &mut Counterparts<'_>) -> bool {
     let path = &edit.path;
-    // Only `managedFields` tells the keys of a custom kind's list, and compact state has none.
+    // Without `managedFields`, no edit inside a list counts as harmless: only they tell the keys of
+    // a custom kind's list. The setting `compactState` leaves them out of the state.
     let is_in_list = path.0.iter().any(|step| matches!(step, Step::Index(_)));
     if is_in_list && live["metadata"]["managedFields"].is_null() {
         return false;

@@ -9,4 +9,4 @@ mod object;
 mod sides;
 
 pub(crate) use edits::between;
-pub(crate) use object::{Declared, Facts, Verdict, diff, replaces_when_unready};
+pub(crate) use object::{Facts, FromCheck, Verdict, diff, replaces_when_unready};

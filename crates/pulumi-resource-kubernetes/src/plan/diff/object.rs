@@ -40,7 +40,7 @@ pub(crate) struct Facts<'a> {
     pub ignore_changes: IgnoreChanges,
     pub scope: Scope,
     /// `None` in a refresh, where the engine compares two states and no program is involved.
-    pub declared: Option<Declared>,
+    pub from_check: Option<FromCheck>,
     /// Whether this run imports the object.
     pub is_being_imported: bool,
     /// Whether it is a Job that [`replaces_when_unready`], and has not completed.
@@ -52,7 +52,7 @@ pub(crate) struct Facts<'a> {
 
 /// What Check learnt about a resource that the program declares.
 #[derive(Clone, Default)]
-pub(crate) struct Declared {
+pub(crate) struct FromCheck {
     /// The name that the stack's autonaming policy would give a replacement.
     pub proposed_name: Option<String>,
 }
@@ -71,7 +71,7 @@ pub(crate) enum Verdict {
     /// Nothing changes, but the destination is written to on every run.
     Rewrite,
     Replace {
-        /// The paths of the fields that force it, in order.
+        /// The paths of the fields that force it, sorted alphabetically.
         causes: Vec<String>,
         /// The replacement has the same name, so the old object must go first.
         deletes_first: bool,
@@ -107,7 +107,7 @@ pub(crate) fn diff(facts: Facts<'_>) -> Result<Plan> {
     let Facts {
         role,
         state,
-        declared,
+        from_check,
         destination,
         ..
     } = facts;
@@ -145,8 +145,8 @@ pub(crate) fn diff(facts: Facts<'_>) -> Result<Plan> {
         if destination.refuses_wrong_types {
             refuse_wrong_type(&sides)?;
         }
-        let deletes_first = replacement_has_same_name(&sides, declared.as_ref());
-        if declared.is_some() && role == Role::Owner {
+        let deletes_first = replacement_has_same_name(&sides, from_check.as_ref());
+        if from_check.is_some() && role == Role::Owner {
             warnings = warn_of_replacement(live, &causes[0], deletes_first);
         }
         Verdict::Replace {
@@ -155,7 +155,7 @@ pub(crate) fn diff(facts: Facts<'_>) -> Result<Plan> {
         }
     } else if changes.iter().any(Change::has_effect) {
         Verdict::Update
-    } else if declared.is_some() && destination.rewrites_unchanged {
+    } else if from_check.is_some() && destination.rewrites_unchanged {
         Verdict::Rewrite
     } else {
         Verdict::Unchanged
@@ -205,9 +205,10 @@ impl Rules<'_> {
             if existing.came_with_import(&edit.path, value) {
                 return Effect::None(Reason::ImportedWithValue);
             }
-            // It must be written, or it would go when its present owner lets it go.
+            // Apply it, so that we own the field. Otherwise it goes when its manager drops it.
             return Effect::Update(Reason::BecomesOurs);
         }
+        // Only a cluster-scoped object can lose all of `metadata`: any other keeps its namespace.
         if edit.kind == DiffKind::Delete && edit.path == Path::of(&["metadata"]) {
             return Effect::Replace(Reason::LosesName);
         }
@@ -223,12 +224,12 @@ fn immutable_fields(role: Role, sides: &Sides, settings: &Settings) -> Immutable
     if role == Role::Patch {
         return ImmutableFields::identity();
     }
-    let data_is_mutable = if sides.new.is_secret() {
+    let mutable_option_is_on = if sides.new.is_secret() {
         settings.get(&SECRET_MUTABLE)
     } else {
         settings.get(&CONFIG_MAP_MUTABLE)
     };
-    ImmutableFields::of(&sides.old, &sides.new, data_is_mutable)
+    ImmutableFields::of(&sides.old, &sides.new, mutable_option_is_on)
 }
 
 /// The values that the object has although they were never sent, such as the server's defaults.
@@ -263,8 +264,8 @@ impl ExistingValues {
 
     /// An import leaves defaults out of the inputs, and a program may declare them all the same.
     ///
-    /// Field managers do not show an import if another stack once wrote the object. Then the stored
-    /// inputs do: the engine took them from the program, without a write.
+    /// If another stack once wrote the object, `managedFields` cannot reveal an import. A value
+    /// that is in the stored inputs, but was never sent, does.
     fn came_with_import(&self, path: &Path, value: &Json) -> bool {
         self.is_untouched_import || path.find(&self.stored_inputs) == Some(value)
     }
@@ -289,7 +290,7 @@ fn unready_job_cause() -> String {
 /// The server would refuse the replacement. With the resource option `deleteBeforeReplace`, which
 /// the provider is not told of, the old object would be gone by then.
 ///
-/// The edit may even be false, since such inputs cannot be normalised.
+/// The difference may even be spurious, since such inputs cannot be normalised.
 fn refuse_wrong_type(sides: &Sides) -> Result<()> {
     match &sides.wrong_type {
         None => Ok(()),
@@ -299,14 +300,14 @@ fn refuse_wrong_type(sides: &Sides) -> Result<()> {
     }
 }
 
-fn replacement_has_same_name(sides: &Sides, declared: Option<&Declared>) -> bool {
+fn replacement_has_same_name(sides: &Sides, from_check: Option<&FromCheck>) -> bool {
     let Sides { old, new, live, .. } = sides;
     if new.name().is_empty() || new.name() != live.name() || new.namespace() != old.namespace() {
         return false;
     }
     // The provider names a replacement afresh, but a policy may come up with the same name again.
     if AUTONAMED.on(new) {
-        let proposed_name = declared.and_then(|declared| declared.proposed_name.as_deref());
+        let proposed_name = from_check.and_then(|check| check.proposed_name.as_deref());
         return proposed_name == Some(live.name());
     }
     true

@@ -12,7 +12,7 @@ pub(super) struct Sides {
     pub old: Json,
     /// The program's inputs.
     pub new: Json,
-    /// The object as the state last saw it.
+    /// The object as the state last saw it. It is not read afresh for a Diff.
     pub live: Json,
     /// A value in `new` that has the wrong type. If there is one, `new` could not be normalised.
     pub wrong_type: Option<WrongType>,

@@ -45,6 +45,23 @@ fn edits_of_a_stateful_set() {
 }
 
 #[test]
+fn a_default_that_gets_another_value_replaces_and_an_ignored_field_does_not() {
+    let limit = |count: u32| json!({"spec": {"revisionHistoryLimit": count}});
+    let deployed = || {
+        Scenario::of(workload("StatefulSet"))
+            .edit(claims("10Gi"))
+            .deploy()
+            .in_cluster(limit(10))
+    };
+    assert_eq!(deployed().edit(limit(5)).preview(), DELETE_FIRST);
+    let ignoring = deployed()
+        .with(|it| it.ignore_changes = vec!["spec.volumeClaimTemplates".into()])
+        .edit(claims("20Gi"))
+        .edit(json!({"spec": {"replicas": 5}}));
+    assert_eq!(ignoring.preview(), UPDATE);
+}
+
+#[test]
 fn edits_of_a_config_map() {
     let data = json!({"data": {"mode": "slow"}});
     for (is_mutable, edit, expected) in [

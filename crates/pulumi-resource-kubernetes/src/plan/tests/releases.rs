@@ -29,7 +29,7 @@ fn checked(edit: Json, old: &Map, newest: &Fetched) -> Map {
         old,
         naming: Naming {
             resource_name: "it",
-            seed: b"seed",
+            seed: b"seed".to_vec(),
             policy: None,
         },
         default_namespace: Some("shop"),

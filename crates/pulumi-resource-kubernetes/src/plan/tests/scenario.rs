@@ -10,7 +10,7 @@ use crate::model::scope::Scope;
 use crate::model::state::State;
 use crate::model::token::Token;
 use crate::plan::destination::Destination;
-use crate::plan::diff::{Declared, Verdict};
+use crate::plan::diff::{FromCheck, Verdict};
 use crate::plan::ignore_changes::IgnoreChanges;
 use crate::plan::naming::Naming;
 use crate::plan::{check, diff, drift, import};
@@ -144,7 +144,7 @@ impl Scenario {
             stored_inputs: self.stored_inputs.clone(),
             program_changed: checked.inputs.into_inputs() != self.stored_inputs,
             ignore_changes: IgnoreChanges::parse(&self.ignore_changes).unwrap(),
-            declared: Some(Declared {
+            from_check: Some(FromCheck {
                 proposed_name: self.naming().proposed_name().map(str::to_owned),
             }),
             is_being_imported: false,
@@ -170,7 +170,7 @@ impl Scenario {
     fn naming(&self) -> Naming<'_> {
         Naming {
             resource_name: "it",
-            seed: b"seed",
+            seed: b"seed".to_vec(),
             policy: self.policy.as_ref(),
         }
     }
