@@ -192,6 +192,18 @@ async fn each_attempt_is_one_event_that_says_why_it_was_retried() {
 }
 
 #[tokio::test]
+async fn a_name_is_shown_as_it_was_given_so_that_it_can_be_masked() {
+    let (events, _guard) = Recorder::start();
+    let cluster = answering(vec![success()]).await;
+    let request = cluster.get(&config_maps(), Some("shop"), "ann@example.test");
+    request.send().await.unwrap();
+    assert_eq!(
+        events.messages(),
+        ["GET /api/v1/namespaces/shop/configmaps/ann@example.test: 200 in T"]
+    );
+}
+
+#[tokio::test]
 async fn a_refused_write_shows_neither_the_object_nor_the_server_s_words() {
     let (recorder, _guard) = Recorder::start();
     let cluster = answering(vec![refusal(422, "invalid"), refusal(504, "timeout")]).await;

@@ -9,6 +9,7 @@ use std::fmt;
 use std::time::Duration;
 
 use http::StatusCode;
+use plugin_support::url;
 
 use super::call::Call;
 use crate::elapsed::Elapsed;
@@ -55,7 +56,8 @@ impl fmt::Display for RequestLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Call { method, target, .. } = self.0;
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        write!(f, "{method} {path}")?;
+        // A name may be secret, and the redactor would not know it in percent-encoding.
+        write!(f, "{method} {}", url::decode(path))?;
         let mut separator = '?';
         for parameter in query.split('&') {
             if SHOWN_PARAMETERS.contains(&parameter) {

@@ -25,7 +25,7 @@ pub(super) enum Invocation<'a> {
 }
 
 #[derive(Parser)]
-#[command(args_conflicts_with_subcommands = true)]
+#[command(args_conflicts_with_subcommands = true, args_override_self = true)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -203,6 +203,11 @@ mod tests {
             Ok(Invocation::Serve { engine_address })
         );
         assert_eq!(Options::parse(&["-s", "a:1"]).unwrap().stacks, ["a:1"]);
+    }
+
+    #[test]
+    fn a_switch_may_be_repeated() {
+        assert!(Options::parse(&["--check", "--check"]).unwrap().check);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use pulumi_provider::{
 };
 
 use super::session::Session;
+use super::trace::DiffTrace;
 use super::{steps, strict};
 use crate::backend::Waiter;
 use crate::model::managers::Role;
@@ -40,6 +41,7 @@ pub(crate) async fn diff(
     session: &Session,
     request: DiffRequest,
 ) -> Result<DiffResponse> {
+    let trace = DiffTrace::start(&request);
     let mut facts = steps::diff_facts(session, Role::Owner, request).await?;
     // This is the only fact that takes a look at the live object.
     if facts.from_check.is_some()
@@ -50,7 +52,7 @@ pub(crate) async fn diff(
             .is_unready_job(&facts.state.live)
             .await;
     }
-    steps::diff(cx, facts)
+    steps::diff(cx, facts, trace)
 }
 
 pub(crate) async fn create(

@@ -6,6 +6,7 @@ use pulumi_provider::{
 };
 
 use super::session::Session;
+use super::trace::DiffTrace;
 use super::{steps, strict};
 use crate::model::managers::Role;
 use crate::plan::write::CreateMethod;
@@ -33,8 +34,9 @@ pub(crate) async fn diff(
     session: &Session,
     request: DiffRequest,
 ) -> Result<DiffResponse> {
+    let trace = DiffTrace::start(&request);
     let facts = steps::diff_facts(session, Role::Patch, request).await?;
-    steps::diff(cx, facts)
+    steps::diff(cx, facts, trace)
 }
 
 pub(crate) async fn create(

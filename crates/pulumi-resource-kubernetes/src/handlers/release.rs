@@ -8,7 +8,8 @@ use pulumi_provider::{
 };
 
 use super::session::Session;
-use super::{steps, trace};
+use super::steps;
+use super::trace::DiffTrace;
 use crate::backend::Reading;
 use crate::helm::release::{Attempt, Observed, Surroundings};
 use crate::helm::{self, source};
@@ -138,7 +139,9 @@ pub(crate) fn diff(cx: &Context, request: &DiffRequest) -> Result<DiffResponse> 
         new_inputs: &request.news,
         ignore_changes: &request.ignore_changes,
     })?;
-    trace::diff(&plan.changes, plan.verdict());
+    if let Some(trace) = DiffTrace::start(request) {
+        trace.finish(&plan.changes, plan.verdict());
+    }
     Ok(plan.into_response())
 }
 

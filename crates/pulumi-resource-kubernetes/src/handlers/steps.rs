@@ -11,7 +11,7 @@ use pulumi_provider::{
 use serde_json::{Value as Json, json};
 
 use super::session::Session;
-use super::trace;
+use super::trace::DiffTrace;
 use crate::backend::{Create, Delete, Reading, Update, Waiter, cluster};
 use crate::model::document::Document;
 use crate::model::managers::{self, Role};
@@ -137,9 +137,15 @@ pub(super) async fn diff_facts(
 }
 
 /// Plans a Diff, and tells the user and the engine.
-pub(super) fn diff(cx: &Context, facts: plan::diff::Facts<'_>) -> Result<DiffResponse> {
+pub(super) fn diff(
+    cx: &Context,
+    facts: plan::diff::Facts<'_>,
+    trace: Option<DiffTrace>,
+) -> Result<DiffResponse> {
     let plan = plan::diff::diff(facts)?;
-    trace::diff(&plan.changes, &plan.verdict);
+    if let Some(trace) = trace {
+        trace.finish(&plan.changes, &plan.verdict);
+    }
     for warning in &plan.warnings {
         cx.warning(warning);
     }

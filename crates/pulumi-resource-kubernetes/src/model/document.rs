@@ -143,7 +143,7 @@ impl Document {
 }
 
 impl Secrets {
-    fn under(&self, key: &str) -> &Self {
+    pub fn under(&self, key: &str) -> &Self {
         match self {
             Self::Under(parts) => parts.get(key).unwrap_or(&Self::None),
             whole_or_none => whole_or_none,

@@ -1,7 +1,5 @@
 //! What one edit does to a resource, and why.
 
-use std::fmt;
-
 use pulumi_provider::DiffKind;
 
 /// One edit to a resource's inputs, at a path of type `P`.
@@ -55,11 +53,9 @@ impl<P> Change<P> {
     pub fn replaces(&self) -> bool {
         matches!(self.effect, Effect::Replace(_))
     }
-}
 
-/// A line for `pulumi up --debug`. It holds no value, since any may be secret.
-impl<P: fmt::Display> fmt::Display for Change<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// What happens at the path, and why, for `pulumi up --debug`. It holds no value.
+    pub fn explanation(&self) -> String {
         let edit = match self.kind {
             DiffKind::Add => "is added",
             DiffKind::Delete => "is removed",
@@ -70,7 +66,6 @@ impl<P: fmt::Display> fmt::Display for Change<P> {
             Effect::Update(reason) => ("update", reason),
             Effect::Replace(reason) => ("replace", reason),
         };
-        let explanation = reason.explanation();
-        write!(f, "`{}` {edit}: {effect}, since {explanation}", self.path)
+        format!("{edit}: {effect}, since {}", reason.explanation())
     }
 }

@@ -97,7 +97,10 @@ impl fmt::Display for Verdict {
                 } else {
                     "the new object is created first"
                 };
-                write!(f, "replace, because of `{}`; {order}", causes[0])
+                if causes[0] == unready_job_cause() {
+                    return write!(f, "replace, since the Job has not completed; {order}");
+                }
+                write!(f, "replace; {order}")
             }
         }
     }
