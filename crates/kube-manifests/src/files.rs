@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kube_yaml::MAX_BYTES;
 use plugin_support::url::{self, Url};
@@ -93,7 +93,10 @@ fn download(url: Url<'_>) -> Result<Vec<u8>> {
     if let Some(login) = url.login() {
         request = request.header("Authorization", format!("Basic {}", login.basic()));
     }
-    match request.call() {
+    let began = Instant::now();
+    let outcome = request.call();
+    trace(url, &outcome, began.elapsed());
+    match outcome {
         Ok(response) => read_bounded(response.into_body().into_reader()),
         Err(ureq::Error::StatusCode(code)) => fail!("the server answered with HTTP status {code}"),
         Err(ureq::Error::Timeout(_)) => fail!(
@@ -103,6 +106,21 @@ fn download(url: Url<'_>) -> Result<Vec<u8>> {
         Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => fail!("the URL is malformed"),
         Err(error) => Err(Error::new(error)),
     }
+}
+
+/// Only the origin is shown, since a path or a query may hold a token.
+fn trace<B>(url: Url<'_>, outcome: &Result<ureq::http::Response<B>, ureq::Error>, took: Duration) {
+    let status = || match outcome {
+        Ok(response) => response.status().as_u16().to_string(),
+        Err(ureq::Error::StatusCode(code)) => code.to_string(),
+        Err(_) => "no answer".to_owned(),
+    };
+    tracing::debug!(
+        "GET {}/…: {} in {} ms",
+        url.origin(),
+        status(),
+        took.as_millis()
+    );
 }
 
 /// The files that `entry` matches, sorted, if it has an unescaped `*`, `?` or `[`. Otherwise

@@ -64,7 +64,7 @@ pub fn occurs(text: &str, form: &str) -> bool {
     text.contains(form) && occurrences(text, form).next().is_some()
 }
 
-/// The text behind base64, which may have lost its padding or be broken into lines.
+/// The text behind base64, which may have any padding, or be broken into lines.
 pub fn decode_base64(encoded: &str) -> Option<String> {
     use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
     const LENIENT: GeneralPurpose = GeneralPurpose::new(
@@ -73,7 +73,8 @@ pub fn decode_base64(encoded: &str) -> Option<String> {
             .with_decode_allow_trailing_bits(true)
             .with_decode_padding_mode(DecodePaddingMode::Indifferent),
     );
-    let bytes = LENIENT.decode(encoded.replace(['\r', '\n'], "")).ok()?;
+    let unbroken = encoded.replace(['\r', '\n'], "");
+    let bytes = LENIENT.decode(unbroken.trim_end_matches('=')).ok()?;
     String::from_utf8(bytes).ok()
 }
 
@@ -100,6 +101,7 @@ mod tests {
             ("#it's-mine", "password: '#it''s-mine'", true),
             ("hunter2-long!", "is aHVudGVyMi1sb25nIQ.", true),
             ("aHVudGVyMi1sb25nIQ==", "is hunter2-long!", true),
+            ("aHVudGVyMmh1bnRlcjI==", "hunter2hunter2", true),
             ("pin", "the pin", true),
             ("pin", "spinning", false),
             ("7", " 7\n", true),

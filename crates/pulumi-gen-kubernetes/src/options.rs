@@ -26,7 +26,7 @@ const LANGUAGES: [(&str, &str); 5] = [
 )]
 struct CommandLine {
     /// Print this program's version
-    #[arg(long)]
+    #[arg(long, short = 'V')]
     version: bool,
     #[command(subcommand)]
     command: Option<Command>,
@@ -38,7 +38,7 @@ enum Command {
     Schema(SchemaOptions),
     /// Have `pulumi package gen-sdk` write SDKs
     Sdk {
-        /// typescript, python, go, csharp, java or all; repeat it for several
+        /// Required: typescript, python, go, csharp, java or all; repeat it for several
         #[arg(long)]
         language: Vec<String>,
         /// Where the SDKs go, each replacing its own subfolder; the default is sdk

@@ -22,18 +22,15 @@ pub(crate) async fn check(
     if let Some(response) = steps::skip_check(cx, session, &request).await {
         return Ok(response);
     }
-    let mut plan = steps::check(cx, session, Role::Owner, request).await?;
-    let object = &plan.inputs.json;
+    let mut checked = steps::check(cx, session, Role::Owner, request).await?;
+    let object = &checked.inputs.json;
     if object.is_crd() {
         session.scopes.learn_from(object);
     }
     if let Err(failure) = strict::check_object(session, object).await {
-        plan.failures.push(failure);
+        checked.failures.push(failure);
     }
-    Ok(CheckResponse {
-        inputs: plan.inputs.into_inputs(),
-        failures: plan.failures,
-    })
+    Ok(checked.into())
 }
 
 pub(crate) async fn diff(

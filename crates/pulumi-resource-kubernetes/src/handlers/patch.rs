@@ -19,14 +19,11 @@ pub(crate) async fn check(
     if let Some(response) = steps::skip_check(cx, session, &request).await {
         return Ok(response);
     }
-    let mut plan = steps::check(cx, session, Role::Patch, request).await?;
-    if let Err(failure) = strict::check_patch(session, &plan.inputs.json).await {
-        plan.failures.push(failure);
+    let mut checked = steps::check(cx, session, Role::Patch, request).await?;
+    if let Err(failure) = strict::check_patch(session, &checked.inputs.json).await {
+        checked.failures.push(failure);
     }
-    Ok(CheckResponse {
-        inputs: plan.inputs.into_inputs(),
-        failures: plan.failures,
-    })
+    Ok(checked.into())
 }
 
 pub(crate) async fn diff(

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use kube_types::Object;
 use pulumi_provider::{
-    Changes, CheckRequest, CheckResponse, Context, CreateRequest, CreateResponse, DeleteRequest,
-    DiffKind, DiffRequest, DiffResponse, Error, Partial, PropertyDiff, ReadRequest, ReadResponse,
-    Result, UpdateRequest, UpdateResponse,
+    Changes, CheckFailure, CheckRequest, CheckResponse, Context, CreateRequest, CreateResponse,
+    DeleteRequest, DiffKind, DiffRequest, DiffResponse, Error, Partial, PropertyDiff, ReadRequest,
+    ReadResponse, Result, UpdateRequest, UpdateResponse,
 };
 use serde_json::{Value as Json, json};
 
@@ -53,13 +53,28 @@ pub(super) fn naming(request: &CheckRequest) -> Naming<'_> {
     }
 }
 
+/// Checked inputs, to which a handler may add failures of its own.
+pub(super) struct Checked {
+    pub inputs: Document,
+    pub failures: Vec<CheckFailure>,
+}
+
+impl From<Checked> for CheckResponse {
+    fn from(checked: Checked) -> Self {
+        Self {
+            inputs: checked.inputs.into_inputs(),
+            failures: checked.failures,
+        }
+    }
+}
+
 /// Gathers the facts for Check, and shows the plan's warnings.
 pub(super) async fn check(
     cx: &Context,
     session: &Session,
     role: Role,
     mut request: CheckRequest,
-) -> Result<plan::check::Plan> {
+) -> Result<Checked> {
     let mut olds = std::mem::take(&mut request.olds);
     let has_state = !olds.is_empty();
     // Nothing else of them matters here, and a CRD's may be megabytes.
@@ -90,18 +105,22 @@ pub(super) async fn check(
         obsolete,
         settings: &session.settings,
         destination: session.backend.destination(),
-    })?;
+    });
 
     for warning in &plan.warnings {
         cx.warning(warning);
     }
+    let inputs = plan.inputs?;
     if let Some(warning) = session.notes.take_import_warning(&request.urn) {
         cx.warning(warning);
     }
     session
         .notes
         .record_check(&request.urn, FromCheck { proposed_name }, has_state);
-    Ok(plan)
+    Ok(Checked {
+        inputs,
+        failures: plan.failures,
+    })
 }
 
 /// The facts for Diff that an object and a Patch both have.
@@ -142,9 +161,14 @@ pub(super) fn diff(
     facts: plan::diff::Facts<'_>,
     trace: Option<DiffTrace>,
 ) -> Result<DiffResponse> {
+    let is_refresh = facts.from_check.is_none();
     let plan = plan::diff::diff(facts)?;
-    if let Some(trace) = trace {
-        trace.finish(&plan.changes, &plan.verdict);
+    match trace {
+        Some(trace) if is_refresh && plan.verdict != Verdict::Unchanged => {
+            trace.finish(&plan.changes, "drift, which a refresh only records");
+        }
+        Some(trace) => trace.finish(&plan.changes, &plan.verdict),
+        None => {}
     }
     for warning in &plan.warnings {
         cx.warning(warning);

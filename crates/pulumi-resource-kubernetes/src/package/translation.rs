@@ -61,6 +61,9 @@ impl Translation {
 
     /// A failure may carry state too.
     pub fn error_to_sdk(&self, error: Error) -> Error {
+        if self.0.is_empty() {
+            return error;
+        }
         let Some(mut partial) = error.as_partial().cloned() else {
             return error;
         };

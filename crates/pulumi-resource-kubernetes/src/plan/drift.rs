@@ -13,7 +13,7 @@ use crate::settings::AUTONAMED;
 /// A resource's inputs after a refresh. `manager` is its field manager.
 pub(crate) fn refreshed_inputs(mut declared: Json, live: &Json, role: Role, manager: &str) -> Json {
     normalise(&mut declared);
-    let mut refreshed = project(&declared, live, &role.ownership(live, manager));
+    let mut refreshed = forgiving_projection(&declared, live, &role.ownership(live, manager));
     // Without this mark the object would lose its name, and be replaced.
     if AUTONAMED.on(&declared) {
         refreshed.put(&["metadata", "annotations", AUTONAMED.annotation()], "true");
@@ -23,8 +23,9 @@ pub(crate) fn refreshed_inputs(mut declared: Json, live: &Json, role: Role, mana
 
 /// The declared object with the live object's drift written into it.
 ///
-/// It equals `declared` when the live object means the same.
-pub(crate) fn project(declared: &Json, live: &Json, owners: &Ownership) -> Json {
+/// It equals `declared` when the live object means the same. Unlike the plain projection in
+/// `kube_types`, it forgives the drift that [`drop_appended_items`] describes.
+pub(crate) fn forgiving_projection(declared: &Json, live: &Json, owners: &Ownership) -> Json {
     let mut seen = kube_types::drift::project(declared, live, owners);
     let immutable = ImmutableFields::of(declared, declared, false);
     drop_appended_items(declared, &mut seen, &mut Path::default(), &immutable);
@@ -70,6 +71,7 @@ mod tests {
     use kube_types::fields::FieldSet;
     use serde_json::{Value, json};
 
+    use super::forgiving_projection as project;
     use super::*;
 
     fn others_own(fields: Value) -> Ownership {

@@ -8,7 +8,10 @@ const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/configuratio
 /// A heading, and the cell for a row.
 type Column = (&'static str, fn(&Row) -> String);
 
-const OPTION: Column = ("Option", |row| code(row.key()));
+const OPTION: Column = ("Option", |row| match row.key() {
+    None => "None".to_owned(),
+    key => code(key),
+});
 const KEY: Column = ("Key `kubernetes:…`", |row| code(row.key()));
 const VARIABLE: Column = ("Variable", |row| code(row.variable));
 const ANNOTATION: Column = ("Annotation", |row| code(row.annotation));
@@ -17,7 +20,10 @@ const IS_ANNOTATION: Column = ("Annotation", |row| match row.annotation {
     None => String::new(),
 });
 const TYPE: Column = ("Type", |row| row.type_name.to_owned());
-const DEFAULT: Column = ("Default", |row| code(row.default));
+const DEFAULT: Column = ("Default", |row| match row.default {
+    None if row.is_switch => code(Some("false")),
+    default => code(default),
+});
 const MEANING: Column = ("Meaning", |row| row.description.trim().to_owned());
 
 fn code(text: Option<&str>) -> String {

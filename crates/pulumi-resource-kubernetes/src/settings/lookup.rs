@@ -94,18 +94,21 @@ impl Settings {
             let Some(Given { name, text }) = self.find(row) else {
                 continue;
             };
+            // A setting of ours goes by its key, even where the variable gave it.
+            let key = row.stack_key.unwrap_or(name);
+            let origin = if key == name {
+                String::new()
+            } else {
+                format!(" (from {name})")
+            };
             if let Err(reason) = (row.validate)(text) {
                 return Err(Error::new(match row.stack_key {
-                    Some(key) => format!("kubernetes:{key}: {reason}"),
+                    Some(_) => format!("kubernetes:{key}{origin}: {reason}"),
                     None => format!("invalid value specified for {name}: {reason}"),
                 }));
             }
-            if row.is_switch && text != "true" && text != "false" {
-                let name = row.stack_key.unwrap_or(name);
-                warnings.push(format!(
-                    "`{name}` is {text:?}, which counts as false. Write `true` or `false`, in \
-                     lower case."
-                ));
+            if let Some(doubt) = doubt_about(row, text) {
+                warnings.push(format!("`{key}`{origin} {doubt}"));
             }
         }
         Ok(warnings)
@@ -149,6 +152,25 @@ pub(crate) fn invalid_annotations(object: &Json) -> Vec<InvalidAnnotation> {
         Some(InvalidAnnotation { name, reason })
     };
     all_rows().filter_map(invalid).collect()
+}
+
+/// A warning for each switch among an object's annotations that is neither `true` nor `false`.
+pub(crate) fn doubtful_annotations(object: &Json) -> Vec<String> {
+    let warning = |row: &Row| {
+        let doubt = doubt_about(row, row.annotation_on(object)?)?;
+        Some(format!("`{}` {doubt}", row.annotation?))
+    };
+    all_rows().filter_map(warning).collect()
+}
+
+/// Whoever wrote `True` or `1` for a switch probably meant to turn it on.
+fn doubt_about(row: &Row, text: &str) -> Option<String> {
+    if !row.is_switch || text == "true" || text == "false" {
+        return None;
+    }
+    Some(format!(
+        "is {text:?}, which counts as false. Write `true` or `false`, in lower case."
+    ))
 }
 
 /// An empty text asks for the default. But the official provider takes an empty switch for false.
@@ -261,6 +283,30 @@ mod tests {
             let settings = Settings::for_test(json!({"enableServerSideApply": given}), &[]);
             assert_eq!(settings.get(&SERVER_SIDE_APPLY), is_on, "{given}");
             assert_eq!(settings.validate().unwrap().len(), warnings, "{given}");
+        }
+    }
+
+    #[test]
+    fn a_bad_value_names_the_place_that_it_came_from() {
+        let validated = |name, text| Settings::for_test(json!({}), &[(name, text)]).validate();
+        let warnings = validated("PULUMI_K8S_AWAIT_ALL", "1").unwrap();
+        assert!(warnings[0].starts_with("`awaitAll` (from PULUMI_K8S_AWAIT_ALL) is \"1\""));
+        let error = validated("PULUMI_K8S_CRASH_LOG_LINES", "many").unwrap_err();
+        assert!(
+            error
+                .message()
+                .contains("(from PULUMI_K8S_CRASH_LOG_LINES)")
+        );
+
+        for (text, warnings) in [
+            ("yes", 1),
+            ("true", 0),
+            ("false", 0),
+            (kube_types::UNKNOWN, 0),
+        ] {
+            let annotations = json!({"pulumi.com/deleteOnlyIfEmpty": text});
+            let object = json!({"metadata": {"annotations": annotations}});
+            assert_eq!(doubtful_annotations(&object).len(), warnings, "{text}");
         }
     }
 

@@ -11,7 +11,7 @@ mod row;
 mod table;
 mod types;
 
-pub(crate) use lookup::{Settings, invalid_annotations};
+pub(crate) use lookup::{Settings, doubtful_annotations, invalid_annotations};
 pub(crate) use misspelt::{misspelt_annotations, misspelt_keys};
 pub(crate) use row::Setting;
 pub(crate) use table::*;

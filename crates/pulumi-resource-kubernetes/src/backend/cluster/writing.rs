@@ -48,7 +48,7 @@ pub(crate) async fn locate(
 /// Creates an object, and fails if one of its name exists.
 pub(crate) async fn post(writer: &Writer, object: &Json) -> kube_engine::Result<Reply> {
     writer
-        .create(object, managers::SHARED, drift::project)
+        .create(object, managers::SHARED, drift::forgiving_projection)
         .await
 }
 

@@ -91,7 +91,7 @@ fn lags(live: &Json, declared: &Json) -> bool {
     if let Some(versions) = live["spec"]["versions"].as_array_mut() {
         versions.retain(|version| has_version(&declared, version));
     }
-    drift::project(&declared, &live, &Ownership::default())["spec"] != declared["spec"]
+    drift::forgiving_projection(&declared, &live, &Ownership::default())["spec"] != declared["spec"]
 }
 
 /// It keeps the versions that the chart has dropped, so that no stored object becomes unreadable.

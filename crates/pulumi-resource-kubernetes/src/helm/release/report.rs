@@ -46,6 +46,7 @@ pub(super) fn show_changes(
         if after.contains_key(id) {
             continue;
         }
+        // In an upgrade, unlike in an uninstall, Helm takes only this exact spelling.
         match old.annotation("helm.sh/resource-policy") {
             Some("keep") => lines.push(format!("- {} (stays in the cluster)", old.id())),
             _ => lines.push(format!("- {}", old.id())),
@@ -138,7 +139,7 @@ async fn describe_drift(
     };
     let mut declared = object.value.clone();
     normalise(&mut declared);
-    let seen = drift::project(&declared, &live, &Ownership::default());
+    let seen = drift::forgiving_projection(&declared, &live, &Ownership::default());
     let paths: Vec<_> = differences(&declared, &seen)
         .iter()
         .take(MOST_FIELDS)

@@ -7,7 +7,7 @@ use super::report::Report;
 use crate::plan::diff::replaces_when_unready;
 use crate::settings::{
     AUTONAMED, REPLACE_UNREADY, SKIP_AWAIT, SUPPRESS_HELM_HOOK_WARNINGS, Settings, TIMEOUT,
-    WAIT_FOR, invalid_annotations, misspelt_annotations,
+    WAIT_FOR, doubtful_annotations, invalid_annotations, misspelt_annotations,
 };
 
 /// `is_new` says that the stack does not hold the resource yet.
@@ -20,6 +20,7 @@ pub(super) fn check(object: &Json, is_new: bool, settings: &Settings, report: &m
     }
     warn_of_helm_hook(object, settings, report);
     report.warnings.extend(misspelt_annotations(object));
+    report.warnings.extend(doubtful_annotations(object));
     check_values(object, report);
     if REPLACE_UNREADY.on(object) && !replaces_when_unready(object) {
         report.warn(format!(

@@ -11,4 +11,4 @@ mod fields;
 mod object;
 mod report;
 
-pub(crate) use object::{Facts, Plan, check};
+pub(crate) use object::{Facts, check};

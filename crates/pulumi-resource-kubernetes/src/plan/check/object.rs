@@ -39,21 +39,27 @@ pub(crate) struct Facts<'a> {
 }
 
 pub(crate) struct Plan {
-    /// What the stack stores, and what Diff, Create and Update are given.
-    pub inputs: Document,
+    /// What the stack stores, and what Diff, Create and Update are given. An error says why there
+    /// can be no such resource.
+    pub inputs: Result<Document>,
     pub failures: Vec<CheckFailure>,
     pub warnings: Vec<String>,
 }
 
-pub(crate) fn check(mut facts: Facts<'_>) -> Result<Plan> {
+pub(crate) fn check(facts: Facts<'_>) -> Plan {
+    let mut report = Report::default();
+    Plan {
+        inputs: take_steps(facts, &mut report),
+        failures: report.failures,
+        warnings: report.warnings,
+    }
+}
+
+fn take_steps(mut facts: Facts<'_>, report: &mut Report) -> Result<Document> {
     let mut inputs = std::mem::take(&mut facts.declared);
     let object = &mut inputs.json;
-    let Facts {
-        settings,
-        destination,
-        ..
-    } = facts;
-    let mut report = Report::default();
+    let settings = facts.settings;
+    let destination = facts.destination;
 
     if kinds::is_list(facts.token.api_version, facts.token.name) {
         return Err(list_cannot_be_created(facts.token.name));
@@ -61,9 +67,9 @@ pub(crate) fn check(mut facts: Facts<'_>) -> Result<Plan> {
     if facts.role == Role::Patch {
         check_patch(object, settings)?;
     }
-    fields::check_identity(object, &mut report);
-    fields::normalise_and_check(object, settings, destination, &mut report);
-    annotations::check(object, facts.old.is_none(), settings, &mut report);
+    fields::check_identity(object, report);
+    fields::normalise_and_check(object, settings, destination, report);
+    annotations::check(object, facts.old.is_none(), settings, report);
 
     facts.naming.assign(object, facts.old.as_ref())?;
     check_generate_name(object, &facts)?;
@@ -76,16 +82,12 @@ pub(crate) fn check(mut facts: Facts<'_>) -> Result<Plan> {
         None => {}
     }
     if object.is_crd() && facts.role == Role::Owner {
-        fields::check_crd(object, &mut report);
+        fields::check_crd(object, report);
     }
     if destination.exposes_secrets && inputs.holds_secret_values() {
         report.warn("The rendered YAML will contain a secret value in plaintext.");
     }
-    Ok(Plan {
-        inputs,
-        failures: report.failures,
-        warnings: report.warnings,
-    })
+    Ok(inputs)
 }
 
 fn check_patch(object: &Json, settings: &Settings) -> Result<()> {

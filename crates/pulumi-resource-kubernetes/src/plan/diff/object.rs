@@ -119,7 +119,9 @@ pub(crate) fn diff(facts: Facts<'_>) -> Result<Plan> {
     let owners = role.ownership(live, &state.field_manager.unwrap_or_default());
 
     let mut edits = edits::all(old, new, live, &owners);
-    let adds_values = edits.iter().any(|edit| edit.kind == DiffKind::Add);
+    let adds_values = edits
+        .iter()
+        .any(|edit| edit.kind == DiffKind::Add && edit.harmless.is_none());
     // A CRD may be megabytes, so the stored inputs are opened only if a rule will look at them.
     let mut stored = Json::Null;
     if facts.program_changed || adds_values {
@@ -255,7 +257,7 @@ impl ExistingValues {
     ) -> Self {
         let only_others_wrote_it = owners.ours.is_empty() && !owners.others.is_empty();
         Self {
-            live_values: drift::project(&sides.new, &sides.live, owners),
+            live_values: drift::forgiving_projection(&sides.new, &sides.live, owners),
             stored_inputs,
             is_untouched_import: is_being_imported || only_others_wrote_it,
         }

@@ -97,7 +97,7 @@ fn from_last_applied(live: &Json) -> Option<Json> {
         others: FieldSet::owned(live, |_| true),
         ..Ownership::default()
     };
-    Some(drift::project(&declared, live, &owners))
+    Some(drift::forgiving_projection(&declared, live, &owners))
 }
 
 /// The fields that the object's authors own.

@@ -132,12 +132,19 @@ fn over_defaults(declared: &Inputs<'_>) -> Result<Map> {
 /// Whether a known input takes the place of its default. Fails if it has the wrong type.
 fn is_stored(declared: &Inputs<'_>, key: &str) -> Result<bool> {
     match key {
-        "timeout" => Ok(declared.count(key)? > 0),
-        TAKE_OWNERSHIP => declared.flag(key),
-        "maxHistory" => declared.count(key).and(Ok(true)),
-        _ if TEXTS.contains(&key) => declared.text(key).and(Ok(true)),
-        _ => declared.flag(key).and(Ok(true)),
+        "timeout" => return Ok(declared.count(key)? > 0),
+        TAKE_OWNERSHIP => return declared.flag(key),
+        "maxHistory" => {
+            declared.count(key)?;
+        }
+        _ if TEXTS.contains(&key) => {
+            declared.text(key)?;
+        }
+        _ => {
+            declared.flag(key)?;
+        }
     }
+    Ok(true)
 }
 
 fn repository_options(declared: &Inputs<'_>) -> Value {

@@ -137,3 +137,11 @@ fn always_render_updates_with_no_edit() {
         assert_eq!(rendered.preview(), expected);
     }
 }
+
+#[test]
+fn a_refused_object_keeps_the_warning_that_names_the_cause() {
+    let edit = json!({"metadata": {"generateName": "a", "name": []}});
+    let (inputs, _, warnings) = Scenario::of(config_map()).edit(edit).check_or_refuse();
+    assert!(inputs.is_err());
+    assert_eq!(warnings, ["`metadata.name` should be a string."]);
+}

@@ -1,7 +1,7 @@
 //! One resource, taken through the calls that the engine would make.
 
 use kube_types::Object;
-use pulumi_provider::{Autonaming, Map, Result, Value};
+use pulumi_provider::{Autonaming, CheckFailure, Map, Result, Value};
 use serde_json::{Value as Json, json};
 
 use crate::model::document::Document;
@@ -20,6 +20,12 @@ pub const NO_CHANGE: &str = "no change";
 pub const UPDATE: &str = "update";
 pub const REPLACE: &str = "replace";
 pub const DELETE_FIRST: &str = "replace, deleting first";
+
+pub struct Checked {
+    pub inputs: Document,
+    pub failures: Vec<CheckFailure>,
+    pub warnings: Vec<String>,
+}
 
 pub struct Scenario {
     /// What the program declares, in the engine's notation for secrets and unknowns.
@@ -112,9 +118,18 @@ impl Scenario {
         self
     }
 
-    pub fn check(&self) -> Result<check::Plan> {
+    pub fn check(&self) -> Result<Checked> {
+        let (inputs, failures, warnings) = self.check_or_refuse();
+        Ok(Checked {
+            inputs: inputs?,
+            failures,
+            warnings,
+        })
+    }
+
+    pub fn check_or_refuse(&self) -> (Result<Document>, Vec<CheckFailure>, Vec<String>) {
         let has_state = !self.stored_inputs.is_empty();
-        check::check(check::Facts {
+        let plan = check::check(check::Facts {
             role: self.role,
             token: Token {
                 api_version: self.program.api_version(),
@@ -128,7 +143,8 @@ impl Scenario {
             obsolete: None,
             settings: &Settings::for_test(self.options.clone(), &[]),
             destination: self.destination,
-        })
+        });
+        (plan.inputs, plan.failures, plan.warnings)
     }
 
     /// What a preview shows: one of this module's constants, or the error.
