@@ -24,4 +24,9 @@ impl Revision {
     pub fn is_pending(&self) -> bool {
         self.status.starts_with("pending-")
     }
+
+    /// Whether only the record is left, as after `helm uninstall --keep-history`.
+    pub fn is_uninstalled(&self) -> bool {
+        self.status == "uninstalled"
+    }
 }

@@ -110,7 +110,9 @@ impl Runner {
         command: &mut Command,
         values: &Value,
     ) -> Result<Finished> {
-        command.run(&to_json_string(values), &self.cancel).await
+        // Helm 4 drops a last line that has no line end and is a multiple of 4,096 bytes long.
+        let line = to_json_string(values) + "\n";
+        command.run(&line, &self.cancel).await
     }
 
     /// The standard output of a command that must succeed.

@@ -238,7 +238,8 @@ pub(crate) async fn read(
         .helm
         .for_release(Some(cluster), cx.cancellation_token())
         .await?;
-    let Some(revision) = helm.latest(namespace, name).await? else {
+    let latest = helm.latest(namespace, name).await?;
+    let Some(revision) = latest.filter(|revision| !revision.is_uninstalled()) else {
         return Ok(ReadResponse::default());
     };
     let observed = Observed::read(&helm, revision).await?;

@@ -55,6 +55,12 @@ async fn make_way(attempt: &mut Attempt<'_>, latest: Option<&Revision>) -> Resul
             Err(attempt.release_is_gone())
         };
     };
+    if latest.is_uninstalled() {
+        if !is_install {
+            return Err(attempt.release_is_gone());
+        }
+        attempt.deployment.replace = true;
+    }
     // An install may clear only the remains of another install.
     if latest.is_pending() && (!is_install || latest.status == "pending-install") {
         pending::clear(attempt.cx, attempt.live, latest).await?;

@@ -21,15 +21,16 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
     } = attempt;
     attempt.reconcile_crds(true).await?;
     let latest = attempt.latest(helm).await?;
+    let installed = latest.filter(|revision| !revision.is_uninstalled());
     let mut before = Manifest::default();
     let after = match attempt.action {
         Action::Upgrade => {
-            let latest = latest.ok_or_else(|| attempt.release_is_gone())?;
-            before = helm.manifest(&latest).await?;
+            let installed = installed.ok_or_else(|| attempt.release_is_gone())?;
+            before = helm.manifest(&installed).await?;
             helm.dry_run(Action::Upgrade, chart, deployment).await?
         }
         Action::Install => {
-            if latest.is_some() && !deployment.replace {
+            if installed.is_some() && !deployment.replace {
                 cx.warning(format!(
                     "The Helm release {} exists, so installing it fails unless it is deleted \
                      first. {NAME_IN_USE}.",

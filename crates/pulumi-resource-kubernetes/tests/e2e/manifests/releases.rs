@@ -77,6 +77,39 @@ fn helm_s_own_commands_work_on_our_release() {
 }
 
 #[test]
+fn values_that_fill_helm_s_read_buffer_exactly_still_arrive() {
+    for site in Site::under_each_helm() {
+        let mut release = site.release();
+        for size in [4096, 4095, 8192] {
+            let greeting = "x".repeat(size - r#"{"greeting":""}"#.len());
+            release.up(&shop(json!({"greeting": greeting}))).unwrap();
+            assert!(site.greeting() == greeting, "{size} bytes were lost");
+        }
+    }
+}
+
+#[test]
+fn a_release_that_was_uninstalled_with_its_history_kept_is_installed_again() {
+    for site in Site::under_each_helm() {
+        let inputs = shop(json!({"greeting": "one"}));
+        let mut release = site.release();
+        release.up(&inputs).unwrap();
+        site.helm(&["uninstall", "shop", "--keep-history"]);
+
+        let edited = shop(json!({"greeting": "two"}));
+        assert_says(
+            refusal(release.up(&edited)),
+            &["no longer exists", "pulumi refresh"],
+        );
+        assert!(!release.refresh().unwrap());
+
+        site.release().up(&inputs).unwrap();
+        assert_eq!(site.greeting(), "one");
+        assert_eq!(site.history(), ["superseded", "deployed"]);
+    }
+}
+
+#[test]
 fn a_release_that_helm_installed_is_imported_and_never_taken_by_a_create() {
     for site in Site::under_each_helm() {
         site.helm(&["install", "shop", "./shop", "--set", "greeting=theirs"]);
