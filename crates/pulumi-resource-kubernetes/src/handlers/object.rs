@@ -42,7 +42,7 @@ pub(crate) async fn diff(
     let mut facts = steps::diff_facts(session, Role::Owner, request).await?;
     // This is the only fact that takes a look at the live object.
     if facts.from_check.is_some()
-        && replaces_when_unready(&facts.new_inputs)
+        && replaces_when_unready(&facts.new_inputs.json)
         && let Ok(cluster) = session.connection.reach().await
     {
         facts.is_unready_job = Waiter::new(cx, cluster)

@@ -131,12 +131,13 @@ pub(super) async fn diff_facts(
 ) -> Result<plan::diff::Facts<'_>> {
     let program_changed = request.old_inputs != request.news;
     let state = State::from(request.old_outputs);
-    let new_inputs = Document::from(request.news).json;
-    let mut scope = Scope::of_stored(&new_inputs, &state.live);
+    let new_inputs = Document::from(request.news);
+    let declared = &new_inputs.json;
+    let mut scope = Scope::of_stored(declared, &state.live);
     if scope == Scope::Unknown {
         scope = session
             .scopes
-            .find_or_unknown(new_inputs.api_version(), new_inputs.kind())
+            .find_or_unknown(declared.api_version(), declared.kind())
             .await;
     }
     Ok(plan::diff::Facts {

@@ -5,6 +5,7 @@ pub(crate) mod document;
 pub(crate) mod inputs;
 pub(crate) mod managers;
 pub(crate) mod masking;
+pub(crate) mod place;
 pub(crate) mod release;
 pub(crate) mod scope;
 pub(crate) mod secrecy;

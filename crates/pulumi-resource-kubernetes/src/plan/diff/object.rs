@@ -15,8 +15,9 @@ use serde_json::Value as Json;
 
 use super::edits::{self, Edit};
 use super::sides::Sides;
-use crate::model::document::Document;
+use crate::model::document::{Document, Secrets};
 use crate::model::managers::Role;
+use crate::model::place::describe_place;
 use crate::model::scope::Scope;
 use crate::model::state::State;
 use crate::plan::destination::Destination;
@@ -31,7 +32,7 @@ pub(crate) struct Facts<'a> {
     /// The stored outputs: the object as last seen, and the inputs last sent.
     pub state: State,
     /// The program's inputs, as Check returned them.
-    pub new_inputs: Json,
+    pub new_inputs: Document,
     /// The engine's copy of the program's inputs, from the last run. It is ahead of the inputs last
     /// sent after an import, and after an edit that needed no update.
     pub stored_inputs: Map,
@@ -114,7 +115,13 @@ pub(crate) fn diff(facts: Facts<'_>) -> Result<Plan> {
         destination,
         ..
     } = facts;
-    let sides = Sides::new(state.inputs.json, facts.new_inputs, state.live, facts.scope);
+    let secrets = [state.inputs.secrets, facts.new_inputs.secrets];
+    let sides = Sides::new(
+        state.inputs.json,
+        facts.new_inputs.json,
+        state.live,
+        facts.scope,
+    );
     let Sides { old, new, live, .. } = &sides;
     let owners = role.ownership(live, &state.field_manager.unwrap_or_default());
 
@@ -152,7 +159,7 @@ pub(crate) fn diff(facts: Facts<'_>) -> Result<Plan> {
         }
         let deletes_first = replacement_has_same_name(&sides, from_check.as_ref());
         if from_check.is_some() && role == Role::Owner {
-            warnings = warn_of_replacement(live, &causes[0], deletes_first);
+            warnings = warn_of_replacement(live, &causes[0], &secrets, deletes_first);
         }
         Verdict::Replace {
             causes,
@@ -318,7 +325,12 @@ fn replacement_has_same_name(sides: &Sides, from_check: Option<&FromCheck>) -> b
     true
 }
 
-fn warn_of_replacement(live: &Json, cause: &str, deletes_first: bool) -> Vec<String> {
+fn warn_of_replacement(
+    live: &Json,
+    cause: &str,
+    secrets: &[Secrets],
+    deletes_first: bool,
+) -> Vec<String> {
     let kind = live.kind();
     let name = live.qualified_name();
     let mut warnings = Vec::new();
@@ -327,8 +339,9 @@ fn warn_of_replacement(live: &Json, cause: &str, deletes_first: bool) -> Vec<Str
             "{kind} {name} has not completed, so it is deleted and created again (replaceUnready)."
         ));
     } else if deletes_first {
+        let field = describe_place(cause, secrets);
         warnings.push(format!(
-            "`{cause}` cannot change in place, and the name stays the same, so {kind} {name} is \
+            "{field} cannot change in place, and the name stays the same, so {kind} {name} is \
              deleted before its replacement is created."
         ));
     }

@@ -1,6 +1,7 @@
 //! Everyday edits, on which both providers agree.
 
 use kube_types::UNKNOWN;
+use pulumi_provider::Value;
 use serde_json::{Value as Json, json};
 
 use super::scenario::*;
@@ -144,4 +145,23 @@ fn a_refused_object_keeps_the_warning_that_names_the_cause() {
     let (inputs, _, warnings) = Scenario::of(config_map()).edit(edit).check_or_refuse();
     assert!(inputs.is_err());
     assert_eq!(warnings, ["`metadata.name` should be a string."]);
+}
+
+#[test]
+fn the_warning_of_a_replacement_names_no_key_inside_a_secret() {
+    let plain = |value| json!({"token-a1": value});
+    let hidden = |value| Value::secret(Value::from(plain(value))).to_wire_json();
+    for (old, new, field) in [
+        (plain("1"), plain("2"), "`data.token-a1`"),
+        (hidden("1"), hidden("2"), "a field in the secret `data`"),
+        (hidden("1"), plain("2"), "a field in the secret `data`"),
+        (plain("1"), hidden("2"), "a field in the secret `data`"),
+    ] {
+        let holding = |data| object("v1", "ConfigMap", json!({"data": data}));
+        let scenario = Scenario::of(holding(old))
+            .deploy()
+            .with(|scenario| scenario.program = holding(new));
+        let (_, warnings) = scenario.diff().unwrap();
+        assert!(warnings[0].starts_with(field), "{warnings:?}");
+    }
 }

@@ -147,15 +147,15 @@ impl Scenario {
         (plan.inputs, plan.failures, plan.warnings)
     }
 
-    /// What a preview shows: one of this module's constants, or the error.
-    pub fn preview(&self) -> String {
+    /// The verdict, and the warnings that go with it.
+    pub fn diff(&self) -> Result<(Verdict, Vec<String>)> {
         let checked = self.check().unwrap();
         assert_eq!(checked.failures, []);
-        let new_inputs = checked.inputs.json.clone();
+        let new_inputs = checked.inputs.clone();
         let plan = diff::diff(diff::Facts {
             role: self.role,
             state: self.state.clone(),
-            scope: Scope::of_stored(&new_inputs, &self.state.live),
+            scope: Scope::of_stored(&new_inputs.json, &self.state.live),
             new_inputs,
             stored_inputs: self.stored_inputs.clone(),
             program_changed: checked.inputs.into_inputs() != self.stored_inputs,
@@ -167,8 +167,13 @@ impl Scenario {
             is_unready_job: self.is_unready_job,
             settings: &Settings::for_test(self.options.clone(), &[]),
             destination: self.destination,
-        });
-        match plan.map(|plan| plan.verdict) {
+        })?;
+        Ok((plan.verdict, plan.warnings))
+    }
+
+    /// What a preview shows: one of this module's constants, or the error.
+    pub fn preview(&self) -> String {
+        match self.diff().map(|(verdict, _)| verdict) {
             Ok(Verdict::Unchanged) => NO_CHANGE.into(),
             Ok(Verdict::Update | Verdict::Rewrite) => UPDATE.into(),
             Ok(Verdict::Replace {
