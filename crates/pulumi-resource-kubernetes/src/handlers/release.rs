@@ -16,6 +16,7 @@ use crate::helm::{self, source};
 use crate::model::inputs::Inputs;
 use crate::model::masking::reveal_release_outputs;
 use crate::model::release::{self, CHECKSUM};
+use crate::model::secrecy::Secrecy;
 use crate::model::values::keep_secrecy;
 use crate::plan;
 use crate::plan::release::version::{self, Fetched};
@@ -273,7 +274,8 @@ pub(crate) async fn read(
     }
     // Check holds a Release with no `version` at this one. The older would undo a `helm upgrade`.
     version::pin(&mut inputs, &revision.version, None);
-    helm::release::warn_of_drift(cx, cluster, observed.manifest, namespace).await;
+    let secrecy = Secrecy::of(outputs.get("values"));
+    helm::release::warn_of_drift(cx, cluster, observed.manifest, namespace, &secrecy).await;
     Ok(ReadResponse {
         id,
         outputs,

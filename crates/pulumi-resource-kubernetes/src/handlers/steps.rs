@@ -162,11 +162,13 @@ pub(super) fn diff(
     facts: plan::diff::Facts<'_>,
     trace: Option<DiffTrace>,
 ) -> Result<DiffResponse> {
-    let is_refresh = facts.from_check.is_none();
+    // The engine also skips Check when it asks what a replacement would do to a dependent resource.
+    let may_be_refresh = facts.from_check.is_none();
     let plan = plan::diff::diff(facts)?;
     match trace {
-        Some(trace) if is_refresh && plan.verdict != Verdict::Unchanged => {
-            trace.finish(&plan.changes, "drift, which a refresh only records");
+        Some(trace) if may_be_refresh && plan.verdict != Verdict::Unchanged => {
+            let verdict = format!("{} (a refresh would only record the drift)", plan.verdict);
+            trace.finish(&plan.changes, verdict);
         }
         Some(trace) => trace.finish(&plan.changes, &plan.verdict),
         None => {}

@@ -17,7 +17,13 @@ pub(crate) fn describe_place(path: &str, secrets: &[Secrets]) -> String {
         if secrets.contains(&&Secrets::Whole) {
             return format!("a field in the secret `{shown}`");
         }
-        if let Segment::Key(key) = segment {
+        let key = match segment {
+            Segment::Key(key) => Some(key.as_str()),
+            // In the path of an edit, this is a key that is spelt `*`.
+            Segment::Wildcard => Some("*"),
+            Segment::Index(_) => None,
+        };
+        if let Some(key) = key {
             secrets = secrets.iter().map(|part| part.under(key)).collect();
         }
         shown.push(segment.clone());
@@ -35,7 +41,7 @@ mod tests {
     #[test]
     fn a_path_is_shown_only_as_far_as_a_secret() {
         let keys = Value::secret(properties! { "sk-old": "admin" });
-        let old = properties! { "values": { "keys": keys, "password": Value::secret("a") } };
+        let old = properties! { "hosts": { "*": keys.clone() }, "values": { "keys": keys, "password": Value::secret("a") } };
         let new =
             properties! { "env": [Value::secret("a")], "values": { "keys": { "sk-new": "b" } } };
         let secrets = [old, new].map(|properties| Document::from(properties).secrets);
@@ -45,6 +51,7 @@ mod tests {
                 r#"values.keys["sk.new"].a"#,
                 "a field in the secret `values.keys`",
             ),
+            (r#"hosts["*"].sk-old"#, "a field in the secret `hosts[*]`"),
             ("env[0].name", "a field in the secret `env`"),
             ("values.password", "`values.password`"),
             ("ports[0].name", "`ports[0].name`"),

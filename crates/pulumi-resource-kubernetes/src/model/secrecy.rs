@@ -13,6 +13,8 @@ use serde_json::Value as Json;
 #[derive(Default)]
 pub(crate) struct Secrecy {
     forms: BTreeSet<String>,
+    /// The keys of the maps inside a secret. They are too common to be searched for in other text.
+    keys: BTreeSet<String>,
 }
 
 /// What to mark secret in an object.
@@ -38,9 +40,14 @@ impl Secrecy {
         let is_secret = is_inside_secret || value.is_secret();
         match value.exposed() {
             Value::Array(items) => items.iter().for_each(|item| self.learn(item, is_secret)),
-            Value::Object(members) => members
-                .values()
-                .for_each(|member| self.learn(member, is_secret)),
+            Value::Object(members) => {
+                for (key, member) in members {
+                    if is_secret {
+                        self.keys.insert(key.clone());
+                    }
+                    self.learn(member, is_secret);
+                }
+            }
             Value::Number(_) if is_secret => {
                 self.forms.insert(value.to_json().to_string());
             }
@@ -72,6 +79,11 @@ impl Secrecy {
     pub fn is_in_name(&self, name: &str) -> bool {
         let mut distinctive = self.forms.iter().filter(|form| form.len() >= DISTINCTIVE);
         distinctive.any(|form| secret::occurs(name, form))
+    }
+
+    /// Whether a key of a rendered object may have come from a secret.
+    pub fn covers_key(&self, key: &str) -> bool {
+        self.keys.contains(key) || self.is_in_name(key)
     }
 
     fn is_in_text(&self, text: &str) -> bool {

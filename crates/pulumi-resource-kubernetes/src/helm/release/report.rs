@@ -82,6 +82,7 @@ fn describe_update(cx: &Context, old: &Object, new: &Object, secrecy: &Secrecy) 
             _ if is_secret => MASK.to_owned(),
             _ => shorten(cx.redact(&value.to_string()), LONGEST_VALUE),
         };
+        let path = mask_keys(path, secrecy);
         lines.push(format!("    {path}: {} => {}", show(before), show(after)));
     }
     if differences.len() > MOST_FIELDS {
@@ -90,17 +91,30 @@ fn describe_update(cx: &Context, old: &Object, new: &Object, secrecy: &Secrecy) 
     lines
 }
 
+/// A template may turn a secret, or the keys of a secret map, into keys of an object.
+fn mask_keys(path: &PropertyPath, secrecy: &Secrecy) -> PropertyPath {
+    let mut masked = PropertyPath::root();
+    for segment in path.segments() {
+        masked.push(match segment {
+            Segment::Key(key) if secrecy.covers_key(key) => Segment::Key(MASK.into()),
+            other => other.clone(),
+        });
+    }
+    masked
+}
+
 /// Names the fields that have drifted. It shows no value, since a live one may be anybody's secret.
 pub(crate) async fn warn_of_drift(
     cx: &Context,
     cluster: &Cluster,
     manifest: Manifest,
     namespace: &str,
+    secrecy: &Secrecy,
 ) {
     let objects = by_id(manifest, namespace);
     let looks = objects
         .iter()
-        .map(|(id, object)| describe_drift(cluster, object, &id.namespace));
+        .map(|(id, object)| describe_drift(cluster, object, &id.namespace, secrecy));
     let mut lines = Vec::new();
     for (object, drift) in objects.values().zip(join_all(looks).await) {
         match drift {
@@ -121,6 +135,7 @@ async fn describe_drift(
     cluster: &Cluster,
     object: &Object,
     namespace: &str,
+    secrecy: &Secrecy,
 ) -> Result<Option<String>> {
     let live = match cluster
         .resource(object.api_version(), object.kind())
@@ -143,7 +158,7 @@ async fn describe_drift(
     let paths: Vec<_> = differences(&declared, &seen)
         .iter()
         .take(MOST_FIELDS)
-        .map(|difference| difference.path.to_string())
+        .map(|difference| mask_keys(&difference.path, secrecy).to_string())
         .collect();
     if paths.is_empty() {
         return Ok(None);

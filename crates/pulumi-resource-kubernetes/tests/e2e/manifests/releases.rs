@@ -235,6 +235,26 @@ fn a_preview_shows_the_fields_that_change_and_a_refresh_those_that_drifted() {
 }
 
 #[test]
+fn neither_a_preview_nor_a_refresh_names_a_key_of_a_secret_map() {
+    let site = Site::new();
+    site.write(
+        "shop/templates/roles.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: roles}, data: {{ toJson .Values.roles }} }",
+    );
+    let inputs = |role| shop(json!({"roles": secret(json!({"token-a1": role}))}));
+    let mut release = site.release();
+    release.up(&inputs("reader")).unwrap();
+    release.preview(&inputs("writer")).unwrap();
+    let edit = json!({"data": {"token-a1": "owner"}});
+    site.namespace.patch("v1", "ConfigMap", "roles", edit);
+    assert!(release.refresh().unwrap());
+
+    let said = site.said();
+    assert_says(&said, &["~ ConfigMap roles", "roles has changed: data"]);
+    assert!(!said.contains("token-a1"), "{said}");
+}
+
+#[test]
 fn an_unknown_input_changes_nothing_else_and_dropping_all_values_draws_a_warning() {
     let site = Site::new();
     let mut release = site.release();
