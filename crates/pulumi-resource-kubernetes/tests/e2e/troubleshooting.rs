@@ -76,7 +76,7 @@ fn debug_shows_requests_programs_and_reasons_but_no_secret(cli: Cli) {
     fs::write(&path, kubeconfig.to_string()).unwrap();
     let stack = Stack::python(&path, PROGRAM)
         .with_cli(cli)
-        .with_env("PULUMI_K8S_HELM_PATH", tools::helm3())
+        .with_env("PULUMI_K8S_HELM_PATH", tools::helm())
         .with_config("kubernetes:namespace", &namespace.name);
     stack.set_secret("password", CANARY);
     stack.write(

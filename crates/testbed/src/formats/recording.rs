@@ -76,7 +76,7 @@ impl Recording {
             return stack;
         }
         stack.write(kubeconfig, read(ControlPlane::shared().kubeconfig()));
-        stack.with_path(tools::helm3())
+        stack.with_path(tools::helm())
     }
 
     /// Saves a [`project`](Self::project)'s files, its state and its objects.

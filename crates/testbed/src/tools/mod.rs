@@ -54,7 +54,12 @@ pub fn node_modules() -> PathBuf {
     Tool::Node.dir().join("node_modules")
 }
 
-/// The `helm` program, version 3.
+/// The reference `helm` program, version 3.20.2.
+pub fn helm() -> PathBuf {
+    Tool::Helm.bin().join("helm")
+}
+
+/// The `helm` program, version 3.19.
 pub fn helm3() -> PathBuf {
     Tool::Helm3.bin().join("helm")
 }

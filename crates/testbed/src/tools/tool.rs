@@ -21,6 +21,9 @@ pub enum Tool {
     Python,
     /// Node with the SDKs and TypeScript.
     Node,
+    /// Helm 3.20.2, which the official provider embeds.
+    Helm,
+    /// Helm 3.19.
     Helm3,
     Helm4,
     Kustomize,
@@ -48,7 +51,7 @@ macro_rules! pins {
 
 impl Tool {
     /// Every tool, the quickest first.
-    pub const ALL: [Tool; 14] = [
+    pub const ALL: [Tool; 15] = [
         Tool::Kubernetes,
         Tool::OldCli,
         Tool::Python,
@@ -59,6 +62,7 @@ impl Tool {
         Tool::OpenSsh,
         Tool::Remotes,
         Tool::CargoDeny,
+        Tool::Helm,
         Tool::Cli,
         Tool::Oracle,
         Tool::YamlHost,
@@ -119,6 +123,10 @@ impl Tool {
                 extra: npm_install,
                 ..conda("node", "Node with the Pulumi SDKs", &["nodejs=22"])
             },
+            Tool::Helm => Recipe {
+                pins: pins!("helm": "go.mod", "go.sum"),
+                ..recipe("helm", "Helm 3.20.2 (a Go build of about 4 minutes)", HELM)
+            },
             Tool::Helm3 => conda("helm-3", "Helm 3", &["kubernetes-helm=3.19"]),
             Tool::Helm4 => conda("helm-4", "Helm 4", &["kubernetes-helm=4.2.0"]),
             Tool::Kustomize => conda("kustomize", "Kustomize", &["kustomize=5.8.1"]),
@@ -174,6 +182,11 @@ const REMOTES: Source = Source::Go {
     package: ".",
     program: "remotes",
     ldflags: "-s -w",
+};
+const HELM: Source = Source::Go {
+    package: "helm.sh/helm/v3/cmd/helm",
+    program: "helm",
+    ldflags: "-s -w -X helm.sh/helm/v3/internal/version.version=v3.20.2",
 };
 const CLI: Source = Source::Go {
     package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",

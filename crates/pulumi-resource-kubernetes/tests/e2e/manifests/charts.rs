@@ -7,7 +7,7 @@ use super::*;
 
 #[test]
 fn a_chart_has_the_children_and_the_objects_that_the_oracle_gives_it() {
-    let [site, under_v4] = Site::under_each_helm();
+    let [site, _, under_v4] = Site::under_each_helm();
     let under_v4 = Site::start(
         Which::Ours,
         site.namespace.clone(),
@@ -94,14 +94,14 @@ fn the_release_namespace_of_an_explicit_provider_is_the_oracle_s() {
         let [ours, theirs] = [Which::Ours, Which::Oracle].map(|which| {
             let plugin = Plugin::launch(which, &ambient, |command| {
                 command
-                    .env("PULUMI_K8S_HELM_PATH", tools::helm3())
+                    .env("PULUMI_K8S_HELM_PATH", tools::helm())
                     .env("HELM_NAMESPACE", variable);
             });
             plugin.configure(config.clone()).unwrap();
             let site = Site {
                 namespace: namespace.clone(),
                 plugin,
-                helm: tools::helm3(),
+                helm: tools::helm(),
             };
             site.construct(CHART, json!({"chart": data("shop")}))
                 .unwrap()
@@ -257,7 +257,7 @@ fn hooks_are_named_when_skipped_and_run_when_asked_for() {
         ],
     );
 
-    let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
+    let site = Site::with(tools::helm(), json!({"runHelmHooks": true}));
     let ran = || {
         let said = site.said();
         site.plugin.clear_logs();
@@ -322,7 +322,7 @@ fn hooks_are_named_when_skipped_and_run_when_asked_for() {
 
 #[test]
 fn a_post_hook_runs_after_the_children_and_its_failure_leaves_no_record() {
-    let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
+    let site = Site::with(tools::helm(), json!({"runHelmHooks": true}));
     let hooks = fs::read_to_string(data("shop/templates/hooks.yaml")).unwrap();
     site.write("shop/templates/hooks.yaml", hooks.replace("pre-", "post-"));
     let construct = |image: &str| {
@@ -348,7 +348,7 @@ fn a_post_hook_runs_after_the_children_and_its_failure_leaves_no_record() {
 
 #[test]
 fn a_hook_whose_name_is_taken_deletes_nothing() {
-    let site = Site::with(tools::helm3(), json!({"runHelmHooks": true}));
+    let site = Site::with(tools::helm(), json!({"runHelmHooks": true}));
     let mut hook = kube_yaml::document(&config_map("taken")).unwrap();
     let theirs = site.namespace.create(hook.clone());
     hook["metadata"]["annotations"] =

@@ -390,14 +390,14 @@ fn what_is_known_is_previewed_and_the_rest_is_explained() {
 
 #[test]
 fn a_component_needs_a_cluster_unless_it_renders() {
-    let site = Site::with(tools::helm3(), json!({"kubeconfig": "absent"}));
+    let site = Site::with(tools::helm(), json!({"kubeconfig": "absent"}));
     assert_says(
         refusal(site.construct(CHART, json!({"chart": "./shop"}))),
         &["cluster is unreachable"],
     );
 
     let site = Site::with(
-        tools::helm3(),
+        tools::helm(),
         json!({"kubeconfig": "absent", "renderYamlToDirectory": "out"}),
     );
     let family = site

@@ -35,11 +35,11 @@ struct Family(Vec<Registration>);
 
 impl Site {
     fn new() -> Self {
-        Self::with(tools::helm3(), json!({}))
+        Self::with(tools::helm(), json!({}))
     }
 
-    fn under_each_helm() -> [Self; 2] {
-        [tools::helm3(), tools::helm4()].map(|helm| Self::with(helm, json!({})))
+    fn under_each_helm() -> [Self; 3] {
+        [tools::helm(), tools::helm3(), tools::helm4()].map(|helm| Self::with(helm, json!({})))
     }
 
     fn with(helm: PathBuf, config: Value) -> Self {

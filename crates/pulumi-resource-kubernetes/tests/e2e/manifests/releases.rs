@@ -287,7 +287,7 @@ fn a_release_that_times_out_says_why_and_stays_due_for_another_try() {
         json!({"skipAwait": false, "timeout": 10}),
     );
     thread::scope(|scope| {
-        for helm in [tools::helm3(), tools::helm4()] {
+        for helm in [tools::helm(), tools::helm4()] {
             let (site, inputs) = (Site::with(helm.clone(), json!({})), &broken);
             scope.spawn(move || {
                 // The release adopts a Deployment that is stuck already, so a slow node cannot
@@ -414,7 +414,7 @@ fn cancel_lets_helm_mark_its_revision_failed() {
 
 #[test]
 fn a_pending_revision_is_cleared_only_if_it_is_ours_and_out_of_time() {
-    for (helm, revision) in [(tools::helm3(), 2), (tools::helm4(), 1)] {
+    for (helm, revision) in [(tools::helm(), 2), (tools::helm4(), 1)] {
         let folder = tempfile::tempdir().unwrap();
         let pid = folder.path().join("pid");
         let body = format!(
@@ -508,7 +508,7 @@ fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
     let upgrading = Site::start(
         Which::Ours,
         site.namespace.clone(),
-        tools::helm3(),
+        tools::helm(),
         json!({"upgradeCrds": true}),
     );
     upgrading.write("shop/crds/coupons.yaml", &newer);
@@ -522,7 +522,7 @@ fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
 #[test]
 fn a_subchart_s_crds_are_upgraded_only_while_it_is_switched_on() {
     switch_a_subchart(
-        tools::helm3(),
+        tools::helm(),
         json!({"values": {"extra": {"enabled": true}}}),
     );
     switch_a_subchart(tools::helm4(), json!({"resetValues": true}));
@@ -587,7 +587,7 @@ fn switch_a_subchart(helm: PathBuf, on: Value) {
 
 #[test]
 fn render_mode_installs_no_release() {
-    let site = Site::with(tools::helm3(), json!({"renderYamlToDirectory": "out"}));
+    let site = Site::with(tools::helm(), json!({"renderYamlToDirectory": "out"}));
     assert_says(
         refusal(site.release().up(&shop(json!({})))),
         &["cannot be rendered", "Chart"],
@@ -599,7 +599,7 @@ fn render_mode_installs_no_release() {
     let oracle = Site::start(
         Which::Oracle,
         site.namespace.clone(),
-        tools::helm3(),
+        tools::helm(),
         rendering,
     );
     oracle.release().up(&shop(json!({}))).unwrap();
@@ -610,7 +610,7 @@ fn render_mode_installs_no_release() {
 fn a_refresh_in_render_mode_drops_no_release() {
     let (site, rendering) = (
         Site::new(),
-        Site::with(tools::helm3(), json!({"renderYamlToDirectory": "out"})),
+        Site::with(tools::helm(), json!({"renderYamlToDirectory": "out"})),
     );
     let mut release = site.release();
     release.up(&shop(json!({}))).unwrap();
@@ -639,7 +639,7 @@ fn a_release_waits_for_a_crd_that_something_else_is_creating() {
 
 #[test]
 fn the_inputs_reach_helm() {
-    for helm in [tools::helm3(), tools::helm4()] {
+    for helm in [tools::helm(), tools::helm4()] {
         let site = Site::with(
             helm,
             json!({"helmReleaseSettings": {"driver": "configmap"}}),

@@ -29,7 +29,7 @@ impl Scene {
 
     /// Each Helm with an open server that speaks HTTP, and with a guarded one that speaks HTTPS.
     fn all() -> impl Iterator<Item = Self> {
-        [tools::helm3(), tools::helm4()]
+        [tools::helm(), tools::helm4()]
             .into_iter()
             .flat_map(|helm| [false, true].map(|on| Self::new(helm.clone(), on, on)))
     }
@@ -150,7 +150,7 @@ fn a_chart_comes_from_an_oci_registry() {
 
 #[test]
 fn a_release_from_an_alias_keeps_its_version_until_the_program_asks_for_another() {
-    let scene = Scene::new(tools::helm3(), false, false);
+    let scene = Scene::new(tools::helm(), false, false);
     scene.publish("1.0.0");
     scene
         .site
@@ -210,7 +210,7 @@ fn a_release_from_an_alias_keeps_its_version_until_the_program_asks_for_another(
 
 #[test]
 fn a_signature_must_hold() {
-    for helm in [tools::helm3(), tools::helm4()] {
+    for helm in [tools::helm(), tools::helm4()] {
         let scene = Scene::new(helm, false, false);
         testbed::copy_dir(&data("signed"), scene.remote.dir()).unwrap();
         let keyring = file_asset(data("signed/keyring.gpg").to_str().unwrap());
@@ -261,7 +261,7 @@ fn bases_come_from_git_and_files_from_urls() {
         }
         let programs = tempfile::tempdir().unwrap();
         let config = json!({"kustomizePath": recorded(programs.path(), &tools::kustomize())});
-        let site = Site::with(tools::helm3(), config);
+        let site = Site::with(tools::helm(), config);
         let login = if is_guarded {
             format!("me:{CANARY}@")
         } else {

@@ -34,7 +34,7 @@ const EVERYTHING: &str = r#"
 
 fn equipped(stack: Stack) -> Stack {
     stack
-        .with_env("PULUMI_K8S_HELM_PATH", tools::helm3())
+        .with_env("PULUMI_K8S_HELM_PATH", tools::helm())
         .with_env("PULUMI_K8S_KUSTOMIZE_PATH", tools::kustomize())
 }
 
@@ -95,7 +95,7 @@ fn our_stack_keeps_its_secret_and_is_unchanged_under_the_oracle() {
     let programs = tempfile::tempdir().unwrap();
     let scratch = programs.path().join("tmp");
     fs::create_dir(&scratch).unwrap();
-    let helm = recorded(programs.path(), &tools::helm3());
+    let helm = recorded(programs.path(), &tools::helm());
     let mut stack = everything(&namespace)
         .with_env("PULUMI_K8S_HELM_PATH", helm)
         .with_env("TMPDIR", &scratch);

@@ -34,7 +34,7 @@ fn a_yaml_program_deploys_a_deployment_and_a_chart() {
         cluster.kubeconfig(),
         &program.replace("NAMESPACE", &namespace.name),
     )
-    .with_path(tools::helm3());
+    .with_path(tools::helm());
     stack.write(
         "chart/Chart.yaml",
         "apiVersion: v2\nname: shop\nversion: 1.0.0\n",

@@ -175,7 +175,7 @@ fn a_project_whose_sdk_cannot_be_found_is_an_error() {
 fn doctor_names_the_plugin_the_programs_the_cluster_and_the_user() {
     let stack = Stack::empty(ControlPlane::shared().kubeconfig())
         .without_plugin()
-        .with_path(tools::helm3());
+        .with_path(tools::helm());
     let mut stack = stack.with_env("PULUMI_K8S_KUSTOMIZE_PATH", "/no/such/kustomize");
     let said = run(&stack, &["doctor"]).unwrap_err();
     assert!(
@@ -185,7 +185,7 @@ fn doctor_names_the_plugin_the_programs_the_cluster_and_the_user() {
 
     run(&stack, &["install"]).unwrap();
     let said = run(&stack, &["doctor"]).unwrap();
-    let (plugin, helm) = (binary(&stack, "4.34.2"), tools::helm3());
+    let (plugin, helm) = (binary(&stack, "4.34.2"), tools::helm());
     for part in [
         plugin.to_str().unwrap(),
         helm.to_str().unwrap(),
