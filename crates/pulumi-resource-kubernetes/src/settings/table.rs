@@ -247,19 +247,19 @@ settings! {
         variable: "PULUMI_K8S_KUSTOMIZE_PATH",
     }
 
-    /// The folder for [downloaded charts](helm.md#where-charts-come-from), or `off`
+    /// The folder for [downloaded charts](helm-sources.md), or `off`
     CHART_CACHE: Option<String> {
         stack_key: "chartCache",
         variable: "PULUMI_K8S_CHART_CACHE",
     }
 
-    /// [Run a Chart's hooks](helm.md#hooks)
+    /// [Run a Chart's hooks](helm-chart.md#hooks)
     RUN_HELM_HOOKS: bool {
         stack_key: "runHelmHooks",
         variable: "PULUMI_K8S_RUN_HELM_HOOKS",
     }
 
-    /// [Upgrade the CRDs](helm.md#crds) in a Release's `crds/`
+    /// [Upgrade the CRDs](helm-release.md#crds) in a Release's `crds/`
     UPGRADE_CRDS: bool {
         stack_key: "upgradeCrds",
         variable: "PULUMI_K8S_UPGRADE_CRDS",
@@ -305,7 +305,7 @@ settings! {
     /// A resource [took the object over](lifecycle.md#deleting)
     CLAIM: Option<String> { annotation: "pulumi.com/claim" }
 
-    /// On the record of a Chart's [hooks](helm.md#hooks): what was rendered when they last ran
+    /// On the record of a Chart's [hooks](helm-chart.md#hooks): what was rendered when they last ran
     HOOKS_RAN_FOR: Option<String> { annotation: "pulumi.com/hooks-ran-for" }
 }
 

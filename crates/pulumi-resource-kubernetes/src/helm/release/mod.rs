@@ -3,18 +3,21 @@
 mod attempt;
 mod crds;
 mod deploy;
+mod drift;
 mod flags;
 mod import;
+mod objects;
 mod observed;
 mod pending;
 mod pods;
 mod preview;
 mod report;
+mod run;
 
 pub(crate) use attempt::{Attempt, Surroundings};
 pub(crate) use deploy::deploy;
+pub(crate) use drift::warn_of_drift;
 pub(crate) use flags::deployment;
 pub(crate) use import::imported_inputs;
 pub(crate) use observed::Observed;
 pub(crate) use preview::preview;
-pub(crate) use report::warn_of_drift;
