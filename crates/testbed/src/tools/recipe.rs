@@ -33,6 +33,13 @@ pub(super) enum Source {
         program: &'static str,
         ldflags: &'static str,
     },
+    /// A Go program that is fit to ship: it links to no C library, and holds no path of this
+    /// machine.
+    StaticGo {
+        package: &'static str,
+        program: &'static str,
+        ldflags: &'static str,
+    },
 }
 
 impl Recipe {
@@ -79,7 +86,7 @@ impl Recipe {
     fn prerequisite(&self) -> &'static str {
         match self.source {
             Source::Conda(_) => "micromamba",
-            Source::Go { .. } => "go",
+            Source::Go { .. } | Source::StaticGo { .. } => "go",
         }
     }
 
@@ -94,19 +101,26 @@ impl Recipe {
             fs::write(src.join(name), contents)?;
         }
         (self.extra)(dir)?;
-        if let Source::Go {
+        let (Source::Go {
             package,
             program,
             ldflags,
-        } = self.source
-        {
-            let output = dir.join("bin").join(program);
-            run(go(&src)
-                .args(["build", "-ldflags", ldflags, "-o"])
-                .arg(output)
-                .arg(package))?;
         }
-        Ok(())
+        | Source::StaticGo {
+            package,
+            program,
+            ldflags,
+        }) = self.source
+        else {
+            return Ok(());
+        };
+        let mut build = go(&src);
+        build.args(["build", "-ldflags", ldflags]);
+        if let Source::StaticGo { .. } = self.source {
+            build.env("CGO_ENABLED", "0").arg("-trimpath");
+        }
+        let output = dir.join("bin").join(program);
+        run(build.arg("-o").arg(output).arg(package))
     }
 }
 

@@ -183,7 +183,7 @@ const REMOTES: Source = Source::Go {
     program: "remotes",
     ldflags: "-s -w",
 };
-const HELM: Source = Source::Go {
+const HELM: Source = Source::StaticGo {
     package: "helm.sh/helm/v3/cmd/helm",
     program: "helm",
     ldflags: "-s -w -X helm.sh/helm/v3/internal/version.version=v3.20.2",
