@@ -1,16 +1,15 @@
 //! Everything that a caller can ask of Helm.
 
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::chart::Chart;
 use super::deployment::{self, Action, Deployment};
-use super::release::{self, Values};
-use super::revision::Revision;
+use super::record::Record;
+use super::revision::Entry;
 use super::runner::{Runner, Settings};
 use super::source::Source;
 use super::template::{self, Rendered, Template};
-use super::{fetch, repositories};
+use super::{fetch, release, repositories};
 use crate::{Manifest, Programs, Result};
 
 /// Helm, ready for one piece of work. Its temporary files go when it is dropped.
@@ -78,38 +77,18 @@ impl Helm {
         deployment::dry_run(&self.runner, action, chart, deployment).await
     }
 
-    /// Uninstalls a release, if it is there. Returns Helm's note about the objects that it kept.
+    /// Uninstalls a release that exists. Returns Helm's note about the objects that it kept.
     pub async fn uninstall(&self, deployment: &Deployment) -> Result<Option<String>> {
-        match self.latest(&deployment.namespace, &deployment.name).await? {
-            Some(_) => deployment::uninstall(&self.runner, deployment).await,
-            None => Ok(None),
-        }
+        deployment::uninstall(&self.runner, deployment).await
     }
 
-    /// The latest revision, whatever its status. `None` only if Helm says that there is no such
-    /// release.
-    pub async fn latest(&self, namespace: &str, name: &str) -> Result<Option<Revision>> {
-        release::latest(&self.runner, namespace, name).await
+    /// A release's revisions. There are none only if Helm says that there is no such release.
+    pub async fn history(&self, namespace: &str, name: &str) -> Result<Vec<Entry>> {
+        release::history(&self.runner, namespace, name).await
     }
 
-    /// The values that the user gave a revision: a map.
-    pub async fn values(&self, revision: &Revision) -> Result<Value> {
-        release::values(&self.runner, revision, Values::Given).await
-    }
-
-    /// The values that an upgrade from this latest revision takes over, beneath those that it is
-    /// given: a map.
-    pub async fn inherited_values(&self, latest: &Revision, upgrade: &Deployment) -> Result<Value> {
-        release::inherited_values(&self.runner, latest, upgrade).await
-    }
-
-    /// The objects of a revision, without hooks and `crds/`.
-    pub async fn manifest(&self, revision: &Revision) -> Result<Manifest> {
-        release::manifest(&self.runner, revision).await
-    }
-
-    /// The hooks of a revision.
-    pub async fn hooks(&self, revision: &Revision) -> Result<Manifest> {
-        release::hooks(&self.runner, revision).await
+    /// One revision. This takes three processes, so prefer [`Record::decode`].
+    pub async fn record(&self, namespace: &str, name: &str, number: u64) -> Result<Record> {
+        release::record(&self.runner, namespace, name, number).await
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::chart::Chart;
 use super::runner::{Runner, json_in};
 use super::sections::parse_manifest;
-use super::{complaint, record};
+use super::{complaint, pending};
 use crate::Manifest;
 use crate::error::{Result, fail};
 use crate::process::Command;
@@ -68,7 +68,7 @@ pub(super) async fn deploy(
     let mut command = deploy_command(helm, action, deployment)?;
     command.option(
         "labels",
-        record::attempt_label(revision, deployment.timeout),
+        pending::attempt_label(revision, deployment.timeout),
     );
     command.arg("--").arg(&deployment.name).arg(&chart.path);
     let finished = helm

@@ -1,134 +1,239 @@
-//! The Secret or ConfigMap in which Helm records a revision.
+//! What Helm records of a revision, and the Secret or ConfigMap that holds it.
 //!
-//! A killed Helm leaves its revision pending, which blocks every later upgrade. Each revision that
-//! this crate starts is labelled with its number and time limit, so that an abandoned one can be
-//! told from one in progress. The number matters because Helm copies labels to later revisions,
-//! whoever makes them.
+//! A release is stored as JSON, in gzip, in base64. A Secret adds base64 of its own. Most of the
+//! JSON is the chart's files, so it is read as a stream, and they are skipped.
 
-use std::io::Write;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::collections::BTreeMap;
+use std::io::{BufReader, Read, Write};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use serde_json::Value;
+use kube_yaml::MAX_BYTES;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use super::revision::Revision;
+use super::sections::{parse_manifest, parse_section};
 use crate::error::{Context, fail};
-use crate::{Error, Result, files};
 
-const ATTEMPT: &str = "pulumi.com/attempt";
-const DAMAGED: &str = "the release's record is damaged";
+use crate::{Error, Manifest, Result};
 
-/// Who left a revision pending.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pending {
-    /// We did, and its time limit has passed.
-    Abandoned,
-    /// We did, and it has this long left.
-    Running(Duration),
-    /// Something else did.
-    Foreign,
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
+
+/// One revision of a release, with what it deployed.
+#[derive(Clone)]
+pub struct Record {
+    /// Which revision it is, and how it ended.
+    pub revision: Revision,
+    stored: Stored,
 }
 
-/// The name of a revision's record.
-pub fn name(revision: &Revision) -> String {
-    format!("sh.helm.release.v1.{}.v{}", revision.name, revision.number)
+/// The parts of Helm's JSON that are read.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Stored {
+    name: String,
+    namespace: String,
+    version: u64,
+    info: Info,
+    pub(super) chart: Option<StoredChart>,
+    config: Option<Box<RawValue>>,
+    manifest: String,
+    hooks: Option<Vec<StoredHook>>,
 }
 
-/// The label `pulumi.com/attempt=<revision>-<deadline in seconds since 1970>`.
-pub(super) fn attempt_label(revision: u64, timeout: Duration) -> String {
-    format!(
-        "{ATTEMPT}={revision}-{}",
-        now().saturating_add(timeout).as_secs()
-    )
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Info {
+    status: String,
+    first_deployed: String,
 }
 
-fn now() -> Duration {
-    SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct StoredChart {
+    pub(super) metadata: Metadata,
+    pub(super) values: Option<Box<RawValue>>,
 }
 
-/// Judges the record of a pending revision.
-pub fn pending(record: &Value) -> Pending {
-    let label = |key: &str| {
-        record["metadata"]["labels"][key]
-            .as_str()
-            .unwrap_or_default()
-    };
-    let Some((revision, deadline)) = label(ATTEMPT).split_once('-') else {
-        return Pending::Foreign;
-    };
-    let Ok(deadline) = deadline.parse().map(Duration::from_secs) else {
-        return Pending::Foreign;
-    };
-    if revision != label("version") || !label("status").starts_with("pending-") {
-        return Pending::Foreign;
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Metadata {
+    pub(super) name: String,
+    pub(super) version: String,
+    pub(super) app_version: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct StoredHook {
+    path: String,
+    manifest: String,
+}
+
+impl Record {
+    /// Reads a Secret or a ConfigMap, which must have its `kind`.
+    pub fn decode(holder: &Value) -> Result<Self> {
+        Ok(Self::new(read(holder)?))
     }
-    match deadline.checked_sub(now()) {
-        Some(time_left) => Pending::Running(time_left),
-        None => Pending::Abandoned,
+
+    pub(super) fn new(stored: Stored) -> Self {
+        let chart = stored.chart.as_ref().map(|chart| chart.metadata.clone());
+        let chart = chart.unwrap_or_default();
+        let revision = Revision {
+            name: stored.name.clone(),
+            namespace: stored.namespace.clone(),
+            number: stored.version,
+            status: stored.info.status.clone(),
+            chart: chart.name,
+            version: chart.version,
+            app_version: chart.app_version,
+            first_deployed: stored.info.first_deployed.clone(),
+        };
+        Self { revision, stored }
     }
+
+    /// The values that the user gave: a map.
+    pub fn values(&self) -> Result<Value> {
+        parse_values(self.stored.config.as_deref())
+    }
+
+    /// The values that the user's were laid over: a map.
+    pub fn default_values(&self) -> Result<Value> {
+        let chart = self.stored.chart.as_ref();
+        parse_values(chart.and_then(|chart| chart.values.as_deref()))
+    }
+
+    /// The objects, without hooks and `crds/`.
+    pub fn manifest(&self) -> Result<Manifest> {
+        parse_manifest(&self.stored.manifest)
+    }
+
+    /// The hooks.
+    pub fn hooks(&self) -> Result<Manifest> {
+        let mut hooks = Manifest::default();
+        for hook in self.stored.hooks.iter().flatten() {
+            hooks.append(parse_section(&hook.path, &hook.manifest)?);
+        }
+        Ok(hooks)
+    }
+}
+
+fn parse_values(text: Option<&RawValue>) -> Result<Value> {
+    match text {
+        Some(text) => kube_yaml::document(text.get()).context("cannot read the release's values"),
+        None => Ok(json!({})),
+    }
+}
+
+/// The name of the Secret or ConfigMap that holds a revision.
+pub fn holder_name(release: &str, number: u64) -> String {
+    format!("sh.helm.release.v1.{release}.v{number}")
 }
 
 /// Rewrites a record so that its revision has failed.
-pub fn mark_failed(record: &mut Value) -> Result<()> {
-    let mut release = read_release(record).context(DAMAGED)?;
-    if !release["info"].is_object() {
-        fail!("{DAMAGED}: it has no status");
-    }
-    release["info"]["status"] = "failed".into();
-    release["info"]["description"] = "Abandoned by an interrupted Pulumi run".into();
-    write_release(record, &release)?;
-    record["metadata"]["labels"]["status"] = "failed".into();
+pub fn mark_failed(holder: &mut Value) -> Result<()> {
+    let mut release: Members = read(holder)?;
+    let info = release.get("info").map(|info| info.get());
+    let Ok(mut info @ Value::Object(_)) = serde_json::from_str(info.unwrap_or_default()) else {
+        fail!("{}: it has no status", damaged(holder));
+    };
+    info["status"] = "failed".into();
+    info["description"] = "Abandoned by an interrupted Pulumi run".into();
+    release.insert("info".into(), to_raw_value(&info).map_err(Error::new)?);
+    write(holder, &release)?;
+    holder["metadata"]["labels"]["status"] = "failed".into();
     Ok(())
 }
 
-/// Helm stores a release as JSON, in gzip, in base64. A Secret adds base64 of its own.
-fn read_release(record: &Value) -> Result<Value> {
-    let stored = record["data"]["release"].as_str().unwrap_or_default();
-    let mut zipped = STANDARD.decode(stored).map_err(Error::new)?;
-    if record["kind"] == "Secret" {
-        zipped = STANDARD.decode(zipped).map_err(Error::new)?;
+/// A release's JSON, with each member as it was written.
+type Members = BTreeMap<String, Box<RawValue>>;
+
+fn read<T: DeserializeOwned>(holder: &Value) -> Result<T> {
+    let text = holder["data"]["release"].as_str().unwrap_or_default();
+    let mut bytes = STANDARD.decode(text);
+    if holder["kind"] == "Secret" {
+        bytes = bytes.and_then(|text| STANDARD.decode(text));
     }
-    let json = files::read_bounded(GzDecoder::new(&zipped[..]))?;
-    kube_yaml::document(&String::from_utf8_lossy(&json)).map_err(Error::new)
+    let Ok(bytes) = bytes else {
+        fail!("{}: it is not in base64", damaged(holder));
+    };
+    let json: Box<dyn Read> = if bytes.starts_with(&GZIP_MAGIC) {
+        Box::new(GzDecoder::new(&bytes[..]))
+    } else {
+        Box::new(&bytes[..])
+    };
+    // The parser's own message can quote a value.
+    match serde_json::from_reader(BufReader::new(json.take(MAX_BYTES as u64))) {
+        Ok(release) => Ok(release),
+        Err(_) => fail!("{}: it holds no release", damaged(holder)),
+    }
 }
 
-fn write_release(record: &mut Value, release: &Value) -> Result<()> {
+fn write(holder: &mut Value, release: &Members) -> Result<()> {
+    let json = serde_json::to_vec(release).map_err(Error::new)?;
     let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-    gzip.write_all(release.to_string().as_bytes())
-        .map_err(Error::new)?;
-    let mut stored = STANDARD.encode(gzip.finish().map_err(Error::new)?);
-    if record["kind"] == "Secret" {
-        stored = STANDARD.encode(stored);
+    gzip.write_all(&json).map_err(Error::new)?;
+    let mut text = STANDARD.encode(gzip.finish().map_err(Error::new)?);
+    if holder["kind"] == "Secret" {
+        text = STANDARD.encode(text);
     }
-    record["data"]["release"] = stored.into();
+    holder["data"]["release"] = text.into();
     Ok(())
+}
+
+fn damaged(holder: &Value) -> String {
+    let name = holder["metadata"]["name"].as_str().unwrap_or_default();
+    format!("Helm's record {name} is damaged")
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
+    fn holder(kind: &str, release: &Value) -> Value {
+        let mut holder = json!({"kind": kind, "metadata": {"name": "it"}});
+        let members = serde_json::from_str(&release.to_string()).unwrap();
+        write(&mut holder, &members).unwrap();
+        holder
+    }
+
     #[test]
-    fn only_our_own_expired_attempt_is_abandoned() {
-        let judge = |attempt: &str, status: &str| {
-            let labels = json!({ATTEMPT: attempt, "version": "3", "status": status});
-            pending(&json!({"metadata": {"labels": labels}}))
-        };
-        assert_eq!(judge("3-1000", "pending-upgrade"), Pending::Abandoned);
-        assert!(matches!(
-            judge("3-99999999999", "pending-upgrade"),
-            Pending::Running(_)
-        ));
-        assert_eq!(judge("2-1000", "pending-upgrade"), Pending::Foreign);
-        assert_eq!(judge("", "pending-install"), Pending::Foreign);
-        assert_eq!(judge("3-1000", "deployed"), Pending::Foreign);
+    fn a_record_is_read_from_either_kind_and_keeps_the_rest_when_it_is_marked() {
+        let release = json!({
+            "name": "shop",
+            "version": 3,
+            "info": {"status": "pending-upgrade", "first_deployed": "2026-01-01T00:00:00Z"},
+            "chart": {"metadata": {"name": "site"}, "values": null, "files": [{"data": "eA=="}]},
+            "config": {"replicas": 2},
+            "manifest": "---\n# Source: site/a.yaml\nkind: A\n",
+            "hooks": [{"path": "site/b.yaml", "manifest": "kind: B"}],
+        });
+        for kind in ["Secret", "ConfigMap"] {
+            let mut holder = holder(kind, &release);
+            mark_failed(&mut holder).unwrap();
+            let record = Record::decode(&holder).unwrap();
+            assert_eq!(record.revision.status, "failed");
+            assert_eq!(record.revision.chart, "site");
+            assert_eq!(record.values().unwrap(), json!({"replicas": 2}));
+            assert_eq!(record.default_values().unwrap(), json!({}));
+            assert_eq!(record.manifest().unwrap().objects[0].value["kind"], "A");
+            assert_eq!(record.hooks().unwrap().objects[0].value["kind"], "B");
+            assert_eq!(read::<Value>(&holder).unwrap()["chart"], release["chart"]);
+        }
+    }
+
+    #[test]
+    fn the_error_about_a_damaged_record_quotes_none_of_it() {
+        let holder = holder("Secret", &json!({"version": "hunter2"}));
+        assert_eq!(
+            Record::decode(&holder).err().unwrap().message(),
+            "Helm's record it is damaged: it holds no release"
+        );
     }
 }

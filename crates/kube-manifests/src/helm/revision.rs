@@ -17,6 +17,17 @@ pub struct Revision {
     pub version: String,
     /// The version of the application in the chart.
     pub app_version: String,
+    /// When the release was installed. Every upgrade and rollback copies it.
+    pub first_deployed: String,
+}
+
+/// One line of a release's history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The revision's number.
+    pub number: u64,
+    /// The revision's status.
+    pub status: String,
 }
 
 impl Revision {

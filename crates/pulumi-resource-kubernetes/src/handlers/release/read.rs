@@ -5,7 +5,7 @@ use pulumi_provider::{Context, Error, Map, Partial, ReadRequest, ReadResponse, R
 use crate::backend::Reading;
 use crate::handlers::session::Session;
 use crate::handlers::steps;
-use crate::helm::release::Observed;
+use crate::helm::release::{Observed, Records};
 use crate::helm::{self};
 use crate::model::masking::reveal_release_outputs;
 use crate::model::release::{self, CHECKSUM};
@@ -21,24 +21,26 @@ pub(crate) async fn read(
 ) -> Result<ReadResponse> {
     reveal_release_outputs(cx, &request.outputs);
     let has_state = !request.outputs.is_empty();
-    let cluster = match session.backend.read_release(cx, has_state).await? {
-        Reading::From(live) => live.cluster,
+    let live = match session.backend.read_release(cx, has_state).await? {
+        Reading::From(live) => live,
         Reading::KeepState => return Ok(steps::keep_state(request)),
         Reading::Forget => return Ok(ReadResponse::default()),
     };
     let id = request.id.clone();
     let (namespace, name) = release::split_id(&request.id)?;
-    let helm = session
-        .helm
-        .for_release(Some(cluster), cx.cancellation_token())
-        .await?;
-    let latest = helm.latest(namespace, name).await?;
-    let Some(revision) = latest.filter(|revision| !revision.is_uninstalled()) else {
+    let cluster = live.cluster;
+    let records = Records::new(live, &session.helm, namespace, name);
+    let latest = records.latest().await?;
+    let Some(record) = latest.filter(|record| !record.revision.is_uninstalled()) else {
         return Ok(ReadResponse::default());
     };
-    let observed = Observed::read(&helm, revision).await?;
+    let observed = Observed::of(&record)?;
     let old_outputs = &request.outputs;
     let Some(deployed) = release::deployed_inputs(old_outputs) else {
+        let helm = session
+            .helm
+            .for_release(None, cx.cancellation_token())
+            .await?;
         let inputs = helm::release::imported_inputs(&helm, &observed).await;
         let outputs = observed.write_over(release::outputs(&inputs), old_outputs);
         return Ok(ReadResponse {

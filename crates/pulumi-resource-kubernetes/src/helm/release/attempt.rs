@@ -1,9 +1,10 @@
 //! One install or upgrade with its chart at hand: what a preview and a deployment share.
 
 use kube_manifests::Manifest;
-use kube_manifests::helm::{Action, Chart, Deployment, Helm, Revision, Template};
-use pulumi_provider::{Context, Error, Map, Result};
+use kube_manifests::helm::{Action, Chart, Deployment, Helm, Template};
+use pulumi_provider::{Context, Error, Map, Result, Value};
 
+use super::records::Records;
 use super::{crds, flags};
 use crate::backend::{Connection, Live};
 use crate::helm::setup::Setup;
@@ -16,6 +17,10 @@ use crate::settings::UPGRADE_CRDS;
 pub(super) const NAME_IN_USE: &str = "Import it, or choose another `name`. To replace a Release \
     under the same name, set the resource option `deleteBeforeReplace`";
 
+/// From this release of Kubernetes, Helm downloads the OpenAPI documents only to learn that it can
+/// leave validation to the server.
+const FIRST_TO_VALIDATE_FIELDS: (u32, u32) = (1, 27);
+
 /// Where an attempt takes place.
 #[derive(Clone, Copy)]
 pub(crate) struct Surroundings<'a> {
@@ -27,7 +32,7 @@ pub(crate) struct Surroundings<'a> {
 pub(crate) struct Attempt<'a> {
     pub(super) cx: &'a Context,
     pub(super) live: Live<'a>,
-    pub(super) setup: &'a Setup,
+    pub(super) records: Records<'a>,
     pub(super) helm: Helm,
     pub(super) chart: Chart,
     pub(super) action: Action,
@@ -56,8 +61,12 @@ impl<'a> Attempt<'a> {
         for warning in warnings {
             cx.warning(warning);
         }
-        let deployment = flags::deployment_for(action, inputs)?;
+        let mut deployment = flags::deployment_for(action, inputs)?;
         let live = connection.require().await?;
+        let server = live.cluster.version().await?;
+        if (server.major, server.minor) >= FIRST_TO_VALIDATE_FIELDS {
+            deployment.disable_openapi_validation = true;
+        }
         let helm = setup
             .for_release(Some(live.cluster), cx.cancellation_token())
             .await?;
@@ -66,7 +75,7 @@ impl<'a> Attempt<'a> {
         Ok(Self {
             cx,
             live,
-            setup,
+            records: Records::new(live, setup, &deployment.namespace, &deployment.name),
             helm,
             chart,
             action,
@@ -81,12 +90,22 @@ impl<'a> Attempt<'a> {
         format!("{}/{}", self.deployment.namespace, self.deployment.name)
     }
 
-    /// The release's latest revision, as this `helm` finds it.
-    pub(super) async fn latest(&self, helm: &Helm) -> Result<Option<Revision>> {
-        let Deployment {
-            namespace, name, ..
-        } = &self.deployment;
-        Ok(helm.latest(namespace, name).await?)
+    /// The values that an upgrade takes over, beneath those that it is given.
+    async fn inherited_values(&self) -> Result<Value> {
+        let upgrade = &self.deployment;
+        let is_given_none = upgrade.values.as_object().is_none_or(|map| map.is_empty());
+        let inherits = !upgrade.reset_values && (upgrade.reuse_values || is_given_none);
+        if self.action == Action::Install || !inherits {
+            return Ok(Map::new().into());
+        }
+        let latest = self.records.latest().await?;
+        let latest = latest.ok_or_else(|| self.release_is_gone())?;
+        let base = self.records.base_of_upgrade(latest).await?;
+        if !upgrade.reuse_values {
+            return Ok(base.values()?.into());
+        }
+        // `reuseValues` keeps the old chart's defaults too.
+        Ok(merge(base.default_values()?.into(), base.values()?.into()))
     }
 
     /// The chart's objects, with the values that the deployment would use.
@@ -97,13 +116,8 @@ impl<'a> Attempt<'a> {
             deployment,
             ..
         } = self;
-        let mut values = deployment.values.clone();
-        if self.action == Action::Upgrade
-            && let Some(latest) = self.latest(helm).await?
-        {
-            let inherited = helm.inherited_values(&latest, deployment).await?;
-            values = merge(inherited.into(), values.into()).to_json();
-        }
+        let inherited = self.inherited_values().await?;
+        let values = merge(inherited, deployment.values.clone().into()).to_json();
         let template = Template {
             name: deployment.name.clone(),
             namespace: deployment.namespace.clone(),

@@ -9,7 +9,8 @@ use crate::model::release::is_on;
 
 /// Runs the attempt, and gives the Release's new outputs.
 pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
-    let previous = attempt.latest(&attempt.helm).await?;
+    let latest = attempt.records.latest().await?;
+    let previous = latest.map(|record| record.revision);
     make_way(&mut attempt, previous.as_ref()).await?;
     if attempt.action == Action::Upgrade && is_on(attempt.inputs, "lint") {
         attempt
@@ -40,7 +41,7 @@ async fn make_way(attempt: &mut Attempt<'_>, latest: Option<&Revision>) -> Resul
     }
     // An install may clear only the remains of another install.
     if latest.is_pending() && (!is_install || latest.status == "pending-install") {
-        pending::clear(attempt.cx, attempt.live, latest).await?;
+        pending::clear(attempt.cx, &attempt.records, latest).await?;
         // A killed install never reached the state, so it is installed again over its record.
         attempt.deployment.replace = true;
     }

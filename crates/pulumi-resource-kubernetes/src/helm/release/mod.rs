@@ -11,6 +11,7 @@ mod observed;
 mod pending;
 mod pods;
 mod preview;
+mod records;
 mod report;
 mod run;
 
@@ -21,3 +22,4 @@ pub(crate) use flags::deployment;
 pub(crate) use import::imported_inputs;
 pub(crate) use observed::Observed;
 pub(crate) use preview::preview;
+pub(crate) use records::Records;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kube_manifests::Manifest;
-use kube_manifests::helm::{Helm, Revision};
+use kube_manifests::helm::{Record, Revision};
 use kube_types::Object;
 use pulumi_provider::{Map, Result, Value};
 use serde_json::json;
@@ -18,13 +18,11 @@ pub(crate) struct Observed {
 }
 
 impl Observed {
-    pub async fn read(helm: &Helm, revision: Revision) -> Result<Self> {
-        let (values, manifest) =
-            tokio::try_join!(helm.values(&revision), helm.manifest(&revision))?;
+    pub fn of(record: &Record) -> Result<Self> {
         Ok(Self {
-            revision,
-            values: values.into(),
-            manifest,
+            revision: record.revision.clone(),
+            values: record.values()?.into(),
+            manifest: record.manifest()?,
         })
     }
 

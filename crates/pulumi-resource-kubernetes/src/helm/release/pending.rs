@@ -1,15 +1,13 @@
 //! A pending revision, which blocks Helm until somebody ends it.
 
-use kube_engine::Resource;
-use kube_manifests::helm::Revision;
-use kube_manifests::helm::record::{self, Pending};
+use kube_manifests::helm::pending::{self, Pending};
+use kube_manifests::helm::{Revision, record};
 use pulumi_provider::{Context, Error, Result};
 
-use crate::backend::Live;
-use crate::settings::HELM_DRIVER;
+use super::records::Records;
 
 /// Marks the revision failed if a killed run of ours left it and its time is up. Fails otherwise.
-pub(super) async fn clear(cx: &Context, live: Live<'_>, revision: &Revision) -> Result<()> {
+pub(super) async fn clear(cx: &Context, records: &Records<'_>, revision: &Revision) -> Result<()> {
     let Revision {
         name,
         namespace,
@@ -18,22 +16,12 @@ pub(super) async fn clear(cx: &Context, live: Live<'_>, revision: &Revision) -> 
         ..
     } = revision;
     let title = format!("revision {number} of the Helm release {namespace}/{name}");
-    let storage = match live.settings.get(&HELM_DRIVER).as_deref() {
-        Some("configmap" | "configmaps") => Resource::new("v1", "ConfigMap", "configmaps", true),
-        _ => Resource::new("v1", "Secret", "secrets", true),
-    };
-    let record_name = record::name(revision);
-    let request = live.cluster.get(&storage, Some(namespace), &record_name);
-    let mut stored = request.optional().await?.unwrap_or_default();
+    let mut holder = records.holder(*number).await?.unwrap_or_default();
 
-    let remedy = match record::pending(&stored) {
+    let remedy = match pending::judge(&holder) {
         Pending::Abandoned => {
-            record::mark_failed(&mut stored)?;
-            // The record's resourceVersion makes this fail if Helm has written to it since.
-            let request = live
-                .cluster
-                .put(&storage, Some(namespace), &record_name, &stored);
-            request.send().await?;
+            record::mark_failed(&mut holder)?;
+            records.rewrite(&holder).await?;
             cx.warning(format!(
                 "An interrupted run left {title} {status}. Its time is up, so it is marked failed."
             ));

@@ -20,13 +20,13 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
         ..
     } = attempt;
     attempt.reconcile_crds(true).await?;
-    let latest = attempt.latest(helm).await?;
-    let installed = latest.filter(|revision| !revision.is_uninstalled());
+    let latest = attempt.records.latest().await?;
+    let installed = latest.filter(|record| !record.revision.is_uninstalled());
     let mut before = Manifest::default();
     let after = match attempt.action {
         Action::Upgrade => {
             let installed = installed.ok_or_else(|| attempt.release_is_gone())?;
-            before = helm.manifest(&installed).await?;
+            before = installed.manifest()?;
             helm.dry_run(Action::Upgrade, chart, deployment).await?
         }
         Action::Install => {

@@ -4,11 +4,10 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use kube_manifests::ErrorKind;
-use kube_manifests::helm::{Action, Helm, Revision};
+use kube_manifests::helm::{Action, Record, Revision};
 use pulumi_provider::{Error, Map, Partial, Result};
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
-use tokio_util::sync::CancellationToken;
 
 use super::attempt::Attempt;
 use super::observed::Observed;
@@ -25,11 +24,8 @@ const LOOK_BEFORE_ROLLBACK: Duration = Duration::from_secs(15);
 
 /// Runs Helm on top of the `previous` revision, and gives the Release's new outputs.
 pub(super) async fn run(attempt: &Attempt<'_>, previous: Option<Revision>) -> Result<Map> {
-    let never_cancelled = CancellationToken::new();
-    let cluster = Some(attempt.live.cluster);
     let run = Run {
         attempt,
-        reader: attempt.setup.for_release(cluster, never_cancelled).await?,
         revision_number: previous.map_or(1, |previous| previous.number + 1),
     };
     run.to_its_end().await
@@ -38,8 +34,6 @@ pub(super) async fn run(attempt: &Attempt<'_>, previous: Option<Revision>) -> Re
 /// An attempt that is under way.
 struct Run<'a> {
     attempt: &'a Attempt<'a>,
-    /// A Helm that still answers after an interrupt, so that what was left reaches the state.
-    reader: Helm,
     /// The revision that this run makes.
     revision_number: u64,
 }
@@ -67,8 +61,11 @@ impl Run<'_> {
                 Err(Error::new(reasons.join("\n")))
             }
             (Err(failure), Ok(Some(observed))) => {
-                if !self.attempt.deployment.atomic && !self.attempt.cx.is_cancelled() {
-                    reasons = self.explain(&observed.revision).await;
+                if !self.attempt.deployment.atomic
+                    && !self.attempt.cx.is_cancelled()
+                    && let Ok(Some(record)) = self.attempt.records.latest().await
+                {
+                    reasons = self.explain(&record).await;
                 }
                 let outputs = self.outputs_after_failure(planned_outputs, &observed);
                 Err(self.unfinished(outputs, failure.into(), reasons))
@@ -107,8 +104,8 @@ impl Run<'_> {
 
     /// Whether Helm is known to have stopped before it recorded this run's revision.
     async fn is_unrecorded(&self) -> bool {
-        match self.attempt.latest(&self.attempt.helm).await {
-            Ok(Some(latest)) => latest.number < self.revision_number,
+        match self.attempt.records.latest().await {
+            Ok(Some(latest)) => latest.revision.number < self.revision_number,
             Ok(None) => true,
             Err(_) => false,
         }
@@ -116,9 +113,9 @@ impl Run<'_> {
 
     /// The latest revision, unless it is from before this run.
     async fn observe(&self) -> Result<Option<Observed>> {
-        match self.attempt.latest(&self.reader).await? {
-            Some(latest) if latest.number >= self.revision_number => {
-                Ok(Some(Observed::read(&self.reader, latest).await?))
+        match self.attempt.records.latest().await? {
+            Some(latest) if latest.revision.number >= self.revision_number => {
+                Ok(Some(Observed::of(&latest)?))
             }
             _ => Ok(None),
         }
@@ -202,9 +199,9 @@ impl Run<'_> {
             let lead = LOOK_BEFORE_ROLLBACK.min(deployment.timeout / 2);
             sleep(deployment.timeout - lead).await;
             loop {
-                if let Ok(Some(latest)) = self.attempt.latest(&self.reader).await
+                if let Ok(Some(latest)) = self.attempt.records.latest().await
                     && matches!(
-                        latest.status.as_str(),
+                        latest.revision.status.as_str(),
                         "pending-install" | "pending-upgrade"
                     )
                 {
@@ -220,15 +217,13 @@ impl Run<'_> {
     }
 
     /// Why the objects and the hooks of a revision are not ready.
-    async fn explain(&self, revision: &Revision) -> Vec<String> {
-        let (manifest, hooks) =
-            tokio::join!(self.reader.manifest(revision), self.reader.hooks(revision));
-        let readable = [manifest, hooks].into_iter().flatten();
+    async fn explain(&self, record: &Record) -> Vec<String> {
+        let readable = [record.manifest(), record.hooks()].into_iter().flatten();
         let objects: Vec<Json> = readable
             .flat_map(|manifest| manifest.objects)
             .map(|object| object.value)
             .collect();
         let waiter = Waiter::new(self.attempt.cx, self.attempt.live);
-        waiter.explain(&objects, &revision.namespace).await
+        waiter.explain(&objects, &record.revision.namespace).await
     }
 }

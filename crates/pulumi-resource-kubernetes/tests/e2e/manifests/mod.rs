@@ -4,6 +4,7 @@ mod charts;
 mod components;
 mod differential;
 mod discovery;
+mod records;
 mod releases;
 mod remotes;
 mod stacks;

@@ -7,11 +7,11 @@ use testbed::{Op, eventually, exposed, secret, unknown};
 
 use super::*;
 
-fn shop(values: Value) -> Value {
+pub(super) fn shop(values: Value) -> Value {
     json!({"chart": "./shop", "name": "shop", "skipAwait": true, "values": values})
 }
 
-fn with(mut inputs: Value, more: Value) -> Value {
+pub(super) fn with(mut inputs: Value, more: Value) -> Value {
     inputs
         .as_object_mut()
         .unwrap()
@@ -21,7 +21,7 @@ fn with(mut inputs: Value, more: Value) -> Value {
 
 impl Site {
     /// The status of each revision, as Helm tells it.
-    fn history(&self) -> Vec<String> {
+    pub(super) fn history(&self) -> Vec<String> {
         let history: Vec<Value> =
             serde_json::from_str(&self.helm(&["history", "shop", "--output=json"])).unwrap();
         history
@@ -30,7 +30,7 @@ impl Site {
             .collect()
     }
 
-    fn greeting(&self) -> Value {
+    pub(super) fn greeting(&self) -> Value {
         self.namespace.get("v1", "ConfigMap", "shop").unwrap()["data"]["greeting"].take()
     }
 }
