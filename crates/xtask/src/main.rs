@@ -51,7 +51,7 @@ enum Command {
     },
     /// Measure the plugin beside the official provider
     Bench {
-        /// The benchmarks to run, or `all`. With no name, they are listed
+        /// The benchmarks to run, or the sets `helm` and `all`. With no name, they are listed
         #[arg(value_name = "NAME")]
         names: Vec<String>,
         /// Run each once, unoptimised

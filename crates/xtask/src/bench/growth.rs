@@ -2,13 +2,14 @@
 //! large.
 
 use anyhow::{Context, Error, Result};
-use pulumi_provider::{GetSchemaRequest, ParameterizeRequest};
+use pulumi_provider::{ConstructRequest, GetSchemaRequest, ParameterizeRequest};
 use serde_json::{Value, json};
+use testbed::plugin::to_map;
 use testbed::{ControlPlane, Plugin, block_on, secret};
 
 use super::scenario::{Rivals, Scenario};
 use super::trial::Trial;
-use super::usage;
+use super::{helm, usage};
 
 pub(super) const SCENARIO: Scenario = Scenario {
     name: "growth",
@@ -22,7 +23,7 @@ type Work = fn(&Plugin, usize) -> Result<()>;
 
 /// What grows, its smaller size, and the work. The smaller size has to outlast a few samples of the
 /// CPU time.
-const INPUTS: [(&str, usize, Work); 9] = [
+const INPUTS: [(&str, usize, Work); 12] = [
     ("Documents in a file", 5000, documents),
     ("KiB in a ConfigMap's value", 100, |plugin, kib| {
         lifecycle(plugin, |text| {
@@ -60,7 +61,28 @@ const INPUTS: [(&str, usize, Work); 9] = [
         lifecycle(plugin, |text| crd(wide(count, text)))
     }),
     ("Properties in an extension", 3000, extension),
+    ("Objects and values in a Release", 120, |plugin, count| {
+        release(plugin, count, Value::from)
+    }),
+    (
+        "Objects and secret values in a Release",
+        120,
+        |plugin, count| release(plugin, count, secret),
+    ),
+    ("Objects and secret values in a Chart", 120, chart),
 ];
+
+const CONFIG_MAP_FOR_EACH_VALUE: &str = "
+{{- range $name, $text := .Values }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}
+data:
+  text: {{ $text | quote }}
+{{- end }}
+";
 
 fn run(trial: &mut Trial) -> Result<()> {
     for (what, small, work) in INPUTS {
@@ -74,7 +96,7 @@ fn run(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// The CPU time that a new plugin spends on work of this size.
+/// The CPU time that a new plugin spends on work of this size. Helm's would hide how it grows.
 fn cpu_milliseconds(trial: &Trial, work: Work, size: usize) -> Result<f64> {
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("growth");
@@ -87,7 +109,7 @@ fn cpu_milliseconds(trial: &Trial, work: Work, size: usize) -> Result<f64> {
     let (outcome, after) = usage::during(pids, || work(&plugin, size));
     outcome?;
     let (before, after) = before.zip(after).context("there is no /proc")?;
-    Ok((after.cpu_seconds - before.cpu_seconds) * 1000.0)
+    Ok((after.own_cpu_seconds - before.own_cpu_seconds) * 1000.0)
 }
 
 /// Creates an object, changes every value in it, refreshes it and deletes it.
@@ -103,6 +125,44 @@ fn lifecycle(plugin: &Plugin, object: impl Fn(&str) -> Value) -> Result<()> {
         .refresh()
         .and_then(|_| resource.destroy())
         .map_err(Error::msg)
+}
+
+/// Installs a release, changes every value in it, refreshes it and uninstalls it.
+fn release(plugin: &Plugin, count: usize, mark: fn(String) -> Value) -> Result<()> {
+    write_chart(plugin)?;
+    let mut resource = plugin.resource("kubernetes:helm.sh/v3:Release", "subject");
+    for edition in ["a", "b"] {
+        let values = members(count, |number| mark(format!("password-{edition}-{number}")));
+        let inputs = json!({"chart": "./app", "values": values, "skipAwait": true});
+        resource.preview(&inputs).map_err(Error::msg)?;
+        resource.up(&inputs).map_err(Error::msg)?;
+    }
+    resource.refresh().map_err(Error::msg)?;
+    resource.destroy().map_err(Error::msg)
+}
+
+/// Renders a Chart, and registers its children.
+fn chart(plugin: &Plugin, count: usize) -> Result<()> {
+    write_chart(plugin)?;
+    let values = members(count, |number| secret(format!("password-{number}")));
+    let request = ConstructRequest {
+        type_token: "kubernetes:helm.sh/v4:Chart".into(),
+        name: format!("subject-{count}"),
+        inputs: to_map(&json!({"chart": "./app", "values": values})),
+        project: "test".into(),
+        stack: "dev".into(),
+        ..ConstructRequest::default()
+    };
+    block_on(plugin.client().construct(request)).map_err(Error::msg)?;
+    Ok(())
+}
+
+fn write_chart(plugin: &Plugin) -> Result<()> {
+    let chart = plugin.dir().join("app");
+    std::fs::create_dir_all(chart.join("templates"))?;
+    std::fs::write(chart.join("Chart.yaml"), helm::CHART_YAML)?;
+    std::fs::write(chart.join("templates/all.yaml"), CONFIG_MAP_FOR_EACH_VALUE)?;
+    Ok(())
 }
 
 fn documents(plugin: &Plugin, count: usize) -> Result<()> {

@@ -7,12 +7,13 @@ enum Limit {
     Fixed(f64),
     /// The official provider's figure, divided by this.
     Fraction(f64),
+    TimesOfficial(f64),
     TimesFloor(f64),
     /// A multiple of another figure of ours.
     TimesOwn(&'static str, f64),
 }
 
-use Limit::{Fixed, Fraction, TimesFloor, TimesOwn};
+use Limit::{Fixed, Fraction, TimesFloor, TimesOfficial, TimesOwn};
 
 struct Target {
     title: &'static str,
@@ -113,7 +114,144 @@ const TARGETS: &[Target] = &[
         figure: "binary, MiB",
         limit: Fixed(20.0),
     },
+    Target {
+        title: "Large Chart: up, s",
+        scenario: "large-chart",
+        figure: "up: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "Large Chart: preview, s",
+        scenario: "large-chart",
+        figure: "preview: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "Large Chart: preview of an edit, s",
+        scenario: "large-chart",
+        figure: "preview of an edit: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "Large Chart: update, s",
+        scenario: "large-chart",
+        figure: "update: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "Large Chart: refresh, s",
+        scenario: "large-chart",
+        figure: "refresh: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "Large Chart: destroy, s",
+        scenario: "large-chart",
+        figure: "destroy: wall time, s",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "Large Chart: peak memory, MiB",
+        scenario: "large-chart",
+        figure: "peak memory with programs, MiB",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "cert-manager Release: up, s",
+        scenario: "cert-manager",
+        figure: "up: wall time, s",
+        limit: TimesOfficial(0.6),
+    },
+    Target {
+        title: "cert-manager Release: update, s",
+        scenario: "cert-manager",
+        figure: "update: wall time, s",
+        limit: TimesOfficial(0.6),
+    },
+    Target {
+        title: "cert-manager Release: peak memory, MiB",
+        scenario: "cert-manager",
+        figure: "peak memory with programs, MiB",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "20 Releases: up, s",
+        scenario: "releases",
+        figure: "up: wall time, s",
+        limit: TimesOfficial(0.7),
+    },
+    Target {
+        title: "20 Releases: update, s",
+        scenario: "releases",
+        figure: "update: wall time, s",
+        limit: TimesOfficial(0.7),
+    },
+    Target {
+        title: "20 Releases: refresh, s",
+        scenario: "releases",
+        figure: "refresh: wall time, s",
+        limit: TimesOfficial(1.0),
+    },
+    Target {
+        title: "20 Releases: programs run to refresh",
+        scenario: "releases",
+        figure: "refresh: programs run",
+        limit: Fixed(0.0),
+    },
+    Target {
+        title: "20 Releases: destroy, s",
+        scenario: "releases",
+        figure: "destroy: wall time, s",
+        limit: TimesOfficial(1.2),
+    },
+    Target {
+        title: "20 Releases: preview of an edit, s",
+        scenario: "releases",
+        figure: "preview of an edit: wall time, s",
+        limit: TimesOfficial(1.6),
+    },
+    Target {
+        title: "20 Releases: peak memory, MiB",
+        scenario: "releases",
+        figure: "peak memory with programs, MiB",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "20 Charts: preview, s",
+        scenario: "charts",
+        figure: "preview: wall time, s",
+        limit: TimesOfficial(1.15),
+    },
+    Target {
+        title: "20 Charts: requests to preview",
+        scenario: "charts",
+        figure: "preview: API requests",
+        limit: TimesOfficial(1.0),
+    },
+    Target {
+        title: "20 Charts: requests to preview an edit",
+        scenario: "charts",
+        figure: "preview of an edit: API requests",
+        limit: TimesOfficial(1.0),
+    },
+    Target {
+        title: "20 Charts: peak memory, MiB",
+        scenario: "charts",
+        figure: "peak memory with programs, MiB",
+        limit: Fraction(2.0),
+    },
+    Target {
+        title: "10 × a Release's objects and values: × CPU",
+        scenario: "growth",
+        figure: "Objects and values in a Release: ratio",
+        limit: Fixed(15.0),
+    },
 ];
+
+/// The targets' titles, in order.
+pub(super) fn titles() -> impl Iterator<Item = &'static str> {
+    TARGETS.iter().map(|target| target.title)
+}
 
 /// A target that was measured.
 pub(super) struct Row {
@@ -142,12 +280,14 @@ fn judge_target(target: &Target, trials: &[Trial]) -> Option<Row> {
     let limit = match target.limit {
         Fixed(limit) => limit,
         Fraction(divisor) => official? / divisor,
+        TimesOfficial(factor) => official? * factor,
         TimesFloor(factor) => median(Role::Floor, target.figure)? * factor,
         TimesOwn(other, factor) => median(Role::Ours, other)? * factor,
     };
     let rule = match target.limit {
         Fixed(_) => String::new(),
         Fraction(divisor) => format!(" (1/{divisor})"),
+        TimesOfficial(factor) => format!(" ({factor} × official)"),
         TimesFloor(factor) => format!(" ({factor} × floor)"),
         TimesOwn(_, factor) => format!(" ({factor} × that of 100)"),
     };

@@ -8,6 +8,8 @@ use testbed::{ControlPlane, Launcher, Run, Stack, Which};
 
 use super::usage;
 
+const PEAK_WITH_PROGRAMS: &str = "peak memory with programs, MiB";
+
 /// Which plugin a trial measures.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -49,8 +51,8 @@ impl Trial {
     /// Runs a command of a stack on the shared control plane, such as [`Stack::up`], with this
     /// trial's plugin.
     ///
-    /// It records the wall time, the plugin's CPU time and peak memory, and its requests to the API
-    /// server.
+    /// It records the wall time, the plugin's CPU time and peak memory, the programs that it runs,
+    /// and its requests to the API server.
     pub fn measure(
         &mut self,
         step: &str,
@@ -88,12 +90,30 @@ impl Trial {
         if let Some(usage) = usage {
             self.record(&format!("{step}: plugin CPU, s"), usage.cpu_seconds);
             self.record(&format!("{step}: plugin peak memory, MiB"), usage.peak_mib);
+            self.record(
+                &format!("{step}: {PEAK_WITH_PROGRAMS}"),
+                usage.peak_with_programs_mib,
+            );
+            self.record(&format!("{step}: programs run"), usage.programs as f64);
         }
         self.record(
             &format!("{step}: API requests"),
             cluster.audit().after(earlier_requests).len() as f64,
         );
         Ok(run)
+    }
+
+    /// Records the highest peak, of the plugin with its programs, among the latest run of each step.
+    pub fn record_peak_of_all_steps(&mut self) {
+        let of_a_step = format!(": {PEAK_WITH_PROGRAMS}");
+        let peaks = self
+            .figures
+            .iter()
+            .filter(|(name, _)| name.ends_with(&of_a_step));
+        let latest = peaks.filter_map(|(_, samples)| samples.last().copied());
+        if let Some(highest) = latest.reduce(f64::max) {
+            self.record(PEAK_WITH_PROGRAMS, highest);
+        }
     }
 
     pub(super) fn median(&self, figure: &str) -> Option<f64> {

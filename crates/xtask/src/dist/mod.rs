@@ -86,7 +86,8 @@ fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result
     Ok(file)
 }
 
-fn bundle(contents: &Path) -> Result<()> {
+/// Puts the bundled programs in the folder that holds the plugin.
+pub fn bundle(contents: &Path) -> Result<()> {
     let bundled = contents.join("bundled");
     for (tool, program, package) in BUNDLED {
         let prefix = tool.install()?;
