@@ -1,11 +1,14 @@
 //! Plumbing that more than one crate needs.
 #![warn(missing_docs)]
 
+mod form_set;
 #[cfg(feature = "process")]
 pub mod process;
 pub mod secret;
 pub mod spelling;
 pub mod url;
+
+pub use form_set::FormSet;
 
 /// The string that stands for a value that is not known yet, wherever values are plain JSON.
 ///

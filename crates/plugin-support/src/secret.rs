@@ -1,8 +1,6 @@
-//! The forms that a secret takes in other text, and finding them there.
+//! The forms that a secret takes in other text. A [`FormSet`](crate::FormSet) finds them there.
 //!
 //! Masking a message and marking a rendered field both rest on this.
-
-use std::ops::Range;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
@@ -47,23 +45,6 @@ pub fn lines(secret: &str) -> impl Iterator<Item = &str> {
     trimmed.filter(|line| line.len() >= SHORTEST_WORD)
 }
 
-/// Where a form of a secret stands in `text`. The shorter it is, the more it must stand apart.
-pub fn occurrences<'a>(text: &'a str, form: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-    text.match_indices(form)
-        .map(|(start, _)| start..start + form.len())
-        .filter(move |range| match form.len() {
-            ..SHORTEST_WORD => text.trim() == form,
-            SHORTEST_WORD..DISTINCTIVE => is_whole_word(text, range),
-            DISTINCTIVE.. => true,
-        })
-}
-
-/// Whether a form of a secret has any [`occurrences`] in `text`.
-pub fn occurs(text: &str, form: &str) -> bool {
-    // `contains` is several times faster, and nearly always says no.
-    text.contains(form) && occurrences(text, form).next().is_some()
-}
-
 /// The text behind base64, which may have any padding, or be broken into lines.
 pub fn decode_base64(encoded: &str) -> Option<String> {
     use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -81,35 +62,4 @@ pub fn decode_base64(encoded: &str) -> Option<String> {
 fn escape_for_json(text: &str) -> String {
     let quoted = serde_json::Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
-}
-
-fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
-    !text[..range.start].ends_with(char::is_alphanumeric)
-        && !text[range.end..].starts_with(char::is_alphanumeric)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_is_found_in_each_of_its_forms() {
-        for (secret, text, expected) in [
-            ("hunter2-long\n", "xhunter2-longx", true),
-            ("a\"b<c>defg", r#"{"k": "a\"b<c>defg"}"#, true),
-            ("a\"b<c>defg", r#"{"k": "a\"b\u003cc\u003edefg"}"#, true),
-            ("#it's-mine", "password: '#it''s-mine'", true),
-            ("hunter2-long!", "is aHVudGVyMi1sb25nIQ.", true),
-            ("aHVudGVyMi1sb25nIQ==", "is hunter2-long!", true),
-            ("aHVudGVyMmh1bnRlcjI==", "hunter2hunter2", true),
-            ("pin", "the pin", true),
-            ("pin", "spinning", false),
-            ("7", " 7\n", true),
-            ("7", "redis:7", false),
-            (" ", " ", false),
-        ] {
-            let is_found = forms(secret).iter().any(|form| occurs(text, form));
-            assert_eq!(is_found, expected, "{secret:?} in {text:?}");
-        }
-    }
 }

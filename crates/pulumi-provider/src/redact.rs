@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
+use plugin_support::FormSet;
 use plugin_support::secret::{self, DISTINCTIVE, SHORTEST_WORD};
 
 use crate::value::MASK;
@@ -13,13 +14,13 @@ use crate::{AssetSource, Value};
 /// Longer secrets are forgotten when their call ends, which bounds the memory of a long deployment.
 const LONGEST_KEPT: usize = 4096;
 
-type Texts = RwLock<HashSet<Arc<str>>>;
+type Forms = RwLock<FormSet>;
 
 /// The secrets of one call, and the distinctive ones of all calls: a pod's log may quote another
 /// resource's secret.
 #[derive(Default)]
 pub(crate) struct Redactor {
-    call: Texts,
+    call: Forms,
     shared: Arc<Shared>,
     /// The redactor of [`start_background`](Self::start_background).
     background: Option<Arc<Redactor>>,
@@ -29,16 +30,16 @@ pub(crate) struct Redactor {
 #[derive(Default)]
 struct Shared {
     /// The forms of the secrets that outlive their call.
-    secrets: Texts,
+    secrets: Forms,
     /// Texts that no call masks, since they are known not to be secret.
-    public: Texts,
+    public: RwLock<HashSet<Box<str>>>,
 }
 
 impl Redactor {
     /// A redactor for another call of the same process.
     pub(crate) fn sibling(&self) -> Self {
         Self {
-            call: Texts::default(),
+            call: Forms::default(),
             shared: self.shared.clone(),
             background: self.background.clone(),
         }
@@ -75,24 +76,24 @@ impl Redactor {
         if !is_worth_masking(trimmed) || self.is_public(trimmed) {
             return;
         }
-        let forms = secret::forms(secret).into_iter().map(Arc::from);
+        let forms = secret::forms(secret);
         if outlives_call {
             self.shared.secrets.write().extend(forms);
         } else {
             for form in forms {
-                self.keep_for_call(form);
+                self.keep_for_call(&form);
             }
         }
         if trimmed.contains('\n') {
             for line in secret::lines(trimmed).filter(|line| is_worth_masking(line)) {
-                self.keep_for_call(line.into());
+                self.keep_for_call(line);
             }
         }
     }
 
-    fn keep_for_call(&self, form: Arc<str>) {
+    fn keep_for_call(&self, form: &str) {
         if let Some(background) = &self.background {
-            background.keep_for_call(form.clone());
+            background.keep_for_call(form);
         }
         self.call.write().insert(form);
     }
@@ -125,19 +126,16 @@ impl Redactor {
 
     /// Whether a secret is in `text`, even as part of a word.
     pub(crate) fn occurs_in(&self, text: &str) -> bool {
-        let occurs = |forms: &Texts| forms.read().iter().any(|form| text.contains(&**form));
+        let occurs = |forms: &Forms| forms.read().matches(text).next().is_some();
         occurs(&self.call) || occurs(&self.shared.secrets)
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
         let mut found = Vec::new();
         for forms in [&self.call, &self.shared.secrets] {
-            for form in forms.read().iter() {
-                if secret::occurs(text, form) && !self.is_public(form) {
-                    found.extend(secret::occurrences(text, form));
-                }
-            }
+            found.extend(forms.read().occurrences(text));
         }
+        found.retain(|range| !self.is_public(&text[range.clone()]));
         mask(text, found)
     }
 }

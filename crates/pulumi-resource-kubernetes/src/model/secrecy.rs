@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use kube_types::UNKNOWN;
+use plugin_support::FormSet;
 use plugin_support::secret::{self, DISTINCTIVE};
 use pulumi_provider::{Map, Value};
 use serde_json::Value as Json;
@@ -12,7 +13,7 @@ use serde_json::Value as Json;
 /// The texts that must not be stored or shown in the clear.
 #[derive(Default)]
 pub(crate) struct Secrecy {
-    forms: BTreeSet<String>,
+    forms: FormSet,
     /// The keys of the maps inside a secret. They are too common to be searched for in other text.
     keys: BTreeSet<String>,
 }
@@ -49,11 +50,11 @@ impl Secrecy {
                 }
             }
             Value::Number(_) if is_secret => {
-                self.forms.insert(value.to_json().to_string());
+                self.forms.insert(&value.to_json().to_string());
             }
             Value::String(text) if is_secret => {
                 self.forms.extend(secret::forms(text));
-                self.forms.extend(secret::lines(text).map(str::to_owned));
+                self.forms.extend(secret::lines(text));
             }
             _ => {}
         }
@@ -67,7 +68,7 @@ impl Secrecy {
         match json {
             Json::Null | Json::Bool(_) => false,
             Json::Number(number) => self.forms.contains(&number.to_string()),
-            Json::String(text) => self.is_in_text(text) || self.is_in_base64_within(text),
+            Json::String(text) => self.forms.occurs_in(text) || self.is_in_base64_within(text),
             Json::Array(items) => items.iter().any(|item| self.is_in(item)),
             Json::Object(members) => members
                 .iter()
@@ -77,8 +78,7 @@ impl Secrecy {
 
     /// Whether a key or a name gives a secret away. A short secret would turn up there by chance.
     pub fn is_in_name(&self, name: &str) -> bool {
-        let mut distinctive = self.forms.iter().filter(|form| form.len() >= DISTINCTIVE);
-        distinctive.any(|form| secret::occurs(name, form))
+        self.forms.matches(name).any(|at| at.len() >= DISTINCTIVE)
     }
 
     /// Whether a key of a rendered object may have come from a secret.
@@ -86,14 +86,10 @@ impl Secrecy {
         self.keys.contains(key) || self.is_in_name(key)
     }
 
-    fn is_in_text(&self, text: &str) -> bool {
-        self.forms.iter().any(|form| secret::occurs(text, form))
-    }
-
     /// A template may encode a secret together with other text, as in `user:password`.
     fn is_in_base64_within(&self, text: &str) -> bool {
         let hides_secret = |encoded: &str| {
-            secret::decode_base64(encoded).is_some_and(|decoded| self.is_in_text(&decoded))
+            secret::decode_base64(encoded).is_some_and(|decoded| self.forms.occurs_in(&decoded))
         };
         let is_base64 = |c: char| c.is_ascii_alphanumeric() || c == '+' || c == '/';
         text.split(|c| !is_base64(c)).any(|run| {
