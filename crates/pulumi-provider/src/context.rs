@@ -32,6 +32,13 @@ pub struct Context {
     redactor: Arc<Redactor>,
     cancellation: CancellationToken,
     pub(crate) config: Arc<Config>,
+    pub(crate) view_service: Option<Arc<ViewService>>,
+}
+
+/// The engine's `ResourceStatus` service, and the token of one call.
+pub(crate) struct ViewService {
+    pub address: String,
+    pub token: String,
 }
 
 #[derive(Clone)]
@@ -52,6 +59,7 @@ impl Context {
             redactor,
             cancellation,
             config: Arc::default(),
+            view_service: None,
         }
     }
 
@@ -64,6 +72,7 @@ impl Context {
             redactor: Arc::default(),
             cancellation: CancellationToken::new(),
             config: Arc::default(),
+            view_service: None,
         }
     }
 

@@ -64,6 +64,7 @@ mod types;
 mod urn;
 mod value;
 mod version;
+mod views;
 mod wire;
 
 pub use check_failure::CheckFailure;
@@ -83,6 +84,7 @@ pub use value::{
     ResourceRef, Result, UNKNOWN, Value,
 };
 pub use version::{Fit, Version};
+pub use views::{View, ViewChange, Views};
 
 /// Doc comments become descriptions, and field names are written in camel case. `Option<T>` is
 /// optional, and [`Secret<T>`] is always encrypted. For a struct `File` it also defines `FilePlan`,

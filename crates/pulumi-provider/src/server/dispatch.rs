@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 use prost::Message;
 
 use super::session::Session;
+use crate::context::ViewService;
 use crate::messages::*;
 use crate::wire::{self, Wire, pb, to_bytes};
 use crate::{CheckFailure, Context, Error, Map, Monitor, Provider, Result, Urn, notation, trace};
@@ -21,6 +22,11 @@ trait Request: Wire {
     /// Its properties, in which the secrets are.
     fn properties(&self) -> Vec<&Map> {
         Vec::new()
+    }
+
+    /// Where it may publish views, from the bytes that it came in. Only a preview may.
+    fn view_service(&self, _bytes: Bytes) -> Result<Option<ViewService>> {
+        Ok(None)
     }
 }
 
@@ -62,6 +68,15 @@ impl Request for CreateRequest {
     fn properties(&self) -> Vec<&Map> {
         vec![&self.inputs]
     }
+
+    fn view_service(&self, bytes: Bytes) -> Result<Option<ViewService>> {
+        let message = pb::CreateRequest::decode(bytes)?;
+        let service = ViewService {
+            address: message.resource_status_address,
+            token: message.resource_status_token,
+        };
+        Ok(self.preview.then_some(service))
+    }
 }
 
 impl Request for ReadRequest {
@@ -81,6 +96,15 @@ impl Request for UpdateRequest {
 
     fn properties(&self) -> Vec<&Map> {
         vec![&self.old_outputs, &self.old_inputs, &self.news]
+    }
+
+    fn view_service(&self, bytes: Bytes) -> Result<Option<ViewService>> {
+        let message = pb::UpdateRequest::decode(bytes)?;
+        let service = ViewService {
+            address: message.resource_status_address,
+            token: message.resource_status_token,
+        };
+        Ok(self.preview.then_some(service))
     }
 }
 
@@ -115,13 +139,16 @@ impl Request for ListRequest {
 /// Decodes a request, learns its secrets, and gives the context for its resource.
 fn open<R: Request>(cx: &Context, bytes: Bytes) -> Result<(Context, R)> {
     let may_hold_secret = notation::may_hold_secret(&bytes);
-    let request = R::from_bytes(bytes)?;
+    let request = R::from_bytes(bytes.clone())?;
     if may_hold_secret {
         for properties in request.properties() {
             cx.hide_secrets_in_map(properties);
         }
     }
-    let cx = cx.for_urn(request.urn().cloned().unwrap_or_default());
+    let mut cx = cx.for_urn(request.urn().cloned().unwrap_or_default());
+    // An engine that has no views gives no address.
+    let service = request.view_service(bytes)?;
+    cx.view_service = service.filter(|it| !it.address.is_empty()).map(Arc::new);
     trace::attach_to(&cx);
     Ok((cx, request))
 }

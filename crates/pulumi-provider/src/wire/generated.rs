@@ -228,6 +228,10 @@ pub struct CreateRequest {
     pub timeout: f64,
     #[prost(bool, tag = "4")]
     pub preview: bool,
+    #[prost(string, tag = "7")]
+    pub resource_status_address: ::prost::alloc::string::String,
+    #[prost(string, tag = "8")]
+    pub resource_status_token: ::prost::alloc::string::String,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct CreateResponse {
@@ -276,6 +280,10 @@ pub struct UpdateRequest {
     pub preview: bool,
     #[prost(bytes = "bytes", optional, tag = "8")]
     pub old_inputs: ::core::option::Option<::prost::bytes::Bytes>,
+    #[prost(string, tag = "11")]
+    pub resource_status_address: ::prost::alloc::string::String,
+    #[prost(string, tag = "12")]
+    pub resource_status_token: ::prost::alloc::string::String,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct UpdateResponse {
@@ -541,6 +549,114 @@ pub struct RegisterResourceOutputsRequest {
 pub struct SupportsFeatureResponse {
     #[prost(bool, tag = "1")]
     pub has_support: bool,
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct PublishViewStepsRequest {
+    #[prost(string, tag = "1")]
+    pub token: ::prost::alloc::string::String,
+    #[prost(message, repeated, tag = "2")]
+    pub steps: ::prost::alloc::vec::Vec<ViewStep>,
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct ViewStep {
+    #[prost(enumeration = "view_step::Op", tag = "3")]
+    pub op: i32,
+    #[prost(string, tag = "4")]
+    pub r#type: ::prost::alloc::string::String,
+    #[prost(string, tag = "5")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(message, optional, tag = "7")]
+    pub new: ::core::option::Option<ViewStepState>,
+}
+/// Nested message and enum types in `ViewStep`.
+pub mod view_step {
+    #[derive(
+        Clone,
+        Copy,
+        Debug,
+        PartialEq,
+        Eq,
+        Hash,
+        PartialOrd,
+        Ord,
+        ::prost::Enumeration
+    )]
+    #[repr(i32)]
+    pub enum Op {
+        Unspecified = 0,
+        Same = 1,
+        Create = 2,
+        Update = 3,
+        Delete = 4,
+        Replace = 5,
+        CreateReplacement = 6,
+        DeleteReplaced = 7,
+        Read = 8,
+        ReadReplacement = 9,
+        Refresh = 10,
+        ReadDiscard = 11,
+        DiscardReplaced = 12,
+        RemovePendingReplace = 13,
+        Import = 14,
+        ImportReplacement = 15,
+    }
+    impl Op {
+        /// String value of the enum field names used in the ProtoBuf definition.
+        ///
+        /// The values are not transformed in any way and thus are considered stable
+        /// (if the ProtoBuf definition does not change) and safe for programmatic use.
+        pub fn as_str_name(&self) -> &'static str {
+            match self {
+                Self::Unspecified => "UNSPECIFIED",
+                Self::Same => "SAME",
+                Self::Create => "CREATE",
+                Self::Update => "UPDATE",
+                Self::Delete => "DELETE",
+                Self::Replace => "REPLACE",
+                Self::CreateReplacement => "CREATE_REPLACEMENT",
+                Self::DeleteReplaced => "DELETE_REPLACED",
+                Self::Read => "READ",
+                Self::ReadReplacement => "READ_REPLACEMENT",
+                Self::Refresh => "REFRESH",
+                Self::ReadDiscard => "READ_DISCARD",
+                Self::DiscardReplaced => "DISCARD_REPLACED",
+                Self::RemovePendingReplace => "REMOVE_PENDING_REPLACE",
+                Self::Import => "IMPORT",
+                Self::ImportReplacement => "IMPORT_REPLACEMENT",
+            }
+        }
+        /// Creates an enum from field names used in the ProtoBuf definition.
+        pub fn from_str_name(value: &str) -> ::core::option::Option<Self> {
+            match value {
+                "UNSPECIFIED" => Some(Self::Unspecified),
+                "SAME" => Some(Self::Same),
+                "CREATE" => Some(Self::Create),
+                "UPDATE" => Some(Self::Update),
+                "DELETE" => Some(Self::Delete),
+                "REPLACE" => Some(Self::Replace),
+                "CREATE_REPLACEMENT" => Some(Self::CreateReplacement),
+                "DELETE_REPLACED" => Some(Self::DeleteReplaced),
+                "READ" => Some(Self::Read),
+                "READ_REPLACEMENT" => Some(Self::ReadReplacement),
+                "REFRESH" => Some(Self::Refresh),
+                "READ_DISCARD" => Some(Self::ReadDiscard),
+                "DISCARD_REPLACED" => Some(Self::DiscardReplaced),
+                "REMOVE_PENDING_REPLACE" => Some(Self::RemovePendingReplace),
+                "IMPORT" => Some(Self::Import),
+                "IMPORT_REPLACEMENT" => Some(Self::ImportReplacement),
+                _ => None,
+            }
+        }
+    }
+}
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct ViewStepState {
+    #[prost(string, tag = "1")]
+    pub r#type: ::prost::alloc::string::String,
+    #[prost(string, tag = "2")]
+    pub name: ::prost::alloc::string::String,
+    #[prost(bytes = "bytes", optional, tag = "5")]
+    pub inputs: ::core::option::Option<::prost::bytes::Bytes>,
 }
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct ErrorResourceInitFailed {

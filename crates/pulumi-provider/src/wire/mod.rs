@@ -21,6 +21,7 @@ use crate::{Map, Result};
 
 pub(crate) const PROVIDER: &str = "/pulumirpc.ResourceProvider/";
 pub(crate) const LOG: &str = "/pulumirpc.Engine/Log";
+pub(crate) const PUBLISH_VIEWS: &str = "/pulumirpc.ResourceStatus/PublishViewSteps";
 pub(crate) const REGISTER: &str = "/pulumirpc.ResourceMonitor/RegisterResource";
 pub(crate) const REGISTER_OUTPUTS: &str = "/pulumirpc.ResourceMonitor/RegisterResourceOutputs";
 

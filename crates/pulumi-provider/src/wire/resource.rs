@@ -202,6 +202,7 @@ impl Wire for CreateRequest {
             properties: encode(&self.inputs),
             timeout: seconds(self.timeout),
             preview: self.preview,
+            ..Self::Message::default()
         }
     }
 
@@ -293,6 +294,7 @@ impl Wire for UpdateRequest {
             ignore_changes: self.ignore_changes,
             timeout: seconds(self.timeout),
             preview: self.preview,
+            ..Self::Message::default()
         }
     }
 

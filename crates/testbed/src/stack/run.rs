@@ -199,8 +199,8 @@ impl Run {
 
     /// What changes, sorted, as in `["create web", "replace settings"]`.
     ///
-    /// The root stack, default providers, extensions, reads and the two halves of a replacement are
-    /// left out.
+    /// The root stack, default providers, extensions, reads, the two halves of a replacement and the
+    /// rows of a Release's objects are left out.
     pub fn changes(&self) -> Vec<String> {
         let mut changes: Vec<String> = self
             .steps
@@ -261,5 +261,7 @@ impl fmt::Display for Run {
 fn is_implicit(step: &Step) -> bool {
     let is_provider = step.token.starts_with("pulumi:providers:");
     let is_default_provider = is_provider && step.name.starts_with("default");
-    step.token == "pulumi:pulumi:Stack" || is_default_provider
+    let is_under_release = step.urn.contains("kubernetes:helm.sh/v3:Release$kubernetes:");
+    let is_view = is_under_release && step.new.is_object() && step.new["custom"] != true;
+    step.token == "pulumi:pulumi:Stack" || is_default_provider || is_view
 }

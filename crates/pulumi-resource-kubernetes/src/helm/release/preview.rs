@@ -6,9 +6,8 @@ use kube_types::Object;
 use pulumi_provider::Result;
 
 use super::attempt::{Attempt, NAME_IN_USE};
-use super::report;
+use super::report::Report;
 use crate::backend::Scopes;
-use crate::model::secrecy::Secrecy;
 
 /// `scopes` learns of the chart's CRDs, for the resources that are previewed after this one.
 pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()> {
@@ -48,7 +47,7 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
         attempt.inputs.get("values"),
         attempt.old_outputs.get("values"),
     ];
-    let secrecy = Secrecy::of(values.into_iter().flatten());
-    report::show_changes(cx, before, after, &deployment.namespace, &secrecy);
-    Ok(())
+    let values: Vec<_> = values.into_iter().flatten().collect();
+    let report = Report::new(cx, &values);
+    report.show(before, after, &deployment.namespace).await
 }

@@ -1,77 +1,167 @@
-//! The message that says what an update will change among a release's objects.
+//! Shows what an install or an upgrade will change among a release's objects.
+//!
+//! An object gets a row in the CLI's tree where it can. The others are listed in one message.
 
 use kube_manifests::{Manifest, Object};
 use kube_types::Object as _;
-use pulumi_provider::{Context, Segment};
+use pulumi_provider::{Context, Map, Result, Segment, Value, View, ViewChange, Views};
 use serde_json::Value as Json;
 
 use super::objects::{Difference, MOST_FIELDS, by_id, differences, mask_keys};
 use crate::model::masking::{MASK, shorten};
-use crate::model::secrecy::Secrecy;
+use crate::model::secrecy::{Marking, Secrecy};
+use crate::model::token::token_of;
 
 const LONGEST_VALUE: usize = 60;
 
-pub(super) fn show_changes(
-    cx: &Context,
-    before: Manifest,
-    after: Manifest,
-    namespace: &str,
-    secrecy: &Secrecy,
-) {
-    let before = by_id(before, namespace);
-    let after = by_id(after, namespace);
-    let mut lines = Vec::new();
-    for (id, new) in &after {
-        match before.get(id) {
-            None => lines.push(format!("+ {}", new.id())),
-            Some(old) => lines.extend(describe_update(cx, old, new, secrecy)),
-        }
-    }
-    for (id, old) in &before {
-        if after.contains_key(id) {
-            continue;
-        }
-        // In an upgrade, unlike in an uninstall, Helm takes only this exact spelling.
-        match old.annotation("helm.sh/resource-policy") {
-            Some("keep") => lines.push(format!("- {} (stays in the cluster)", old.id())),
-            _ => lines.push(format!("- {}", old.id())),
-        }
-    }
-    if lines.is_empty() {
-        cx.info("None of the release's objects changes.");
-    } else {
-        cx.info(format!(
-            "The release's objects change:\n{}",
-            lines.join("\n")
-        ));
-    }
+/// The engine serialises the whole state twice for each row of a new object, even in a preview.
+const MOST_NEW_ROWS: usize = 200;
+
+/// What becomes of one object.
+enum Change {
+    Added,
+    /// With a line for each field.
+    Edited(Vec<String>),
+    Removed,
 }
 
-fn describe_update(cx: &Context, old: &Object, new: &Object, secrecy: &Secrecy) -> Vec<String> {
-    let differences = differences(&old.value, &new.value);
-    if differences.is_empty() {
-        return Vec::new();
+pub(super) struct Report<'a> {
+    cx: &'a Context,
+    secrecy: Secrecy,
+    /// A template can disguise a secret beyond any search, so secret values hide all of a new object.
+    marking: Marking,
+}
+
+impl<'a> Report<'a> {
+    /// `values` are the release's values, before the change and after it.
+    pub fn new(cx: &'a Context, values: &[&Value]) -> Self {
+        let marking = if values.iter().any(|values| values.contains_secret()) {
+            Marking::Everything
+        } else {
+            Marking::WhereFound
+        };
+        Self {
+            cx,
+            secrecy: Secrecy::of(values.iter().copied()),
+            marking,
+        }
     }
-    let mut lines = vec![format!("~ {}", new.id())];
-    for Difference {
-        path,
-        old: before,
-        new: after,
-    } in differences.iter().take(MOST_FIELDS)
-    {
+
+    pub async fn show(&self, before: Manifest, after: Manifest, namespace: &str) -> Result<()> {
+        let changes = self.changes(before, after, namespace);
+        if changes.is_empty() {
+            self.cx.info("None of the release's objects changes.");
+            return Ok(());
+        }
+        let views = Views::of(self.cx);
+        let additions = changes.iter().filter(|(_, it)| matches!(it, Change::Added));
+        let adds_few = additions.count() <= MOST_NEW_ROWS;
+
+        let mut rows = Vec::new();
+        let mut listed = Vec::new();
+        for (object, change) in changes {
+            let type_token = token_of(object.api_version(), object.kind());
+            let name = format!("{}:{}", self.cx.urn().name(), object.qualified_name());
+            let fits_in_tree = views.is_some() && self.can_be_in_a_urn(&object);
+            let change = match change {
+                Change::Added if fits_in_tree && adds_few => {
+                    ViewChange::Create(self.inputs(object))
+                }
+                Change::Edited(_) if fits_in_tree => ViewChange::Update(describe(&object, &change)),
+                _ => {
+                    listed.push(describe(&object, &change));
+                    continue;
+                }
+            };
+            rows.push(View {
+                type_token,
+                name,
+                change,
+            });
+        }
+
+        if !listed.is_empty() {
+            let listed = listed.join("\n");
+            self.cx
+                .info(format!("The release's objects change:\n{listed}"));
+        }
+        match views {
+            Some(views) if !rows.is_empty() => views.publish(rows).await,
+            _ => Ok(()),
+        }
+    }
+
+    fn changes(&self, before: Manifest, after: Manifest, namespace: &str) -> Vec<(Object, Change)> {
+        let mut before = by_id(before, namespace);
+        let mut changes = Vec::new();
+        for (id, new) in by_id(after, namespace) {
+            let Some(old) = before.remove(&id) else {
+                changes.push((new, Change::Added));
+                continue;
+            };
+            let fields = self.edited_fields(&old, &new);
+            if !fields.is_empty() {
+                changes.push((new, Change::Edited(fields)));
+            }
+        }
+        changes.extend(before.into_values().map(|old| (old, Change::Removed)));
+        changes
+    }
+
+    fn edited_fields(&self, old: &Object, new: &Object) -> Vec<String> {
+        let differences = differences(&old.value, &new.value);
+        let shown = differences.iter().take(MOST_FIELDS);
+        let mut lines: Vec<_> = shown.map(|field| self.edited_field(new, field)).collect();
+        if differences.len() > MOST_FIELDS {
+            lines.push(format!("and {} more", differences.len() - MOST_FIELDS));
+        }
+        lines
+    }
+
+    fn edited_field(&self, object: &Object, field: &Difference) -> String {
+        let Difference { path, old, new } = field;
         let is_metadata = matches!(&path.segments()[0], Segment::Key(key) if key == "metadata");
-        let is_secret_data = new.kind() == "Secret" && !is_metadata;
-        let is_secret = is_secret_data || secrecy.is_in(before) || secrecy.is_in(after);
+        let is_secret_data = object.kind() == "Secret" && !is_metadata;
+        let is_secret = is_secret_data || self.secrecy.is_in(old) || self.secrecy.is_in(new);
         let show = |value: &Json| match value {
             Json::Null => "(none)".to_owned(),
             _ if is_secret => MASK.to_owned(),
-            _ => shorten(cx.redact(&value.to_string()), LONGEST_VALUE),
+            _ => shorten(self.cx.redact(&value.to_string()), LONGEST_VALUE),
         };
-        let path = mask_keys(path, secrecy);
-        lines.push(format!("    {path}: {} => {}", show(before), show(after)));
+        let path = mask_keys(path, &self.secrecy);
+        format!("{path}: {} => {}", show(old), show(new))
     }
-    if differences.len() > MOST_FIELDS {
-        lines.push(format!("    and {} more", differences.len() - MOST_FIELDS));
+
+    /// Nothing masks a URN, and a colon or a dollar sign in its type would give it another meaning.
+    fn can_be_in_a_urn(&self, object: &Object) -> bool {
+        let type_parts = [object.api_version(), object.kind()];
+        let is_secret = |part: &str| self.secrecy.is_in_name(part) || self.cx.redact(part) != part;
+        !type_parts.iter().any(|part| part.contains([':', '$']))
+            && !type_parts.into_iter().any(is_secret)
+            && !is_secret(&object.qualified_name())
     }
-    lines
+
+    /// A new object, as its row shows it. A CRD's schemas would bury all else.
+    fn inputs(&self, mut object: Object) -> Map {
+        if object.is_crd()
+            && let Some(Json::Array(versions)) = object.value.pointer_mut("/spec/versions")
+        {
+            for version in versions.iter_mut().filter_map(Json::as_object_mut) {
+                version.remove("schema");
+            }
+        }
+        self.secrecy.mark(object.value, self.marking)
+    }
+}
+
+fn describe(object: &Object, change: &Change) -> String {
+    let id = object.id();
+    // In an upgrade, unlike in an uninstall, Helm takes only this exact spelling.
+    let is_kept = object.annotation("helm.sh/resource-policy") == Some("keep");
+    match change {
+        Change::Added => format!("+ {id}"),
+        Change::Edited(fields) => format!("~ {id}\n    {}", fields.join("\n    ")),
+        Change::Removed if is_kept => format!("- {id} (stays in the cluster)"),
+        Change::Removed => format!("- {id}"),
+    }
 }

@@ -8,6 +8,7 @@ mod records;
 mod releases;
 mod remotes;
 mod stacks;
+mod views;
 
 use std::fs;
 use std::path::{Path, PathBuf};
