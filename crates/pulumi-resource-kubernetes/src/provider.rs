@@ -17,9 +17,9 @@ use pulumi_provider::{
 use crate::cli::{doctor, versions};
 use crate::handlers::provider_config::{self, KnownMoves};
 use crate::handlers::{Session, components, invokes, list, object, patch, release};
-use crate::model::compact;
+use crate::model::compact::{self, Schemas};
 use crate::model::managers::Role;
-use crate::model::state::stored_kind;
+use crate::model::state::{INPUTS, stored_kind};
 use crate::model::token::ResourceType;
 use crate::package::messages::{Request, Response};
 use crate::package::translation::Translation;
@@ -40,6 +40,17 @@ pub struct Kubernetes {
 struct Call {
     session: Arc<Session>,
     translation: Translation,
+    schemas: StoredSchemas,
+}
+
+/// Which of a CRD's schemas the engine will hold in the resource's inputs after a call.
+enum StoredSchemas {
+    /// Those that the outputs give as sent.
+    AsSent,
+    /// The program's. With `ignoreChanges`, an update may send others.
+    Declared(Schemas),
+    /// The engine does not store the inputs that Read gives for an import or a `.get()`.
+    NotKnown,
 }
 
 impl Kubernetes {
@@ -51,28 +62,41 @@ impl Kubernetes {
     /// Brings a request from the form that the stack stores to the form that handlers work with.
     fn open(&self, request: &mut impl Request) -> Result<Call> {
         if let Some((outputs, inputs)) = request.stored_state() {
-            compact::expand(outputs, inputs);
+            compact::restore_schemas(outputs, inputs);
         }
         let translation = Translation::of(&self.extensions, request.parts().urn.type_token());
         translation.request_to_cluster(request)?;
         Ok(Call {
             session: self.session()?,
             translation,
+            schemas: StoredSchemas::AsSent,
         })
     }
 }
 
 impl Call {
     /// Brings a handler's response to the form that the stack stores.
-    fn close<R: Response>(&self, outcome: Result<R>) -> Result<R> {
+    fn close<R: Response>(self, outcome: Result<R>) -> Result<R> {
         let mut response = outcome.map_err(|error| self.translation.error_to_sdk(error))?;
         self.translation.response_to_sdk(&mut response);
-        if let Some(outputs) = response.outputs()
-            && self.session.settings.get(&COMPACT_STATE)
-        {
-            compact::shrink(outputs);
+        if let Some(outputs) = response.outputs() {
+            self.shrink(outputs);
         }
         Ok(response)
+    }
+
+    fn shrink(self, outputs: &mut Map) {
+        match self.session.settings.get(&COMPACT_STATE) {
+            Some(true) => compact::drop_managed_fields(outputs),
+            // On the way back, only a refresh from a cluster can put the schemas back.
+            None if self.session.destination().can_be_read => {}
+            None | Some(false) => return,
+        }
+        match self.schemas {
+            StoredSchemas::AsSent => compact::drop_schemas(outputs, None),
+            StoredSchemas::Declared(schemas) => compact::drop_schemas(outputs, Some(schemas)),
+            StoredSchemas::NotKnown => {}
+        }
     }
 }
 
@@ -191,7 +215,10 @@ impl Provider for Kubernetes {
     }
 
     async fn read(&self, cx: &Context, mut request: ReadRequest) -> Result<ReadResponse> {
-        let call = self.open(&mut request)?;
+        let mut call = self.open(&mut request)?;
+        if !request.outputs.contains_key(INPUTS) {
+            call.schemas = StoredSchemas::NotKnown;
+        }
         let session = &call.session;
         let outcome = match ResourceType::of(&request.urn, declared_kind(&request.inputs)) {
             ResourceType::Object => object::read(cx, session, request).await,
@@ -202,7 +229,8 @@ impl Provider for Kubernetes {
     }
 
     async fn update(&self, cx: &Context, mut request: UpdateRequest) -> Result<UpdateResponse> {
-        let call = self.open(&mut request)?;
+        let mut call = self.open(&mut request)?;
+        call.schemas = StoredSchemas::Declared(Schemas::of(&request.news));
         let session = &call.session;
         let outcome = match ResourceType::of(&request.urn, declared_kind(&request.news)) {
             ResourceType::Object => object::update(cx, session, request).await,

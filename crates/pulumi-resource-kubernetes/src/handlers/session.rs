@@ -8,6 +8,7 @@ use pulumi_provider::{Context, Map, Result};
 use super::notes::Notes;
 use crate::backend::{Backend, Connection, Scopes};
 use crate::helm;
+use crate::plan::destination::Destination;
 use crate::settings::Settings;
 
 pub(crate) struct Session {
@@ -37,5 +38,9 @@ impl Session {
             connection,
             settings,
         })
+    }
+
+    pub fn destination(&self) -> Destination {
+        self.backend.destination()
     }
 }

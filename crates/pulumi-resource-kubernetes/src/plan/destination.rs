@@ -11,6 +11,8 @@ pub(crate) struct Destination {
     pub keeps_namespaces: bool,
     /// It can run the hooks of a chart.
     pub runs_hooks: bool,
+    /// A refresh reads objects back from it.
+    pub can_be_read: bool,
     /// Secrets end up in files that are not encrypted.
     pub exposes_secrets: bool,
     /// Every resource is written on every run, changed or not.
@@ -23,6 +25,7 @@ impl Destination {
         generates_names: true,
         keeps_namespaces: true,
         runs_hooks: true,
+        can_be_read: true,
         exposes_secrets: false,
         rewrites_unchanged: false,
     };
@@ -34,6 +37,7 @@ impl Destination {
             generates_names: false,
             keeps_namespaces: false,
             runs_hooks: false,
+            can_be_read: false,
             exposes_secrets: true,
             rewrites_unchanged: always_render,
         }

@@ -21,7 +21,7 @@ const IS_ANNOTATION: Column = ("Annotation", |row| match row.annotation {
 });
 const TYPE: Column = ("Type", |row| row.type_name.to_owned());
 const DEFAULT: Column = ("Default", |row| match row.default {
-    None if row.is_switch => code(Some("false")),
+    None if row.is_switch && !row.is_optional => code(Some("false")),
     default => code(default),
 });
 const MEANING: Column = ("Meaning", |row| row.description.trim().to_owned());

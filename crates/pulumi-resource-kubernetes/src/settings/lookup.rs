@@ -268,7 +268,7 @@ mod tests {
         let stack = r#"{"context": "production", "compactState": "true"}"#;
         let settings = Settings::for_test(json!({}), &[("PULUMI_CONFIG", stack)]);
         assert_eq!(settings.get(&CONTEXT), None);
-        assert!(settings.get(&COMPACT_STATE));
+        assert_eq!(settings.get(&COMPACT_STATE), Some(true));
     }
 
     #[test]

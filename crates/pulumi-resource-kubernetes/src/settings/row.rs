@@ -26,6 +26,8 @@ pub(super) struct Row {
     pub default: Option<&'static str>,
     /// Only `true` turns a switch on.
     pub is_switch: bool,
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is for the docs"))]
+    pub is_optional: bool,
     /// Says what is wrong with a text.
     pub validate: fn(&str) -> Result<(), String>,
     #[cfg_attr(not(test), expect(dead_code, reason = "it is for the docs"))]
@@ -44,6 +46,7 @@ impl Row {
             annotation: None,
             default: None,
             is_switch: T::IS_SWITCH,
+            is_optional: T::IS_OPTIONAL,
             validate: |text| T::parse(text).map(drop),
             type_name: T::NAME,
             description,

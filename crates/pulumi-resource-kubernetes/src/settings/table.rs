@@ -193,8 +193,9 @@ settings! {
         annotation: kube_types::normalise::SEND_UNKNOWN_FIELDS,
     }
 
-    /// Store less of each object, for [large stacks](large-stacks.md)
-    COMPACT_STATE: bool {
+    /// `true` stores [less of each object](large-stacks.md#compact-state), and `false` stores all
+    /// of it. Without it, only a CRD's schemas are left out of its outputs
+    COMPACT_STATE: Option<bool> {
         stack_key: "compactState",
         variable: "PULUMI_K8S_COMPACT_STATE",
     }

@@ -12,6 +12,8 @@ pub(crate) trait Parse: Default {
     /// What the docs call the type.
     const NAME: &'static str;
     const IS_SWITCH: bool = false;
+    /// Whether leaving it out means something of its own.
+    const IS_OPTIONAL: bool = false;
 
     /// The error says what is wrong, and what would be right.
     fn parse(text: &str) -> Result<Self, String>;
@@ -20,6 +22,8 @@ pub(crate) trait Parse: Default {
 /// A setting with no default.
 impl<T: Parse> Parse for Option<T> {
     const NAME: &'static str = T::NAME;
+    const IS_SWITCH: bool = T::IS_SWITCH;
+    const IS_OPTIONAL: bool = true;
 
     fn parse(text: &str) -> Result<Self, String> {
         T::parse(text).map(Some)
