@@ -64,6 +64,7 @@ pub struct Monitor {
     client: Client,
     pub(crate) cx: Context,
     registration: Box<pb::RegisterResourceRequest>,
+    organization: String,
 }
 
 impl Monitor {
@@ -73,6 +74,7 @@ impl Monitor {
             client: Client::new(&request.monitor_endpoint)?,
             cx: cx.clone(),
             registration,
+            organization: request.organization.clone(),
         })
     }
 
@@ -88,6 +90,7 @@ impl Monitor {
             client: self.client,
             cx,
             registration: self.registration.into(),
+            organization: self.organization,
         })
     }
 }
@@ -98,6 +101,7 @@ pub struct Component {
     client: Client,
     cx: Context,
     registration: Arc<pb::RegisterResourceRequest>,
+    organization: String,
 }
 
 impl Component {
@@ -109,6 +113,17 @@ impl Component {
     /// A context whose messages are attached to the component.
     pub fn context(&self) -> &Context {
         &self.cx
+    }
+
+    /// The resources in the stack's state as it was last saved, which may be during this run.
+    ///
+    /// The engine loads the whole state for this, so ask seldom.
+    pub async fn stored_urns(&self) -> Result<Vec<Urn>> {
+        let urn = self.urn();
+        let stack = format!("{}/{}/{}", self.organization, urn.project(), urn.stack());
+        let request = wire::stack::request(&stack);
+        let reply: wire::stack::Reply = self.client.call(wire::INVOKE, &request).await?;
+        Ok(reply.into_urns())
     }
 
     /// Describes a child that has the component's provider for its package, and its `protect` and

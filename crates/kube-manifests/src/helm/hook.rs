@@ -15,6 +15,9 @@ const DEFAULT_DELETE_POLICY: &str = "before-hook-creation";
 pub struct Hook(pub Object);
 
 impl Hook {
+    /// The annotation that makes an object a hook.
+    pub const ANNOTATION: &str = HOOK;
+
     /// The entries of an annotation that is a list with commas.
     fn list(&self, annotation: &str) -> Vec<String> {
         let entries = self.0.annotation(annotation).unwrap_or_default().split(',');
@@ -27,6 +30,11 @@ impl Hook {
     /// Its events, such as `pre-install`.
     pub fn events(&self) -> Vec<String> {
         self.list(HOOK)
+    }
+
+    /// Whether `event` is one of its events.
+    pub fn runs_at(&self, event: &str) -> bool {
+        self.events().iter().any(|listed| listed == event)
     }
 
     /// Whether `helm test` runs it.

@@ -396,6 +396,8 @@ pub struct ConstructRequest {
     pub dependencies: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
     #[prost(string, repeated, tag = "16")]
     pub config_secret_keys: ::prost::alloc::vec::Vec<::prost::alloc::string::String>,
+    #[prost(string, tag = "17")]
+    pub organization: ::prost::alloc::string::String,
     #[prost(string, repeated, tag = "18")]
     pub additional_secret_outputs: ::prost::alloc::vec::Vec<
         ::prost::alloc::string::String,

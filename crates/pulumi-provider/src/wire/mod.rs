@@ -4,6 +4,7 @@ mod component;
 pub(crate) mod grpc;
 mod package;
 mod resource;
+pub(crate) mod stack;
 pub(crate) mod status;
 mod structs;
 
@@ -22,6 +23,7 @@ use crate::{Map, Result};
 pub(crate) const PROVIDER: &str = "/pulumirpc.ResourceProvider/";
 pub(crate) const LOG: &str = "/pulumirpc.Engine/Log";
 pub(crate) const PUBLISH_VIEWS: &str = "/pulumirpc.ResourceStatus/PublishViewSteps";
+pub(crate) const INVOKE: &str = "/pulumirpc.ResourceMonitor/Invoke";
 pub(crate) const REGISTER: &str = "/pulumirpc.ResourceMonitor/RegisterResource";
 pub(crate) const REGISTER_OUTPUTS: &str = "/pulumirpc.ResourceMonitor/RegisterResourceOutputs";
 

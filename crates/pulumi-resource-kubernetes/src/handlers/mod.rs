@@ -1,6 +1,7 @@
 //! One handler for each sort of call. Each gathers facts, asks `plan`, and has a backend act.
 
 pub(crate) mod components;
+mod hook_step;
 pub(crate) mod invokes;
 pub(crate) mod list;
 mod notes;

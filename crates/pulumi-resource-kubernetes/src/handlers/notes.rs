@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 use pulumi_provider::Urn;
 
+use crate::helm::hooks::Work;
 use crate::plan::diff::FromCheck;
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ struct Note {
     was_read_by_id: bool,
     /// The warning for an import. Only an import goes on to Check, so that is where it is given.
     import_warning: Option<String>,
+    /// What Check took out of the inputs of a hook step.
+    hook_work: Option<Work>,
 }
 
 impl Notes {
@@ -52,6 +55,15 @@ impl Notes {
             .lock()
             .get(urn)
             .is_some_and(|note| note.was_read_by_id)
+    }
+
+    pub fn record_hook_work(&self, urn: &Urn, work: Work) {
+        self.0.lock().entry(urn.clone()).or_default().hook_work = Some(work);
+    }
+
+    /// `None` unless the resource is a hook step.
+    pub fn take_hook_work(&self, urn: &Urn) -> Option<Work> {
+        self.0.lock().get_mut(urn)?.hook_work.take()
     }
 
     pub fn take_import_warning(&self, urn: &Urn) -> Option<String> {

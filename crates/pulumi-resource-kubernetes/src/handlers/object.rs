@@ -8,7 +8,7 @@ use pulumi_provider::{
 
 use super::session::Session;
 use super::trace::DiffTrace;
-use super::{steps, strict};
+use super::{hook_step, steps, strict};
 use crate::backend::Waiter;
 use crate::model::managers::Role;
 use crate::plan::diff::replaces_when_unready;
@@ -17,8 +17,11 @@ use crate::plan::write::CreateMethod;
 pub(crate) async fn check(
     cx: &Context,
     session: &Session,
-    request: CheckRequest,
+    mut request: CheckRequest,
 ) -> Result<CheckResponse> {
+    if let Some(work) = hook_step::take_work(&request.urn, &mut request.news) {
+        session.notes.record_hook_work(&request.urn, work);
+    }
     if let Some(response) = steps::skip_check(cx, session, &request).await {
         return Ok(response);
     }
@@ -57,6 +60,9 @@ pub(crate) async fn create(
     session: &Session,
     request: CreateRequest,
 ) -> Result<CreateResponse> {
+    if let Some(work) = session.notes.take_hook_work(&request.urn) {
+        return Box::pin(hook_step::create(cx, session, work, request)).await;
+    }
     let method = CreateMethod::for_object(&session.settings);
     steps::create(cx, session, method, request).await
 }
@@ -74,6 +80,9 @@ pub(crate) async fn update(
     session: &Session,
     request: UpdateRequest,
 ) -> Result<UpdateResponse> {
+    if let Some(work) = session.notes.take_hook_work(&request.urn) {
+        return Box::pin(hook_step::update(cx, session, work, request)).await;
+    }
     steps::update(cx, session, Role::Owner, request).await
 }
 

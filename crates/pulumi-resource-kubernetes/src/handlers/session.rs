@@ -1,9 +1,11 @@
 //! What Configure makes of a provider's settings, and every later call works with.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use kube_engine::kubeconfig::Environment;
-use pulumi_provider::{Context, Map, Result};
+use pulumi_provider::{Context, Map, Result, Urn};
+use tokio::sync::OnceCell;
 
 use super::notes::Notes;
 use crate::backend::{Backend, Connection, Scopes};
@@ -20,6 +22,8 @@ pub(crate) struct Session {
     pub(super) scopes: Scopes,
     pub(super) helm: helm::Setup,
     pub(super) notes: Notes,
+    /// The resources in the stack's state, once a Chart has needed to know them.
+    pub(super) stored_urns: OnceCell<HashSet<Urn>>,
 }
 
 impl Session {
@@ -35,6 +39,7 @@ impl Session {
             scopes: Scopes::new(connection.clone()),
             helm: helm::Setup::new(settings.clone()),
             notes: Notes::default(),
+            stored_urns: OnceCell::new(),
             connection,
             settings,
         })

@@ -18,7 +18,7 @@ use crate::model::managers::{self, Role};
 use crate::model::masking;
 use crate::model::scope::Scope;
 use crate::model::state::State;
-use crate::model::token::{Token, split_id};
+use crate::model::token::{Token, object_id, split_id};
 use crate::plan::diff::{FromCheck, Verdict};
 use crate::plan::ignore_changes::IgnoreChanges;
 use crate::plan::naming::Naming;
@@ -262,7 +262,7 @@ pub(super) async fn delete(
     request: DeleteRequest,
 ) -> Result<()> {
     let delete = Delete {
-        id: request.id,
+        id: object_id(&request.urn, &request.id).to_owned(),
         role,
         state: State::from(request.outputs),
         timeout: request.timeout,
@@ -298,7 +298,7 @@ pub(super) async fn read(
     let mut inputs = Document::from(request.inputs);
     let wanted = identity(
         &Token::parse(urn.type_token())?,
-        &id,
+        object_id(&urn, &id),
         &inputs.json,
         &old.live,
     );

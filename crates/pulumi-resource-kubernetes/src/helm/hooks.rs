@@ -1,109 +1,61 @@
-//! Runs a Chart's install and upgrade hooks, as Helm would around a release.
-//!
-//! Hooks are not resources. A ConfigMap, the record, notes what was rendered when they last
-//! succeeded. With no record the run is an install. With another checksum it is an upgrade.
-//! Otherwise no hook runs.
+//! Runs the hooks of one event, as Helm would around a release.
 
 use std::time::Duration;
 
-use kube_engine::write::{Propagation, Writer};
-use kube_engine::{Cluster, Resource};
-use kube_manifests::helm::{Hook, Rendered};
+use kube_engine::write::{Deleted, Propagation, Writer};
+use kube_manifests::helm::Hook;
 use kube_types::Object;
-use pulumi_provider::{Context, Error, Map, Result, Value};
+use pulumi_provider::{Context, Error, Result};
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
 use crate::backend::cluster::{self, locate};
 use crate::backend::{Live, Waiter};
 use crate::model::scope::namespace_or;
-use crate::settings::HOOKS_RAN_FOR;
 
 /// Helm's default limit on each hook.
 const LIMIT: Duration = Duration::from_secs(300);
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a hook waits for its namespace or its kind, which the same run may be creating.
+const PATIENCE: Duration = Duration::from_secs(31);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A pause lasts this part of the time waited so far.
+const PAUSE_DIVISOR: u32 = 10;
 
-/// The events whose hooks run before and after the chart's objects.
-#[derive(Clone, Copy)]
-pub(crate) struct Events {
-    pub before: &'static str,
-    pub after: &'static str,
+const BEFORE_CREATION: &str = "before-hook-creation";
+const SUCCEEDED: &str = "hook-succeeded";
+const FAILED: &str = "hook-failed";
+
+/// What one of a Chart's hook steps does before it writes its record.
+pub(crate) struct Work {
+    pub batch: Batch,
+    /// The records that a create removes, in case an earlier Chart has left them.
+    pub stale_records: Vec<String>,
 }
 
-const INSTALL: Events = Events {
-    before: "pre-install",
-    after: "post-install",
-};
-const UPGRADE: Events = Events {
-    before: "pre-upgrade",
-    after: "post-upgrade",
-};
-
-pub(crate) struct Hooks {
-    /// In the order that they run in.
-    hooks: Vec<Hook>,
-    /// Of all that was rendered.
-    pub checksum: String,
-    pub record_name: String,
+/// The hooks of one event.
+pub(crate) struct Batch {
+    pub event: String,
+    /// For the hooks that name none.
     pub namespace: String,
+    /// In the order that they run in.
+    pub hooks: Vec<Hook>,
 }
 
-impl Hooks {
-    /// Takes the hooks that can run out of `rendered`, if there are any.
-    pub fn take(rendered: &mut Rendered, release: &str, namespace: &str) -> Option<Self> {
-        let checksum = rendered.checksum();
-        let events = [INSTALL.before, INSTALL.after, UPGRADE.before, UPGRADE.after];
-        let can_run = |hook: &mut Hook| events.iter().any(|event| runs_at(hook, event));
-        let mut hooks: Vec<Hook> = rendered.hooks.extract_if(.., can_run).collect();
-        if hooks.is_empty() {
-            return None;
-        }
-        hooks.sort_by_key(|hook| (hook.weight(), hook.0.name().to_owned()));
-        Some(Self {
-            hooks,
-            checksum,
-            record_name: format!("{release}-pulumi-hooks"),
-            namespace: namespace.to_owned(),
-        })
-    }
-
-    /// The events of this run, by the record in the cluster.
-    pub async fn due_events(&self, cluster: &Cluster) -> Result<Option<Events>> {
-        let config_maps = Resource::new("v1", "ConfigMap", "configmaps", true);
-        let request = cluster.get(&config_maps, Some(&self.namespace), &self.record_name);
-        Ok(match request.optional().await? {
-            None => Some(INSTALL),
-            Some(record) if HOOKS_RAN_FOR.on(&record).as_ref() != Some(&self.checksum) => {
-                Some(UPGRADE)
-            }
-            Some(_) => None,
-        })
-    }
-
-    /// The inputs of the record. In a preview the checksum may be unknown.
-    pub fn record(&self, checksum: Value) -> Map {
-        let annotations = Value::from_iter([(HOOKS_RAN_FOR.annotation(), checksum)]);
-        let metadata = Value::from_iter([
-            ("name", self.record_name.as_str().into()),
-            ("namespace", self.namespace.as_str().into()),
-            ("annotations", annotations),
-        ]);
-        Map::from([
-            ("apiVersion".into(), "v1".into()),
-            ("kind".into(), "ConfigMap".into()),
-            ("metadata".into(), metadata),
-        ])
-    }
-
-    /// Says which hooks an update would run at an event.
-    pub fn preview(&self, cx: &Context, event: &str) {
-        for hook in self.hooks.iter().filter(|hook| runs_at(hook, event)) {
-            cx.info(format!("The update runs {}.", title(hook, event)));
+impl Batch {
+    /// Says which hooks an update would run.
+    pub fn preview(&self, cx: &Context) {
+        for hook in &self.hooks {
+            cx.info(format!("The update runs {}.", self.title(hook)));
         }
     }
 
-    /// Runs the hooks of an event one by one, up to the first that fails.
-    pub async fn run(&self, cx: &Context, live: Live<'_>, event: &str) -> Result<()> {
+    fn title(&self, hook: &Hook) -> String {
+        format!("the {} hook {}", self.event, hook.0.id())
+    }
+
+    /// Runs the hooks one by one, up to the first that fails.
+    pub async fn run(&self, cx: &Context, live: Live<'_>) -> Result<()> {
         let runner = Runner {
             cx,
             live,
@@ -111,23 +63,15 @@ impl Hooks {
         };
         let mut to_delete = Vec::new();
         let mut outcome = Ok(());
-        for hook in self.hooks.iter().filter(|hook| runs_at(hook, event)) {
-            let title = title(hook, event);
+        for hook in &self.hooks {
+            let title = self.title(hook);
             cx.info(format!("Running {title}."));
-            let mut writer = runner
-                .locate(hook)
-                .await
-                .map_err(|error| error.context(&title))?;
-            let result = match runner.start(hook, &mut writer).await {
+            let result = match runner.start(hook).await {
                 // An object of its name is then somebody else's, and no policy deletes that.
                 Err(not_created) => Err(not_created),
-                Ok(created) => {
+                Ok((writer, created)) => {
                     let result = runner.follow(&writer, created).await;
-                    let policy = if result.is_ok() {
-                        "hook-succeeded"
-                    } else {
-                        "hook-failed"
-                    };
+                    let policy = if result.is_ok() { SUCCEEDED } else { FAILED };
                     if hook.is_deleted_by(policy) {
                         to_delete.push((hook, writer));
                     }
@@ -153,14 +97,6 @@ impl Hooks {
     }
 }
 
-fn runs_at(hook: &Hook, event: &str) -> bool {
-    hook.events().iter().any(|its_event| its_event == event)
-}
-
-fn title(hook: &Hook, event: &str) -> String {
-    format!("the {event} hook {}", hook.0.id())
-}
-
 /// Creates, follows and deletes the object of one hook at a time.
 struct Runner<'a> {
     cx: &'a Context,
@@ -176,28 +112,57 @@ enum Progress {
 }
 
 impl Runner<'_> {
-    async fn locate(&self, hook: &Hook) -> Result<Writer> {
+    /// Creates the hook's object, as soon as its kind and its namespace exist.
+    async fn start(&self, hook: &Hook) -> Result<(Writer, Json)> {
         let object = &hook.0.value;
-        let Some(mut writer) = locate(self.live.cluster, object, LIMIT).await? else {
-            return Err(Error::new("the cluster does not serve its kind"));
-        };
-        writer.namespace = namespace_or(object, self.namespace).to_owned();
-        Ok(writer)
+        let began = Instant::now();
+        loop {
+            if self.cx.is_cancelled() {
+                return Err(cancelled());
+            }
+            let mut obstacle = Error::new(cluster::not_served(object.api_version(), object.kind()));
+            if let Some(mut writer) = locate(self.live.cluster, object, LIMIT).await? {
+                writer.namespace = namespace_or(object, self.namespace).to_owned();
+                self.make_room(hook, &writer).await?;
+                match cluster::post(&writer, object).await {
+                    Ok(reply) => {
+                        // The hook may have had only a `generateName`.
+                        writer.name = reply.object.name().to_owned();
+                        return Ok((writer, reply.object));
+                    }
+                    Err(error) if error.is_not_found() => obstacle = error.into(),
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            if began.elapsed() > PATIENCE {
+                return Err(obstacle);
+            }
+            self.pause(began).await?;
+        }
     }
 
-    async fn start(&self, hook: &Hook, writer: &mut Writer) -> Result<Json> {
-        if hook.is_deleted_by("before-hook-creation") {
-            self.delete(writer).await?;
+    /// Deletes the object of the hook's name, if a policy says so or an earlier attempt left it.
+    ///
+    /// Without the second, a hook that failed or was interrupted could never be tried again.
+    async fn make_room(&self, hook: &Hook, writer: &Writer) -> Result<()> {
+        if hook.is_deleted_by(BEFORE_CREATION) {
+            return self.delete(writer).await;
         }
-        let created = cluster::post(writer, &hook.0.value).await?.object;
-        // The hook may have had only a `generateName`.
-        writer.name = created.name().to_owned();
-        Ok(created)
+        let is_temporary = hook.is_deleted_by(SUCCEEDED) || runs(&hook.0.value);
+        if is_temporary
+            && !writer.name.is_empty()
+            && let Some(existing) = writer.get().await?
+            && existing.annotation(Hook::ANNOTATION).is_some()
+        {
+            return self.delete(writer).await;
+        }
+        Ok(())
     }
 
     async fn follow(&self, writer: &Writer, mut object: Json) -> Result<()> {
+        let began = Instant::now();
         while progress(&object) == Progress::Running && has_time_left(writer) {
-            self.pause().await?;
+            self.pause(began).await?;
             let current = writer.get().await?;
             object = current.ok_or_else(|| Error::new("it was deleted before it ended"))?;
         }
@@ -216,9 +181,11 @@ impl Runner<'_> {
         if writer.name.is_empty() {
             return Ok(());
         }
-        writer
-            .delete(&Json::Null, Propagation::Background, |_| true)
-            .await?;
+        let deletion = writer.delete(&Json::Null, Propagation::Background, |_| true);
+        if matches!(deletion.await?, Deleted::Absent) {
+            return Ok(());
+        }
+        let began = Instant::now();
         while writer.get().await?.is_some() {
             if !has_time_left(writer) {
                 return Err(Error::new(format!(
@@ -226,23 +193,32 @@ impl Runner<'_> {
                     LIMIT.as_secs()
                 )));
             }
-            self.pause().await?;
+            self.pause(began).await?;
         }
         Ok(())
     }
 
-    async fn pause(&self) -> Result<()> {
+    async fn pause(&self, began: Instant) -> Result<()> {
+        let pause = (began.elapsed() / PAUSE_DIVISOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         tokio::select! {
             biased;
-            () = self.cx.cancelled() => Err(Error::new("cancelled")),
-            () = sleep(POLL_INTERVAL) => Ok(()),
+            () = self.cx.cancelled() => Err(cancelled()),
+            () = sleep(pause) => Ok(()),
         }
     }
 }
 
+fn cancelled() -> Error {
+    Error::new("cancelled")
+}
+
+fn runs(object: &Json) -> bool {
+    object.is("batch", "Job") || object.is("", "Pod")
+}
+
 /// Whether there is time for a pause and the request after it.
 fn has_time_left(writer: &Writer) -> bool {
-    Instant::now() + 2 * POLL_INTERVAL < writer.deadline
+    Instant::now() + 2 * LONGEST_PAUSE < writer.deadline
 }
 
 /// Only a Job or a Pod runs. Anything else has succeeded once it exists.

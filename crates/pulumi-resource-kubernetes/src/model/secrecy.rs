@@ -60,6 +60,10 @@ impl Secrecy {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.forms.is_empty()
+    }
+
     /// Whether a value holds a secret at any depth, as it is or in base64.
     pub fn is_in(&self, json: &Json) -> bool {
         if self.forms.is_empty() {

@@ -3,6 +3,10 @@
 use pulumi_provider::{Error, Result, Urn};
 
 const RELEASE: &str = "kubernetes:helm.sh/v3:Release";
+pub(crate) const CONFIG_MAP: &str = "kubernetes:core/v1:ConfigMap";
+
+/// What the id of a Chart's hook step ends in. No ConfigMap's name can.
+pub(crate) const HOOK_STEP_SUFFIX: &str = ":hooks";
 
 /// The three sorts of resource, each of which has a handler.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +73,14 @@ pub(crate) fn list_cannot_be_created(kind: &str) -> Error {
     Error::new(format!(
         "a {kind} cannot be created directly: declare each item as a resource"
     ))
+}
+
+/// The id of a resource's object. Only a hook step has another id than its object.
+pub(crate) fn object_id<'a>(urn: &Urn, id: &'a str) -> &'a str {
+    match id.strip_suffix(HOOK_STEP_SUFFIX) {
+        Some(object_id) if urn.type_token() == CONFIG_MAP => object_id,
+        _ => id,
+    }
 }
 
 /// The namespace, which may be empty, and the name in an object's id.

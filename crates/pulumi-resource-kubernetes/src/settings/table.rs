@@ -254,8 +254,9 @@ settings! {
         variable: "PULUMI_K8S_CHART_CACHE",
     }
 
-    /// [Run a Chart's hooks](helm-chart.md#hooks)
-    RUN_HELM_HOOKS: bool {
+    /// `true` runs the [hooks](helm-chart.md#hooks) of every Chart, and `false` those of none.
+    /// Without it they run, except in a Chart that was deployed without them
+    RUN_HELM_HOOKS: Option<bool> {
         stack_key: "runHelmHooks",
         variable: "PULUMI_K8S_RUN_HELM_HOOKS",
     }
@@ -306,7 +307,7 @@ settings! {
     /// A resource [took the object over](lifecycle.md#deleting)
     CLAIM: Option<String> { annotation: "pulumi.com/claim" }
 
-    /// On the record of a Chart's [hooks](helm-chart.md#hooks): what was rendered when they last ran
+    /// On the record of a Chart's [hooks](helm-chart.md#hooks): checksums of what they last ran for
     HOOKS_RAN_FOR: Option<String> { annotation: "pulumi.com/hooks-ran-for" }
 }
 

@@ -261,7 +261,9 @@ impl fmt::Display for Run {
 fn is_implicit(step: &Step) -> bool {
     let is_provider = step.token.starts_with("pulumi:providers:");
     let is_default_provider = is_provider && step.name.starts_with("default");
-    let is_under_release = step.urn.contains("kubernetes:helm.sh/v3:Release$kubernetes:");
+    let is_under_release = step
+        .urn
+        .contains("kubernetes:helm.sh/v3:Release$kubernetes:");
     let is_view = is_under_release && step.new.is_object() && step.new["custom"] != true;
     step.token == "pulumi:pulumi:Stack" || is_default_provider || is_view
 }

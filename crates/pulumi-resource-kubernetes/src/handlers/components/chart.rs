@@ -1,15 +1,19 @@
 //! The objects of a Chart.
 
-use kube_manifests::helm::{Hook, PostRenderer, Template};
-use pulumi_provider::{Context, Result};
+use kube_manifests::helm::{Chart, Hook, PostRenderer, Rendered, Template};
+use kube_types::Object;
+use pulumi_provider::{Context, Result, Value};
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::content::Content;
+use super::hooks::ChartHooks;
 use crate::handlers::session::Session;
-use crate::helm::hooks::Hooks;
 use crate::helm::render::render;
 use crate::helm::{capabilities, source, values};
 use crate::model::inputs::Inputs;
 use crate::model::secrecy::Secrecy;
+use crate::plan::hooks::{self, Stamp};
 use crate::settings::{NAMESPACE, RUN_HELM_HOOKS, SUPPRESS_HELM_HOOK_WARNINGS};
 
 pub(super) async fn chart(
@@ -45,14 +49,24 @@ pub(super) async fn chart(
                 .objects
                 .extend(included.map(|hook| hook.0));
         }
-    } else if session.settings.get(&RUN_HELM_HOOKS) {
-        let namespace = session.connection.namespace_or_default(namespace);
-        hooks = Hooks::take(&mut rendered, release, namespace);
+    } else if session.settings.get(&RUN_HELM_HOOKS) != Some(false)
+        && may_have_steps(&chart, &rendered)
+    {
+        let stamp = stamp(&chart, &values, inputs, &rendered);
+        let mut runnable = Vec::from_iter(rendered.hooks.extract_if(.., |it| hooks::can_run(it)));
+        runnable.sort_by_key(|hook| (hook.weight(), hook.0.value.name().to_owned()));
+        hooks = Some(ChartHooks {
+            hooks: runnable,
+            release: release.to_owned(),
+            namespace: session
+                .connection
+                .namespace_or_default(namespace)
+                .to_owned(),
+            stamp,
+            secrecy: Secrecy::of([&values]),
+        });
     } else if includes_hooks {
         cx.warning("`includeHooks` has an effect only with `renderYamlToDirectory`.");
-    }
-    if !rendered.hooks.is_empty() && !session.settings.get(&SUPPRESS_HELM_HOOK_WARNINGS) {
-        warn_of_skipped(cx, &rendered.hooks);
     }
     Ok(Content {
         manifest: rendered.manifest,
@@ -60,6 +74,26 @@ pub(super) async fn chart(
         secrecy: Secrecy::of([&values]),
         secret_source: None,
         hooks,
+        skipped_hooks: rendered.hooks,
+    })
+}
+
+/// A template may leave a hook out once it has run, and the Chart then keeps its steps.
+fn may_have_steps(chart: &Chart, rendered: &Rendered) -> bool {
+    rendered.hooks.iter().any(hooks::can_run) || hooks::events().any(|event| chart.mentions(event))
+}
+
+/// `None` while some values are unknown.
+fn stamp(chart: &Chart, values: &Value, inputs: &Inputs<'_>, rendered: &Rendered) -> Option<Stamp> {
+    if values.contains_unknown() {
+        return None;
+    }
+    let post_renderer = inputs.get("postRenderer").map(|it| it.value.to_json());
+    let source = json!([chart.checksum(), values.to_json(), post_renderer]);
+    Some(Stamp {
+        rendered: rendered.checksum(),
+        source: hex::encode(Sha256::digest(source.to_string())),
+        revision: 0,
     })
 }
 
@@ -83,12 +117,19 @@ fn post_renderer(inputs: &Inputs<'_>) -> Result<Option<PostRenderer>> {
     }))
 }
 
-fn warn_of_skipped(cx: &Context, hooks: &[Hook]) {
+/// Names the hooks that do not run.
+pub(super) fn warn_of_skipped(cx: &Context, session: &Session, skipped: &[Hook]) {
+    if skipped.is_empty() || session.settings.get(&SUPPRESS_HELM_HOOK_WARNINGS) {
+        return;
+    }
     let describe = |hook: &Hook| format!("{} ({})", hook.0.id(), hook.events().join(", "));
-    let names: Vec<_> = hooks.iter().map(describe).collect();
+    let names: Vec<_> = skipped.iter().map(describe).collect();
+    let mut remedy = "A Chart runs only those for installs and upgrades";
+    if session.destination().runs_hooks && skipped.iter().any(hooks::can_run) {
+        remedy = "Setting `kubernetes:runHelmHooks` to `true` runs those for installs and upgrades";
+    }
     cx.warning(format!(
-        "These Helm hooks are skipped: {}. `kubernetes:runHelmHooks` runs those for installs and \
-         upgrades, and `suppressHelmHookWarnings` hides this.",
+        "These Helm hooks are skipped: {}. {remedy}, and `suppressHelmHookWarnings` hides this.",
         names.join(", ")
     ));
 }

@@ -7,10 +7,10 @@ use pulumi_provider::{
     Result, Value,
 };
 
-use super::registration::{Children, register_record};
+use super::hooks::{Inquiry, Steps};
+use super::registration::Children;
 use super::{chart, sources};
 use crate::handlers::session::Session;
-use crate::helm::hooks::Hooks;
 use crate::model::inputs::Inputs;
 use crate::plan::children::{self, Child};
 
@@ -99,14 +99,9 @@ impl Construction<'_> {
     }
 
     async fn register_children(&self) -> Result<Vec<Registered>> {
-        let (children, hooks) = self.plan().await?;
-        let children = Children::new(self.component, children);
-        let Some(hooks) = hooks else {
-            return children.register_all().await;
-        };
-        let live = self.session.connection.require().await?;
-        children
-            .register_around(&hooks, live, self.request.preview)
+        let (children, steps) = self.plan().await?;
+        Children::new(self.component, children)
+            .register(steps)
             .await
     }
 
@@ -124,13 +119,10 @@ impl Construction<'_> {
             .all(|key| self.component_type.tolerates_unknowns_in(key))
         {
             match self.plan().await {
-                Ok((children, hooks)) => {
+                Ok((children, steps)) => {
                     Children::new(self.component, children)
-                        .register_all()
+                        .register(steps)
                         .await?;
-                    if let Some(hooks) = hooks {
-                        register_record(self.component, &hooks, Value::Unknown).await?;
-                    }
                     consequence = "some of its objects may be missing".to_owned();
                 }
                 Err(error) => consequence += &format!(" ({error})"),
@@ -144,7 +136,7 @@ impl Construction<'_> {
         Ok(())
     }
 
-    async fn plan(&self) -> Result<(Vec<Child>, Option<Hooks>)> {
+    async fn plan(&self) -> Result<(Vec<Child>, Option<Steps>)> {
         let Self {
             session, request, ..
         } = *self;
@@ -194,6 +186,22 @@ impl Construction<'_> {
         for warning in &plan.warnings {
             cx.warning(warning);
         }
-        Ok((plan.children, content.hooks))
+
+        let mut steps = None;
+        let mut skipped = content.skipped_hooks;
+        if let Some(chart) = content.hooks {
+            let inquiry = Inquiry {
+                session,
+                component: self.component,
+                chart: &chart,
+                children: &plan.children,
+            };
+            steps = Box::pin(inquiry.steps()).await?;
+            if steps.is_none() {
+                skipped.splice(..0, chart.hooks);
+            }
+        }
+        chart::warn_of_skipped(cx, session, &skipped);
+        Ok((plan.children, steps))
     }
 }

@@ -1,8 +1,9 @@
 //! What a component's source holds.
 
 use kube_manifests::Manifest;
+use kube_manifests::helm::Hook;
 
-use crate::helm::hooks::Hooks;
+use super::hooks::ChartHooks;
 use crate::model::secrecy::Secrecy;
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub(super) struct Content {
     pub secrecy: Secrecy,
     /// The source whose objects are secret throughout.
     pub secret_source: Option<&'static str>,
-    /// The hooks of a chart, if they are to run.
-    pub hooks: Option<Hooks>,
+    /// The hooks of a chart that may run.
+    pub hooks: Option<ChartHooks>,
+    /// Those that will not.
+    pub skipped_hooks: Vec<Hook>,
 }

@@ -5,6 +5,7 @@
 mod chart;
 mod construct;
 mod content;
+mod hooks;
 mod registration;
 mod sources;
 

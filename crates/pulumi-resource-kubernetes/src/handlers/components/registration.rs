@@ -1,13 +1,12 @@
-//! Registers a component's children with the engine, and runs a chart's hooks around them.
+//! Registers a component's children with the engine, between a Chart's hook steps.
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use pulumi_provider::{Component, Map, Registered, Result, Value};
+use pulumi_provider::{Component, Map, Registered, Result, Urn};
 use tokio::sync::SetOnce;
 
-use crate::backend::Live;
-use crate::helm::hooks::Hooks;
-use crate::model::token::token_of;
+use super::hooks::{Step, Steps};
+use crate::model::token::CONFIG_MAP;
 use crate::plan::children::Child;
 
 /// A component's children on their way to the engine.
@@ -36,99 +35,63 @@ impl<'a> Children<'a> {
         }
     }
 
-    /// Registers each child as soon as its dependencies are there.
+    /// Gives the children, among which the steps do not count.
+    pub async fn register(self, steps: Option<Steps>) -> Result<Vec<Registered>> {
+        let Some(Steps { pre, post }) = steps else {
+            return self.register_some(|_| true, None).await;
+        };
+        let mut pre_step = None;
+        if let Some(step) = pre {
+            let first = self.register_some(|slot| slot.precedes_hooks, None).await?;
+            let dependencies = first.into_iter().map(|child| child.urn).collect();
+            pre_step = Some(self.register_step(step, dependencies).await?);
+        }
+        let all = self.register_some(|_| true, pre_step.as_ref()).await?;
+        let dependencies = all.iter().map(|child| child.urn.clone()).chain(pre_step);
+        self.register_step(post, dependencies.collect()).await?;
+        Ok(all)
+    }
+
+    /// Registers each chosen child as soon as its dependencies are there.
     ///
     /// If they went one after another, a Deployment could wait for ever for something behind it.
-    pub async fn register_all(self) -> Result<Vec<Registered>> {
-        join_all(self.slots.iter().map(|slot| self.register(slot))).await;
-        let outcomes = self
-            .slots
-            .into_iter()
-            .filter_map(|slot| slot.outcome.into_inner());
-        outcomes.collect()
-    }
-
-    /// Registers the children between the hooks that are due, and then the record of those.
-    pub async fn register_around(
-        self,
-        hooks: &Hooks,
-        live: Live<'_>,
-        preview: bool,
+    async fn register_some(
+        &self,
+        is_chosen: fn(&Slot) -> bool,
+        pre_step: Option<&Urn>,
     ) -> Result<Vec<Registered>> {
-        let component = self.component;
-        let cx = component.context();
-        let run = async |event| {
-            if preview {
-                hooks.preview(cx, event);
-                return Ok(());
-            }
-            hooks.run(cx, live, event).await
-        };
-
-        let due = hooks.due_events(live.cluster).await?;
-        self.register_those_before_hooks().await?;
-        if let Some(events) = due {
-            run(events.before).await?;
-        }
-        let registered = self.register_all().await?;
-        if let Some(events) = due {
-            run(events.after).await?;
-        }
-        register_record(component, hooks, hooks.checksum.as_str().into()).await?;
-        Ok(registered)
+        let chosen = self.slots.iter().filter(|slot| is_chosen(slot));
+        let outcomes = join_all(chosen.map(|slot| self.register_once(slot, pre_step))).await;
+        outcomes.into_iter().collect()
     }
 
-    async fn register_those_before_hooks(&self) -> Result<()> {
-        let first: Vec<_> = self
-            .slots
-            .iter()
-            .filter(|slot| slot.precedes_hooks)
-            .collect();
-        join_all(first.iter().map(|slot| self.register(slot))).await;
-        for slot in first {
-            slot.outcome.wait().await.clone()?;
+    async fn register_once(&self, slot: &Slot, pre_step: Option<&Urn>) -> Result<Registered> {
+        let child = slot.child.lock().take();
+        if let Some(child) = child {
+            slot.outcome.set(self.send(child, pre_step).await).ok();
         }
-        Ok(())
+        slot.outcome.wait().await.clone()
     }
 
-    /// Sets the slot's outcome, unless it has been registered before.
-    async fn register(&self, slot: &Slot) {
-        let Some(child) = slot.child.lock().take() else {
-            return;
-        };
-        slot.outcome.set(self.send(child).await).ok();
-    }
-
-    async fn send(&self, child: Child) -> Result<Registered> {
+    async fn send(&self, child: Child, pre_step: Option<&Urn>) -> Result<Registered> {
         let mut registration = self
             .component
             .child(&child.token, &child.name, child.inputs);
         registration.retain_on_delete |= child.retain_on_delete;
+        registration.dependencies.extend(pre_step.cloned());
         for position in child.dependencies {
             let dependency = self.slots[position].outcome.wait().await.clone()?;
             registration.dependencies.push(dependency.urn);
         }
         let mut registered = self.component.register(registration).await?;
-        // Only the reference is needed, and the outputs of a set of CRDs are large.
+        // Only the reference is needed, and outputs may be large.
         registered.outputs = Map::new();
         Ok(registered)
     }
-}
 
-/// Registers the ConfigMap that records what the hooks last ran for.
-pub(super) async fn register_record(
-    component: &Component,
-    hooks: &Hooks,
-    checksum: Value,
-) -> Result<()> {
-    // Charts for different clusters may share a release's name and namespace.
-    let name = format!(
-        "{}:{}/{}",
-        component.urn().name(),
-        hooks.namespace,
-        hooks.record_name
-    );
-    let record = component.child(token_of("v1", "ConfigMap"), name, hooks.record(checksum));
-    component.register(record).await?;
-    Ok(())
+    async fn register_step(&self, step: Step, dependencies: Vec<Urn>) -> Result<Urn> {
+        let mut registration = self.component.child(CONFIG_MAP, step.name, step.inputs);
+        registration.dependencies = dependencies;
+        Ok(self.component.register(registration).await?.urn)
+    }
 }

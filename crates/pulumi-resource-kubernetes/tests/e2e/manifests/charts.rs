@@ -1,6 +1,5 @@
 //! Chart, and the invoke behind its older form.
 
-use testbed::node::image;
 use testbed::{exposed, secret, unknown};
 
 use super::*;
@@ -91,6 +90,7 @@ fn the_release_namespace_of_an_explicit_provider_is_the_oracle_s() {
         ),
     ] {
         config["kubeconfig"] = kubeconfig(of_context).into();
+        config["runHelmHooks"] = false.into();
         let [ours, theirs] = [Which::Ours, Which::Oracle].map(|which| {
             let plugin = Plugin::launch(which, &ambient, |command| {
                 command
@@ -238,127 +238,6 @@ fn an_unknown_value_makes_unknown_only_what_depends_on_it() {
         site.said(),
         &["none of its objects can be shown", "are not real"],
     );
-}
-
-#[test]
-fn hooks_are_named_when_skipped_and_run_when_asked_for() {
-    let skipping = Site::new();
-    let inputs = |image: &str| json!({"chart": "./shop", "values": {"hookImage": image}});
-    let mut names = skipping
-        .construct(CHART, inputs(image::READY))
-        .unwrap()
-        .names(&skipping);
-    assert_says(
-        skipping.said(),
-        &[
-            "skipped",
-            "Job app-migrate (pre-install, pre-upgrade)",
-            "ConfigMap app-check (test)",
-        ],
-    );
-
-    let site = Site::with(tools::helm(), json!({"runHelmHooks": true}));
-    let ran = || {
-        let said = site.said();
-        site.plugin.clear_logs();
-        Vec::from_iter(
-            said.lines()
-                .filter_map(|line| line.strip_prefix("Running the "))
-                .map(str::to_owned),
-        )
-    };
-    let family = site.construct(CHART, inputs(image::READY)).unwrap();
-    assert_eq!(
-        ran(),
-        [
-            "pre-install hook ServiceAccount app-setup.",
-            "pre-install hook Job app-migrate."
-        ]
-    );
-    assert!(
-        site.namespace
-            .get("v1", "ServiceAccount", "app-setup")
-            .is_some()
-    );
-    assert!(
-        site.namespace
-            .get("batch/v1", "Job", "app-migrate")
-            .is_none()
-    );
-    let mut found = family.names(&site);
-    names.push("ConfigMap app:NS/app-pulumi-hooks".into());
-    [&mut names, &mut found]
-        .into_iter()
-        .for_each(|names| names.sort());
-    assert_eq!(found, names);
-
-    site.namespace.create(to_json(
-        family
-            .0
-            .iter()
-            .find(|it| it.name.ends_with("hooks"))
-            .unwrap()
-            .inputs
-            .clone(),
-    ));
-    site.construct(CHART, inputs(image::READY)).unwrap();
-    assert_eq!(ran(), [] as [&str; 0]);
-
-    assert_says(
-        refusal(site.construct(CHART, inputs(image::CRASH))),
-        &["the pre-upgrade hook Job app-migrate failed"],
-    );
-    assert_eq!(
-        site.plugin.client().registrations().len(),
-        1,
-        "no child is registered after a failed hook"
-    );
-    assert!(
-        site.namespace
-            .get("batch/v1", "Job", "app-migrate")
-            .is_some()
-    );
-}
-
-#[test]
-fn a_post_hook_runs_after_the_children_and_its_failure_leaves_no_record() {
-    let site = Site::with(tools::helm(), json!({"runHelmHooks": true}));
-    let hooks = fs::read_to_string(data("shop/templates/hooks.yaml")).unwrap();
-    site.write("shop/templates/hooks.yaml", hooks.replace("pre-", "post-"));
-    let construct = |image: &str| {
-        site.construct(
-            CHART,
-            json!({"chart": "./shop", "values": {"hookImage": image}}),
-        )
-    };
-    assert_says(
-        refusal(construct(image::CRASH)),
-        &["the post-install hook Job app-migrate failed"],
-    );
-    assert_eq!(
-        site.plugin.client().registrations().len(),
-        4,
-        "the component and its three objects"
-    );
-    assert_says(
-        construct(image::READY).unwrap().names(&site).join(" "),
-        &["app-pulumi-hooks"],
-    );
-}
-
-#[test]
-fn a_hook_whose_name_is_taken_deletes_nothing() {
-    let site = Site::with(tools::helm(), json!({"runHelmHooks": true}));
-    let mut hook = kube_yaml::document(&config_map("taken")).unwrap();
-    let theirs = site.namespace.create(hook.clone());
-    hook["metadata"]["annotations"] =
-        json!({"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-failed"});
-    site.write("shop/templates/hooks.yaml", hook.to_string());
-    assert_says(
-        refusal(site.construct(CHART, json!({"chart": "./shop"}))),
-        &["already exists"],
-    );
-    assert_eq!(site.namespace.get("v1", "ConfigMap", "taken"), Some(theirs));
 }
 
 #[test]

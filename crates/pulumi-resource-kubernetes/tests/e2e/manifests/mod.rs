@@ -4,6 +4,7 @@ mod charts;
 mod components;
 mod differential;
 mod discovery;
+mod hooks;
 mod records;
 mod releases;
 mod remotes;
@@ -60,6 +61,10 @@ impl Site {
                 .env("PULUMI_K8S_KUSTOMIZE_PATH", tools::kustomize());
         });
         config["namespace"] = namespace.name.clone().into();
+        // A Chart's children are then its objects alone, as under the oracle.
+        if config.get("runHelmHooks").is_none() {
+            config["runHelmHooks"] = false.into();
+        }
         plugin.configure(config).unwrap();
         testbed::copy_dir(&data("shop"), &plugin.dir().join("shop")).unwrap();
         Self {

@@ -132,6 +132,7 @@ fn our_stack_keeps_its_secret_and_is_unchanged_under_the_oracle() {
             .contains("install")
     );
     stack.use_plugin(Which::Oracle);
+    stack.refresh();
     stack.expect_no_changes();
 }
 

@@ -1,0 +1,264 @@
+//! Finds out which hook steps a Chart has, and makes children of them. Nothing here runs a hook.
+
+use std::collections::HashSet;
+
+use futures_util::future::join_all;
+use kube_manifests::helm::Hook;
+use kube_types::{Object, UNKNOWN};
+use pulumi_provider::{Component, Error, Map, Result, Urn, Value};
+use serde_json::{Value as Json, json};
+
+use crate::handlers::hook_step;
+use crate::handlers::session::Session;
+use crate::helm::hooks::{Batch, Work};
+use crate::model::secrecy::Secrecy;
+use crate::model::token::CONFIG_MAP;
+use crate::plan::children::Child;
+use crate::plan::hooks::{self, Action, History, Phase, Plan, Stamp};
+use crate::settings::{HOOKS_RAN_FOR, RUN_HELM_HOOKS};
+
+/// How many of a chart's objects are looked for, to learn whether it is deployed.
+const MOST_WITNESSES: usize = 16;
+
+/// The install and upgrade hooks of a chart.
+pub(super) struct ChartHooks {
+    pub hooks: Vec<Hook>,
+    pub release: String,
+    pub namespace: String,
+    /// `None` while some values are unknown.
+    pub stamp: Option<Stamp>,
+    pub secrecy: Secrecy,
+}
+
+/// The children that run a Chart's hooks.
+pub(super) struct Steps {
+    pub pre: Option<Step>,
+    pub post: Step,
+}
+
+pub(super) struct Step {
+    pub name: String,
+    pub inputs: Map,
+}
+
+/// What a look for one object showed.
+enum Sighting {
+    Found(Json),
+    Absent,
+    Forbidden(kube_engine::Error),
+}
+
+/// One Chart's inquiry into its past.
+pub(super) struct Inquiry<'a> {
+    pub session: &'a Session,
+    pub component: &'a Component,
+    pub chart: &'a ChartHooks,
+    pub children: &'a [Child],
+}
+
+impl Inquiry<'_> {
+    /// `None` if the hooks are not to run.
+    pub async fn steps(&self) -> Result<Option<Steps>> {
+        let (pre, post) = (self.record(Phase::Pre), self.record(Phase::Post));
+        let (pre, post) = match tokio::try_join!(self.look_for(&pre), self.look_for(&post))? {
+            (Sighting::Forbidden(error), _) | (_, Sighting::Forbidden(error)) => {
+                self.do_without_records(error).await?;
+                return Ok(None);
+            }
+            (pre, post) => (pre.stamp(), post.stamp()),
+        };
+        let hooks = &self.chart.hooks;
+        if hooks.is_empty() && pre.is_none() && post.is_none() {
+            return Ok(None);
+        }
+        let pre_upgrade = Phase::Pre.event(Action::Upgrade);
+        let plan = hooks::plan(hooks::Facts {
+            is_asked_for: self.is_asked_for(),
+            history: self.history().await?,
+            pre,
+            post,
+            now: self.chart.stamp.clone().unwrap_or_else(unknown_stamp),
+            has_hooks: !hooks.is_empty(),
+            has_pre_upgrade_hooks: hooks.iter().any(|hook| hook.runs_at(pre_upgrade)),
+        });
+        Ok(plan.map(|plan| Steps {
+            pre: plan.has_pre_step.then(|| self.step(&plan, Phase::Pre)),
+            post: self.step(&plan, Phase::Post),
+        }))
+    }
+
+    fn is_asked_for(&self) -> bool {
+        self.session.settings.get(&RUN_HELM_HOOKS) == Some(true)
+    }
+
+    /// A user who may not read the records can still manage a Chart that needs none.
+    async fn do_without_records(&self, error: kube_engine::Error) -> Result<()> {
+        let has_hooks = !self.chart.hooks.is_empty();
+        let needs_records = match self.stored_history().await {
+            History::HasSteps => true,
+            History::New => has_hooks,
+            History::Deployed => has_hooks && self.is_asked_for(),
+        };
+        if !needs_records {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "cannot tell which of the chart's hooks have run: {error}. Allow the provider to \
+             manage ConfigMaps in the namespace {}, or set `kubernetes:{}` to `false`",
+            self.chart.namespace,
+            RUN_HELM_HOOKS.key()
+        )))
+    }
+
+    /// The cluster is asked first, since one request usually settles it. It also knows of objects
+    /// that the Chart takes over, or had under another name.
+    async fn history(&self) -> Result<History> {
+        let witnesses = witnesses(self.children);
+        let stride = witnesses.len().div_ceil(MOST_WITNESSES).max(1);
+        let sample = Vec::from_iter(witnesses.into_iter().step_by(stride).map(identity));
+        let (first, others) = sample.split_at(sample.len().min(1));
+        for group in [first, others] {
+            for sighting in join_all(group.iter().map(|it| self.look_for(it))).await {
+                if matches!(sighting?, Sighting::Found(_)) {
+                    return Ok(History::Deployed);
+                }
+            }
+        }
+        Ok(self.stored_history().await)
+    }
+
+    /// What the stack's state says. It knows of children that a transform has renamed or moved.
+    async fn stored_history(&self) -> History {
+        let read = async || match self.component.stored_urns().await {
+            Ok(urns) => HashSet::from_iter(urns),
+            Err(error) => {
+                let cx = self.component.context();
+                cx.debug(format!("The engine does not show the state: {error}"));
+                HashSet::new()
+            }
+        };
+        let stored = self.session.stored_urns.get_or_init(read).await;
+        let parent = self.component.urn();
+        let is_stored = |token: &str, name: &str| {
+            let qualified_type = format!("{}${token}", parent.qualified_type());
+            let urn = Urn::new(parent.stack(), parent.project(), &qualified_type, name);
+            stored.contains(&urn)
+        };
+        let has_step = |phase| is_stored(CONFIG_MAP, &self.step_name(phase));
+        if has_step(Phase::Pre) || has_step(Phase::Post) {
+            return History::HasSteps;
+        }
+        let witnesses = witnesses(self.children);
+        // A chart of hooks alone leaves no sign of having been deployed.
+        if witnesses.is_empty() || witnesses.iter().any(|it| is_stored(&it.token, &it.name)) {
+            return History::Deployed;
+        }
+        History::New
+    }
+
+    async fn look_for(&self, wanted: &Json) -> Result<Sighting> {
+        let cluster = self.session.connection.require().await?.cluster;
+        let Some(resource) = cluster
+            .resource(wanted.api_version(), wanted.kind())
+            .await?
+        else {
+            return Ok(Sighting::Absent);
+        };
+        let request = cluster.get(&resource, Some(wanted.namespace()), wanted.name());
+        match request.optional().await {
+            Ok(Some(object)) => Ok(Sighting::Found(object)),
+            Ok(None) => Ok(Sighting::Absent),
+            Err(error) if error.is_forbidden() => Ok(Sighting::Forbidden(error)),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn record(&self, phase: Phase) -> Json {
+        let name = phase.record_name(&self.chart.release);
+        hook_step::record(&self.chart.namespace, &name)
+    }
+
+    /// Charts for different clusters may share a release's name and namespace.
+    fn step_name(&self, phase: Phase) -> String {
+        let record = self.record(phase).qualified_name();
+        format!("{}:{record}", self.component.urn().name())
+    }
+
+    fn step(&self, plan: &Plan, phase: Phase) -> Step {
+        let chart = self.chart;
+        let is_due = match phase {
+            Phase::Pre => plan.pre_is_due,
+            Phase::Post => plan.post_is_due,
+        };
+        let event = phase.event(plan.action);
+        let due = chart.hooks.iter().filter(|it| is_due && it.runs_at(event));
+        let mut work = Work {
+            batch: Batch {
+                event: event.to_owned(),
+                namespace: chart.namespace.clone(),
+                hooks: due.cloned().collect(),
+            },
+            stale_records: vec![phase.record_name(&chart.release)],
+        };
+        if phase == Phase::Pre && plan.action == Action::Install {
+            let finished = Phase::Post.record_name(&chart.release);
+            work.stale_records.push(finished);
+        }
+
+        let stamp = match chart.stamp {
+            Some(_) => Value::from(plan.stamp.to_string()),
+            None => Value::Unknown,
+        };
+        // A checksum would let a weak password be guessed.
+        let stamp = stamp.secret_if(!chart.secrecy.is_empty());
+        Step {
+            name: self.step_name(phase),
+            inputs: hook_step::inputs(self.record(phase), stamp, work, &chart.secrecy),
+        }
+    }
+}
+
+impl Sighting {
+    fn stamp(self) -> Option<Stamp> {
+        let Self::Found(record) = self else {
+            return None;
+        };
+        Some(Stamp::parse(&HOOKS_RAN_FOR.on(&record)?))
+    }
+}
+
+/// It stands for no other stamp.
+fn unknown_stamp() -> Stamp {
+    Stamp {
+        rendered: UNKNOWN.to_owned(),
+        source: UNKNOWN.to_owned(),
+        revision: 0,
+    }
+}
+
+/// The children that best show whether the Chart is deployed.
+///
+/// Namespaces, CRDs and kept objects may outlast a Chart. An object outside any namespace stays
+/// when the Chart moves to another.
+fn witnesses(children: &[Child]) -> Vec<&Child> {
+    let goes_with_chart = |child: &&Child| !child.precedes_hooks && !child.retain_on_delete;
+    let is_namespaced = |child: &&Child| !identity(child).namespace().is_empty();
+    let mut witnesses = Vec::from_iter(children);
+    if witnesses.iter().any(goes_with_chart) {
+        witnesses.retain(goes_with_chart);
+    }
+    if witnesses.iter().any(is_namespaced) {
+        witnesses.retain(is_namespaced);
+    }
+    witnesses
+}
+
+fn identity(child: &Child) -> Json {
+    let text = |key: &str| child.inputs.get(key).and_then(Value::as_str);
+    let meta = |key: &str| child.inputs.get("metadata")?.get(key)?.as_str();
+    json!({
+        "apiVersion": text("apiVersion"),
+        "kind": text("kind"),
+        "metadata": {"namespace": meta("namespace"), "name": meta("name")},
+    })
+}

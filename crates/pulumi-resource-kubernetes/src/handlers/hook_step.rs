@@ -1,0 +1,164 @@
+//! A child of a Chart that runs hooks when the engine creates or updates it.
+//!
+//! It is a ConfigMap, and is stored as any other, with two exceptions. Its hooks come in an input
+//! that Check takes out, so they never reach the state. And its id names no object. So a refresh
+//! under the official provider, whose Chart has no such child, drops it and writes nothing.
+
+use std::time::Duration;
+
+use kube_engine::write::Propagation;
+use kube_manifests::helm::Hook;
+use kube_manifests::{Object, Origin};
+use pulumi_provider::{
+    Context, CreateRequest, CreateResponse, Error, Map, Result, UpdateRequest, UpdateResponse, Urn,
+    Value,
+};
+use serde_json::{Value as Json, json};
+
+use super::session::Session;
+use super::steps;
+use crate::backend::cluster::locate;
+use crate::helm::hooks::{Batch, Work};
+use crate::model::managers::Role;
+use crate::model::masking;
+use crate::model::secrecy::{Marking, Secrecy};
+use crate::model::token::{CONFIG_MAP, HOOK_STEP_SUFFIX};
+use crate::plan::write::CreateMethod;
+use crate::settings::{HOOKS_RAN_FOR, RUN_HELM_HOOKS};
+
+/// The input that carries the [`Work`]. An SDK's transforms would drop a key that starts with `__`.
+const WORK: &str = "helmHooks";
+
+const DELETE_LIMIT: Duration = Duration::from_secs(60);
+
+/// The identity of a step's ConfigMap.
+pub(super) fn record(namespace: &str, name: &str) -> Json {
+    json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"namespace": namespace, "name": name},
+    })
+}
+
+/// The inputs to register a step with.
+pub(super) fn inputs(record: Json, stamp: Value, work: Work, secrecy: &Secrecy) -> Map {
+    let mut inputs = Secrecy::default().mark(record, Marking::WhereFound);
+    if let Some(metadata) = inputs.get_mut("metadata").and_then(Value::as_object_mut) {
+        let annotations = Value::from_iter([(HOOKS_RAN_FOR.annotation(), stamp)]);
+        metadata.insert("annotations".into(), annotations);
+    }
+    let mark = |hook: Hook| Value::Object(secrecy.mark(hook.0.value, Marking::WhereFound));
+    let hooks = work.batch.hooks.into_iter().map(mark).collect();
+    let work = Value::from_iter([
+        ("event", work.batch.event.into()),
+        ("namespace", work.batch.namespace.into()),
+        ("hooks", Value::Array(hooks)),
+        ("staleRecords", json!(work.stale_records).into()),
+    ]);
+    inputs.insert(WORK.into(), work);
+    inputs
+}
+
+/// Takes the work out of a resource's inputs, if it is a step.
+pub(super) fn take_work(urn: &Urn, inputs: &mut Map) -> Option<Work> {
+    if urn.type_token() != CONFIG_MAP {
+        return None;
+    }
+    let work = inputs.remove(WORK)?.to_json();
+    let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
+    let items = |key: &str| work[key].as_array().into_iter().flatten();
+    let hook = |value: &Json| {
+        let origin = Origin {
+            source: WORK.to_owned(),
+            line: None,
+        };
+        let value = value.clone();
+        Hook(Object { value, origin })
+    };
+    Some(Work {
+        batch: Batch {
+            event: text(&work["event"]),
+            namespace: text(&work["namespace"]),
+            hooks: items("hooks").map(hook).collect(),
+        },
+        stale_records: items("staleRecords").map(text).collect(),
+    })
+}
+
+pub(super) async fn create(
+    cx: &Context,
+    session: &Session,
+    work: Work,
+    request: CreateRequest,
+) -> Result<CreateResponse> {
+    if request.preview {
+        work.batch.preview(cx);
+        return Ok(CreateResponse {
+            id: String::new(),
+            outputs: request.inputs,
+        });
+    }
+    run(cx, session, &work.batch).await?;
+    let write = async {
+        for name in &work.stale_records {
+            delete_record(session, &work.batch.namespace, name).await?;
+        }
+        steps::create(cx, session, CreateMethod::Post, request).await
+    };
+    let mut created = write.await.map_err(not_recorded)?;
+    created.id += HOOK_STEP_SUFFIX;
+    Ok(created)
+}
+
+pub(super) async fn update(
+    cx: &Context,
+    session: &Session,
+    work: Work,
+    request: UpdateRequest,
+) -> Result<UpdateResponse> {
+    if request.preview {
+        work.batch.preview(cx);
+        return Ok(UpdateResponse {
+            outputs: request.news,
+        });
+    }
+    run(cx, session, &work.batch).await?;
+    let updated = steps::update(cx, session, Role::Owner, request).await;
+    updated.map_err(not_recorded)
+}
+
+async fn run(cx: &Context, session: &Session, batch: &Batch) -> Result<()> {
+    // A transform may have given the step another provider than its Chart's.
+    if !session.destination().runs_hooks {
+        return Ok(());
+    }
+    for hook in &batch.hooks {
+        masking::hide_decoded_data(cx, &hook.0.value);
+    }
+    batch.run(cx, session.connection.require().await?).await
+}
+
+async fn delete_record(session: &Session, namespace: &str, name: &str) -> Result<()> {
+    if !session.destination().runs_hooks {
+        return Ok(());
+    }
+    let cluster = session.connection.require().await?.cluster;
+    let Some(writer) = locate(cluster, &record(namespace, name), DELETE_LIMIT).await? else {
+        return Ok(());
+    };
+    // A ConfigMap of this name that has no stamp is somebody else's.
+    if let Some(existing) = writer.get().await?
+        && HOOKS_RAN_FOR.on(&existing).is_some()
+    {
+        let deletion = writer.delete(&existing, Propagation::Background, |_| true);
+        deletion.await?;
+    }
+    Ok(())
+}
+
+fn not_recorded(error: Error) -> Error {
+    error.context(format!(
+        "recording that the chart's hooks have run (`kubernetes:{}` set to `false` skips them)",
+        RUN_HELM_HOOKS.key()
+    ))
+}
