@@ -1,8 +1,9 @@
 //! Server-side apply, which forces a field only against the managers that the caller lets it
 //! overrule.
 
-use kube_types::Object;
 use kube_types::fields::{self, Entry};
+use kube_types::merge::three_way;
+use kube_types::{Object, strategy};
 use serde_json::Value;
 
 use super::error::{ATTEMPTS, WriteError};
@@ -59,6 +60,7 @@ async fn preview_inheriting(
 ) -> Result<Reply, WriteError> {
     let applied = apply_overruling(target, object, &live, terms).await;
     match &applied {
+        Ok(_) if !removes_fields(terms.previous, object, &live) => return applied,
         Ok(_) => {}
         // The fields that it kept may be what made the object invalid.
         Err(WriteError::Request(error)) if error.is_invalid() => {}
@@ -66,6 +68,25 @@ async fn preview_inheriting(
     }
     let merged = merge::merge(target, terms.previous, object, live, terms.manager).await;
     merged.or(applied)
+}
+
+fn removes_fields(previous: &Value, object: &Value, live: &Value) -> bool {
+    strategy::displaced_default(object, live).is_some()
+        || three_way(previous, object, live) != three_way(object, object, live)
+}
+
+/// Whether a manager that does not yield could hold a field that `object` declares.
+fn has_rival(object: &Value, live: &Value, terms: &Apply<'_>) -> bool {
+    fields::entries(live).any(|entry| {
+        if ownership::is_applied_by(entry, terms.manager) || yields(entry, terms) {
+            return false;
+        }
+        !entry.is_subresource() || !entry.fields().present_in(object).is_empty()
+    })
+}
+
+fn yields(entry: Entry<'_>, terms: &Apply<'_>) -> bool {
+    (terms.overruled)(entry) || (terms.predecessors)(entry)
 }
 
 /// Applies, and again with force if every conflict is with a manager that yields to us.
@@ -79,14 +100,15 @@ async fn apply_overruling(
     let mut body = object.clone();
     body.put(&["metadata", "uid"], live.uid());
     let is_untracked = fields::entries(live).next().is_none();
-    let force = terms.force || is_untracked;
+    // A dry run harms nobody, so it need not first learn of conflicts that it would overrule.
+    let is_sure_to_win = target.dry_run && !has_rival(object, live, terms);
+    let force = terms.force || is_untracked || is_sure_to_win;
     let refusal = match target.send_apply(&body, terms.manager, force).await {
         Err(error) if error.is_field_conflict() => error,
         outcome => return Ok(outcome?),
     };
 
-    let yields = |entry: Entry<'_>| (terms.overruled)(entry) || (terms.predecessors)(entry);
-    let conflicts = conflict::unresolved(&refusal, object, live, &yields);
+    let conflicts = conflict::unresolved(&refusal, object, live, &|entry| yields(entry, terms));
     if !conflicts.is_empty() {
         return Err(WriteError::Conflicts(conflicts));
     }
