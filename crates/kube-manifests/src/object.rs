@@ -116,7 +116,8 @@ fn as_map(value: &mut Value) -> &mut Value {
 }
 
 impl Id {
-    pub(crate) fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+    /// An identity from its parts.
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self {
             group: group.into(),
             kind: kind.into(),

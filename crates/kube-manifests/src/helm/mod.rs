@@ -3,6 +3,7 @@
 //! Helm 3.14 and later and Helm 4 give the same results here; the differences in their flags stay
 //! inside.
 
+pub mod amend;
 mod cache;
 mod chart;
 mod client;

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 
-const ATTEMPT: &str = "pulumi.com/attempt";
+pub(super) const ATTEMPT: &str = "pulumi.com/attempt";
 
 /// Who left a revision pending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,26 +36,45 @@ fn now() -> Duration {
         .unwrap_or_default()
 }
 
-/// Judges the record of a pending revision.
+/// Judges the record of a revision that Helm has not finished.
 pub fn judge(record: &Value) -> Pending {
-    let label = |key: &str| {
-        record["metadata"]["labels"][key]
-            .as_str()
-            .unwrap_or_default()
-    };
-    let Some((revision, deadline)) = label(ATTEMPT).split_once('-') else {
-        return Pending::Foreign;
-    };
-    let Ok(deadline) = deadline.parse().map(Duration::from_secs) else {
-        return Pending::Foreign;
-    };
-    if revision != label("version") || !label("status").starts_with("pending-") {
+    let status = label(record, "status");
+    if !status.starts_with("pending-") && status != "uninstalling" {
         return Pending::Foreign;
     }
+    deadline(record).map_or(Pending::Foreign, until)
+}
+
+/// Judges a pending rollback by the record before it. An `atomic` upgrade that fails starts one,
+/// which has `timeout` again, and the labels of the revision that it returns to.
+pub fn judge_rollback(before: &Value, timeout: Duration) -> Pending {
+    match deadline(before) {
+        Some(deadline) if label(before, "status") == "failed" => {
+            until(deadline.saturating_add(timeout))
+        }
+        _ => Pending::Foreign,
+    }
+}
+
+/// When the revision's time is up, if this crate started it.
+fn deadline(record: &Value) -> Option<Duration> {
+    let (revision, deadline) = label(record, ATTEMPT).split_once('-')?;
+    if revision != label(record, "version") {
+        return None;
+    }
+    deadline.parse().ok().map(Duration::from_secs)
+}
+
+fn until(deadline: Duration) -> Pending {
     match deadline.checked_sub(now()) {
         Some(time_left) => Pending::Running(time_left),
         None => Pending::Abandoned,
     }
+}
+
+fn label<'a>(record: &'a Value, key: &str) -> &'a str {
+    let labels = &record["metadata"]["labels"];
+    labels[key].as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

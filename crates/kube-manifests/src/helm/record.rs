@@ -14,9 +14,10 @@ use flate2::write::GzEncoder;
 use kube_yaml::MAX_BYTES;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::pending::ATTEMPT;
 use super::revision::Revision;
 use super::sections::{parse_manifest, parse_section};
 use crate::error::{Context, fail};
@@ -30,6 +31,8 @@ const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 pub struct Record {
     /// Which revision it is, and how it ended.
     pub revision: Revision,
+    /// Whether the record is known to lack the label that this crate gives its revisions.
+    pub is_unlabelled: bool,
     stored: Stored,
 }
 
@@ -74,12 +77,23 @@ pub(super) struct Metadata {
 struct StoredHook {
     path: String,
     manifest: String,
+    events: Option<Vec<String>>,
+    last_run: HookRun,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct HookRun {
+    phase: String,
 }
 
 impl Record {
     /// Reads a Secret or a ConfigMap, which must have its `kind`.
     pub fn decode(holder: &Value) -> Result<Self> {
-        Ok(Self::new(read(holder)?))
+        Ok(Self {
+            is_unlabelled: holder["metadata"]["labels"][ATTEMPT].is_null(),
+            ..Self::new(read(holder)?)
+        })
     }
 
     pub(super) fn new(stored: Stored) -> Self {
@@ -95,7 +109,11 @@ impl Record {
             app_version: chart.app_version,
             first_deployed: stored.info.first_deployed.clone(),
         };
-        Self { revision, stored }
+        Self {
+            revision,
+            is_unlabelled: false,
+            stored,
+        }
     }
 
     /// The values that the user gave: a map.
@@ -116,12 +134,29 @@ impl Record {
 
     /// The hooks.
     pub fn hooks(&self) -> Result<Manifest> {
-        let mut hooks = Manifest::default();
-        for hook in self.stored.hooks.iter().flatten() {
-            hooks.append(parse_section(&hook.path, &hook.manifest)?);
-        }
-        Ok(hooks)
+        parse_hooks(self.stored.hooks.iter().flatten())
     }
+
+    /// Whether a hook runs at an event, such as `pre-upgrade`.
+    pub fn has_hook(&self, event: &str) -> bool {
+        let hooks = self.stored.hooks.iter().flatten();
+        let mut events = hooks.flat_map(|hook| hook.events.iter().flatten());
+        events.any(|listed| listed == event)
+    }
+
+    /// The hooks that Helm has started, and whose end it has not recorded.
+    pub fn running_hooks(&self) -> Result<Manifest> {
+        let hooks = self.stored.hooks.iter().flatten();
+        parse_hooks(hooks.filter(|hook| hook.last_run.phase == "Running"))
+    }
+}
+
+fn parse_hooks<'a>(hooks: impl Iterator<Item = &'a StoredHook>) -> Result<Manifest> {
+    let mut manifest = Manifest::default();
+    for hook in hooks {
+        manifest.append(parse_section(&hook.path, &hook.manifest)?);
+    }
+    Ok(manifest)
 }
 
 fn parse_values(text: Option<&RawValue>) -> Result<Value> {
@@ -136,25 +171,10 @@ pub fn holder_name(release: &str, number: u64) -> String {
     format!("sh.helm.release.v1.{release}.v{number}")
 }
 
-/// Rewrites a record so that its revision has failed.
-pub fn mark_failed(holder: &mut Value) -> Result<()> {
-    let mut release: Members = read(holder)?;
-    let info = release.get("info").map(|info| info.get());
-    let Ok(mut info @ Value::Object(_)) = serde_json::from_str(info.unwrap_or_default()) else {
-        fail!("{}: it has no status", damaged(holder));
-    };
-    info["status"] = "failed".into();
-    info["description"] = "Abandoned by an interrupted Pulumi run".into();
-    release.insert("info".into(), to_raw_value(&info).map_err(Error::new)?);
-    write(holder, &release)?;
-    holder["metadata"]["labels"]["status"] = "failed".into();
-    Ok(())
-}
-
 /// A release's JSON, with each member as it was written.
-type Members = BTreeMap<String, Box<RawValue>>;
+pub(super) type Members = BTreeMap<String, Box<RawValue>>;
 
-fn read<T: DeserializeOwned>(holder: &Value) -> Result<T> {
+pub(super) fn read<T: DeserializeOwned>(holder: &Value) -> Result<T> {
     let text = holder["data"]["release"].as_str().unwrap_or_default();
     let mut bytes = STANDARD.decode(text);
     if holder["kind"] == "Secret" {
@@ -175,7 +195,7 @@ fn read<T: DeserializeOwned>(holder: &Value) -> Result<T> {
     }
 }
 
-fn write(holder: &mut Value, release: &Members) -> Result<()> {
+pub(super) fn write(holder: &mut Value, release: &Members) -> Result<()> {
     let json = serde_json::to_vec(release).map_err(Error::new)?;
     let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
     gzip.write_all(&json).map_err(Error::new)?;
@@ -187,7 +207,7 @@ fn write(holder: &mut Value, release: &Members) -> Result<()> {
     Ok(())
 }
 
-fn damaged(holder: &Value) -> String {
+pub(super) fn damaged(holder: &Value) -> String {
     let name = holder["metadata"]["name"].as_str().unwrap_or_default();
     format!("Helm's record {name} is damaged")
 }
@@ -204,7 +224,7 @@ mod tests {
     }
 
     #[test]
-    fn a_record_is_read_from_either_kind_and_keeps_the_rest_when_it_is_marked() {
+    fn a_record_is_read_from_either_kind_and_keeps_the_rest_when_it_is_rewritten() {
         let release = json!({
             "name": "shop",
             "version": 3,
@@ -216,9 +236,10 @@ mod tests {
         });
         for kind in ["Secret", "ConfigMap"] {
             let mut holder = holder(kind, &release);
-            mark_failed(&mut holder).unwrap();
+            let members: Members = read(&holder).unwrap();
+            write(&mut holder, &members).unwrap();
             let record = Record::decode(&holder).unwrap();
-            assert_eq!(record.revision.status, "failed");
+            assert_eq!(record.revision.status, "pending-upgrade");
             assert_eq!(record.revision.chart, "site");
             assert_eq!(record.values().unwrap(), json!({"replicas": 2}));
             assert_eq!(record.default_values().unwrap(), json!({}));

@@ -36,6 +36,11 @@ impl Revision {
         self.status.starts_with("pending-")
     }
 
+    /// Whether an uninstall is under way, or was stopped.
+    pub fn is_uninstalling(&self) -> bool {
+        self.status == "uninstalling"
+    }
+
     /// Whether only the record is left, as after `helm uninstall --keep-history`.
     pub fn is_uninstalled(&self) -> bool {
         self.status == "uninstalled"

@@ -8,6 +8,7 @@ use kube_engine::ready::CustomRules;
 use pulumi_provider::{Error, Result};
 
 use super::client;
+use super::declared::Declared;
 use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable};
 use crate::settings::{
     DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, Settings,
@@ -19,6 +20,7 @@ const OLDEST_RELEASE: (u32, u32) = (1, 13);
 pub(crate) struct Connection {
     settings: Arc<Settings>,
     rules: CustomRules,
+    pub declared: Declared,
     default_namespace: Option<String>,
     /// The client, or why the kubeconfig gives none.
     client: kube_engine::Result<Cluster>,
@@ -31,6 +33,7 @@ pub(crate) struct Live<'a> {
     pub settings: &'a Settings,
     /// The stack's own readiness rules.
     pub rules: &'a CustomRules,
+    pub declared: &'a Declared,
 }
 
 impl Connection {
@@ -50,6 +53,7 @@ impl Connection {
             kubeconfig.and_then(|kubeconfig| client::new_client(&settings, &kubeconfig, limits));
         Ok(Self {
             rules: readiness_rules(&settings).map_err(Error::new)?,
+            declared: Declared::default(),
             default_namespace,
             client: client.map_err(Into::into),
             settings,
@@ -78,6 +82,7 @@ impl Connection {
                 cluster,
                 settings,
                 rules: &self.rules,
+                declared: &self.declared,
             }),
             Err(reason) => Err(Unreachable { reason, settings }),
         }

@@ -7,6 +7,7 @@ mod choice;
 mod client;
 pub(crate) mod cluster;
 mod connection;
+mod declared;
 mod identity;
 mod operations;
 mod render;

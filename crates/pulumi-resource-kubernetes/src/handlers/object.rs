@@ -27,6 +27,7 @@ pub(crate) async fn check(
     }
     let mut checked = steps::check(cx, session, Role::Owner, request).await?;
     let object = &checked.inputs.json;
+    session.connection.declared.note_object(object);
     if object.is_crd() {
         session.scopes.learn_from(object);
     }

@@ -323,7 +323,7 @@ pub(super) async fn read(
     } else {
         cluster::warn_if_recreated(cx, &old.live, &live);
         inputs.json = drift::refreshed_inputs(inputs.json, &live, role, &manager);
-        claim::keep_ours(&old.live, &mut live);
+        claim::keep_ours(&old.live, &serde_json::Value::Null, &mut live);
         // A resource that declares no spec does not answer for the object's health.
         if inputs.json["spec"].is_object() {
             problem = Waiter::new(cx, cluster)

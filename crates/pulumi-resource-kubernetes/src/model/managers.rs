@@ -44,6 +44,19 @@ pub(crate) fn is_pulumi(manager: &str) -> bool {
     manager.starts_with(SHARED) || manager.starts_with("pulumi-resource-kubernetes")
 }
 
+/// The manager of Helm's writes, which is the name of its program.
+pub(crate) const HELM: &str = "helm";
+
+/// Whether this is the manager of a resource that is an object or a Patch.
+pub(crate) fn is_resource(entry: Entry<'_>) -> bool {
+    entry.manager().starts_with(SHARED)
+}
+
+/// Whether Helm wrote this entry, as a program or inside the official provider.
+pub(crate) fn is_helm(entry: Entry<'_>) -> bool {
+    entry.manager().starts_with(HELM) || (is_pulumi(entry.manager()) && !is_resource(entry))
+}
+
 /// Whether Pulumi wrote this entry of `managedFields` other than by server-side apply.
 pub(crate) fn is_create_or_client_side_apply(entry: Entry<'_>) -> bool {
     is_pulumi(entry.manager()) && !entry.is_apply()

@@ -12,7 +12,8 @@ use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
 use super::writing::{
-    DEFAULT_LIMIT, cancelled, interruptible, locate, outputs_or_failure, post, show_warnings,
+    DEFAULT_LIMIT, cancelled, interruptible, locate, outputs_or_failure, patch_current, post,
+    show_warnings,
 };
 use super::{questions, refusal};
 use crate::backend::connection::{Connection, Live};
@@ -223,8 +224,11 @@ impl Creation<'_> {
         if !takes_over || writer.dry_run {
             return Ok(applied);
         }
-        let claim = claim::patch(fastrand::u64(..));
-        Ok(writer.patch(&claim, claim::MANAGER).await?.object)
+        let nonce = fastrand::u64(..);
+        let manager = &self.create.manager;
+        let claim = |live: &Json| Some(claim::by_resource(live, self.object(), manager, nonce));
+        let claimed = patch_current(writer, claim::MANAGER, claim).await?;
+        claimed.ok_or(WriteError::Gone)
     }
 
     async fn apply(

@@ -6,14 +6,15 @@ use kube_types::object::group_of;
 use pulumi_provider::{Context, Error, Result};
 use serde_json::Value as Json;
 
-use super::writing::{DEFAULT_LIMIT, interruptible, locate, unfinished};
+use super::writing::{DEFAULT_LIMIT, interruptible, locate, patch_current, unfinished};
 use crate::backend::connection::Live;
+use crate::backend::declared::id_of;
 use crate::backend::operations::Delete;
 use crate::backend::wait::Waiter;
 use crate::model::managers::{self, Role};
 use crate::model::state::State;
 use crate::model::token::split_id;
-use crate::plan::claim;
+use crate::plan::claim::{self, Holder};
 use crate::settings::{DELETE_ONLY_IF_EMPTY, DELETION_PROPAGATION};
 
 /// How many names of each kind a message lists.
@@ -54,11 +55,24 @@ impl Deletion<'_> {
         } = self;
         let stored = &delete.state.live;
         let inputs = &delete.state.inputs.json;
+        let declared = self.live.declared;
+        let id = id_of(stored);
+        // An object that the program still declares is being replaced.
+        let is_replaced = declared.has_object(&id);
+        if !is_replaced && let Some(holder) = declared.release_with(&id, "") {
+            return self.leave_to(holder, &delete.state).await;
+        }
+        if !is_replaced && let Some(release) = declared.release_inside(stored, "") {
+            cx.warning(format!(
+                "{title} holds objects of the Helm release {release}, so it stays in the cluster."
+            ));
+            return Ok(());
+        }
         if stored.is_crd() || stored.is("", "Namespace") {
             self.look_at_contents(stored, inputs).await?;
         }
 
-        let is_ours = |live: &Json| !claim::is_lost(stored, live);
+        let is_ours = |live: &Json| claim::taker(stored, live).is_none();
         let request = writer.delete(stored, propagation(inputs), is_ours);
         let deleted = interruptible(cx, &writer.name, request)
             .await?
@@ -78,13 +92,9 @@ impl Deletion<'_> {
                  in the cluster."
             )),
             Deleted::Disowned => {
-                cx.warning(format!(
-                    "{title} has been taken over by another resource, so it stays in the cluster."
-                ));
-                // Only a generated manager is sure not to be the other resource's too.
-                let manager = manager(&delete.state);
-                if managers::is_pulumi(manager) && manager != managers::SHARED {
-                    self.give_up_fields(manager).await?;
+                let current = writer.get().await?.unwrap_or_default();
+                if let Some(holder) = claim::taker(stored, &current) {
+                    self.leave_to(holder, &delete.state).await?;
                 }
             }
         }
@@ -95,6 +105,31 @@ impl Deletion<'_> {
                 .forget_group(group.unwrap_or(group_of(stored.api_version())));
         }
         Ok(())
+    }
+
+    /// Lets go of an object that has been taken over.
+    async fn leave_to(&self, holder: Holder, state: &State) -> Result<()> {
+        let Self {
+            cx, writer, title, ..
+        } = self;
+        cx.warning(format!("{title} {holder}, so it stays in the cluster."));
+        let manager = manager(state);
+        match holder {
+            // Only a generated manager is sure not to be the other resource's too.
+            Holder::Resource if managers::is_pulumi(manager) && manager != managers::SHARED => {
+                self.give_up_fields(manager).await
+            }
+            Holder::Release(id) => {
+                let leave = |live: &Json| {
+                    let is_same_object = live.uid() == state.live.uid();
+                    is_same_object.then(|| claim::leave_to_release(live, manager, &id))
+                };
+                let request = patch_current(writer, claim::MANAGER, leave);
+                interruptible(cx, &writer.name, request).await??;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn give_up_fields(&self, manager: &str) -> Result<()> {
@@ -121,7 +156,7 @@ impl Deletion<'_> {
         // An object that cannot be read is taken to be as the state has it.
         let current = self.writer.get().await.ok().flatten();
         let object = current.as_ref().unwrap_or(stored);
-        let will_stay = object.uid() != stored.uid() || claim::is_lost(stored, object);
+        let will_stay = object.uid() != stored.uid() || claim::taker(stored, object).is_some();
         if will_stay {
             return Ok(());
         }

@@ -11,4 +11,4 @@ pub(super) use create::create;
 pub(super) use delete::delete;
 pub(crate) use questions::{not_served, obsolete, read, try_strictly};
 pub(super) use update::update;
-pub(crate) use writing::{locate, post, warn_if_recreated};
+pub(crate) use writing::{locate, patch_current, post, warn_if_recreated};

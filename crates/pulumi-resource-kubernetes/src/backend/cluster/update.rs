@@ -161,7 +161,7 @@ async fn write(
 }
 
 fn new_state(update: Update, sent: Json, mut object: Json) -> State {
-    claim::keep_ours(&update.old.live, &mut object);
+    claim::keep_ours(&update.old.live, &sent, &mut object);
     let mut inputs = update.inputs;
     inputs.json = sent;
     State {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kube_engine::write::Writer;
+use kube_engine::write::{WriteError, Writer};
 use kube_engine::{Cluster, Reply};
 use kube_types::Object;
 use pulumi_provider::{Context, Error, Map, Partial, Result};
@@ -22,6 +22,8 @@ const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
 
 /// How long a request may go on after an interrupt, so that its outcome reaches the state.
 const GRACE_AFTER_INTERRUPT: Duration = Duration::from_secs(5);
+
+const PATCH_ATTEMPTS: usize = 10;
 
 /// The place of `object` in the cluster, or `None` if the cluster does not serve its kind.
 pub(crate) async fn locate(
@@ -50,6 +52,31 @@ pub(crate) async fn post(writer: &Writer, object: &Json) -> kube_engine::Result<
     writer
         .create(object, managers::SHARED, drift::forgiving_projection)
         .await
+}
+
+/// Sends the merge patch that `plan` makes of the live object, and starts over if the object changes
+/// meanwhile. Gives the object as it then is, if it exists.
+pub(crate) async fn patch_current(
+    writer: &Writer,
+    manager: &str,
+    plan: impl Fn(&Json) -> Option<Json>,
+) -> Result<Option<Json>, WriteError> {
+    for _ in 0..PATCH_ATTEMPTS {
+        let Some(live) = writer.get().await? else {
+            return Ok(None);
+        };
+        let Some(mut patch) = plan(&live) else {
+            return Ok(Some(live));
+        };
+        let version = live.meta("resourceVersion");
+        patch.put(&["metadata", "resourceVersion"], version);
+        match writer.patch(&patch, manager).await {
+            Ok(reply) => return Ok(Some(reply.object)),
+            Err(error) if error.is_conflict() || error.is_not_found() => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Err(WriteError::Contended)
 }
 
 /// Runs `work` on the object `name`, unless the user has interrupted the deployment.

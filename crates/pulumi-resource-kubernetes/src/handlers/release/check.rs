@@ -12,6 +12,7 @@ use crate::handlers::trace::DiffTrace;
 use crate::helm::{self, source};
 use crate::model::inputs::Inputs;
 use crate::model::masking::reveal_release_outputs;
+use crate::model::release::is_on;
 use crate::plan;
 use crate::plan::release::version::{self, Fetched};
 
@@ -84,9 +85,14 @@ async fn check_inputs(
     )
     .await;
     // A malformed CRD is for Helm to report, and only if it installs it.
+    let mut crds = Vec::new();
     for crd in chart.crds().unwrap_or_default().objects {
         session.scopes.learn_from(&crd.value);
+        if !is_on(&response.inputs, "skipCrds") {
+            crds.push(crd.id().name);
+        }
     }
+    session.connection.declared.note_release(&request.urn, crds);
     Ok(response)
 }
 
@@ -126,7 +132,7 @@ async fn pin_version(
     newest
 }
 
-pub(crate) fn diff(cx: &Context, request: &DiffRequest) -> Result<DiffResponse> {
+pub(crate) fn diff(cx: &Context, session: &Session, request: &DiffRequest) -> Result<DiffResponse> {
     reveal_release_outputs(cx, &request.old_outputs);
     let plan = plan::release::diff::diff(&plan::release::diff::Facts {
         old_outputs: &request.old_outputs,
@@ -137,5 +143,10 @@ pub(crate) fn diff(cx: &Context, request: &DiffRequest) -> Result<DiffResponse> 
     if let Some(trace) = DiffTrace::start(request) {
         trace.finish(&plan.changes, plan.verdict());
     }
-    Ok(plan.into_response())
+    let response = plan.into_response();
+    if !response.is_replacement() {
+        let declared = &session.connection.declared;
+        declared.note_outputs(&request.urn, &request.id, &request.old_outputs);
+    }
+    Ok(response)
 }

@@ -34,6 +34,11 @@ pub(crate) async fn read(
     let Some(record) = latest.filter(|record| !record.revision.is_uninstalled()) else {
         return Ok(ReadResponse::default());
     };
+    if records.is_another(&request.outputs, &record).await? {
+        let another = records.describe_another(&record);
+        cx.warning(format!("{another}. It is dropped from the state."));
+        return Ok(ReadResponse::default());
+    }
     let observed = Observed::of(&record)?;
     let old_outputs = &request.outputs;
     let Some(deployed) = release::deployed_inputs(old_outputs) else {
@@ -54,7 +59,7 @@ pub(crate) async fn read(
     let mut outputs = observed.write_over(old_outputs.clone(), old_outputs);
     keep_undeployed_edits(&request.inputs, &mut inputs, &mut outputs);
     let revision = &observed.revision;
-    if revision.status == "failed" || revision.is_pending() {
+    if revision.status == "failed" || revision.is_pending() || revision.is_uninstalling() {
         // The error keeps the resource due for another try.
         let reason = format!(
             "revision {} of the Helm release {id} has the status {}",

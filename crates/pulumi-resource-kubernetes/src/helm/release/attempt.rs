@@ -1,8 +1,11 @@
 //! One install or upgrade with its chart at hand: what a preview and a deployment share.
 
-use kube_manifests::Manifest;
-use kube_manifests::helm::{Action, Chart, Deployment, Helm, Template};
+use std::time::Duration;
+
+use kube_manifests::helm::{Action, Chart, Deployment, Helm, Record, Template};
+use kube_manifests::{ErrorKind, Manifest};
 use pulumi_provider::{Context, Error, Map, Result, Value};
+use tokio::time::{Instant, sleep};
 
 use super::records::Records;
 use super::{crds, flags};
@@ -20,6 +23,10 @@ pub(super) const NAME_IN_USE: &str = "Import it, or choose another `name`. To re
 /// From this release of Kubernetes, Helm downloads the OpenAPI documents only to learn that it can
 /// leave validation to the server.
 const FIRST_TO_VALIDATE_FIELDS: (u32, u32) = (1, 27);
+
+/// How long Helm is tried again for a missing kind, whose CRD another resource may be creating.
+const PATIENCE: Duration = Duration::from_secs(31);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Where an attempt takes place.
 #[derive(Clone, Copy)]
@@ -87,7 +94,7 @@ impl<'a> Attempt<'a> {
 
     /// The Release's id.
     pub fn id(&self) -> String {
-        format!("{}/{}", self.deployment.namespace, self.deployment.name)
+        self.records.id()
     }
 
     /// The values that an upgrade takes over, beneath those that it is given.
@@ -148,6 +155,40 @@ impl<'a> Attempt<'a> {
             preview,
         };
         crds::reconcile(self.cx, self.live.cluster, &crds, terms).await
+    }
+
+    /// The objects that Helm would apply, from a dry run. `None` for an install of kinds that are
+    /// not served yet, since their CRDs may be the chart's own.
+    pub(super) async fn planned(&self) -> Result<Option<Manifest>> {
+        let give_up = Instant::now() + PATIENCE.min(self.deployment.timeout);
+        loop {
+            let dry_run = self
+                .helm
+                .dry_run(self.action, &self.chart, &self.deployment);
+            let error = match dry_run.await {
+                Ok(manifest) => return Ok(Some(manifest)),
+                Err(error) => error,
+            };
+            if error.kind() != ErrorKind::KindNotServed || Instant::now() > give_up {
+                return Err(error.into());
+            }
+            if self.action == Action::Install {
+                return Ok(None);
+            }
+            sleep(RETRY_INTERVAL).await;
+        }
+    }
+
+    /// Fails if this is an upgrade, and `latest` belongs to another release than the state's.
+    pub(super) async fn require_own(&self, latest: &Record) -> Result<()> {
+        let records = &self.records;
+        if self.action == Action::Upgrade && records.is_another(self.old_outputs, latest).await? {
+            return Err(Error::new(format!(
+                "{}. Run `pulumi refresh` to forget it, and then import it or choose another `name`",
+                records.describe_another(latest)
+            )));
+        }
+        Ok(())
     }
 
     pub(super) fn release_is_gone(&self) -> Error {

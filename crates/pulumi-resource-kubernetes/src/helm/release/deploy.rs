@@ -1,17 +1,16 @@
-//! `helm install` and `helm upgrade`: what must be done before Helm starts.
+//! `helm install` and `helm upgrade`: what must be done before Helm starts, and after it ends.
 
-use kube_manifests::helm::{Action, Revision};
+use kube_manifests::helm::{Action, Record};
 use pulumi_provider::{Error, Map, Result};
 
 use super::attempt::{Attempt, NAME_IN_USE};
-use super::{pending, run};
+use super::takeover::Takeover;
+use super::{leftovers, pending, run};
 use crate::model::release::is_on;
 
 /// Runs the attempt, and gives the Release's new outputs.
 pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
-    let latest = attempt.records.latest().await?;
-    let previous = latest.map(|record| record.revision);
-    make_way(&mut attempt, previous.as_ref()).await?;
+    let latest = make_way(&mut attempt).await?;
     if attempt.action == Action::Upgrade && is_on(attempt.inputs, "lint") {
         attempt
             .helm
@@ -19,37 +18,68 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
             .await?;
     }
     attempt.reconcile_crds(false).await?;
+    if let Some(latest) = &latest {
+        leftovers::clear(&attempt, latest).await?;
+    }
+    let mut takeover = None;
+    if attempt.deployment.take_ownership {
+        takeover = Some(Takeover::begin(&mut attempt, latest.as_ref()).await?);
+    }
 
-    run::run(&attempt, previous).await
+    let cx = attempt.cx;
+    let previous = latest.map(|record| record.revision);
+    let number = previous.as_ref().map_or(1, |previous| previous.number + 1);
+    let outcome = run::run(&attempt, previous).await;
+    // The release has changed, so no failure from here on may keep the outcome from the state.
+    if outcome.is_err()
+        && cx.is_cancelled()
+        && let Err(error) = pending::end_own(&attempt, number).await
+    {
+        cx.warning(format!("The release may be left pending: {error}"));
+    }
+    let outputs = outcome?;
+    let declared = attempt.live.declared;
+    declared.note_outputs(cx.urn(), &attempt.id(), &outputs);
+    if let Some(takeover) = takeover
+        && let Err(error) = takeover.finish(&attempt).await
+    {
+        cx.warning(format!("Not every adopted object is marked: {error}"));
+    }
+    Ok(outputs)
 }
 
-/// Fails unless Helm can start on top of the `latest` revision.
-async fn make_way(attempt: &mut Attempt<'_>, latest: Option<&Revision>) -> Result<()> {
+/// Gives the latest revision, once Helm can start on top of it.
+async fn make_way(attempt: &mut Attempt<'_>) -> Result<Option<Record>> {
     let is_install = attempt.action == Action::Install;
-    let Some(latest) = latest else {
+    let Some(mut latest) = attempt.records.latest().await? else {
         return if is_install {
-            Ok(())
+            Ok(None)
         } else {
             Err(attempt.release_is_gone())
         };
     };
-    if latest.is_uninstalled() {
+    let revision = &latest.revision;
+    if revision.is_uninstalled() {
         if !is_install {
             return Err(attempt.release_is_gone());
         }
         attempt.deployment.replace = true;
     }
-    // An install may clear only the remains of another install.
-    if latest.is_pending() && (!is_install || latest.status == "pending-install") {
-        pending::clear(attempt.cx, &attempt.records, latest).await?;
+    attempt.require_own(&latest).await?;
+    // An install may clear only the remains of another install, which `atomic` may be undoing.
+    let blocks_upgrade = revision.is_pending() && !is_install;
+    if blocks_upgrade || revision.status == "pending-install" || revision.is_uninstalling() {
+        pending::clear(attempt, &latest).await?;
+        latest.revision.status = "failed".into();
         // A killed install never reached the state, so it is installed again over its record.
         attempt.deployment.replace = true;
     }
-    if is_install && !attempt.deployment.replace {
+    let is_over = matches!(latest.revision.status.as_str(), "failed" | "uninstalled");
+    if is_install && !(attempt.deployment.replace && is_over) {
         return Err(Error::new(format!(
             "cannot re-use a name that is still in use: the Helm release {} exists. {NAME_IN_USE}",
             attempt.id()
         )));
     }
-    Ok(())
+    Ok(Some(latest))
 }

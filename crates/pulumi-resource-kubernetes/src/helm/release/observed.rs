@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::model::release;
 use crate::model::values::{keep_secrecy, merge};
+use crate::plan::release::identity::FIRST_DEPLOYED;
 
 pub(crate) struct Observed {
     pub revision: Revision,
@@ -49,6 +50,10 @@ impl Observed {
             "appVersion": revision.app_version,
         });
         outputs.insert("values".into(), values);
+        outputs.insert(
+            FIRST_DEPLOYED.into(),
+            revision.first_deployed.as_str().into(),
+        );
         outputs.insert("version".into(), revision.version.as_str().into());
         outputs.insert("status".into(), status.into());
         outputs.insert("resourceNames".into(), resource_names(&self.manifest));

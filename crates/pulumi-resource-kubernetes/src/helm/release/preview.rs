@@ -25,6 +25,7 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
     let after = match attempt.action {
         Action::Upgrade => {
             let installed = installed.ok_or_else(|| attempt.release_is_gone())?;
+            attempt.require_own(&installed).await?;
             before = installed.manifest()?;
             helm.dry_run(Action::Upgrade, chart, deployment).await?
         }

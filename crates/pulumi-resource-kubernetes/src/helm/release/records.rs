@@ -2,14 +2,15 @@
 //! elsewhere.
 
 use kube_engine::{Cluster, Request, Resource};
-use kube_manifests::helm::{Entry, Helm, Record, record};
+use kube_manifests::helm::{Entry, Helm, Record, Revision, record};
 use kube_types::Object;
-use pulumi_provider::{Error, Result};
+use pulumi_provider::{Error, Map, Result};
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
 use crate::backend::Live;
 use crate::helm::setup::Setup;
+use crate::plan::release::identity::{self, Recorded, Verdict};
 use crate::settings::HELM_DRIVER;
 
 /// How many whole records one request may bring. Failed revisions pile up in a long history.
@@ -66,6 +67,44 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// The Release's id.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// Whether the release that a Release's `outputs` are of has been uninstalled, and `latest`
+    /// belongs to another of the same name.
+    pub async fn is_another(&self, outputs: &Map, latest: &Record) -> Result<bool> {
+        let record = match identity::judge(outputs, &latest.revision) {
+            Verdict::Ours => return Ok(false),
+            Verdict::Another => return Ok(true),
+            Verdict::AskRevision(number) if number == latest.revision.number => latest,
+            Verdict::AskRevision(number) => match self.get(number).await? {
+                Some(record) => &{ record },
+                // A limit on the history has removed it.
+                None => return Ok(false),
+            },
+        };
+        let recorded = Recorded {
+            revision: &record.revision,
+            values: &record.values()?,
+            is_unlabelled: record.is_unlabelled,
+        };
+        // `helm install --replace` continues the history of an uninstalled release.
+        let was_replaced = record.revision.first_deployed != latest.revision.first_deployed;
+        Ok(was_replaced || !identity::is_as_stored(outputs, &recorded))
+    }
+
+    /// What to say of a release that [`Self::is_another`].
+    pub fn describe_another(&self, latest: &Record) -> String {
+        let Revision { chart, version, .. } = &latest.revision;
+        format!(
+            "The Helm release {} is not the one that this stack installed: that was uninstalled, \
+             and {chart} {version} was installed under its name",
+            self.id()
+        )
+    }
+
     /// The revision that Helm upgrades from: the last that succeeded, or else the `latest`.
     pub async fn base_of_upgrade(&self, latest: Record) -> Result<Record> {
         if latest.revision.status == "deployed" {
@@ -99,6 +138,9 @@ impl<'a> Records<'a> {
     /// One revision, if it is still there.
     pub async fn get(&self, number: u64) -> Result<Option<Record>> {
         if self.holders.is_none() {
+            if !self.history().await?.iter().any(|it| it.number == number) {
+                return Ok(None);
+            }
             let helm = self.helm().await?;
             return Ok(Some(
                 helm.record(&self.namespace, &self.name, number).await?,
@@ -121,6 +163,11 @@ impl<'a> Records<'a> {
         holder.map_err(|error| self.unreadable(error))
     }
 
+    /// Whether the records are in the cluster, where they can be amended.
+    pub(super) fn can_be_amended(&self) -> bool {
+        self.holders.is_some()
+    }
+
     /// Writes back what [`Self::holder`] gave. This fails if Helm has written to it since.
     pub(super) async fn rewrite(&self, holder: &Json) -> Result<()> {
         if let Some(holders) = &self.holders {
@@ -129,6 +176,19 @@ impl<'a> Records<'a> {
             request.send().await?;
         }
         Ok(())
+    }
+
+    /// Changes the record of a revision, if it is in the cluster.
+    pub(super) async fn amend(
+        &self,
+        number: u64,
+        change: impl FnOnce(&mut Json) -> kube_manifests::Result<()>,
+    ) -> Result<()> {
+        let Some(mut holder) = self.holder(number).await? else {
+            return Ok(());
+        };
+        change(&mut holder)?;
+        self.rewrite(&holder).await
     }
 
     /// The latest revision, if those that are not superseded are few and tell which it is.
@@ -177,8 +237,8 @@ impl<'a> Records<'a> {
 
     fn unreadable(&self, reason: impl std::fmt::Display) -> Error {
         Error::new(format!(
-            "cannot read the Helm release {}/{}: {reason}",
-            self.namespace, self.name
+            "cannot read the Helm release {}: {reason}",
+            self.id()
         ))
     }
 }

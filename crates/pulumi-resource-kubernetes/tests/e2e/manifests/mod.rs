@@ -6,9 +6,11 @@ mod differential;
 mod discovery;
 mod hooks;
 mod records;
+mod recovery;
 mod releases;
 mod remotes;
 mod stacks;
+mod takeovers;
 mod views;
 
 use std::fs;

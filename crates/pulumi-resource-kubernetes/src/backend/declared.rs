@@ -1,0 +1,151 @@
+//! Which objects the program's resources have in this run.
+//!
+//! The engine checks every resource of the program before it deletes those that have left it. So a
+//! delete can tell that its object has moved, even where no [mark](crate::plan::claim) says so: an
+//! import leaves none, and after a move that was cut short and taken back the mark is out of date.
+
+use std::collections::{HashMap, HashSet};
+
+use kube_manifests::Id;
+use kube_types::Object;
+use kube_types::object::group_of;
+use parking_lot::Mutex;
+use pulumi_provider::{Map, Urn};
+use serde_json::Value as Json;
+
+use crate::plan::claim::{self, Holder};
+
+#[derive(Default)]
+pub(crate) struct Declared(Mutex<Resources>);
+
+#[derive(Default)]
+struct Resources {
+    objects: HashSet<Id>,
+    releases: HashMap<Urn, Release>,
+}
+
+#[derive(Default)]
+struct Release {
+    /// Empty until the release is known to exist and to stay.
+    id: String,
+    /// One that names no namespace has the release's, whatever its scope.
+    objects: Vec<Id>,
+    /// The names of the CRDs in its chart's `crds/`.
+    crds: Vec<String>,
+}
+
+impl Declared {
+    /// Notes an object that Check has passed.
+    pub fn note_object(&self, object: &Json) {
+        self.0.lock().objects.insert(id_of(object));
+    }
+
+    /// Notes a Release that Check has passed.
+    pub fn note_release(&self, urn: &Urn, crds: Vec<String>) {
+        self.0.lock().releases.entry(urn.clone()).or_default().crds = crds;
+    }
+
+    /// Notes the objects in a Release's outputs. A refresh has no Check, and so notes nothing.
+    pub fn note_outputs(&self, urn: &Urn, id: &str, outputs: &Map) {
+        if let Some(release) = self.0.lock().releases.get_mut(urn) {
+            let (namespace, _name) = id.split_once('/').unwrap_or_default();
+            release.id = id.to_owned();
+            release.objects = listed_objects(outputs, namespace);
+        }
+    }
+
+    /// Forgets a release that is being deleted.
+    pub fn forget_release(&self, urn: &Urn, id: &str) {
+        if let Some(release) = self.0.lock().releases.get_mut(urn)
+            && release.id == id
+        {
+            release.id.clear();
+            release.objects.clear();
+        }
+    }
+
+    /// Whether a Release of the program has the release `id`.
+    pub fn has_release(&self, id: &str) -> bool {
+        let resources = self.0.lock();
+        resources.releases.values().any(|release| release.id == id)
+    }
+
+    /// Whether a resource of the program is this one object.
+    pub fn has_object(&self, id: &Id) -> bool {
+        let resources = self.0.lock();
+        if !id.namespace.is_empty() {
+            return resources.objects.contains(id);
+        }
+        resources.objects.iter().any(|other| is_same(id, other))
+    }
+
+    /// The Release that has an object, other than that of the release `except`.
+    pub fn release_with(&self, id: &Id, except: &str) -> Option<Holder> {
+        let resources = self.0.lock();
+        let is_crd = id.kind == "CustomResourceDefinition";
+        let mut holder = None;
+        for release in resources.releases.values() {
+            if release.id.is_empty() || release.id == except {
+                continue;
+            }
+            if release.objects.iter().any(|other| is_same(id, other)) {
+                return Some(Holder::Release(release.id.clone()));
+            }
+            if is_crd && release.crds.contains(&id.name) {
+                holder = Some(Holder::Chart);
+            }
+        }
+        holder
+    }
+
+    /// A release, other than `except`, that would lose something with this Namespace or CRD.
+    pub fn release_inside(&self, container: &Json, except: &str) -> Option<String> {
+        let resources = self.0.lock();
+        let mut others = resources.releases.values().filter(|it| it.id != except);
+        let inside = others.find(|release| {
+            let mut objects = release.objects.iter();
+            objects.any(|id| claim::contains(container, id))
+        });
+        inside.map(|release| release.id.clone())
+    }
+
+    /// Whether an object that is a resource would go with this Namespace or CRD.
+    pub fn has_object_inside(&self, container: &Json) -> bool {
+        let resources = self.0.lock();
+        let mut objects = resources.objects.iter();
+        objects.any(|id| claim::contains(container, id))
+    }
+}
+
+/// The identity of an object.
+pub(super) fn id_of(object: &Json) -> Id {
+    let group = group_of(object.api_version());
+    Id::new(group, object.kind(), object.namespace(), object.name())
+}
+
+/// Whether `declared` names the object `id`. The server ignores the namespace of a cluster-scoped
+/// kind.
+fn is_same(id: &Id, declared: &Id) -> bool {
+    let is_in_place = id.namespace.is_empty() || id.namespace == declared.namespace;
+    id.name == declared.name
+        && id.kind == declared.kind
+        && id.group == declared.group
+        && is_in_place
+}
+
+/// Reads `resourceNames`, whose keys are such as `Deployment.apps/apps/v1`.
+fn listed_objects(outputs: &Map, namespace: &str) -> Vec<Id> {
+    let listed = outputs.get("resourceNames").cloned().unwrap_or_default();
+    let listed = listed.into_plain().to_json();
+    let mut objects = Vec::new();
+    for (key, names) in listed.as_object().into_iter().flatten() {
+        let (kind, _api_version) = key.split_once('/').unwrap_or_default();
+        let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+        for name in names.as_array().into_iter().flatten() {
+            let name = name.as_str().unwrap_or_default();
+            let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
+            objects.push(Id::new(group, kind, namespace, name));
+        }
+    }
+    objects
+}
