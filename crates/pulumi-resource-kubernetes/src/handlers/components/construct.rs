@@ -101,7 +101,7 @@ impl Construction<'_> {
     async fn register_children(&self) -> Result<Vec<Registered>> {
         let (children, steps) = self.plan().await?;
         Children::new(self.component, children)
-            .register(steps)
+            .register(steps, self.request.preview)
             .await
     }
 
@@ -121,7 +121,7 @@ impl Construction<'_> {
             match self.plan().await {
                 Ok((children, steps)) => {
                     Children::new(self.component, children)
-                        .register(steps)
+                        .register(steps, self.request.preview)
                         .await?;
                     consequence = "some of its objects may be missing".to_owned();
                 }

@@ -82,6 +82,12 @@ impl Hooked {
         changes.map(|change| change.replace(&prefix, "")).collect()
     }
 
+    fn up_only(&self, targets: &[&str]) -> Run {
+        let mut command = vec!["up", "--yes", "--skip-preview"];
+        command.extend(targets.iter().flat_map(|target| ["--target", target]));
+        self.stack.pulumi(&command)
+    }
+
     fn set_job(&self, event: &str, image: &str) {
         let job = json!({
             "apiVersion": "batch/v1", "kind": "Job",
@@ -172,6 +178,9 @@ fn a_chart_that_was_deployed_without_hooks_stays_so_until_they_are_asked_for() {
     it.stack.expect_no_changes();
 
     it.stack.set_config("kubernetes:runHelmHooks", "true");
+    let other = it.stack.resource("other")["urn"].take();
+    it.up_only(&[other.as_str().unwrap()]).success();
+    assert_eq!(it.written(), [""; 0]);
     it.stack.up();
     assert_eq!(it.written(), ["pre-install", "post-install"]);
     it.stack.set_config("kubernetes:runHelmHooks", "false");
@@ -202,7 +211,10 @@ fn a_refresh_takes_a_chart_with_hooks_back_to_the_official_provider() {
 fn a_failed_hook_stops_the_chart_and_the_next_run_goes_on_from_there() {
     let mut it = Hooked::new(PROGRAM);
     it.set_job("pre-install", image::CRASH);
-    let failed = it.stack.up_fails();
+    let without_steps = it.up_only(&["**:Chart::app", "**/settings"]).failure();
+    without_steps.assert_mentions("app-pulumi-pre-hooks");
+    let regardless = ["up", "--yes", "--skip-preview", "--continue-on-error"];
+    let failed = it.stack.pulumi(&regardless).failure();
     failed.assert_mentions("the pre-install hook Job migrate failed");
     assert_eq!(it.written(), [""; 0]);
 
@@ -219,6 +231,23 @@ fn a_failed_hook_stops_the_chart_and_the_next_run_goes_on_from_there() {
     it.stack.up();
     assert_eq!(it.written(), ["pre-install", "post-install"]);
     assert_eq!(it.namespace.get("batch/v1", "Job", "migrate"), None);
+}
+
+#[test]
+fn an_interrupted_install_goes_on_with_the_hooks_that_it_had_not_run() {
+    let mut it = Hooked::new(PROGRAM);
+    it.set_job("post-install", image::ENDLESS);
+    let mut up = it.stack.start_up();
+    it.namespace
+        .wait_for("batch/v1", "Job", "migrate", |_| true);
+    up.kill();
+    up.wait();
+    assert_eq!(it.written(), ["pre-install", "settings"]);
+
+    it.stack.pulumi(&["cancel", "--yes"]).success();
+    let retry = it.stack.preview();
+    assert_eq!(it.changes(&retry), ["create app-pulumi-hooks"]);
+    assert!(!retry.mentions("pre-install") && retry.mentions("post-install hook Job"));
 }
 
 #[test]
@@ -253,23 +282,24 @@ fn steps_surround_the_children_of_a_chart_that_has_hooks_to_run() {
     let site = by_default();
     let (_, crd) = coupons();
     site.write("shop/crds/coupons.yaml", crd);
-    let family = site.construct(CHART, json!({"chart": "./shop"})).unwrap();
-    let dependencies = |suffix: &str| {
-        let is_it =
-            |child: &&Registration| format!("{}{}", child.type_token, child.name).ends_with(suffix);
-        let child = family.0.iter().find(is_it).unwrap();
-        Vec::from_iter(child.dependencies.iter().map(|urn| urn.name().to_owned()))
-    };
+    let own = "{apiVersion: v1, kind: Namespace, metadata: {name: own}}";
+    site.write("shop/templates/namespace.yaml", own);
+    site.construct(CHART, json!({"chart": "./shop"})).unwrap();
     let namespace = &site.namespace.name;
-    assert_says(
-        dependencies("/app-pulumi-pre-hooks").join(" "),
-        &["coupons"],
-    );
-    assert_eq!(
-        dependencies(&format!("Deploymentapp:{namespace}/app")),
-        [format!("app:{namespace}/app-pulumi-pre-hooks")]
-    );
-    assert_eq!(dependencies("/app-pulumi-hooks").len(), family.0.len() - 1);
+    let registered = site.plugin.client().registrations();
+    let position = |suffix: &str| {
+        let mut names = registered.iter().map(|(urn, _)| urn.name());
+        names.position(|name| name.ends_with(suffix)).unwrap()
+    };
+    // The component, then the CRD and the Namespace, the first step, and three objects.
+    assert_eq!([position("-pre-hooks"), position("-pulumi-hooks")], [3, 7]);
+    // No object depends on a step, so a destroy takes them in the order that it does without hooks.
+    let dependent = registered
+        .iter()
+        .filter(|(_, it)| !it.dependencies.is_empty());
+    let dependencies = dependent.map(|(_, it)| it.dependencies[0].name());
+    let pre_step = format!("app:{namespace}/app-pulumi-pre-hooks");
+    assert_eq!(Vec::from_iter(dependencies), ["app:own", &pre_step]);
     let audit = ControlPlane::shared().audit().in_namespace(namespace);
     assert!(
         audit
@@ -297,7 +327,7 @@ fn steps_surround_the_children_of_a_chart_that_has_hooks_to_run() {
     let only_a_test = config_map("check") + "  annotations: {helm.sh/hook: test}";
     site.write("shop/templates/hooks.yaml", only_a_test);
     let family = site.construct(CHART, json!({"chart": "./shop"})).unwrap();
-    assert_eq!(family.0.len(), 4);
+    assert_eq!(family.0.len(), 5);
 }
 
 #[test]
