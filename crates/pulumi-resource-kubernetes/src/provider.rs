@@ -198,7 +198,7 @@ impl Provider for Kubernetes {
         let outcome = match ResourceType::of(&request.urn, declared_kind(&request.news)) {
             ResourceType::Object => object::diff(cx, session, request).await,
             ResourceType::Patch => patch::diff(cx, session, request).await,
-            ResourceType::Release => release::diff(cx, session, &request),
+            ResourceType::Release => Box::pin(release::diff(cx, session, &request)).await,
         };
         call.close(outcome)
     }

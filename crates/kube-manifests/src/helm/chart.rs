@@ -53,6 +53,22 @@ impl Chart {
         scalar_text(&self.metadata["version"])
     }
 
+    /// The version of the application in it.
+    pub fn app_version(&self) -> String {
+        scalar_text(&self.metadata["appVersion"])
+    }
+
+    /// What its `values.yaml` holds: a map.
+    pub fn default_values(&self) -> Result<Value> {
+        let values = self.yaml_file("values.yaml")?.filter(Value::is_object);
+        Ok(values.unwrap_or_else(|| serde_json::Map::new().into()))
+    }
+
+    /// Its files, by their paths within it.
+    pub fn files(&self) -> &BTreeMap<String, Vec<u8>> {
+        &self.files
+    }
+
     /// Whether its authors have deprecated it.
     pub fn is_deprecated(&self) -> bool {
         self.metadata["deprecated"] == true
@@ -116,12 +132,34 @@ impl Chart {
     /// The SHA-256 of its files' names and contents, in hex. Times, modes and lock files do not
     /// count.
     pub fn checksum(&self) -> String {
+        self.checksum_at(&self.version())
+    }
+
+    /// The checksum that it would have if `Chart.yaml` gave this version.
+    pub fn checksum_at(&self, version: &str) -> String {
+        let metadata = self.metadata_at(version);
         let mut digest = Sha256::new();
         for (name, content) in self.files.iter().filter(|(name, _)| !is_lock_file(name)) {
+            let content = match &metadata {
+                Some(metadata) if name == "Chart.yaml" => metadata.as_bytes(),
+                _ => content,
+            };
             digest.update(format!("{name}\0{}\0", content.len()));
             digest.update(content);
         }
         hex::encode(digest.finalize())
+    }
+
+    /// The text of `Chart.yaml` with another version. The same digits may stand in other places.
+    fn metadata_at(&self, version: &str) -> Option<String> {
+        let own = self.version();
+        let text = std::str::from_utf8(self.files.get("Chart.yaml")?).ok()?;
+        let mut candidates = text
+            .match_indices(&own)
+            .map(|(start, _)| format!("{}{version}{}", &text[..start], &text[start + own.len()..]));
+        candidates.find(|candidate| {
+            kube_yaml::document(candidate).is_ok_and(|it| scalar_text(&it["version"]) == version)
+        })
     }
 
     /// The CRDs in its `crds/`, and in those of its subcharts, whose origins start with `charts/`.

@@ -12,6 +12,16 @@ pub(crate) const CHECKSUM: &str = "checksum";
 /// What starts our checksums, and not those of old official releases.
 pub(crate) const CHECKSUM_PREFIX: &str = "files-sha256:";
 
+/// What stands for the checksum of any other chart, once the Release exists. It tells the inputs
+/// that we have checked from the official provider's.
+pub(crate) const NOT_LOCAL: &str = "none";
+
+/// What stands for the checksum in imported inputs, followed by the name of the release's chart.
+pub(crate) const IMPORTED_PREFIX: &str = "imported:";
+
+/// The output that says what a refresh found changed, by object. The official provider ignores it.
+pub(crate) const DRIFT: &str = "drift";
+
 /// A flag that is stored only when true.
 ///
 /// An official release that does not know it would take `false` for a removed input.
@@ -78,6 +88,23 @@ pub(crate) fn text<'a>(inputs: &'a Map, key: &str) -> &'a str {
 pub(crate) fn checksum(inputs: &Map) -> Option<&str> {
     let checksum = text(inputs, CHECKSUM);
     checksum.starts_with(CHECKSUM_PREFIX).then_some(checksum)
+}
+
+/// The name of the release's chart, if these inputs come from an import and not from a program.
+pub(crate) fn imported_chart(inputs: &Map) -> Option<&str> {
+    text(inputs, CHECKSUM).strip_prefix(IMPORTED_PREFIX)
+}
+
+/// Whether these inputs may come from the official provider's Check.
+pub(crate) fn may_be_official(inputs: &Map) -> bool {
+    let is_marked = text(inputs, CHECKSUM) == NOT_LOCAL || imported_chart(inputs).is_some();
+    !is_marked && checksum(inputs).is_none()
+}
+
+/// Whether inputs or outputs have any value for the chart.
+pub(crate) fn has_values(properties: &Map) -> bool {
+    let values = properties.get("values").unwrap_or(&Value::Null);
+    values.is_unknown() || values.as_object().is_some_and(|values| !values.is_empty())
 }
 
 /// The namespace and the name in a Release's id.

@@ -261,7 +261,7 @@ settings! {
         variable: "PULUMI_K8S_RUN_HELM_HOOKS",
     }
 
-    /// [Upgrade the CRDs](helm-release.md#crds) in a Release's `crds/`
+    /// Also apply the changes to a Release's [CRDs](helm-release.md#crds) that do more than add
     UPGRADE_CRDS: bool {
         stack_key: "upgradeCrds",
         variable: "PULUMI_K8S_UPGRADE_CRDS",

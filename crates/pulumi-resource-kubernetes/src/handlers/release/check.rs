@@ -1,20 +1,23 @@
 //! Check and Diff of a Release.
 
-use kube_manifests::helm::{Chart, Helm, Source};
+use kube_manifests::helm::{Action, Chart, Helm, Source};
 use pulumi_provider::{
     CheckFailure, CheckRequest, CheckResponse, Context, DiffRequest, DiffResponse, ErrorKind, Map,
-    Result,
+    Result, Value,
 };
 
+use super::write::surroundings;
 use crate::handlers::session::Session;
 use crate::handlers::steps;
 use crate::handlers::trace::DiffTrace;
+use crate::helm::release::{Attempt, Records, undeployed_edits};
 use crate::helm::{self, source};
 use crate::model::inputs::Inputs;
 use crate::model::masking::reveal_release_outputs;
-use crate::model::release::is_on;
+use crate::model::release::{self, is_on, text};
 use crate::plan;
 use crate::plan::release::version::{self, Fetched};
+use crate::plan::release::{checksum, import};
 
 pub(crate) async fn check(
     cx: &Context,
@@ -84,6 +87,14 @@ async fn check_inputs(
         &mut response.inputs,
     )
     .await;
+    let is_first_checksum = release::checksum(&response.inputs).is_some()
+        && !request.olds.is_empty()
+        && release::may_be_official(&request.olds);
+    if is_first_checksum && let Err(error) = warn_of_edits(cx, session, request, &chart).await {
+        cx.warning(format!(
+            "The chart cannot be compared with the one that is deployed: {error}"
+        ));
+    }
     // A malformed CRD is for Helm to report, and only if it installs it.
     let mut crds = Vec::new();
     for crd in chart.crds().unwrap_or_default().objects {
@@ -94,6 +105,40 @@ async fn check_inputs(
     }
     session.connection.declared.note_release(&request.urn, crds);
     Ok(response)
+}
+
+/// Names the edits to a local chart that the official provider has not deployed.
+///
+/// They are no change, since an unchanged program previews as unchanged after a switch.
+async fn warn_of_edits(
+    cx: &Context,
+    session: &Session,
+    request: &CheckRequest,
+    chart: &Chart,
+) -> Result<()> {
+    let old = &request.olds;
+    // Under `ignoreChanges`, the engine puts the old version among the new inputs.
+    let versions = [&chart.version(), text(&request.news, "version")];
+    let is_upgraded_anyway = !versions.contains(&text(old, "version"));
+    if is_upgraded_anyway || text(old, "chart") != text(&request.news, "chart") {
+        return Ok(());
+    }
+    let live = session.backend.cluster_for_release()?.require().await?;
+    let name = text(old, "name");
+    let records = Records::new(live, &session.helm, text(old, "namespace"), name);
+    let Some(latest) = records.latest().await? else {
+        return Ok(());
+    };
+    let edited = undeployed_edits(&records, &latest, chart, old).await?;
+    if !edited.is_empty() {
+        cx.warning(format!(
+            "These files of the chart were edited, and the official provider never deployed \
+             that: {}. The next upgrade deploys them. To start one, change an input such as \
+             `description`.",
+            edited.join(", ")
+        ));
+    }
+    Ok(())
 }
 
 /// Writes the version to deploy into `inputs`. Gives that version's chart, if it can be had.
@@ -108,7 +153,11 @@ async fn pin_version(
     let fetched = Fetched {
         name: newest.name().to_owned(),
         version: newest.version(),
-        local_checksum: newest.is_local().then(|| newest.checksum()),
+        local_checksum: newest.is_local().then(|| {
+            checksum::of_chart(old, &newest.version(), |version| {
+                newest.checksum_at(version)
+            })
+        }),
     };
     if let Some(held) = version::to_hold(old, inputs, &fetched) {
         let stays = version::warn_of_holding(held, &fetched);
@@ -132,14 +181,22 @@ async fn pin_version(
     newest
 }
 
-pub(crate) fn diff(cx: &Context, session: &Session, request: &DiffRequest) -> Result<DiffResponse> {
+pub(crate) async fn diff(
+    cx: &Context,
+    session: &Session,
+    request: &DiffRequest,
+) -> Result<DiffResponse> {
     reveal_release_outputs(cx, &request.old_outputs);
     let plan = plan::release::diff::diff(&plan::release::diff::Facts {
         old_outputs: &request.old_outputs,
         stored_inputs: &request.old_inputs,
         new_inputs: &request.news,
         ignore_changes: &request.ignore_changes,
+        is_other_chart: imports_other_chart(cx, session, request).await?,
     })?;
+    if let Some(warning) = &plan.warning {
+        cx.warning(warning);
+    }
     if let Some(trace) = DiffTrace::start(request) {
         trace.finish(&plan.changes, plan.verdict());
     }
@@ -149,4 +206,26 @@ pub(crate) fn diff(cx: &Context, session: &Session, request: &DiffRequest) -> Re
         declared.note_outputs(&request.urn, &request.id, &request.old_outputs);
     }
     Ok(response)
+}
+
+/// An import leaves no checksum and no repository to compare, so the chart itself is compared.
+async fn imports_other_chart(
+    cx: &Context,
+    session: &Session,
+    request: &DiffRequest,
+) -> Result<bool> {
+    let DiffRequest {
+        old_inputs, news, ..
+    } = request;
+    let is_same_release = ["name", "namespace"]
+        .iter()
+        .all(|key| text(old_inputs, key) == text(news, key));
+    let is_known = !news.values().any(Value::contains_unknown);
+    if !import::is_first_use(old_inputs, news) || !is_same_release || !is_known {
+        return Ok(false);
+    }
+    let surroundings = surroundings(cx, session)?;
+    let outputs = import::outputs_before_upgrade(&request.old_outputs, old_inputs, news);
+    let upgrade = Attempt::prepare(surroundings, Action::Upgrade, news, &outputs).await?;
+    helm::release::is_other_chart(&upgrade).await
 }

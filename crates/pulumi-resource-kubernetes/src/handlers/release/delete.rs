@@ -5,6 +5,7 @@ use pulumi_provider::{Context, DeleteRequest, Result};
 use crate::handlers::session::Session;
 use crate::helm;
 use crate::model::masking::reveal_release_outputs;
+use crate::plan::release::import;
 
 pub(crate) async fn delete(cx: &Context, session: &Session, request: DeleteRequest) -> Result<()> {
     reveal_release_outputs(cx, &request.outputs);
@@ -12,5 +13,6 @@ pub(crate) async fn delete(cx: &Context, session: &Session, request: DeleteReque
         Ok(live) => live,
         Err(unreachable) => return unreachable.delete(cx),
     };
-    helm::release::uninstall(cx, live, &session.helm, &request.id, &request.outputs).await
+    let outputs = import::settled_outputs(&request.outputs, &request.inputs);
+    helm::release::uninstall(cx, live, &session.helm, &request.id, &outputs).await
 }

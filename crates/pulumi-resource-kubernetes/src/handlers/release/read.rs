@@ -1,17 +1,17 @@
 //! Read of a Release.
 
-use pulumi_provider::{Context, Error, Map, Partial, ReadRequest, ReadResponse, Result};
+use pulumi_provider::{Context, Error, Map, Partial, ReadRequest, ReadResponse, Result, Value};
 
 use crate::backend::Reading;
 use crate::handlers::session::Session;
 use crate::handlers::steps;
-use crate::helm::release::{Observed, Records};
+use crate::helm::release::{Observed, Records, Watched};
 use crate::helm::{self};
 use crate::model::masking::reveal_release_outputs;
-use crate::model::release::{self, CHECKSUM};
+use crate::model::release::{self, CHECKSUM, DRIFT};
 use crate::model::secrecy::Secrecy;
 use crate::model::values::keep_secrecy;
-use crate::plan::release::version::{self};
+use crate::plan::release::{checksum, import, values, version};
 
 /// A refresh, an import or a `.get()`.
 pub(crate) async fn read(
@@ -40,14 +40,19 @@ pub(crate) async fn read(
         return Ok(ReadResponse::default());
     }
     let observed = Observed::of(&record)?;
-    let old_outputs = &request.outputs;
+    let old_outputs = &import::settled_outputs(&request.outputs, &request.inputs);
     let Some(deployed) = release::deployed_inputs(old_outputs) else {
         let helm = session
             .helm
             .for_release(None, cx.cancellation_token())
             .await?;
         let inputs = helm::release::imported_inputs(&helm, &observed).await;
-        let outputs = observed.write_over(release::outputs(&inputs), old_outputs);
+        let mut outputs = observed.write_over(release::outputs(&inputs), old_outputs);
+        // A program that names the same values causes no update, which could mark its secrets.
+        if release::has_values(&outputs) {
+            let values = Value::secret(outputs["values"].clone());
+            outputs.insert("values".into(), values);
+        }
         return Ok(ReadResponse {
             id,
             outputs,
@@ -73,9 +78,14 @@ pub(crate) async fn read(
         }));
     }
     // Check holds a Release with no `version` at this one. The older would undo a `helm upgrade`.
-    version::pin(&mut inputs, &revision.version, None);
+    version::change(&mut inputs, &revision.version);
     let secrecy = Secrecy::of(outputs.get("values"));
-    helm::release::warn_of_drift(cx, cluster, observed.manifest, namespace, &secrecy).await;
+    let watched = Watched::new(cluster, revision, observed.manifest);
+    let drift = watched.find_drift(cx, &secrecy).await;
+    outputs.remove(DRIFT);
+    if !drift.is_empty() {
+        outputs.insert(DRIFT.into(), drift.into());
+    }
     Ok(ReadResponse {
         id,
         outputs,
@@ -83,13 +93,20 @@ pub(crate) async fn read(
     })
 }
 
-/// Two edits cause no update, so only the engine's `stored_inputs` know of them: the first checksum
-/// after a switch, and marking a value secret.
+/// Some edits cause no update, so only the engine's `stored_inputs` know of them: marking a value
+/// secret, and after a switch the first checksum and the values that had been left out.
 fn keep_undeployed_edits(stored_inputs: &Map, inputs: &mut Map, outputs: &mut Map) {
-    if release::checksum(inputs).is_none()
-        && let Some(checksum) = release::checksum(stored_inputs)
+    if !release::may_be_official(stored_inputs)
+        && values::were_thinned(outputs, stored_inputs, stored_inputs)
+        && let Some(values) = stored_inputs.get("values")
     {
-        inputs.insert(CHECKSUM.into(), checksum.into());
+        inputs.insert("values".into(), values.clone());
+        inputs.insert(CHECKSUM.into(), release::NOT_LOCAL.into());
+    }
+    if release::checksum(inputs).is_none()
+        && let Some(first) = checksum::carried_over(stored_inputs, release::text(inputs, "version"))
+    {
+        inputs.insert(CHECKSUM.into(), first.into());
     }
     let Some(marked) = stored_inputs.get("values") else {
         return;

@@ -10,6 +10,7 @@ use crate::helm::release::{Attempt, Surroundings};
 use crate::helm::{self};
 use crate::model::masking::reveal_release_outputs;
 use crate::model::release::{self};
+use crate::plan::release::{import, version};
 
 pub(crate) async fn create(
     cx: &Context,
@@ -37,14 +38,19 @@ pub(crate) async fn update(
     session: &Session,
     request: UpdateRequest,
 ) -> Result<UpdateResponse> {
-    let old_outputs = &request.old_outputs;
-    reveal_release_outputs(cx, old_outputs);
+    reveal_release_outputs(cx, &request.old_outputs);
+    let stored_inputs = &request.old_inputs;
+    let mut old_outputs = import::settled_outputs(&request.old_outputs, stored_inputs);
+    if import::is_first_use(stored_inputs, &request.news) {
+        old_outputs = import::outputs_before_upgrade(&old_outputs, stored_inputs, &request.news);
+    }
+    let old_outputs = &old_outputs;
     let surroundings = surroundings(cx, session)?;
     let mut inputs = request.news;
     if request.ignore_changes.iter().any(|path| path == "version")
-        && let Some(deployed) = old_outputs.get("version")
+        && let Some(deployed) = old_outputs.get("version").and_then(Value::as_str)
     {
-        inputs.insert("version".into(), deployed.clone());
+        version::change(&mut inputs, deployed);
     }
     if request.preview {
         let outputs = preview(session, surroundings, Action::Upgrade, &inputs, old_outputs).await;
@@ -55,7 +61,7 @@ pub(crate) async fn update(
     Ok(UpdateResponse { outputs })
 }
 
-fn surroundings<'a>(cx: &'a Context, session: &'a Session) -> Result<Surroundings<'a>> {
+pub(super) fn surroundings<'a>(cx: &'a Context, session: &'a Session) -> Result<Surroundings<'a>> {
     Ok(Surroundings {
         cx,
         connection: session.backend.cluster_for_release()?,
@@ -77,6 +83,10 @@ async fn preview(
         let attempt = Attempt::prepare(surroundings, action, inputs, old_outputs).await?;
         helm::release::preview(&attempt, &session.scopes).await
     };
+    if let Some(drifted) = old_outputs.get(release::DRIFT).and_then(Value::as_object) {
+        let objects = Vec::from_iter(drifted.keys().map(String::as_str)).join(", ");
+        cx.info(format!("What was changed by hand is repaired: {objects}."));
+    }
     if inputs.values().any(Value::contains_unknown) {
         cx.info("The objects that change cannot be shown until every input is known.");
     } else if let Err(error) = show_changes.await {

@@ -7,15 +7,14 @@ use kube_manifests::{ErrorKind, Manifest};
 use pulumi_provider::{Context, Error, Map, Result, Value};
 use tokio::time::{Instant, sleep};
 
+use super::flags;
 use super::records::Records;
-use super::{crds, flags};
 use crate::backend::{Connection, Live};
 use crate::helm::setup::Setup;
 use crate::helm::{capabilities, source};
 use crate::model::inputs::Inputs;
 use crate::model::values::merge;
 use crate::plan::release::quirks;
-use crate::settings::UPGRADE_CRDS;
 
 pub(super) const NAME_IN_USE: &str = "Import it, or choose another `name`. To replace a Release \
     under the same name, set the resource option `deleteBeforeReplace`";
@@ -68,7 +67,7 @@ impl<'a> Attempt<'a> {
         for warning in warnings {
             cx.warning(warning);
         }
-        let mut deployment = flags::deployment_for(action, inputs)?;
+        let mut deployment = flags::deployment_for(action, inputs, old_outputs)?;
         let live = connection.require().await?;
         let server = live.cluster.version().await?;
         if (server.major, server.minor) >= FIRST_TO_VALIDATE_FIELDS {
@@ -133,28 +132,6 @@ impl<'a> Attempt<'a> {
             ..capabilities::template(self.cx, Some(self.live.cluster), chart).await?
         };
         Ok(helm.template(chart, &template).await?.manifest)
-    }
-
-    /// Warns of the CRDs that lag the chart, or under `upgradeCrds` brings them up to date.
-    pub(super) async fn reconcile_crds(&self, preview: bool) -> Result<()> {
-        if self.deployment.skip_crds {
-            return Ok(());
-        }
-        let upgrades = self.live.settings.get(&UPGRADE_CRDS);
-        let mut crds = self.chart.crds().unwrap_or_default().objects;
-        // A subchart is often switched off because something else installs it. Only a render tells.
-        if upgrades && crds.iter().any(crds::is_of_subchart) {
-            let rendered = self.render(false).await?.objects;
-            crds.retain(|crd| {
-                !crds::is_of_subchart(crd) || rendered.iter().any(|it| it.value == crd.value)
-            });
-        }
-        let terms = crds::Terms {
-            action: self.action,
-            upgrades,
-            preview,
-        };
-        crds::reconcile(self.cx, self.live.cluster, &crds, terms).await
     }
 
     /// The objects that Helm would apply, from a dry run. `None` for an install of kinds that are

@@ -5,7 +5,7 @@ use pulumi_provider::{Error, Map, Result};
 
 use super::attempt::{Attempt, NAME_IN_USE};
 use super::takeover::Takeover;
-use super::{leftovers, pending, run};
+use super::{crds, leftovers, pending, repair, run};
 use crate::model::release::is_on;
 
 /// Runs the attempt, and gives the Release's new outputs.
@@ -17,7 +17,7 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
             .lint(&attempt.chart, &attempt.deployment)
             .await?;
     }
-    attempt.reconcile_crds(false).await?;
+    let upgraded_crds = crds::reconcile(&attempt, false).await?;
     if let Some(latest) = &latest {
         leftovers::clear(&attempt, latest).await?;
     }
@@ -45,7 +45,7 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
     {
         cx.warning(format!("Not every adopted object is marked: {error}"));
     }
-    Ok(outputs)
+    repair::finish(&attempt, &upgraded_crds, outputs).await
 }
 
 /// Gives the latest revision, once Helm can start on top of it.

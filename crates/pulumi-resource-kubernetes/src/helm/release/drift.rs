@@ -1,77 +1,193 @@
-//! What a refresh finds changed among a release's objects.
+//! What was changed by hand among a release's objects: finding it, and undoing it.
 
-use super::objects::{MOST_FIELDS, by_id, differences, mask_keys};
+use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
-use kube_engine::Cluster;
-use kube_manifests::{Manifest, Object};
+use kube_engine::{Cluster, PatchKind, Request};
+use kube_manifests::helm::Revision;
+use kube_manifests::{Id, Manifest, Object};
 use kube_types::Object as _;
-use kube_types::normalise::normalise;
-use kube_types::pairing::Ownership;
-use pulumi_provider::{Context, Result};
+use pulumi_provider::{Context, Map, PropertyPath, Result};
+use serde_json::Value as Json;
 
+use super::live_objects::{self, Declared, Found};
+use super::objects::{MOST_FIELDS, by_id, mask_keys};
 use crate::model::secrecy::Secrecy;
-use crate::plan::drift;
+use crate::plan::release::drift::{self, Drift, Extent};
+use crate::plan::release::writers::HELM;
 
-/// Names the fields that have drifted. It shows no value, since a live one may be anybody's secret.
-pub(crate) async fn warn_of_drift(
-    cx: &Context,
-    cluster: &Cluster,
-    manifest: Manifest,
-    namespace: &str,
-    secrecy: &Secrecy,
-) {
-    let objects = by_id(manifest, namespace);
-    let looks = objects
-        .iter()
-        .map(|(id, object)| describe_drift(cluster, object, &id.namespace, secrecy));
-    let mut lines = Vec::new();
-    for (object, drift) in objects.values().zip(join_all(looks).await) {
-        match drift {
-            Ok(None) => {}
-            Ok(Some(drift)) => lines.push(format!("  {} {drift}", object.id())),
-            Err(error) => lines.push(format!("  {} cannot be read: {error}", object.id())),
-        }
-    }
-    if !lines.is_empty() {
-        cx.warning(format!(
-            "These objects differ from the release until its next upgrade:\n{}",
-            lines.join("\n")
-        ));
-    }
+/// How often a repair is tried while somebody else keeps writing to the object.
+const ATTEMPTS: usize = 5;
+
+/// The objects of one revision that are meant to last.
+pub(crate) struct Watched<'a> {
+    cluster: &'a Cluster,
+    release: &'a str,
+    objects: BTreeMap<Id, Object>,
+    autoscalers: Vec<Json>,
 }
 
-async fn describe_drift(
-    cluster: &Cluster,
-    object: &Object,
-    namespace: &str,
-    secrecy: &Secrecy,
-) -> Result<Option<String>> {
-    let live = match cluster
-        .resource(object.api_version(), object.kind())
-        .await?
-    {
-        Some(resource) => {
-            cluster
-                .get(&resource, Some(namespace), object.name())
-                .optional()
-                .await?
+impl<'a> Watched<'a> {
+    pub fn new(cluster: &'a Cluster, revision: &'a Revision, manifest: Manifest) -> Self {
+        let mut objects = by_id(manifest, &revision.namespace);
+        objects.retain(|_, object| drift::is_watched(&object.value));
+        let values = objects.values().map(|object| &object.value);
+        let autoscalers = values.filter(|value| value["spec"]["scaleTargetRef"].is_object());
+        Self {
+            cluster,
+            release: &revision.name,
+            autoscalers: autoscalers.cloned().collect(),
+            objects,
         }
-        None => None,
-    };
-    let Some(live) = live else {
-        return Ok(Some("is missing".into()));
-    };
-    let mut declared = object.value.clone();
-    normalise(&mut declared);
-    let seen = drift::forgiving_projection(&declared, &live, &Ownership::default());
-    let paths: Vec<_> = differences(&declared, &seen)
-        .iter()
-        .take(MOST_FIELDS)
-        .map(|difference| mask_keys(&difference.path, secrecy).to_string())
-        .collect();
-    if paths.is_empty() {
-        return Ok(None);
     }
-    Ok(Some(format!("has changed: {}", paths.join(", "))))
+
+    /// Says what has drifted, and gives the same by object for the state.
+    ///
+    /// It shows no value, since a live one may be anybody's secret.
+    pub async fn find_drift(&self, cx: &Context, secrecy: &Secrecy) -> Map {
+        let mut looks = Vec::new();
+        for (object, live) in self.objects.values().zip(self.read().await) {
+            looks.push(self.describe(object, live, secrecy));
+        }
+        let mut drifted = Map::new();
+        let mut lines = String::new();
+        let mut unreadable = String::new();
+        for (object, drift) in self.objects.values().zip(join_all(looks).await) {
+            let id = object.id();
+            match drift {
+                Ok(None) => {}
+                Ok(Some(drift)) => {
+                    lines += &format!("\n  {id} {drift}");
+                    drifted.insert(id.to_string(), cx.redact(&drift).into());
+                }
+                Err(error) => unreadable += &format!("\n  {id}: {error}"),
+            }
+        }
+        if !lines.is_empty() {
+            cx.warning(format!(
+                "These objects differ from the release, and `pulumi up` repairs them:{lines}"
+            ));
+        }
+        if !unreadable.is_empty() {
+            cx.warning(format!(
+                "These objects cannot be read, so they count as unchanged:{unreadable}"
+            ));
+        }
+        drifted
+    }
+
+    /// Leaves out the objects that `is_kept` refuses.
+    pub(super) fn retain(&mut self, is_kept: impl Fn(&Object) -> bool) {
+        self.objects.retain(|_, object| is_kept(object));
+    }
+
+    /// Undoes the drift in the objects that can be read. Gives why it failed, by object.
+    pub(super) async fn repair(&self, extent: Extent) -> BTreeMap<String, String> {
+        let mut failures = BTreeMap::new();
+        for (object, live) in self.objects.values().zip(self.read().await) {
+            if let Ok(Some(live)) = live
+                && let Err(error) = self.repair_one(&object.value, live, extent).await
+            {
+                failures.insert(object.id().to_string(), error.to_string());
+            }
+        }
+        failures
+    }
+
+    async fn read(&self) -> Vec<Result<Option<Found>>> {
+        let mut all = Vec::new();
+        for (id, object) in &self.objects {
+            all.push(Declared {
+                object: &object.value,
+                namespace: &id.namespace,
+            });
+        }
+        live_objects::read(self.cluster, &all).await
+    }
+
+    async fn describe(
+        &self,
+        declared: &Object,
+        live: Result<Option<Found>>,
+        secrecy: &Secrecy,
+    ) -> Result<Option<String>> {
+        let Some(live) = live? else {
+            return Ok(Some("is missing".into()));
+        };
+        let mut drift = self.compare(&declared.value, &live.object, Extent::All);
+        if !drift.absent.is_empty() {
+            let refused = self.never_stored(&declared.value, &live, &drift).await;
+            drift.absent.retain(|path| !refused.contains(path));
+        }
+        if drift.is_empty() {
+            return Ok(None);
+        }
+        let paths = drift.edited.iter().chain(&drift.absent).take(MOST_FIELDS);
+        let paths = paths.map(|path| mask_keys(path, secrecy).to_string());
+        let paths = Vec::from_iter(paths).join(", ");
+        Ok(Some(format!("has changed: {paths}")))
+    }
+
+    /// The absent fields that a repair would not bring back, because the API server drops them.
+    ///
+    /// Without a dry run to tell, only data and metadata are known to come back.
+    async fn never_stored(
+        &self,
+        declared: &Json,
+        live: &Found,
+        drift: &Drift,
+    ) -> Vec<PropertyPath> {
+        let mut patch = drift.patch.clone();
+        patch.take_at(&["metadata", "resourceVersion"]);
+        let request = self.patch(live, &patch).query("dryRun", "All");
+        match request.query("fieldValidation", "Ignore").send().await {
+            Ok(reply) => self.compare(declared, &reply.object, Extent::All).absent,
+            Err(_) => {
+                let stored = ["data", "metadata"].map(|key| PropertyPath::root().key(key));
+                let mut doubtful = drift.absent.clone();
+                doubtful.retain(|path| !stored.iter().any(|part| part.covers(path)));
+                doubtful
+            }
+        }
+    }
+
+    async fn repair_one(&self, declared: &Json, mut live: Found, extent: Extent) -> Result<()> {
+        let mut attempts = 1;
+        loop {
+            let drift = self.compare(declared, &live.object, extent);
+            let is_beyond_repair = drift.edited.is_empty()
+                && !drift.absent.is_empty()
+                && self.never_stored(declared, &live, &drift).await == drift.absent;
+            if drift.is_empty() || is_beyond_repair {
+                return Ok(());
+            }
+            match self.patch(&live, &drift.patch).send().await {
+                Ok(_) => return Ok(()),
+                Err(error) if error.is_conflict() && attempts < ATTEMPTS => attempts += 1,
+                Err(error) => return Err(error.into()),
+            }
+            let namespace = Some(live.object.namespace());
+            let request = self.cluster.get(&live.resource, namespace, declared.name());
+            live.object = request.send().await?.object;
+        }
+    }
+
+    fn compare(&self, declared: &Json, live: &Json, mut extent: Extent) -> Drift {
+        if drift::is_another_s(live, self.release) {
+            return Drift::default();
+        }
+        let is_scaled = |scaler| drift::scales(scaler, declared);
+        if extent == Extent::All && self.autoscalers.iter().any(is_scaled) {
+            extent = Extent::AllButReplicas;
+        }
+        drift::find(declared, live, extent)
+    }
+
+    fn patch(&self, live: &Found, patch: &Json) -> Request {
+        let Found { resource, object } = live;
+        let namespace = Some(object.namespace());
+        self.cluster
+            .patch(resource, namespace, object.name(), PatchKind::Merge, patch)
+            .query("fieldManager", HELM)
+    }
 }

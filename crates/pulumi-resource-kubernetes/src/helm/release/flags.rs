@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::model::inputs::Inputs;
 use crate::model::release::{DEFAULT_TIMEOUT_SECONDS, TAKE_OWNERSHIP, is_on};
+use crate::plan::release::values;
 
 /// The flags that count for every command, an uninstall included.
 pub(crate) fn deployment(inputs: &Map) -> Result<Deployment> {
@@ -45,14 +46,21 @@ pub(crate) fn deployment(inputs: &Map) -> Result<Deployment> {
 }
 
 /// The flags of an install or an upgrade. [`crate::plan::release::quirks`] warns of the odd ones.
-pub(super) fn deployment_for(action: Action, inputs: &Map) -> Result<Deployment> {
+pub(super) fn deployment_for(
+    action: Action,
+    inputs: &Map,
+    old_outputs: &Map,
+) -> Result<Deployment> {
     let mut deployment = deployment(inputs)?;
     match action {
         Action::Install => {
             deployment.no_hooks = is_on(inputs, "disableWebhooks");
             deployment.disable_openapi_validation = is_on(inputs, "disableOpenapiValidation");
         }
-        Action::Upgrade => deployment.no_hooks = is_on(inputs, "disableCRDHooks"),
+        Action::Upgrade => {
+            deployment.no_hooks = is_on(inputs, "disableCRDHooks");
+            deployment.reset_values |= values::needs_reset(inputs, old_outputs);
+        }
     }
     Ok(deployment)
 }

@@ -1,12 +1,15 @@
-//! The inputs of a release that is imported.
+//! The inputs of a release that is imported, and whether a program names its chart.
 
 use std::path::Path;
 
-use kube_manifests::helm::{Helm, Revision};
-use pulumi_provider::Map;
+use kube_manifests::helm::{Action, Helm, Revision};
+use pulumi_provider::{Map, Result};
 
+use super::attempt::Attempt;
+use super::chart_edits::undeployed_edits;
+use super::objects::by_id;
 use super::observed::Observed;
-use crate::model::release;
+use crate::model::release::{self, CHECKSUM, IMPORTED_PREFIX};
 
 pub(crate) async fn imported_inputs(helm: &Helm, observed: &Observed) -> Map {
     let revision = &observed.revision;
@@ -16,7 +19,41 @@ pub(crate) async fn imported_inputs(helm: &Helm, observed: &Observed) -> Map {
     inputs.insert("version".into(), revision.version.as_str().into());
     inputs.insert("chart".into(), guess_chart(helm, revision).await.into());
     inputs.insert("values".into(), observed.values.clone());
+    let mark = format!("{IMPORTED_PREFIX}{}", revision.chart);
+    inputs.insert(CHECKSUM.into(), mark.into());
     inputs
+}
+
+/// Whether an upgrade of an imported release has the same version, and yet another chart.
+pub(crate) async fn is_other_chart(upgrade: &Attempt<'_>) -> Result<bool> {
+    let Attempt {
+        cx,
+        records,
+        chart,
+        deployment,
+        ..
+    } = upgrade;
+    let latest = records.latest().await?;
+    let latest = latest.ok_or_else(|| upgrade.release_is_gone())?;
+    if chart.version() != latest.revision.version {
+        return Ok(chart.name() != latest.revision.chart);
+    }
+    let edited = undeployed_edits(records, &latest, chart, upgrade.inputs).await?;
+    if !edited.is_empty() {
+        let files = edited.join(", ");
+        cx.info(format!("The imported release has another chart: {files}."));
+        return Ok(true);
+    }
+    if deployment.post_renderer.is_empty() {
+        return Ok(false);
+    }
+    // Only the objects tell whether the release went through this post-renderer.
+    let planned = upgrade.helm.dry_run(Action::Upgrade, chart, deployment);
+    let [before, after] = [latest.manifest()?, planned.await?].map(|manifest| {
+        let objects = by_id(manifest, &deployment.namespace).into_values();
+        Vec::from_iter(objects.map(|object| object.value))
+    });
+    Ok(before != after)
 }
 
 /// Helm does not record where a chart came from. So this looks in the working folder, and then in

@@ -1,6 +1,8 @@
 //! A release that Helm installs and records, so that Helm's own commands work on it.
 
 mod attempt;
+mod chart_edits;
+mod crd_requests;
 mod crds;
 mod deploy;
 mod drift;
@@ -8,21 +10,24 @@ mod flags;
 mod import;
 mod inventory;
 mod leftovers;
+mod live_objects;
 mod objects;
 mod observed;
 mod pending;
 mod pods;
 mod preview;
 mod records;
+mod repair;
 mod report;
 mod run;
 mod takeover;
 mod uninstall;
 
 pub(crate) use attempt::{Attempt, Surroundings};
+pub(crate) use chart_edits::undeployed_edits;
 pub(crate) use deploy::deploy;
-pub(crate) use drift::warn_of_drift;
-pub(crate) use import::imported_inputs;
+pub(crate) use drift::Watched;
+pub(crate) use import::{imported_inputs, is_other_chart};
 pub(crate) use observed::Observed;
 pub(crate) use preview::preview;
 pub(crate) use records::Records;

@@ -18,7 +18,7 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
         deployment,
         ..
     } = attempt;
-    attempt.reconcile_crds(true).await?;
+    super::crds::reconcile(attempt, true).await?;
     let latest = attempt.records.latest().await?;
     let installed = latest.filter(|record| !record.revision.is_uninstalled());
     let mut before = Manifest::default();

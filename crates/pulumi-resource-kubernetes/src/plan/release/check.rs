@@ -4,6 +4,7 @@ use std::path::Path;
 
 use pulumi_provider::{Map, Result, Value};
 
+use super::{import, quirks};
 use crate::model::inputs::Inputs;
 use crate::model::release::{self, CHECKSUM, FLAGS, TAKE_OWNERSHIP, TEXTS, is_on, text};
 use crate::model::values::keep_secrecy;
@@ -78,9 +79,13 @@ pub(crate) fn check(facts: Facts<'_>) -> Result<Plan> {
 
     let is_unknown = |key: &&str| inputs.get(*key).is_some_and(Value::contains_unknown);
     let is_chart_known = !CHART_INPUTS.iter().any(is_unknown);
+    if !facts.old.is_empty() {
+        // The checksum of a local chart takes its place.
+        inputs.insert(CHECKSUM.into(), release::NOT_LOCAL.into());
+    }
     if !is_chart_known {
         fill_if_empty(&mut inputs, "version", Value::Unknown);
-        if old_text(CHECKSUM).is_some() {
+        if release::checksum(facts.old).is_some() {
             inputs.insert(CHECKSUM.into(), Value::Unknown);
         }
     }
@@ -89,6 +94,11 @@ pub(crate) fn check(facts: Facts<'_>) -> Result<Plan> {
     if is_on(facts.declared, "allowNullValues") {
         warnings
             .push("`allowNullValues` has no effect: null values are always passed to Helm.".into());
+    }
+    let is_told = is_on(&inputs, "resetValues") || is_on(&inputs, "reuseValues");
+    let has_only_old_values = release::has_values(facts.old) && !release::has_values(&inputs);
+    if import::is_first_use(facts.old, &inputs) && has_only_old_values && !is_told {
+        warnings.push(quirks::KEEPS_VALUES.into());
     }
     Ok(Plan {
         inputs,

@@ -1,10 +1,12 @@
 //! Diff of a Release: its new inputs against its old outputs, which a refresh keeps true.
 //!
-//! A new name or namespace replaces the release. Any other change upgrades it.
+//! A new name or namespace replaces the release. Any other change upgrades it, as does the drift
+//! that a refresh has found.
 
 use pulumi_provider::{DiffKind, DiffResponse, Map, PropertyDiff, PropertyPath, Result, Value};
 
-use crate::model::release::{self, CHECKSUM, DEFAULT_TIMEOUT_SECONDS};
+use super::{checksum, import, values};
+use crate::model::release::{self, CHECKSUM, DEFAULT_TIMEOUT_SECONDS, DRIFT};
 use crate::plan::effect::{Change, Effect, Reason};
 
 /// Keys that are no inputs of the program. Old official releases left them in `__inputs`.
@@ -23,26 +25,50 @@ pub(crate) struct Facts<'a> {
     /// The program's inputs, as Check returned them.
     pub new_inputs: &'a Map,
     pub ignore_changes: &'a [String],
+    /// Whether the first program to name an imported Release has another chart than the release.
+    pub is_other_chart: bool,
 }
 
 pub(crate) struct Plan {
     pub changes: Vec<Change<PropertyPath>>,
+    pub warning: Option<String>,
 }
 
 type Edit = (PropertyPath, DiffKind);
 
 pub(crate) fn diff(facts: &Facts<'_>) -> Result<Plan> {
-    let deployed = release::deployed_inputs(facts.old_outputs).unwrap_or(facts.stored_inputs);
+    let Facts {
+        stored_inputs,
+        new_inputs,
+        ..
+    } = *facts;
+    let mut old_outputs = import::settled_outputs(facts.old_outputs, stored_inputs);
+    if import::is_first_use(stored_inputs, new_inputs) {
+        old_outputs = import::assumed_outputs(&old_outputs, stored_inputs, new_inputs);
+    }
+    let deployed = release::deployed_inputs(&old_outputs).unwrap_or(stored_inputs);
+    let mut new = comparable(new_inputs);
+    let old = comparable(deployed);
+    let mut warning = None;
+    if values::were_thinned(&old_outputs, stored_inputs, new_inputs) {
+        if release::may_be_official(stored_inputs) {
+            warning = values::warn_of_thinning(deployed, new_inputs);
+        }
+        new.insert("values".into(), old["values"].clone());
+    }
+    let root = PropertyPath::root();
     let mut edits = Vec::new();
-    compare(
-        &comparable(facts.new_inputs),
-        &comparable(facts.old_outputs),
-        Some(&comparable(deployed)),
-        &PropertyPath::root(),
-        &mut edits,
-    );
+    let outputs = comparable(&old_outputs);
+    compare(&new, &outputs, Some(&old), &root, &mut edits);
     if local_chart_changed(deployed, facts) {
-        edits.push((PropertyPath::root().key(CHECKSUM), DiffKind::Update));
+        edits.push((root.key(CHECKSUM), DiffKind::Update));
+    }
+    if facts.is_other_chart {
+        edits.push((root.key("chart"), DiffKind::Update));
+    }
+    let drifted = old_outputs.get(DRIFT).and_then(Value::as_object);
+    for object in drifted.into_iter().flat_map(Map::keys) {
+        edits.push((root.key(DRIFT).key(object), DiffKind::Delete));
     }
 
     let ignored = facts
@@ -57,6 +83,7 @@ pub(crate) fn diff(facts: &Facts<'_>) -> Result<Plan> {
     };
     Ok(Plan {
         changes: edits.into_iter().map(judge).collect(),
+        warning,
     })
 }
 
@@ -84,11 +111,13 @@ impl Plan {
 
     pub fn into_response(self) -> DiffResponse {
         let describe = |change: Change<PropertyPath>| {
+            let is_drift = PropertyPath::root().key(DRIFT).covers(&change.path);
+            let is_removed_input = change.kind == DiffKind::Delete && !is_drift;
             let diff = PropertyDiff {
                 kind: change.kind,
                 replace: change.replaces(),
                 // The outputs have no checksum to show as the old value.
-                input_diff: change.kind == DiffKind::Delete || change.path.to_string() == CHECKSUM,
+                input_diff: is_removed_input || change.path.to_string() == CHECKSUM,
             };
             (change.path, diff)
         };
@@ -101,7 +130,8 @@ fn local_chart_changed(deployed: &Map, facts: &Facts<'_>) -> bool {
     // Right after a switch only the stored inputs have a checksum, as nothing has been deployed.
     let old = release::checksum(deployed).or(release::checksum(facts.stored_inputs));
     match (old, facts.new_inputs.get(CHECKSUM)) {
-        (Some(old), Some(new)) => new.as_str() != Some(old),
+        (_, Some(new)) if new.as_str() == Some(release::NOT_LOCAL) => false,
+        (Some(old), Some(new)) => new.as_str().map(checksum::hash) != Some(checksum::hash(old)),
         _ => false,
     }
 }
@@ -153,7 +183,7 @@ fn compare(
                 let deployed = deployed.and_then(|deployed| deployed.get(key)?.as_object());
                 compare(new, outputs, deployed, &path.key(key), edits);
             }
-            (_, Some(output)) if output == value && !value.contains_unknown() => {}
+            (_, Some(output)) if values::is_same(output, value) => {}
             (_, Some(_)) => edits.push((path.key(key), DiffKind::Update)),
             (_, None) => edits.push((path.key(key), DiffKind::Add)),
         }
@@ -264,6 +294,7 @@ mod tests {
                 stored_inputs: &Map::new(),
                 new_inputs: &map(news.clone()),
                 ignore_changes: &[],
+                is_other_chart: false,
             };
             let diff = diff(&facts).unwrap().into_response();
             assert_eq!(diff.is_replacement(), expected == ["name"]);

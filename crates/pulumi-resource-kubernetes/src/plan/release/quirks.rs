@@ -2,9 +2,14 @@
 //!
 //! Mending them would change what an existing program deploys, so they get a warning.
 
-use pulumi_provider::{Map, Value};
+use pulumi_provider::Map;
 
-use crate::model::release::is_on;
+use super::values::needs_reset;
+use crate::model::release::{has_values, is_on};
+
+/// For a program with no values, whose release has some from elsewhere.
+pub(crate) const KEEPS_VALUES: &str = "The release has values and the program has none, so Helm \
+    keeps those of the last revision. Set `resetValues` to return to the chart's.";
 
 pub(crate) fn of_install(inputs: &Map) -> Vec<&'static str> {
     let mut warnings = Vec::new();
@@ -33,17 +38,10 @@ pub(crate) fn of_upgrade(inputs: &Map, old_outputs: &Map) -> Vec<&'static str> {
             "`disableOpenapiValidation` applies only to the install, so this upgrade is validated.",
         );
     }
-    let loses_all_values = has_values(old_outputs) && !has_values(inputs);
-    if loses_all_values && !is_on(inputs, "resetValues") && !is_on(inputs, "reuseValues") {
-        warnings.push(
-            "With no values given, Helm keeps those of the last revision. Set `resetValues` to \
-             return to the chart's.",
-        );
+    let is_told = is_on(inputs, "resetValues") || is_on(inputs, "reuseValues");
+    let has_others = has_values(old_outputs) && !has_values(inputs);
+    if has_others && !is_told && !needs_reset(inputs, old_outputs) {
+        warnings.push(KEEPS_VALUES);
     }
     warnings
-}
-
-fn has_values(properties: &Map) -> bool {
-    let values = properties.get("values").and_then(Value::as_object);
-    values.is_some_and(|values| !values.is_empty())
 }

@@ -5,13 +5,14 @@
 
 use pulumi_provider::{Map, Value};
 
-use crate::model::release::{CHECKSUM, CHECKSUM_PREFIX, is_on, text};
+use super::checksum;
+use crate::model::release::{CHECKSUM, imported_chart, is_on, text};
 
 /// A chart that was fetched.
 pub(crate) struct Fetched {
     pub name: String,
     pub version: String,
-    /// The hash of its files, if it is a folder or an archive on this machine.
+    /// The checksum of its files, if it is a folder or an archive on this machine.
     pub local_checksum: Option<String>,
 }
 
@@ -20,9 +21,14 @@ pub(crate) struct Fetched {
 /// `newest` is what Helm picks for `inputs`, and `old` are the stored inputs.
 pub(crate) fn to_hold<'a>(old: &'a Map, inputs: &Map, newest: &Fetched) -> Option<&'a str> {
     let program_chooses = !text(inputs, "version").is_empty();
-    let is_same_source = text(old, "chart") == text(inputs, "chart")
-        && repository(old) == repository(inputs)
-        && is_on(old, "devel") == is_on(inputs, "devel");
+    let is_same_source = match imported_chart(old) {
+        Some(name) => name == newest.name,
+        None => {
+            text(old, "chart") == text(inputs, "chart")
+                && repository(old) == repository(inputs)
+                && is_on(old, "devel") == is_on(inputs, "devel")
+        }
+    };
     if program_chooses || newest.local_checksum.is_some() || !is_same_source {
         return None;
     }
@@ -44,11 +50,14 @@ pub(crate) fn pin(inputs: &mut Map, version: &str, local_checksum: Option<&str>)
     let is_secret = inputs.get("version").is_some_and(Value::is_secret);
     inputs.insert("version".into(), Value::from(version).secret_if(is_secret));
     if let Some(checksum) = local_checksum {
-        inputs.insert(
-            CHECKSUM.into(),
-            format!("{CHECKSUM_PREFIX}{checksum}").into(),
-        );
+        inputs.insert(CHECKSUM.into(), Value::from(checksum).secret_if(is_secret));
     }
+}
+
+/// Gives checked inputs another version than their chart had.
+pub(crate) fn change(inputs: &mut Map, version: &str) {
+    let checksum = checksum::carried_over(inputs, version);
+    pin(inputs, version, checksum.as_deref());
 }
 
 fn repository(inputs: &Map) -> &str {

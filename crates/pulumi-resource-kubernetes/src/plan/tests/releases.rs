@@ -14,7 +14,7 @@ fn chart(version: &str, local_checksum: Option<&str>) -> Fetched {
     Fetched {
         name: "shop".into(),
         version: version.into(),
-        local_checksum: local_checksum.map(str::to_owned),
+        local_checksum: local_checksum.map(|hash| format!("{}{hash}", release::CHECKSUM_PREFIX)),
     }
 }
 
@@ -50,6 +50,7 @@ fn changes(deployed: &Map, new_inputs: &Map) -> Vec<String> {
         stored_inputs: deployed,
         new_inputs,
         ignore_changes: &[],
+        is_other_chart: false,
     };
     let response = diff::diff(&facts).unwrap().into_response();
     response.detailed_diff.unwrap().into_keys().collect()

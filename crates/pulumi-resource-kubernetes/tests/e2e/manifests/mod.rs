@@ -2,11 +2,15 @@
 
 mod charts;
 mod components;
+mod crd_upgrades;
 mod differential;
 mod discovery;
+mod drift;
 mod hooks;
+mod odd_values;
 mod records;
 mod recovery;
+mod release_changes;
 mod releases;
 mod remotes;
 mod stacks;

@@ -256,7 +256,7 @@ fn neither_a_preview_nor_a_refresh_names_a_key_of_a_secret_map() {
 }
 
 #[test]
-fn an_unknown_input_changes_nothing_else_and_dropping_all_values_draws_a_warning() {
+fn an_unknown_input_changes_nothing_else_and_dropping_all_values_resets_them() {
     let site = Site::new();
     let mut release = site.release();
     release
@@ -270,14 +270,7 @@ fn an_unknown_input_changes_nothing_else_and_dropping_all_values_draws_a_warning
         ["values.greeting"]
     );
     release.up(&shop(json!({}))).unwrap();
-    assert_says(site.said(), &["Helm keeps those of the last revision"]);
-    assert_eq!(
-        release.outputs["values"],
-        json!({"greeting": secret(CANARY)})
-    );
-    release
-        .up(&with(shop(json!({})), json!({"resetValues": true})))
-        .unwrap();
+    assert_eq!(release.outputs["values"], json!({}));
     assert_eq!(site.greeting(), "hello");
 }
 
@@ -464,7 +457,7 @@ fn a_pending_revision_is_cleared_only_if_it_is_ours_and_out_of_time() {
 }
 
 #[test]
-fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
+fn a_crd_that_moves_its_storage_draws_a_warning_and_is_upgraded_only_on_request() {
     let site = Site::new();
     let (group, crd) = coupons();
     let versions = || {
@@ -500,10 +493,7 @@ fn lagging_crds_draw_a_warning_and_are_upgraded_only_on_request() {
     let newer = crd.replace("name: v1,", "name: v2,");
     site.write("shop/crds/coupons.yaml", &newer);
     release.up(&shop(json!({"replicas": 0}))).unwrap();
-    assert_says(
-        site.said(),
-        &["differ from the chart's crds/", &group, "upgradeCrds"],
-    );
+    assert_says(site.said(), &["moves storage to v2", &group, "upgradeCrds"]);
     assert_eq!(versions(), ["v1"]);
 
     let upgrading = Site::start(
@@ -568,7 +558,7 @@ fn switch_a_subchart(helm: PathBuf, on: Value) {
     assert_says(site.helm(&["status", "top"]), &["failed"]);
     for (inputs, description) in [
         (json!({"values": {"tag": 2}, "reuseValues": true}), "first"),
-        (json!({}), "first"),
+        (json!({"reuseValues": true}), "first"),
         (on, "second"),
     ] {
         release
