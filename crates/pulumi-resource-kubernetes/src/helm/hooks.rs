@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use kube_engine::ready::Follower;
 use kube_engine::write::{Deleted, Propagation, Writer};
 use kube_manifests::helm::Hook;
 use kube_types::Object;
 use pulumi_provider::{Context, Error, Result};
 use serde_json::Value as Json;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::backend::cluster::{self, locate};
 use crate::backend::{Live, Waiter};
@@ -159,17 +160,24 @@ impl Runner<'_> {
         Ok(())
     }
 
-    async fn follow(&self, writer: &Writer, mut object: Json) -> Result<()> {
-        let began = Instant::now();
-        while progress(&object) == Progress::Running && has_time_left(writer) {
-            self.pause(began).await?;
-            let current = writer.get().await?;
-            object = current.ok_or_else(|| Error::new("it was deleted before it ended"))?;
+    /// A Job with `ttlSecondsAfterFinished: 0` goes as it ends, so only a watch sees how it did.
+    async fn follow(&self, writer: &Writer, created: Json) -> Result<()> {
+        if !runs(&created) {
+            return Ok(());
         }
-        let headline = match progress(&object) {
-            Progress::Succeeded => return Ok(()),
-            Progress::Failed => "it ended in an error".to_owned(),
-            Progress::Running => format!("it did not end in {}s", LIMIT.as_secs()),
+        let mut follower = Follower::new(self.live.cluster, &writer.resource, created);
+        let end = follower.until(|object| progress(object) != Progress::Running);
+        let waited = tokio::select! {
+            waited = timeout_at(writer.deadline, end) => waited,
+            () = self.cx.cancelled() => return Err(cancelled()),
+        };
+        let object = follower.object().clone();
+        let headline = match (progress(&object), waited) {
+            (Progress::Succeeded, _) => return Ok(()),
+            (Progress::Failed, _) => "it ended in an error".to_owned(),
+            (Progress::Running, Ok(Ok(()))) => "it was deleted before it ended".to_owned(),
+            (Progress::Running, Ok(Err(denied))) => return Err(denied.into()),
+            (Progress::Running, Err(_)) => format!("it did not end in {}s", LIMIT.as_secs()),
         };
         let waiter = Waiter::new(self.cx, self.live);
         let mut lines = vec![headline];

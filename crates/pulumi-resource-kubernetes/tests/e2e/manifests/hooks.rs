@@ -1,7 +1,7 @@
 //! A Chart's hooks, which run as steps of the engine.
 
 use testbed::node::image;
-use testbed::{Run, Stack};
+use testbed::{Run, Stack, secret, unknown};
 
 use super::*;
 
@@ -89,19 +89,30 @@ impl Hooked {
     }
 
     fn set_job(&self, event: &str, image: &str) {
-        let job = json!({
-            "apiVersion": "batch/v1", "kind": "Job",
-            "metadata": {
-                "name": "migrate",
-                "annotations": {"helm.sh/hook": event, "helm.sh/hook-delete-policy": "hook-succeeded"},
-            },
-            "spec": {"backoffLimit": 0, "template": {"spec": {
-                "restartPolicy": "Never", "containers": [{"name": "main", "image": image}],
-            }}},
-        });
-        let text = kube_yaml::to_string(&job);
+        let text = kube_yaml::to_string(&job(event, image));
         self.stack.write("app/templates/job.yaml", text);
     }
+}
+
+fn job(event: &str, image: &str) -> Value {
+    json!({
+        "apiVersion": "batch/v1", "kind": "Job",
+        "metadata": {
+            "name": "migrate",
+            "annotations": {"helm.sh/hook": event, "helm.sh/hook-delete-policy": "hook-succeeded"},
+        },
+        "spec": {"backoffLimit": 0, "template": {"spec": {
+            "restartPolicy": "Never", "containers": [{"name": "main", "image": image}],
+        }}},
+    })
+}
+
+/// The inputs of the first step of the chart `shop`.
+fn first_step(site: &Site, values: Value) -> Value {
+    let inputs = json!({"chart": "./shop", "values": values});
+    let family = site.construct(CHART, inputs).unwrap();
+    let step = family.0.iter().find(|it| it.name.ends_with("pre-hooks"));
+    to_json(step.unwrap().inputs.clone())
 }
 
 /// An empty setting is one that is not given.
@@ -339,9 +350,7 @@ fn a_hook_whose_name_is_taken_deletes_nothing() {
         hook["metadata"]["annotations"] =
             json!({"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": policy});
         site.write("shop/templates/hooks.yaml", hook.to_string());
-        let family = site.construct(CHART, json!({"chart": "./shop"})).unwrap();
-        let step = family.0.iter().find(|it| it.name.ends_with("pre-hooks"));
-        let inputs = to_json(step.unwrap().inputs.clone());
+        let inputs = first_step(&site, json!({}));
         let outcome = site.plugin.object("step", &inputs).up(&inputs);
         assert_says(refusal(outcome), &["already exists"]);
         assert_eq!(
@@ -349,6 +358,70 @@ fn a_hook_whose_name_is_taken_deletes_nothing() {
             theirs
         );
     }
+}
+
+#[test]
+fn a_job_that_is_deleted_as_it_ends_is_judged_by_how_it_ended() {
+    for (image, expected) in [
+        (image::READY, None),
+        (image::CRASH, Some("ended in an error")),
+    ] {
+        let site = by_default();
+        let mut hook = job("pre-install", image);
+        hook["spec"]["ttlSecondsAfterFinished"] = 0.into();
+        site.write("shop/templates/hooks.yaml", kube_yaml::to_string(&hook));
+        let inputs = first_step(&site, json!({}));
+        let outcome = site.plugin.object("step", &inputs).up(&inputs);
+        match expected {
+            None => drop(outcome.unwrap()),
+            Some(reason) => assert_says(refusal(outcome), &[reason]),
+        }
+    }
+}
+
+#[test]
+fn a_refused_hook_shows_no_secret_and_an_unknown_value_makes_hooks_due() {
+    let site = by_default();
+    let hook = config_map("refused")
+        + "  annotations: {helm.sh/hook: pre-install}\n  labels: {a: '{{ .Values.password }}!'}";
+    site.write("shop/templates/hooks.yaml", hook);
+    let inputs = first_step(&site, json!({"password": secret(CANARY)}));
+    // This plugin has not seen the Chart's values.
+    let other = Site::start(
+        Which::Ours,
+        site.namespace.clone(),
+        tools::helm(),
+        json!({}),
+    );
+    let error = refusal(other.plugin.object("step", &inputs).up(&inputs));
+    assert!(
+        error.contains("Invalid value") && !error.contains(CANARY),
+        "{error}"
+    );
+
+    let inputs = first_step(&site, json!({"password": unknown()}));
+    let step = site.plugin.object("step", &inputs);
+    let stored = step.preview(&inputs).unwrap().inputs;
+    assert_eq!(
+        stored["metadata"]["annotations"]["pulumi.com/hooks-ran-for"],
+        unknown()
+    );
+    assert_says(
+        site.said(),
+        &["The update runs the pre-install hook ConfigMap refused."],
+    );
+}
+
+#[test]
+fn a_new_chart_whose_records_cannot_be_read_names_the_remedies() {
+    let namespace = ControlPlane::shared().namespace("hooks");
+    let user = ControlPlane::shared().limited_user(Some(&namespace.name), json!([]));
+    let config = json!({"runHelmHooks": "", "kubeconfig": user.kubeconfig_text()});
+    let site = Site::start(Which::Ours, namespace, tools::helm(), config);
+    assert_says(
+        refusal(site.construct(CHART, json!({"chart": "./shop"}))),
+        &["manage ConfigMaps", "`kubernetes:runHelmHooks` to `false`"],
+    );
 }
 
 #[test]
