@@ -19,7 +19,7 @@ SECTIONS {
     *(.text.*kube_engine5ready* .text.*kube_engine5watch*)
     /* Components, Helm and downloads */
     *(.text.*pulumi_resource_kubernetes*10components* .text.*pulumi_resource_kubernetes*7invokes*)
-    *(.text.*kube_manifests*)
+    *(.text.*kube_manifests* .text.*kube_engine*7gateway*)
     *(.text.*pulumi_resource_kubernetes*4helm* .text.*pulumi_resource_kubernetes*7release*)
     *(.text.*ureq* .text._ZN3tar*)
     /* Schemas and imports */

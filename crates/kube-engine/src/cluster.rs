@@ -54,6 +54,10 @@ impl Cluster {
         self.0.client.log_in().await
     }
 
+    pub(crate) fn client(&self) -> &Client {
+        &self.0.client
+    }
+
     pub(crate) fn watches(&self) -> &Watches {
         &self.0.watches
     }
@@ -78,7 +82,7 @@ impl Cluster {
     }
 
     /// Asks for everything that the cluster serves now. A group that fails is reported and hides
-    /// no other.
+    /// no other. Callers that overlap share their requests.
     pub async fn served(&self) -> Result<Served> {
         self.0.discovery.served().await
     }

@@ -7,6 +7,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | [`gateway`] | Letting another program reach the cluster through us |
 //! | [`ready`] | Whether an object is ready or gone, and if not, why |
 //! | [`mod@write`] | Creating, applying, merging and deleting one object |
 //! | `cluster` | The handle that joins the modules below |
@@ -25,6 +26,7 @@ mod credentials;
 mod discovery;
 mod elapsed;
 mod error;
+pub mod gateway;
 mod json;
 pub mod kubeconfig;
 mod percent;

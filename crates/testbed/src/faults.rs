@@ -6,6 +6,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -33,6 +34,10 @@ pub enum Fault {
     Stall,
     /// The server carries it out, and the connection closes in place of the reply.
     LoseReply,
+    /// It is answered with this JSON, and never reaches the server.
+    Answer(&'static str),
+    /// It reaches the server after this long, asking for plain JSON, as through an old gateway.
+    Plain(Duration),
     /// Its reply never ends, and has no line break.
     Flood,
     /// A watch opens, and breaks in the middle of an event.
@@ -135,6 +140,18 @@ impl FaultProxy {
         };
     }
 
+    /// From now on the server's version is `v1.34.3-gke.1245000`.
+    pub fn report_vendor_version(&self) {
+        const VERSION: &str =
+            r#"{"major": "1", "minor": "34+", "gitVersion": "v1.34.3-gke.1245000"}"#;
+        self.follow(|asked| {
+            asked
+                .target
+                .starts_with("/version")
+                .then_some(Fault::Answer(VERSION))
+        });
+    }
+
     /// Spoils the next request that `chosen` accepts, and no other.
     pub fn once(&self, fault: Fault, chosen: impl Fn(&Asked) -> bool + Send + 'static) {
         let mut fault = Some(fault);
@@ -177,6 +194,15 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
     let answer = match fault {
         None => return upstream.exchange(&request, client),
         Some(Fault::LoseReply) => return upstream.exchange(&request, &mut io::sink()),
+        Some(Fault::Plain(delay)) => {
+            std::thread::sleep(delay);
+            let request =
+                String::from_utf8(request)?.replace("apidiscovery.k8s.io", "unknown.test");
+            return upstream.exchange(request.as_bytes(), client);
+        }
+        Some(Fault::Answer(body)) => {
+            head(200, &format!("Content-Length: {}\r\n", body.len())) + body
+        }
         Some(Fault::Reset) => return Ok(()),
         // Reading ends when the client gives up.
         Some(Fault::Stall) => return Ok(io::copy(client, &mut io::sink()).map(drop)?),

@@ -1,5 +1,6 @@
 //! One request, as the layers see it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,8 +21,8 @@ pub(crate) struct Call {
     pub method: Method,
     /// The path and the query.
     pub target: String,
-    pub accept: &'static str,
-    pub content_type: Option<&'static str>,
+    pub accept: Cow<'static, str>,
+    pub content_type: Option<Cow<'static, str>>,
     pub body: Bytes,
     pub dry_run: bool,
     pub deadline: Option<Instant>,
@@ -35,7 +36,7 @@ impl Call {
         Self {
             method,
             target: path,
-            accept: "application/json, */*",
+            accept: "application/json, */*".into(),
             content_type: None,
             body: Bytes::new(),
             dry_run: false,

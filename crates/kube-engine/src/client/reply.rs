@@ -1,6 +1,6 @@
 //! Reading a whole answer, be it a success or a refusal.
 
-use http::header::RETRY_AFTER;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::Value;
 
 use super::warn::warnings;
@@ -24,6 +24,24 @@ pub(super) async fn read_reply(mut response: Response) -> Result<Reply> {
         code: response.head.status.as_u16(),
         object,
         warnings: warnings(&response.head.headers),
+    })
+}
+
+/// A successful answer that has not been parsed.
+pub(crate) struct RawReply {
+    pub code: u16,
+    pub content_type: String,
+    pub body: Vec<u8>,
+}
+
+pub(super) async fn read_raw_reply(mut response: Response) -> Result<RawReply> {
+    let body = response.bytes().await?;
+    let content_type = response.head.headers.get(CONTENT_TYPE);
+    let content_type = content_type.and_then(|header| header.to_str().ok());
+    Ok(RawReply {
+        code: response.head.status.as_u16(),
+        content_type: content_type.unwrap_or_default().to_owned(),
+        body,
     })
 }
 

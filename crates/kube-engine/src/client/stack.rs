@@ -18,7 +18,7 @@ use super::authenticate::{self, Renewal};
 use super::call::Call;
 use super::limit::Limits;
 use super::lines::Lines;
-use super::reply::{Reply, read_refusal, read_reply};
+use super::reply::{RawReply, Reply, read_raw_reply, read_refusal, read_reply};
 use super::retry::Retry;
 use super::route::{self, Route};
 use super::settings::Settings;
@@ -62,6 +62,11 @@ impl Client {
     /// Sends a request and reads the whole reply.
     pub async fn send(&self, call: &Call) -> Result<Reply> {
         Box::pin(self.run(call, Lane::Requests, read_reply)).await
+    }
+
+    /// Sends a request and reads the whole reply, which may be of any type.
+    pub async fn send_for_bytes(&self, call: &Call) -> Result<RawReply> {
+        Box::pin(self.run(call, Lane::Requests, read_raw_reply)).await
     }
 
     /// Sends a request and leaves the reply to be read line by line.
@@ -156,13 +161,13 @@ impl Client {
         let mut request = http::Request::builder()
             .method(&call.method)
             .uri(format!("{}{}", self.connection.server(), call.target))
-            .header(ACCEPT, call.accept)
+            .header(ACCEPT, &*call.accept)
             .header(USER_AGENT, &self.settings.user_agent);
         if lane == Lane::Requests && self.connection.compression {
             request = request.header(ACCEPT_ENCODING, "gzip");
         }
         request = authenticate::add_headers(request, credential, &self.connection.user);
-        if let Some(content_type) = call.content_type {
+        if let Some(content_type) = call.content_type.as_deref() {
             request = request.header(CONTENT_TYPE, content_type);
         }
         request

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
+use super::documents::{self, AGGREGATED, Described, Entry};
+use super::served::{Served, is_slowness};
 use super::version::{self, Version};
 use crate::client::Client;
-use crate::error::{Error, Result};
-use crate::json::items;
+use crate::error::Result;
 use crate::request::Request;
 use crate::request::path::api_root;
 use crate::resource::Resource;
@@ -23,37 +23,8 @@ use crate::resource::Resource;
 const NEEDED_LIMIT: Duration = Duration::from_secs(30);
 /// How long a group-version may keep failing when all of them are listed.
 const SURVEY_LIMIT: Duration = Duration::from_secs(8);
-
-/// Everything that a cluster serves.
-#[derive(Clone, Debug, Default)]
-pub struct Served {
-    /// Every group-version, broken ones included. Within a group the preferred version comes
-    /// first.
-    pub api_versions: Vec<String>,
-    /// Every kind, once for each of its versions, in the order of `api_versions`.
-    pub resources: Vec<Resource>,
-    /// The kinds that can be listed, each once, in its most preferred version.
-    pub listable: Vec<Resource>,
-    /// The group-versions that did not answer, and why.
-    pub broken: Vec<(String, Error)>,
-}
-
-impl Served {
-    fn add(&mut self, Entry { resource, listable }: Entry) {
-        let is_same_kind =
-            |other: &Resource| other.kind == resource.kind && other.group() == resource.group();
-        if listable && !self.listable.iter().any(is_same_kind) {
-            self.listable.push(resource.clone());
-        }
-        self.resources.push(resource);
-    }
-}
-
-/// One kind in the server's description of a group-version.
-struct Entry {
-    resource: Resource,
-    listable: bool,
-}
+/// How many group-versions a survey asks about at once, so that none waits out its limit in a queue.
+const SURVEY_WIDTH: usize = 32;
 
 /// What the server last said about a group-version.
 struct Answer {
@@ -65,9 +36,16 @@ struct Answer {
 impl Answer {
     fn find(&self, kind: &str) -> Result<Option<Resource>> {
         let entries = self.entries.as_ref().map_err(Clone::clone)?;
-        let entry = entries.iter().find(|entry| entry.resource.kind == kind);
+        let mut whole = entries.iter().filter(|entry| !entry.is_subresource());
+        let entry = whole.find(|entry| entry.resource.kind == kind);
         Ok(entry.map(|entry| entry.resource.clone()))
     }
+}
+
+/// The last survey, and when it began.
+struct Survey {
+    asked: Instant,
+    served: Result<Served>,
 }
 
 /// Locked while the server is asked, so that callers share one request.
@@ -79,6 +57,10 @@ pub(crate) struct Discovery {
     version: OnceCell<Result<Version>>,
     /// By group-version.
     answers: Mutex<HashMap<String, Slot>>,
+    /// The core group, which does not change.
+    core: OnceCell<Vec<Entry>>,
+    /// Locked while the server is asked, so that callers share one survey.
+    survey: tokio::sync::Mutex<Option<Survey>>,
 }
 
 impl Discovery {
@@ -87,6 +69,8 @@ impl Discovery {
             client,
             version: OnceCell::new(),
             answers: Mutex::default(),
+            core: OnceCell::new(),
+            survey: tokio::sync::Mutex::default(),
         }
     }
 
@@ -134,29 +118,45 @@ impl Discovery {
     }
 
     pub async fn served(&self) -> Result<Served> {
-        let groups = Request::get_path(&self.client, "/apis")
-            .send()
-            .await?
-            .object;
-        let api_versions = read_api_versions(&groups);
-        let requests = api_versions
-            .iter()
-            .map(|api_version| self.fetch_entries(api_version, SURVEY_LIMIT));
-        let answers = join_all(requests).await;
-
-        let mut served = Served::default();
-        for (api_version, answer) in api_versions.into_iter().zip(answers) {
-            match answer {
-                Ok(entries) => {
-                    for entry in entries {
-                        served.add(entry);
-                    }
-                }
-                Err(error) => served.broken.push((api_version.clone(), error)),
-            }
-            served.api_versions.push(api_version);
+        let began = Instant::now();
+        let mut last_survey = self.survey.lock().await;
+        if let Some(survey) = &*last_survey
+            && survey.asked > began
+        {
+            return survey.served.clone();
         }
-        Ok(served)
+        let asked = Instant::now();
+        let served = Box::pin(self.take_survey()).await;
+        last_survey.insert(Survey { asked, served }).served.clone()
+    }
+
+    async fn take_survey(&self) -> Result<Served> {
+        let fetch_core = || self.fetch_entries("v1", NEEDED_LIMIT);
+        let (core, groups) =
+            tokio::try_join!(self.core.get_or_try_init(fetch_core), self.fetch_groups())?;
+        let mut described = vec![("v1".to_owned(), Ok(core.clone()))];
+        described.extend(groups);
+        Ok(Served::of(described))
+    }
+
+    async fn fetch_groups(&self) -> Result<Vec<Described>> {
+        let request = Request::get_path(&self.client, "/apis").accept(AGGREGATED);
+        let groups = request.send().await?.object;
+        if let Some(described) = documents::read_aggregated(&groups) {
+            return Ok(described);
+        }
+        let requests = stream::iter(documents::read_api_versions(&groups))
+            .map(|api_version| self.describe(api_version));
+        Ok(requests.buffered(SURVEY_WIDTH).collect().await)
+    }
+
+    /// A group-version that is only slow gets more time than one that fails.
+    async fn describe(&self, api_version: String) -> Described {
+        let mut entries = self.fetch_entries(&api_version, SURVEY_LIMIT).await;
+        if entries.as_ref().is_err_and(is_slowness) {
+            entries = self.fetch_entries(&api_version, NEEDED_LIMIT).await;
+        }
+        (api_version, entries)
     }
 
     fn slot(&self, api_version: &str) -> Slot {
@@ -167,7 +167,7 @@ impl Discovery {
     async fn fetch_entries(&self, api_version: &str, limit: Duration) -> Result<Vec<Entry>> {
         let request = Request::get_path(&self.client, &api_root(api_version)?);
         match request.deadline(Instant::now() + limit).send().await {
-            Ok(reply) => read_entries(api_version, &reply.object),
+            Ok(reply) => documents::read_entries(api_version, &reply.object),
             Err(error) if error.is_not_found() => {
                 // Any web server can say 404. It means "not served" only from one that proves to
                 // be an API server.
@@ -177,46 +177,4 @@ impl Discovery {
             Err(error) => Err(error),
         }
     }
-}
-
-/// Reads an `APIGroupList`.
-fn read_api_versions(list: &Value) -> Vec<String> {
-    let mut all = vec!["v1".to_owned()];
-    for group in items(&list["groups"]) {
-        let preferred = std::iter::once(&group["preferredVersion"]);
-        for version in preferred.chain(items(&group["versions"])) {
-            if let Some(name) = version["groupVersion"].as_str()
-                && !all.iter().any(|seen| seen == name)
-            {
-                all.push(name.to_owned());
-            }
-        }
-    }
-    all
-}
-
-/// Reads an `APIResourceList`.
-fn read_entries(api_version: &str, list: &Value) -> Result<Vec<Entry>> {
-    let Some(resources) = list.get("resources") else {
-        return Err(Error::InvalidReply(format!(
-            "the server's description of {api_version} lists no resources"
-        )));
-    };
-    let entries = items(resources)
-        .iter()
-        .filter_map(|item| read_entry(api_version, item));
-    Ok(entries.collect())
-}
-
-fn read_entry(api_version: &str, item: &Value) -> Option<Entry> {
-    let kind = item["kind"].as_str()?;
-    let plural = item["name"].as_str()?;
-    let is_subresource = plural.contains('/');
-    if is_subresource {
-        return None;
-    }
-    Some(Entry {
-        resource: Resource::new(api_version, kind, plural, item["namespaced"] == true),
-        listable: items(&item["verbs"]).iter().any(|verb| verb == "list"),
-    })
 }

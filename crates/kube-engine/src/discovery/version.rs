@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use crate::client::Client;
 use crate::error::{Error, Result};
+use crate::json::text;
 use crate::request::Request;
 
 /// The longest that deciding whether the cluster can be reached may take, once credentials are at
@@ -21,6 +22,8 @@ pub struct Version {
     pub major: u32,
     /// The 34 of 1.34.
     pub minor: u32,
+    /// The same as the server writes it, such as `34+`.
+    pub minor_text: String,
     /// The full name, such as `v1.34.1-eks-113cf36`.
     pub git_version: String,
 }
@@ -32,8 +35,20 @@ impl Version {
         Self {
             major: 1,
             minor: 14,
+            minor_text: "14".to_owned(),
             git_version: "v1.14.0".to_owned(),
         }
+    }
+
+    /// The version that a name such as `v1.34.1-eks-113cf36` stands for.
+    pub fn named(git_version: &str) -> Option<Self> {
+        let (major, minor) = numbers_in_name(git_version)?;
+        Some(Self {
+            major,
+            minor,
+            minor_text: minor.to_string(),
+            git_version: git_version.to_owned(),
+        })
     }
 
     /// Reads the answer to `/version`. `None` if it is not an API server's.
@@ -46,6 +61,7 @@ impl Version {
         Some(Self {
             major,
             minor,
+            minor_text: text(&info["minor"]).to_owned(),
             git_version: git_version.to_owned(),
         })
     }

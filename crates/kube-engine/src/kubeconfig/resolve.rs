@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::endpoint::Endpoint;
 use super::entry::Entry;
@@ -32,9 +32,6 @@ pub struct Connection {
     pub(crate) user: User,
     pub(crate) compression: bool,
     namespace: String,
-    /// The two entries as they were written, for [`Self::to_kubeconfig`].
-    cluster_fields: Value,
-    user_fields: Value,
 }
 
 impl Connection {
@@ -57,21 +54,6 @@ impl Connection {
     /// The namespace of objects that name none.
     pub fn namespace(&self) -> &str {
         &self.namespace
-    }
-
-    /// A kubeconfig for other programs that holds just this connection, with absolute paths. It
-    /// holds credentials.
-    pub fn to_kubeconfig(&self) -> String {
-        let context = json!({"cluster": "cluster", "user": "user", "namespace": self.namespace});
-        let kubeconfig = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "context",
-            "contexts": [{"name": "context", "context": context}],
-            "clusters": [{"name": "cluster", "cluster": self.cluster_fields}],
-            "users": [{"name": "user", "user": self.user_fields}],
-        });
-        kubeconfig.to_string()
     }
 }
 
@@ -120,8 +102,6 @@ impl Kubeconfig {
             user,
             compression: !cluster.flag("disable-compression")?,
             namespace: self.namespace(overrides)?,
-            cluster_fields: cluster.fields.clone().into(),
-            user_fields: user_entry.fields.clone().into(),
         })
     }
 

@@ -89,7 +89,7 @@ impl Request {
     }
 
     pub(crate) fn body(mut self, content_type: &'static str, body: &Value) -> Self {
-        self.call.content_type = Some(content_type);
+        self.call.content_type = Some(content_type.into());
         // The server reads the body of an apply as YAML, so this JSON must be good YAML too.
         self.call.body = kube_yaml::to_json_string(body).into();
         self
@@ -114,12 +114,17 @@ impl Request {
     }
 
     /// Asks for `metadata` alone. Objects then come back with the kind `PartialObjectMetadata`.
-    pub fn metadata_only(mut self) -> Self {
-        self.call.accept = if self.is_list {
+    pub fn metadata_only(self) -> Self {
+        let accept = if self.is_list {
             LIST_METADATA
         } else {
             OBJECT_METADATA
         };
+        self.accept(accept)
+    }
+
+    pub(crate) fn accept(mut self, media_types: &'static str) -> Self {
+        self.call.accept = media_types.into();
         self
     }
 

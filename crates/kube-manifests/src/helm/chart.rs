@@ -87,6 +87,22 @@ impl Chart {
         self.files.keys().any(|name| is_lock_file(name))
     }
 
+    /// The name and the content of each manifest in its `crds/`, and in those of its subcharts.
+    pub(super) fn crd_files(&self) -> impl Iterator<Item = (&String, &Vec<u8>)> {
+        self.files.iter().filter(|(name, _)| is_crd_file(name))
+    }
+
+    /// Whether it asks `.Capabilities.APIVersions` about a name that is not written out.
+    pub fn computes_api_names(&self) -> bool {
+        let computes = |file: &str| {
+            let mut uses = file.split(".APIVersions").skip(1);
+            uses.any(|rest| !rest.starts_with(".Has \""))
+        };
+        self.files
+            .values()
+            .any(|content| computes(&String::from_utf8_lossy(content)))
+    }
+
     /// Whether any of its files holds this text.
     pub fn mentions(&self, text: &str) -> bool {
         self.files
@@ -165,7 +181,7 @@ impl Chart {
     /// The CRDs in its `crds/`, and in those of its subcharts, whose origins start with `charts/`.
     pub fn crds(&self) -> Result<Manifest> {
         let mut manifest = Manifest::default();
-        for (name, content) in self.files.iter().filter(|(name, _)| is_crd_file(name)) {
+        for (name, content) in self.crd_files() {
             manifest.append(Manifest::parse(&String::from_utf8_lossy(content), name)?);
         }
         manifest.objects.retain(crate::Object::is_crd);

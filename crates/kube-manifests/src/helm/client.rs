@@ -45,10 +45,19 @@ impl Helm {
         repositories::find_chart(&self.runner, name, version).await
     }
 
-    /// Renders a chart as revision 1 of an install. With a kubeconfig, `lookup` sees the cluster or
-    /// the render fails.
+    /// Renders a chart as revision 1 of an install. It comes out as under the reference Helm.
     pub async fn template(&self, chart: &Chart, template: &Template) -> Result<Rendered> {
         template::template(&self.runner, chart, template).await
+    }
+
+    /// Whether this is the Helm whose results count as right.
+    pub fn is_reference(&self) -> bool {
+        self.runner.is_reference()
+    }
+
+    /// Fails if this Helm would install other objects than the reference, because of nulls.
+    pub async fn check_nulls(&self, chart: &Chart, template: &Template) -> Result<()> {
+        template::check_nulls(&self.runner, chart, template).await
     }
 
     /// Fails if `helm lint` finds an error.

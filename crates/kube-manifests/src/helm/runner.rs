@@ -2,17 +2,20 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use kube_yaml::to_json_string;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::complaint;
+use super::gateway::{Gateway, Opening};
+use super::{complaint, slots};
 use crate::error::{Context, Result, fail};
 use crate::process::{Command, Finished};
-use crate::programs::Program;
+use crate::programs::{Program, Version};
 use crate::scratch::Scratch;
 
+const REFERENCE_HELM: Version = (3, 20, 2);
 const KUBECONFIG_FILE: &str = "kubeconfig";
 
 /// Variables that would send Helm to another cluster than the one it is given, or make it print
@@ -34,13 +37,8 @@ const HIDDEN_VARIABLES: [&str; 9] = [
 pub struct Settings {
     /// Variables such as `HELM_DRIVER` to set, or with `None` to hide.
     pub environment: Vec<(&'static str, Option<String>)>,
-    /// The text of a kubeconfig whose current context is the cluster. Without one Helm sees no
-    /// cluster.
-    pub kubeconfig: Option<String>,
-    /// Helm's limit on requests per second.
-    pub qps: Option<f64>,
-    /// How many requests Helm may send at once.
-    pub burst: Option<u32>,
+    /// Helm's way to the cluster. Without it Helm sees none.
+    pub gateway: Option<Arc<dyn Gateway>>,
     /// Where downloaded charts are kept. Without it each is downloaded afresh.
     pub cache: Option<PathBuf>,
 }
@@ -61,10 +59,7 @@ impl Runner {
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
         // An empty file keeps Helm from reading the user's own.
-        scratch.write(
-            KUBECONFIG_FILE,
-            settings.kubeconfig.as_deref().unwrap_or_default(),
-        )?;
+        scratch.write(KUBECONFIG_FILE, "")?;
         Ok(Self {
             program,
             settings,
@@ -75,6 +70,10 @@ impl Runner {
 
     pub(super) fn is_v4(&self) -> bool {
         self.program.version >= (4, 0, 0)
+    }
+
+    pub(super) fn is_reference(&self) -> bool {
+        self.program.version == REFERENCE_HELM
     }
 
     /// Starts the command line of a subcommand, such as `get values`.
@@ -90,18 +89,16 @@ impl Runner {
                 None => command.env_remove(name),
             };
         }
-        if let Some(qps) = self.settings.qps {
-            command.option("qps", qps.to_string());
-        }
-        if let Some(burst) = self.settings.burst {
-            command.option("burst-limit", burst.to_string());
-        }
+        // The gateway applies our own limits.
+        command.env("HELM_QPS", "-1");
+        // Nothing can be written below a file. A cache's path would hold the gateway's token.
+        command.env("KUBECACHEDIR", self.scratch.path(KUBECONFIG_FILE));
         command
     }
 
     /// Runs a command, whether it succeeds or not.
     pub(super) async fn run(&self, command: &mut Command) -> Result<Finished> {
-        command.run("", &self.cancel).await
+        slots::at_first(self.start(command, None, self.open_gateway()?)).await
     }
 
     /// Runs a command that has `--values=-` among its flags, whether it succeeds or not.
@@ -110,9 +107,33 @@ impl Runner {
         command: &mut Command,
         values: &Value,
     ) -> Result<Finished> {
+        slots::at_first(self.start(command, Some(values), self.open_gateway()?)).await
+    }
+
+    /// The gateway to the cluster, if there is a cluster.
+    pub(super) fn open_gateway(&self) -> Result<Option<Opening>> {
+        match &self.settings.gateway {
+            Some(gateway) if gateway.has_cluster() => {
+                let opening = gateway.open().context("cannot open a gateway for Helm")?;
+                Ok(Some(opening))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Runs a command at once. The caller takes a slot for it.
+    pub(super) async fn start(
+        &self,
+        command: &mut Command,
+        values: Option<&Value>,
+        gateway: Option<Opening>,
+    ) -> Result<Finished> {
+        if let Some(gateway) = &gateway {
+            command.env("HELM_KUBEAPISERVER", &gateway.address);
+        }
         // Helm 4 drops a last line that has no line end and is a multiple of 4,096 bytes long.
-        let line = to_json_string(values) + "\n";
-        command.run(&line, &self.cancel).await
+        let line = values.map(|values| to_json_string(values) + "\n");
+        command.run(&line.unwrap_or_default(), &self.cancel).await
     }
 
     /// The standard output of a command that must succeed.

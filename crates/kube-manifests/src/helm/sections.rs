@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::chart::is_crd_file;
+use super::chart::{Chart, is_crd_file};
 use crate::{Manifest, Result};
 
 /// What Helm prints before each rendered document.
@@ -37,8 +37,49 @@ pub(super) fn with_header(source: &str, section: impl Display) -> String {
     format!("{HEADER}{source}\n{section}")
 }
 
+/// The files of `crds/` that Helm printed first, as pairs of a source and its text, and the rest.
+///
+/// Helm copies such a file whole, and it may hold what looks like a header. So its end is found
+/// from the chart's copy.
+pub(super) fn split_crds<'a>(
+    mut text: &'a str,
+    chart: &Chart,
+) -> (Vec<(&'a str, &'a str)>, &'a str) {
+    let mut crds = Vec::new();
+    loop {
+        let (source, rest) = split_header(text);
+        if !is_from_crds(source) {
+            return (crds, text);
+        }
+        let file_name = source.rsplit('/').next().unwrap_or_default();
+        let copies = chart
+            .crd_files()
+            .filter(|(name, _)| name.ends_with(file_name));
+        let length = copies
+            .map(|(_, content)| as_printed(content))
+            .filter(|content| rest.as_bytes().starts_with(content))
+            .map(<[u8]>::len)
+            .max();
+        let after = rest.get(length.unwrap_or(0)..).unwrap_or_default();
+        let next_header = match after.find(&format!("\n{HEADER}")) {
+            Some(line_end) => &after[line_end + 1..],
+            None => "",
+        };
+        crds.push((source, &rest[..rest.len() - next_header.len()]));
+        text = next_header;
+    }
+}
+
+/// Helm drops a byte order mark, and the blanks at the end of the last file.
+fn as_printed(content: &[u8]) -> &[u8] {
+    let content = content
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(content);
+    content.trim_ascii_end()
+}
+
 /// Whether a source, which starts with the chart's name, is in a `crds/`.
-pub(super) fn is_from_crds(source: &str) -> bool {
+fn is_from_crds(source: &str) -> bool {
     is_crd_file(source.split_once('/').map_or(source, |(_, inside)| inside))
 }
 

@@ -1,25 +1,20 @@
 //! `helm template`: a chart's objects and hooks, with nothing installed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kube_types::Object as _;
 use serde_json::Value;
 
 use super::chart::Chart;
-use super::complaint;
 use super::digest::sha256;
 use super::hook::{HOOK, Hook};
+use super::nulls::{Moved, move_nulls};
+use super::printing::Job;
 use super::runner::Runner;
-use super::sections::{UNNAMED, is_from_crds, parse_section, sections, with_header};
-use crate::error::Context;
-use crate::process::{Command, Finished};
-use crate::{Manifest, Object, Result, files};
-
-/// The annotation in which Helm 4 tells a post-renderer where an object came from.
-const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
-/// A post-renderer that saves its input, and answers with an empty list. Helm refuses no answer.
-const INTERCEPT_SCRIPT: &str =
-    r#"cat > "$INTERCEPTED" && printf 'apiVersion: v1\nkind: List\nitems: []\n'"#;
+use super::sections::{parse_section, sections, split_crds, with_header};
+use crate::error::{Context, fail};
+use crate::process::Command;
+use crate::{Manifest, Result};
 
 /// How to render a chart.
 #[derive(Clone, Default)]
@@ -77,18 +72,27 @@ pub(super) async fn template(
     chart: &Chart,
     template: &Template,
 ) -> Result<Rendered> {
-    let text = render(helm, chart, template).await?;
+    let text = print(
+        helm,
+        chart,
+        template,
+        nulls_to_move(helm, chart, template).as_ref(),
+    )
+    .await?;
     let mut rendered = Rendered::default();
     let mut post_renderer_input = String::new();
-    for (source, section) in sections(&text) {
+    let (crds, templates) = split_crds(&text, chart);
+    let crd_count = crds.len();
+    for (position, (source, section)) in crds.into_iter().chain(sections(templates)).enumerate() {
         let mut manifest = parse_section(source, section)?;
         let has_hook = manifest
             .objects
             .iter()
             .any(|object| object.annotation(HOOK).is_some());
-        if has_hook && !is_from_crds(source) {
+        // Helm does not look for hooks in `crds/`.
+        if has_hook && position >= crd_count {
             rendered.hooks.extend(manifest.objects.drain(..).map(Hook));
-        } else if template.post_renderer.is_some() {
+        } else if template.post_renderer.is_some() && !section.is_empty() {
             post_renderer_input += &with_header(source, section);
         }
         rendered.manifest.append(manifest);
@@ -108,97 +112,78 @@ async fn post_render(helm: &Runner, post_renderer: &PostRenderer, input: &str) -
     command.run(input, &helm.cancel).await?.output()
 }
 
-/// What `helm template` prints.
-async fn render(helm: &Runner, chart: &Chart, template: &Template) -> Result<String> {
-    let uses_cluster = uses_cluster(helm, chart, template);
-    let command = template_command(helm, template, uses_cluster);
-    let finished = run(helm, command, chart, template).await?;
-    if complaint::is_about_rendered_objects(&finished) {
-        let command = template_command(helm, template, uses_cluster);
-        return render_unserved(helm, command, chart, template).await;
-    }
-    complaint::output(finished)
-}
-
-/// Whether `lookup` gets to see the cluster.
-fn uses_cluster(helm: &Runner, chart: &Chart, template: &Template) -> bool {
-    if helm.settings.kubeconfig.is_none() {
-        return false;
-    }
-    if !helm.is_v4() {
-        return true;
-    }
-    // Helm 4 has `lookup` only in a trial install, which reads every object and needs every kind to
-    // be served. So that is kept for charts that could need it.
-    chart.mentions("lookup") || template.values.to_string().contains("lookup")
-}
-
-fn template_command(helm: &Runner, template: &Template, uses_cluster: bool) -> Command {
-    let mut command = helm.command("template");
-    command
-        .arg("--values=-")
-        .option("namespace", &template.namespace)
-        .switch("include-crds", !template.skip_crds)
-        .option("kube-version", &template.kube_version)
-        .switch("dry-run=server", uses_cluster);
-    for api_version in &template.api_versions {
-        command.option("api-versions", api_version);
-    }
-    if uses_cluster && helm.is_v4() {
-        command.args(["--take-ownership", "--disable-openapi-validation"]);
-    }
-    command
-}
-
-async fn run(
-    helm: &Runner,
-    mut command: Command,
-    chart: &Chart,
-    template: &Template,
-) -> Result<Finished> {
-    command.arg("--").arg(&template.name).arg(&chart.path);
-    helm.run_with_values(&mut command, &template.values).await
-}
-
-/// A trial install of a chart with kinds that are not served yet.
+/// Fails if an install would come out otherwise than under the reference Helm, because of nulls.
 ///
-/// A post-renderer takes the rendered templates away before Helm 4 can object to them. Helm prints
-/// only `crds/`, and the two parts are put together again.
-async fn render_unserved(
-    helm: &Runner,
-    mut command: Command,
-    chart: &Chart,
-    template: &Template,
-) -> Result<String> {
-    let script = helm.scratch.write("intercept.sh", INTERCEPT_SCRIPT)?;
-    let intercepted = helm.scratch.path("intercepted");
-    helm.add_post_renderer_plugin(&mut command, "sh", script.as_os_str())?;
-    command.env("INTERCEPTED", &intercepted);
-    let printed = complaint::output(run(helm, command, chart, template).await?)?;
-
-    let mut text = String::new();
-    for (source, section) in sections(&printed) {
-        if is_from_crds(source) {
-            text += &with_header(source, section);
+/// An install cannot be given a copy of the chart, since its record would keep the copy.
+pub(super) async fn check_nulls(helm: &Runner, chart: &Chart, template: &Template) -> Result<()> {
+    let Some(moved) = nulls_to_move(helm, chart, template) else {
+        return Ok(());
+    };
+    let right = print(helm, chart, template, Some(&moved)).await?;
+    let actual = print(helm, chart, template, None).await?;
+    if actual == right {
+        return Ok(());
+    }
+    // A template with random parts differs between any two renders, and proves nothing.
+    let again = print(helm, chart, template, Some(&moved)).await?;
+    let [right, actual, again] = [&right, &actual, &again].map(|text| by_template(text));
+    for source in right.keys().chain(actual.keys()) {
+        if right.get(source) == again.get(source) && right.get(source) != actual.get(source) {
+            fail!(
+                "{} renders {source} otherwise than Helm 3.20.2 does, because of a key with no \
+                 value in the chart's values.yaml. Use Helm 3.20.2, which `install` brings",
+                helm.program.path.display()
+            );
         }
     }
-    let intercepted = files::read(&intercepted)?;
-    let manifest = Manifest::parse(&String::from_utf8_lossy(&intercepted), "the rendered chart")?;
-    for mut object in manifest.objects {
-        let source = take_file_name(&mut object);
-        text += &with_header(&source, format_args!("{}\n", object.value));
-    }
-    Ok(text)
+    Ok(())
 }
 
-/// Removes the annotation that Helm 4 added for the post-renderer, and returns it.
-fn take_file_name(object: &mut Object) -> String {
-    let Some(file_name) = object.take_at(&["metadata", "annotations", FILE_NAME]) else {
-        return UNNAMED.to_owned();
-    };
-    let others = object.value["metadata"]["annotations"].as_object();
-    if others.is_some_and(serde_json::Map::is_empty) {
-        object.take_at(&["metadata", "annotations"]);
+fn by_template(text: &str) -> BTreeMap<&str, String> {
+    let mut texts = BTreeMap::<_, String>::new();
+    for (source, section) in sections(text) {
+        texts
+            .entry(source)
+            .or_default()
+            .push_str(section.trim_end());
     }
-    file_name.as_str().unwrap_or(UNNAMED).to_owned()
+    texts
+}
+
+fn nulls_to_move(helm: &Runner, chart: &Chart, template: &Template) -> Option<Moved> {
+    if helm.is_reference() {
+        return None;
+    }
+    move_nulls(chart.files(), &template.values)
+}
+
+async fn print(
+    helm: &Runner,
+    chart: &Chart,
+    template: &Template,
+    moved: Option<&Moved>,
+) -> Result<String> {
+    let mut path = chart.path.clone();
+    let mut values = &template.values;
+    if let Some(moved) = moved {
+        let copy = moved
+            .archive(chart.files())
+            .context("cannot copy the chart")?;
+        path = helm
+            .scratch
+            .write(&format!("{}.tgz", sha256(&copy)), copy)?;
+        values = &moved.values;
+    }
+    let job = Job {
+        helm,
+        chart,
+        path: &path,
+        name: &template.name,
+        namespace: &template.namespace,
+        values,
+        kube_version: &template.kube_version,
+        api_versions: &template.api_versions,
+        includes_crds: !template.skip_crds,
+    };
+    job.print().await
 }

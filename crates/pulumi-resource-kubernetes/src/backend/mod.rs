@@ -20,4 +20,4 @@ pub(crate) use connection::{Connection, Live};
 pub(crate) use identity::Candidate;
 pub(crate) use operations::{Create, Delete, Update};
 pub(crate) use scopes::Scopes;
-pub(crate) use wait::Waiter;
+pub(crate) use wait::{Onlooker, Standing, Waiter};

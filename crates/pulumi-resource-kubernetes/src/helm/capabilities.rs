@@ -1,6 +1,6 @@
 //! What a chart is told about the cluster, as `.Capabilities`.
 
-use kube_engine::Cluster;
+use kube_engine::{Cluster, Served};
 use kube_manifests::helm::{Chart, Template};
 use pulumi_provider::{Context, Error, Result};
 
@@ -37,10 +37,23 @@ pub(crate) async fn api_versions(
         return Ok(Vec::new());
     };
     let served = cluster.served().await?;
+    check_complete(cx, &served, chart)?;
+    let mut names = served.api_versions;
+    for resource in served.resources.iter().chain(&served.subresources) {
+        names.push(format!("{}/{}", resource.api_version, resource.kind));
+    }
+    Ok(names)
+}
+
+/// Fails if the chart could leave out objects for want of an answer from the cluster.
+pub(super) fn check_complete(cx: &Context, served: &Served, chart: &Chart) -> Result<()> {
+    if let Some((api_version, error)) = served.first_too_slow() {
+        return Err(Error::new(format!(
+            "cannot tell the chart which kinds {api_version} has: {error}"
+        )));
+    }
     for (api_version, error) in &served.broken {
-        // After the slash comes a kind, or a template that fills one in. This passes over a URL in
-        // the chart's notes, which goes on in lower case.
-        if chart.mentions_whole(&format!("{api_version}/")) {
+        if may_ask_about(chart, api_version) {
             return Err(Error::new(format!(
                 "the chart asks which kinds {api_version} has, which does not answer: {error}. \
                  Without them it could leave out objects, which would be deleted. Mend or remove \
@@ -51,9 +64,17 @@ pub(crate) async fn api_versions(
             "The chart is not told of the kinds in {api_version}, which does not answer: {error}"
         ));
     }
-    let mut names = served.api_versions;
-    for resource in &served.resources {
-        names.push(format!("{}/{}", resource.api_version, resource.kind));
+    Ok(())
+}
+
+fn may_ask_about(chart: &Chart, api_version: &str) -> bool {
+    // After the slash comes a kind, or a template that fills one in. This passes over a URL in the
+    // chart's notes, which goes on in lower case.
+    if chart.mentions_whole(&format!("{api_version}/")) {
+        return true;
     }
-    Ok(names)
+    // A chart that provides the API must stay deployable, or nothing could mend it.
+    let (group, version) = api_version.split_once('/').unwrap_or_default();
+    let provides_it = chart.mentions(&format!("{version}.{group}"));
+    chart.computes_api_names() && chart.mentions(group) && !provides_it
 }

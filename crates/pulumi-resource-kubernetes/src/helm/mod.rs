@@ -2,11 +2,14 @@
 
 mod assets;
 pub(crate) mod capabilities;
+mod gateway;
 pub(crate) mod hooks;
 pub(crate) mod release;
 pub(crate) mod render;
 mod setup;
 pub(crate) mod source;
+mod stage;
+mod steps;
 pub(crate) mod values;
 
 pub(crate) use setup::{Setup, programs};

@@ -9,10 +9,11 @@ use kube_manifests::helm::{self, Helm};
 use pulumi_provider::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
+use super::gateway::HelmGateway;
+use super::steps::Reporter;
 use crate::settings::{
-    CHART_CACHE, CLIENT_BURST, CLIENT_QPS, HELM_DRIVER, HELM_PATH, HELM_PLUGINS_PATH,
-    HELM_REGISTRY_CONFIG_PATH, HELM_REPOSITORY_CACHE, HELM_REPOSITORY_CONFIG_PATH, KUSTOMIZE_PATH,
-    Setting, Settings,
+    CHART_CACHE, HELM_DRIVER, HELM_PATH, HELM_PLUGINS_PATH, HELM_REGISTRY_CONFIG_PATH,
+    HELM_REPOSITORY_CACHE, HELM_REPOSITORY_CONFIG_PATH, KUSTOMIZE_PATH, Setting, Settings,
 };
 
 /// Each variable of Helm's, and the member of `helmReleaseSettings` that sets it.
@@ -52,8 +53,25 @@ impl Setup {
         cluster: Option<&Cluster>,
         cancel: CancellationToken,
     ) -> Result<Helm> {
+        let gateway = HelmGateway::new(cluster, None);
+        self.start(self.release_variables(), gateway, cancel).await
+    }
+
+    /// As for a Release, with each of Helm's steps told to `reporter`.
+    pub(super) async fn for_deployment(
+        &self,
+        cx: &Context,
+        cluster: &Cluster,
+        reporter: Reporter,
+    ) -> Result<Helm> {
+        let gateway = HelmGateway::new(Some(cluster), Some(reporter));
+        self.start(self.release_variables(), gateway, cx.cancellation_token())
+            .await
+    }
+
+    fn release_variables(&self) -> Variables {
         let variables = HELM_VARIABLES.map(|(name, setting)| (name, self.settings.get(&setting)));
-        self.start(variables.into(), cluster, cancel).await
+        variables.into()
     }
 
     /// A Chart heeds `helmReleaseSettings`, and otherwise Helm's own variables.
@@ -64,7 +82,8 @@ impl Setup {
                 variables.push((name, Some(value)));
             }
         }
-        self.start(variables, cluster, cx.cancellation_token())
+        let gateway = HelmGateway::new(cluster, None);
+        self.start(variables, gateway, cx.cancellation_token())
             .await
     }
 
@@ -79,21 +98,20 @@ impl Setup {
         if let Some(path) = registry_config {
             variables.push(("HELM_REGISTRY_CONFIG", Some(path.to_owned())));
         }
-        self.start(variables, None, cx.cancellation_token()).await
+        let gateway = HelmGateway::new(None, None);
+        self.start(variables, gateway, cx.cancellation_token())
+            .await
     }
 
     async fn start(
         &self,
         variables: Variables,
-        cluster: Option<&Cluster>,
+        gateway: HelmGateway,
         cancel: CancellationToken,
     ) -> Result<Helm> {
-        let burst = self.settings.get_without_variable(&CLIENT_BURST);
         let settings = helm::Settings {
             environment: variables,
-            kubeconfig: cluster.map(|cluster| cluster.connection().to_kubeconfig()),
-            qps: self.settings.get_without_variable(&CLIENT_QPS),
-            burst: burst.map(|burst| burst as u32),
+            gateway: Some(Arc::new(gateway)),
             cache: self.chart_cache(),
         };
         Ok(Helm::new(&self.programs, settings, cancel).await?)

@@ -4,7 +4,9 @@
 
 mod limits;
 mod logs;
+mod onlooker;
 mod report;
 mod waiter;
 
+pub(crate) use onlooker::{Onlooker, Standing};
 pub(crate) use waiter::Waiter;

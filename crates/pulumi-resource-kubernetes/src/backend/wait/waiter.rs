@@ -235,8 +235,7 @@ impl<'a> Waiter<'a> {
         self.verdict_if_unready(rule, &job, &job).await.is_some()
     }
 
-    /// One text for each of some objects that is not ready, after Helm or a hook has waited for
-    /// them.
+    /// One text for each of some objects that is not ready, after a hook has waited for them.
     ///
     /// Only their identities are read from `objects`. The logs of crashed containers are shown.
     pub async fn explain(self, objects: &[Json], default_namespace: &str) -> Vec<String> {
@@ -254,9 +253,24 @@ impl<'a> Waiter<'a> {
     }
 
     /// The live object and its verdict, if it can be read and is not ready.
-    async fn look_at(self, object: &Json, default_namespace: &str) -> Option<(Json, Verdict)> {
-        let cluster = self.live.cluster;
+    pub(super) async fn look_at(
+        self,
+        object: &Json,
+        default_namespace: &str,
+    ) -> Option<(Json, Verdict)> {
         let rule = Rule::built_in(object)?;
+        let (_, live) = self.find(object, default_namespace).await?;
+        let verdict = self.verdict_if_unready(rule, &live, &live).await?;
+        Some((live, verdict))
+    }
+
+    /// The live object, if it can be read.
+    pub(super) async fn find(
+        self,
+        object: &Json,
+        default_namespace: &str,
+    ) -> Option<(Resource, Json)> {
+        let cluster = self.live.cluster;
         let resource = cluster
             .resource(object.api_version(), object.kind())
             .await
@@ -264,8 +278,7 @@ impl<'a> Waiter<'a> {
         let namespace = namespace_or(object, default_namespace);
         let request = cluster.get(&resource, Some(namespace), object.name());
         let live = request.optional().await.ok()??;
-        let verdict = self.verdict_if_unready(rule, &live, &live).await?;
-        Some((live, verdict))
+        Some((resource, live))
     }
 
     async fn verdict_if_unready(self, rule: Rule, declared: &Json, live: &Json) -> Option<Verdict> {

@@ -24,8 +24,8 @@ pub(super) const NAME_IN_USE: &str = "Import it, or choose another `name`. To re
 const FIRST_TO_VALIDATE_FIELDS: (u32, u32) = (1, 27);
 
 /// How long Helm is tried again for a missing kind, whose CRD another resource may be creating.
-const PATIENCE: Duration = Duration::from_secs(31);
-const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+pub(super) const PATIENCE: Duration = Duration::from_secs(31);
+pub(super) const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Where an attempt takes place.
 #[derive(Clone, Copy)]
@@ -38,6 +38,7 @@ pub(crate) struct Surroundings<'a> {
 pub(crate) struct Attempt<'a> {
     pub(super) cx: &'a Context,
     pub(super) live: Live<'a>,
+    pub(super) setup: &'a Setup,
     pub(super) records: Records<'a>,
     pub(super) helm: Helm,
     pub(super) chart: Chart,
@@ -81,6 +82,7 @@ impl<'a> Attempt<'a> {
         Ok(Self {
             cx,
             live,
+            setup,
             records: Records::new(live, setup, &deployment.namespace, &deployment.name),
             helm,
             chart,
@@ -116,22 +118,33 @@ impl<'a> Attempt<'a> {
 
     /// The chart's objects, with the values that the deployment would use.
     pub(super) async fn render(&self, skip_crds: bool) -> Result<Manifest> {
-        let Self {
-            helm,
-            chart,
-            deployment,
-            ..
-        } = self;
+        let template = self.template(skip_crds).await?;
+        Ok(self.helm.template(&self.chart, &template).await?.manifest)
+    }
+
+    pub(super) async fn template(&self, skip_crds: bool) -> Result<Template> {
+        let deployment = &self.deployment;
         let inherited = self.inherited_values().await?;
         let values = merge(inherited, deployment.values.clone().into()).to_json();
-        let template = Template {
+        Ok(Template {
             name: deployment.name.clone(),
             namespace: deployment.namespace.clone(),
             values,
             skip_crds,
-            ..capabilities::template(self.cx, Some(self.live.cluster), chart).await?
-        };
-        Ok(helm.template(chart, &template).await?.manifest)
+            ..capabilities::template(self.cx, Some(self.live.cluster), &self.chart).await?
+        })
+    }
+
+    /// Fails if Helm would leave out or change objects for a reason that is not in the program.
+    pub(super) async fn check_rendering(&self) -> Result<()> {
+        if !self.helm.is_reference() {
+            let template = self.template(true).await?;
+            self.helm.check_nulls(&self.chart, &template).await?;
+        } else if self.chart.mentions(".APIVersions") {
+            let served = self.live.cluster.served().await?;
+            capabilities::check_complete(self.cx, &served, &self.chart)?;
+        }
+        Ok(())
     }
 
     /// The objects that Helm would apply, from a dry run. `None` for an install of kinds that are

@@ -17,6 +17,7 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
             .lint(&attempt.chart, &attempt.deployment)
             .await?;
     }
+    attempt.check_rendering().await?;
     let upgraded_crds = crds::reconcile(&attempt, false).await?;
     if let Some(latest) = &latest {
         leftovers::clear(&attempt, latest).await?;

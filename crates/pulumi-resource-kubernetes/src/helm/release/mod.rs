@@ -22,6 +22,7 @@ mod report;
 mod run;
 mod takeover;
 mod uninstall;
+mod wait;
 
 pub(crate) use attempt::{Attempt, Surroundings};
 pub(crate) use chart_edits::undeployed_edits;

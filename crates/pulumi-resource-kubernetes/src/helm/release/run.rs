@@ -1,26 +1,15 @@
 //! Helm at work on an install or an upgrade, and what a failure leaves in the state.
 
-use std::convert::Infallible;
-use std::time::Duration;
-
 use kube_manifests::ErrorKind;
-use kube_manifests::helm::{Action, Record, Revision};
+use kube_manifests::helm::{Action, Helm, Revision};
 use pulumi_provider::{Error, Map, Partial, Result};
-use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, PATIENCE, RETRY_INTERVAL};
 use super::observed::Observed;
-use super::pods;
-use crate::backend::Waiter;
-use crate::model::release::{self};
-
-/// How long Helm is tried again for a missing kind, whose CRD another resource may be creating.
-const PATIENCE: Duration = Duration::from_secs(31);
-const RETRY_INTERVAL: Duration = Duration::from_secs(1);
-
-/// How long before an `atomic` release's time is up its objects are looked at, at most.
-const LOOK_BEFORE_ROLLBACK: Duration = Duration::from_secs(15);
+use super::{pods, wait};
+use crate::helm::steps;
+use crate::model::release;
 
 /// Runs Helm on top of the `previous` revision, and gives the Release's new outputs.
 pub(super) async fn run(attempt: &Attempt<'_>, previous: Option<Revision>) -> Result<Map> {
@@ -40,10 +29,15 @@ struct Run<'a> {
 
 impl Run<'_> {
     async fn to_its_end(&self) -> Result<Map> {
+        let Attempt {
+            cx, live, setup, ..
+        } = self.attempt;
+        let (reporter, steps) = steps::channel();
+        let helm = setup.for_deployment(cx, live.cluster, reporter).await?;
         let mut reasons = Vec::new();
         let deployed = tokio::select! {
-            deployed = self.run_helm() => deployed,
-            never = self.explain_before_rollback(&mut reasons) => match never {},
+            deployed = self.run_helm(&helm) => deployed,
+            never = wait::accompany(self.attempt, steps, &mut reasons) => match never {},
         };
         let planned_outputs = release::outputs(self.attempt.inputs);
         match (deployed, self.observe().await) {
@@ -61,12 +55,6 @@ impl Run<'_> {
                 Err(Error::new(reasons.join("\n")))
             }
             (Err(failure), Ok(Some(observed))) => {
-                if !self.attempt.deployment.atomic
-                    && !self.attempt.cx.is_cancelled()
-                    && let Ok(Some(record)) = self.attempt.records.latest().await
-                {
-                    reasons = self.explain(&record).await;
-                }
                 let outputs = self.outputs_after_failure(planned_outputs, &observed);
                 Err(self.unfinished(outputs, failure.into(), reasons))
             }
@@ -76,10 +64,9 @@ impl Run<'_> {
         }
     }
 
-    async fn run_helm(&self) -> kube_manifests::Result<()> {
+    async fn run_helm(&self, helm: &Helm) -> kube_manifests::Result<()> {
         let Attempt {
             cx,
-            helm,
             action,
             chart,
             deployment,
@@ -189,41 +176,5 @@ impl Run<'_> {
             reasons,
             ..Partial::default()
         })
-    }
-
-    /// With `atomic`, Helm removes what failed as soon as the time is up. So this gathers the
-    /// reasons just before. It never returns.
-    async fn explain_before_rollback(&self, reasons: &mut Vec<String>) -> Infallible {
-        let deployment = &self.attempt.deployment;
-        if deployment.atomic {
-            let lead = LOOK_BEFORE_ROLLBACK.min(deployment.timeout / 2);
-            sleep(deployment.timeout - lead).await;
-            loop {
-                if let Ok(Some(latest)) = self.attempt.records.latest().await
-                    && matches!(
-                        latest.revision.status.as_str(),
-                        "pending-install" | "pending-upgrade"
-                    )
-                {
-                    *reasons = self.explain(&latest).await;
-                }
-                if !reasons.is_empty() {
-                    break;
-                }
-                sleep(RETRY_INTERVAL).await;
-            }
-        }
-        std::future::pending().await
-    }
-
-    /// Why the objects and the hooks of a revision are not ready.
-    async fn explain(&self, record: &Record) -> Vec<String> {
-        let readable = [record.manifest(), record.hooks()].into_iter().flatten();
-        let objects: Vec<Json> = readable
-            .flat_map(|manifest| manifest.objects)
-            .map(|object| object.value)
-            .collect();
-        let waiter = Waiter::new(self.attempt.cx, self.attempt.live);
-        waiter.explain(&objects, &record.revision.namespace).await
     }
 }

@@ -6,13 +6,16 @@ mod crd_upgrades;
 mod differential;
 mod discovery;
 mod drift;
+mod gateway;
 mod hooks;
 mod odd_values;
 mod records;
 mod recovery;
 mod release_changes;
+mod release_waits;
 mod releases;
 mod remotes;
+mod sameness;
 mod stacks;
 mod takeovers;
 mod views;
@@ -24,7 +27,7 @@ use std::process::Command;
 use pulumi_provider::{Asset, AssetSource, ConstructRequest, Registration, Result};
 use serde_json::{Value, json};
 use testbed::plugin::{to_json, to_map};
-use testbed::{ControlPlane, Namespace, Plugin, Resource, Which, block_on, tools};
+use testbed::{ControlPlane, FaultProxy, Namespace, Plugin, Resource, Which, block_on, tools};
 
 const FILE: &str = "kubernetes:yaml/v2:ConfigFile";
 const GROUP: &str = "kubernetes:yaml/v2:ConfigGroup";
@@ -90,6 +93,15 @@ impl Site {
         );
         testbed::copy_dir(self.plugin.dir(), oracle.plugin.dir()).unwrap();
         oracle
+    }
+
+    fn go_through(&self, proxy: &FaultProxy) {
+        let config = json!({
+            "kubeconfig": proxy.kubeconfig(),
+            "namespace": self.namespace.name,
+            "runHelmHooks": false,
+        });
+        self.plugin.configure(config).unwrap();
     }
 
     fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {

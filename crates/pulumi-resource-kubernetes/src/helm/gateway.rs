@@ -1,0 +1,103 @@
+//! What Helm reaches in place of the API server.
+//!
+//! Its requests get our login, limits and retries, and its discovery is answered from ours. So Helm
+//! needs no credentials, and sees the cluster that we see.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use kube_engine::gateway::{Answer, Asked, Gateway, discovery, relay};
+use kube_engine::{Cluster, Served};
+use kube_manifests::helm::{self, Opening};
+use tokio::sync::Mutex;
+
+use super::stage::Stage;
+use super::steps::Reporter;
+
+pub(super) struct HelmGateway {
+    cluster: Option<Cluster>,
+    reporter: Option<Reporter>,
+}
+
+impl HelmGateway {
+    pub fn new(cluster: Option<&Cluster>, reporter: Option<Reporter>) -> Self {
+        Self {
+            cluster: cluster.cloned(),
+            reporter,
+        }
+    }
+}
+
+impl helm::Gateway for HelmGateway {
+    fn has_cluster(&self) -> bool {
+        self.cluster.is_some()
+    }
+
+    fn open(&self) -> io::Result<Opening> {
+        let visit = Arc::new(Visit {
+            cluster: self.cluster.clone().ok_or(io::ErrorKind::NotConnected)?,
+            reporter: self.reporter.clone(),
+            served: Mutex::default(),
+            has_written: AtomicBool::new(false),
+        });
+        Gateway::open(move |asked| Box::pin(visit.clone().answer(asked))).map(opening)
+    }
+
+    fn open_for_render(&self, kube_version: &str, api_versions: &[&str]) -> io::Result<Opening> {
+        let stage = Stage::new(self.cluster.clone(), kube_version, api_versions);
+        let stage = Arc::new(stage.map_err(io::Error::other)?);
+        Gateway::open(move |asked| Box::pin(stage.clone().answer(asked))).map(opening)
+    }
+}
+
+fn opening(gateway: Gateway) -> Opening {
+    Opening {
+        address: gateway.address().to_owned(),
+        server: Box::new(gateway),
+    }
+}
+
+/// The requests of one Helm process.
+struct Visit {
+    cluster: Cluster,
+    reporter: Option<Reporter>,
+    /// Helm repeats its discovery many times. One answer serves until it writes something.
+    served: Mutex<Option<Served>>,
+    has_written: AtomicBool,
+}
+
+impl Visit {
+    async fn answer(self: Arc<Self>, asked: Asked) -> Answer {
+        if asked.path() == "/version" {
+            return match self.cluster.version().await {
+                Ok(version) => discovery::version(version),
+                Err(error) => Answer::failure(&error),
+            };
+        }
+        if discovery::is_survey(&asked) {
+            let answer = self.survey(&asked).await;
+            return answer.unwrap_or_else(|error| Answer::failure(&error));
+        }
+        if asked.is_write() {
+            self.has_written.store(true, Ordering::Relaxed);
+        }
+        match &self.reporter {
+            Some(reporter) => reporter.relay(&self.cluster, asked).await,
+            None => relay(&self.cluster, asked).await,
+        }
+    }
+
+    async fn survey(&self, asked: &Asked) -> kube_engine::Result<Answer> {
+        let may_have_changed = asked.path() == "/apis" && self.has_written.load(Ordering::Relaxed);
+        let mut known = self.served.lock().await;
+        let served = match known.take() {
+            Some(served) if !may_have_changed => served,
+            _ => self.cluster.served().await?,
+        };
+        if let Some((_, error)) = served.first_too_slow() {
+            return Err(error.clone());
+        }
+        Ok(discovery::survey(asked, known.insert(served)))
+    }
+}
