@@ -9,6 +9,7 @@ mod drift;
 mod gateway;
 mod hooks;
 mod odd_values;
+mod public_charts;
 mod records;
 mod recovery;
 mod release_changes;

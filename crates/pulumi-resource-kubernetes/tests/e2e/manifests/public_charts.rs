@@ -1,0 +1,151 @@
+//! Four public charts, in each form, from the official provider to ours and back.
+//!
+//! Most cases are ignored, since they take minutes. `docs/testing.md` says how to run them all.
+
+use testbed::{FaultProxy, Stack};
+
+use super::*;
+
+const PROGRAM: &str = r#"
+    import json, os
+    import pulumi_kubernetes as k8s
+
+    chart, namespace = os.environ["CHART"], os.environ["NAMESPACE"]
+    values = json.loads(os.environ["VALUES"])
+"#;
+
+const RELEASE: &str =
+    r#"k8s.helm.v3.Release("app", name="app", chart=chart, namespace=namespace, values=values)"#;
+const CHART_V4: &str =
+    r#"k8s.helm.v4.Chart("app", chart=chart, namespace=namespace, values=values)"#;
+const OLDER_CHART: &str =
+    r#"k8s.helm.v3.Chart("app", k8s.helm.v3.LocalChartOpts(chart, namespace, values))"#;
+
+struct PublicChart {
+    archive: &'static str,
+    /// Values that give the pods of a Deployment these annotations.
+    values: fn(Value) -> Value,
+}
+
+const ARGO_CD: PublicChart = PublicChart {
+    archive: "argo-cd-10.1.1.tgz",
+    values: |annotations| json!({"server": {"podAnnotations": annotations}}),
+};
+
+const CERT_MANAGER: PublicChart = PublicChart {
+    archive: "cert-manager-v1.21.0.tgz",
+    values: |annotations| json!({"podAnnotations": annotations, "crds": {"enabled": true}}),
+};
+
+const INGRESS_NGINX: PublicChart = PublicChart {
+    archive: "ingress-nginx-4.15.1.tgz",
+    values: |annotations| json!({"controller": {"podAnnotations": annotations}}),
+};
+
+const PROMETHEUS: PublicChart = PublicChart {
+    archive: "kube-prometheus-stack-88.5.3.tgz",
+    // The older Chart has no `lookup`, so it would make up a new password in each run.
+    values: |annotations| json!({"grafana": {"podAnnotations": annotations, "adminPassword": "x"}}),
+};
+
+enum Server {
+    Plain,
+    /// Behind a proxy that reports a version of GKE.
+    Vendor,
+}
+
+fn switch_over_and_back(chart: &PublicChart, form: &str, server: Server) {
+    let Some(archive) = testbed::shared(&format!("corpus/charts/{}", chart.archive)) else {
+        return;
+    };
+    // The charts have objects outside their namespace, so each case needs a cluster to itself.
+    let cluster = ControlPlane::start().unwrap();
+    let namespace = cluster.namespace("public");
+    let proxy = FaultProxy::start(&cluster);
+    let kubeconfig = match server {
+        Server::Plain => cluster.kubeconfig().to_owned(),
+        Server::Vendor => {
+            proxy.report_vendor_version();
+            proxy.kubeconfig()
+        }
+    };
+    let values = |edition| (chart.values)(json!({"edition": edition})).to_string();
+    let mut stack = Stack::python(kubeconfig, &format!("{PROGRAM}    {form}\n"))
+        .without_checkpoints()
+        .with_env("PULUMI_K8S_HELM_PATH", tools::helm())
+        .with_env("CHART", archive)
+        .with_env("NAMESPACE", &namespace.name)
+        .with_env("VALUES", values("first"))
+        .with_plugin(Which::Oracle);
+    let switch_to = |stack: &mut Stack, plugin| {
+        let earlier_requests = cluster.audit().len();
+        stack.use_plugin(plugin);
+        stack.expect_no_changes();
+        let writes = cluster.audit().after(earlier_requests).writes();
+        assert!(writes.is_empty(), "{writes:?}");
+    };
+
+    stack.up();
+    let deployed = annotated_deployment(&namespace, "first");
+    switch_to(&mut stack, Which::Ours);
+
+    // The refresh makes all of the state ours, and not only that of what changes.
+    stack.set_env("VALUES", values("second"));
+    stack
+        .pulumi(&["up", "--yes", "--skip-preview", "--refresh"])
+        .success();
+    let changed = annotated_deployment(&namespace, "second");
+    assert_eq!(changed["metadata"]["uid"], deployed["metadata"]["uid"]);
+    switch_to(&mut stack, Which::Oracle);
+
+    stack.use_plugin(Which::Ours);
+    stack.destroy();
+    for (api_version, kind) in [("apps/v1", "Deployment"), ("v1", "Service")] {
+        assert_eq!(namespace.list(api_version, kind), [] as [Value; 0]);
+    }
+}
+
+#[track_caller]
+fn annotated_deployment(namespace: &Namespace, edition: &str) -> Value {
+    let mut deployments = namespace.list("apps/v1", "Deployment").into_iter();
+    let found = deployments
+        .find(|it| it["spec"]["template"]["metadata"]["annotations"]["edition"] == edition);
+    found.unwrap_or_else(|| panic!("no Deployment is of the edition {edition}"))
+}
+
+macro_rules! cases {
+    ($($(#[$ignore:meta])? $name:ident: $chart:ident, $form:ident, $server:ident;)*) => {$(
+        #[test]
+        $(#[$ignore])?
+        fn $name() {
+            switch_over_and_back(&$chart, $form, Server::$server);
+        }
+    )*};
+}
+
+cases! {
+    #[ignore] argo_cd_as_a_release: ARGO_CD, RELEASE, Plain;
+    #[ignore] argo_cd_as_a_release_on_gke: ARGO_CD, RELEASE, Vendor;
+    #[ignore] argo_cd_as_a_chart: ARGO_CD, CHART_V4, Plain;
+    #[ignore] argo_cd_as_a_chart_on_gke: ARGO_CD, CHART_V4, Vendor;
+    #[ignore] argo_cd_as_an_older_chart: ARGO_CD, OLDER_CHART, Plain;
+    #[ignore] argo_cd_as_an_older_chart_on_gke: ARGO_CD, OLDER_CHART, Vendor;
+    #[ignore] cert_manager_as_a_release: CERT_MANAGER, RELEASE, Plain;
+    #[ignore] cert_manager_as_a_release_on_gke: CERT_MANAGER, RELEASE, Vendor;
+    #[ignore] cert_manager_as_a_chart: CERT_MANAGER, CHART_V4, Plain;
+    #[ignore] cert_manager_as_a_chart_on_gke: CERT_MANAGER, CHART_V4, Vendor;
+    #[ignore] cert_manager_as_an_older_chart: CERT_MANAGER, OLDER_CHART, Plain;
+    #[ignore] cert_manager_as_an_older_chart_on_gke: CERT_MANAGER, OLDER_CHART, Vendor;
+    ingress_nginx_as_a_release: INGRESS_NGINX, RELEASE, Plain;
+    #[ignore] ingress_nginx_as_a_release_on_gke: INGRESS_NGINX, RELEASE, Vendor;
+    #[ignore] ingress_nginx_as_a_chart: INGRESS_NGINX, CHART_V4, Plain;
+    ingress_nginx_as_a_chart_on_gke: INGRESS_NGINX, CHART_V4, Vendor;
+    #[ignore] ingress_nginx_as_an_older_chart: INGRESS_NGINX, OLDER_CHART, Plain;
+    #[ignore] ingress_nginx_as_an_older_chart_on_gke: INGRESS_NGINX, OLDER_CHART, Vendor;
+    #[ignore] prometheus_as_a_release: PROMETHEUS, RELEASE, Plain;
+    #[ignore] prometheus_as_a_release_on_gke: PROMETHEUS, RELEASE, Vendor;
+    #[ignore] prometheus_as_a_chart: PROMETHEUS, CHART_V4, Plain;
+    #[ignore] prometheus_as_a_chart_on_gke: PROMETHEUS, CHART_V4, Vendor;
+    #[ignore] prometheus_as_an_older_chart: PROMETHEUS, OLDER_CHART, Plain;
+    #[ignore] prometheus_as_an_older_chart_on_gke: PROMETHEUS, OLDER_CHART, Vendor;
+}
