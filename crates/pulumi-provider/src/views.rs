@@ -43,7 +43,7 @@ pub struct Views {
 }
 
 impl Views {
-    /// `None` unless the call is the preview of a Create or an Update, from an engine that has views.
+    /// `None` unless the call previews a Create or an Update, for an engine that has views.
     pub fn of(cx: &Context) -> Option<Self> {
         Some(Self {
             cx: cx.clone(),

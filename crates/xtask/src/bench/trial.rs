@@ -103,7 +103,7 @@ impl Trial {
         Ok(run)
     }
 
-    /// Records the highest peak, of the plugin with its programs, among the latest run of each step.
+    /// Records the highest peak with programs, among the latest run of each step.
     pub fn record_peak_of_all_steps(&mut self) {
         let of_a_step = format!(": {PEAK_WITH_PROGRAMS}");
         let peaks = self

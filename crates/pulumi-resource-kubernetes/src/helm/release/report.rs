@@ -28,7 +28,7 @@ enum Change {
 pub(super) struct Report<'a> {
     cx: &'a Context,
     secrecy: Secrecy,
-    /// A template can disguise a secret beyond any search, so secret values hide all of a new object.
+    /// A template can disguise a secret beyond any search, so any secret hides all of a new object.
     marking: Marking,
 }
 
