@@ -7,6 +7,7 @@ mod differential;
 mod discovery;
 mod drift;
 mod gateway;
+mod hook_steps;
 mod hooks;
 mod odd_values;
 mod public_charts;
