@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::chart::Chart;
+use super::post_render::{self, LineEnds};
 use super::runner::{Runner, json_in};
 use super::sections::parse_manifest;
 use super::{complaint, pending};
@@ -38,6 +39,8 @@ pub struct Deployment {
     pub timeout: Duration,
     /// A program that rewrites the manifest, or empty.
     pub post_renderer: String,
+    /// What Helm 4 would lose on the way to the post-renderer.
+    pub line_ends: LineEnds,
     /// How many revisions to keep, or 0 for all.
     pub max_history: u64,
     pub atomic: bool,
@@ -74,6 +77,7 @@ pub(super) async fn deploy(
     let finished = helm
         .run_with_values(&mut command, &deployment.values)
         .await?;
+    post_render::require_success(helm)?;
     complaint::output(finished)?;
     Ok(())
 }
@@ -98,6 +102,7 @@ pub(super) async fn dry_run(
     let finished = helm
         .run_with_values(&mut command, &deployment.values)
         .await?;
+    post_render::require_success(helm)?;
     let release = json_in(&complaint::output(finished)?)?;
     parse_manifest(release["manifest"].as_str().unwrap_or_default())
 }
@@ -132,7 +137,8 @@ fn deploy_command(helm: &Runner, action: Action, deployment: &Deployment) -> Res
         command.arg("--server-side=false");
         command.switch("rollback-on-failure", deployment.atomic);
         if !deployment.post_renderer.is_empty() {
-            helm.add_post_renderer_plugin(&mut command, "env", deployment.post_renderer.as_ref())?;
+            let program = &deployment.post_renderer;
+            post_render::add(helm, &mut command, program, &deployment.line_ends)?;
         }
     } else {
         command.switch("atomic", deployment.atomic);

@@ -17,6 +17,7 @@ mod ignore;
 mod loader;
 mod nulls;
 pub mod pending;
+pub mod post_render;
 mod printing;
 mod pull;
 pub mod record;

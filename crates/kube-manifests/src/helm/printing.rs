@@ -24,7 +24,7 @@ use crate::{Error, Manifest, Object, Result};
 const BUILT_IN_APIS: &str = include_str!("built_in_apis.txt");
 
 /// The annotation in which Helm 4 tells a post-renderer where an object came from.
-const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
+pub(super) const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
 
 /// A trial install refuses kinds that are not served yet. So a post-renderer wraps the objects in
 /// base64, in lines that start with this mark.
@@ -164,7 +164,7 @@ fn unwrap(printed: &str) -> Result<String> {
 }
 
 /// Removes the annotation that Helm 4 added for the post-renderer, and returns it.
-fn take_file_name(object: &mut Object) -> String {
+pub(super) fn take_file_name(object: &mut Object) -> String {
     let Some(file_name) = object.take_at(&["metadata", "annotations", FILE_NAME]) else {
         return UNNAMED.to_owned();
     };

@@ -79,7 +79,7 @@ pub(crate) fn taker(stored: &Json, live: &Json) -> Option<Holder> {
 /// Unless a revision that lists it `has_succeeded`, a resource that had it before still has.
 pub(crate) fn other_than_release(id: &str, live: &Json, has_succeeded: bool) -> Option<Holder> {
     let is_resource_s = fields::entries(live).any(managers::is_resource);
-    if CLAIM.on(live).is_some() && !is_claimed_by_release(live) {
+    if is_claimed_by_resource(live) {
         return Some(Holder::Resource);
     }
     match release_of(live) {
@@ -91,6 +91,11 @@ pub(crate) fn other_than_release(id: &str, live: &Json, has_succeeded: bool) -> 
         None if is_resource_s => Some(Holder::Resource),
         None => Some(Holder::Stranger),
     }
+}
+
+/// Whether the last to claim the object was a resource that is this one object.
+pub(crate) fn is_claimed_by_resource(live: &Json) -> bool {
+    CLAIM.on(live).is_some() && !is_claimed_by_release(live)
 }
 
 fn is_claimed_by_release(live: &Json) -> bool {

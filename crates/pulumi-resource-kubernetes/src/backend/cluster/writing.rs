@@ -54,8 +54,8 @@ pub(crate) async fn post(writer: &Writer, object: &Json) -> kube_engine::Result<
         .await
 }
 
-/// Sends the merge patch that `plan` makes of the live object, and starts over if the object changes
-/// meanwhile. Gives the object as it then is, if it exists.
+/// Sends the merge patch that `plan` makes of the live object, and starts over if the object
+/// changes meanwhile. Gives the object as it then is, if it exists.
 pub(crate) async fn patch_current(
     writer: &Writer,
     manager: &str,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use kube_manifests::helm::{Action, Chart, Deployment, Helm, Record, Template};
+use kube_manifests::helm::post_render::LineEnds;
+use kube_manifests::helm::{Action, Chart, Deployment, Helm, Record, Rendered, Template};
 use kube_manifests::{ErrorKind, Manifest};
 use pulumi_provider::{Context, Error, Map, Result, Value};
 use tokio::time::{Instant, sleep};
@@ -79,7 +80,7 @@ impl<'a> Attempt<'a> {
             .await?;
         let source = source::of_release(cx, &Inputs::new(inputs)).await?;
         let chart = source::fetch(cx, &helm, &source).await?;
-        Ok(Self {
+        let mut attempt = Self {
             cx,
             live,
             setup,
@@ -90,7 +91,16 @@ impl<'a> Attempt<'a> {
             deployment,
             inputs,
             old_outputs,
-        })
+        };
+        // A chart that does not render is for the lint, or for Helm's own run, to report.
+        if attempt.helm.is_v4()
+            && !attempt.deployment.post_renderer.is_empty()
+            && let Ok(rendered) = attempt.render_with_hooks(true).await
+        {
+            let hooks = rendered.hooks.iter().map(|hook| &hook.0);
+            attempt.deployment.line_ends = LineEnds::of(hooks.chain(&rendered.manifest.objects));
+        }
+        Ok(attempt)
     }
 
     /// The Release's id.
@@ -118,8 +128,12 @@ impl<'a> Attempt<'a> {
 
     /// The chart's objects, with the values that the deployment would use.
     pub(super) async fn render(&self, skip_crds: bool) -> Result<Manifest> {
+        Ok(self.render_with_hooks(skip_crds).await?.manifest)
+    }
+
+    async fn render_with_hooks(&self, skip_crds: bool) -> Result<Rendered> {
         let template = self.template(skip_crds).await?;
-        Ok(self.helm.template(&self.chart, &template).await?.manifest)
+        Ok(self.helm.template(&self.chart, &template).await?)
     }
 
     pub(super) async fn template(&self, skip_crds: bool) -> Result<Template> {
@@ -174,7 +188,7 @@ impl<'a> Attempt<'a> {
         let records = &self.records;
         if self.action == Action::Upgrade && records.is_another(self.old_outputs, latest).await? {
             return Err(Error::new(format!(
-                "{}. Run `pulumi refresh` to forget it, and then import it or choose another `name`",
+                "{}. Run `pulumi refresh` to forget it, then import it or choose another `name`",
                 records.describe_another(latest)
             )));
         }

@@ -26,6 +26,7 @@ pub(crate) fn deployment(inputs: &Map) -> Result<Deployment> {
         description: inputs.text("description")?.into(),
         timeout: Duration::from_secs(seconds),
         post_renderer: inputs.text("postrender")?.into(),
+        line_ends: Default::default(),
         max_history: inputs.count("maxHistory")?,
         atomic: inputs.flag("atomic")?,
         cleanup_on_fail: inputs.flag("cleanupOnFail")?,

@@ -97,7 +97,7 @@ pub(super) async fn end_own(attempt: &Attempt<'_>, number: u64) -> Result<()> {
     attempt.records.rewrite(&holder).await
 }
 
-/// Deletes the hooks that a stopped Helm was waiting for. Helm cannot run one again while it exists.
+/// Deletes the hooks that a stopped Helm was waiting for. Helm cannot rerun one that exists.
 pub(super) async fn remove_running_hooks(
     cx: &Context,
     live: Live<'_>,

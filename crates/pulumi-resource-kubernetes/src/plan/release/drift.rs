@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 
 use super::writers::Writer;
 use crate::model::managers;
+use crate::plan::claim;
 use crate::plan::drift::forgiving_projection;
 
 /// Fields that are there to be filled in by something else, wherever they are.
@@ -46,10 +47,10 @@ pub(crate) fn scales(scaler: &Json, workload: &Json) -> bool {
     target["name"] == workload.name() && kind == workload.kind()
 }
 
-/// Whether another release has taken the object over.
+/// Whether another release or a resource has taken the object over.
 pub(crate) fn is_another_s(live: &Json, release: &str) -> bool {
     let owner = live.annotation("meta.helm.sh/release-name");
-    owner.is_some_and(|owner| owner != release)
+    owner.is_some_and(|owner| owner != release) || claim::is_claimed_by_resource(live)
 }
 
 /// How `live` has drifted from `declared`, which is an object of the release's manifest.

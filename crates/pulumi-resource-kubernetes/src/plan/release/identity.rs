@@ -29,13 +29,13 @@ pub(crate) fn judge(outputs: &Map, latest: &Revision) -> Verdict {
     let Some(number) = status["revision"].as_u64() else {
         return Verdict::Ours;
     };
-    if number <= latest.number {
-        return Verdict::AskRevision(number);
-    }
-    // Deleting the last record is a common way to clear a revision that did not succeed.
-    let may_lack_its_last_record = status["status"] != "deployed" || latest.status == "superseded";
-    if may_lack_its_last_record && status["chart"] == latest.chart {
+    // An upgrade that did not succeed may have no record, or somebody has deleted it to clear it.
+    let is_unfinished_upgrade = number > 1 && status["status"] != "deployed";
+    let may_lack_its_record = is_unfinished_upgrade || latest.status == "superseded";
+    if may_lack_its_record && status["chart"] == latest.chart {
         Verdict::Ours
+    } else if number <= latest.number {
+        Verdict::AskRevision(number)
     } else {
         Verdict::Another
     }
@@ -114,6 +114,7 @@ mod tests {
             ("", 1, "deployed", Verdict::AskRevision(1)),
             ("", 3, "deployed", Verdict::Another),
             ("", 3, "pending-upgrade", Verdict::Ours),
+            ("", 2, "failed", Verdict::Ours),
         ] {
             let mut outputs = outputs(number, status);
             outputs.insert(FIRST_DEPLOYED.into(), stamp.into());

@@ -10,6 +10,7 @@ mod gateway;
 mod hook_steps;
 mod hooks;
 mod odd_values;
+mod other_helms;
 mod public_charts;
 mod records;
 mod recovery;

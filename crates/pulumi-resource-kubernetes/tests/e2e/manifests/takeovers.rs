@@ -1,5 +1,6 @@
 //! Objects that move between a Release and other resources, and a release that is not ours.
 
+use pulumi_provider::Changes;
 use testbed::Stack;
 
 use super::releases::{shop, with};
@@ -150,6 +151,15 @@ fn an_upgrade_and_an_uninstall_leave_what_a_resource_took_over_and_run_no_delete
             resource
         });
 
+        first.up(&map("a", json!({"k": "2"}))).unwrap();
+        site.namespace
+            .patch("v1", "ConfigMap", "b", json!({"data": {"k": "edited"}}));
+        release.refresh().unwrap();
+        assert_eq!(
+            release.diff(&listing(json!([a, b, c]))).unwrap().changes,
+            Changes::None
+        );
+
         release.up(&listing(json!([b, c]))).unwrap();
         assert_says(site.said(), &["ConfigMap a has been taken over"]);
         let said = site.destroy_alone(&release);
@@ -158,7 +168,6 @@ fn an_upgrade_and_an_uninstall_leave_what_a_resource_took_over_and_run_no_delete
         assert_eq!(exists, [true, true, false, false]);
         assert_eq!(site.helm(&["list", "--short"]), "");
 
-        first.up(&map("a", json!({"k": "2"}))).unwrap();
         first.destroy().unwrap();
         assert_eq!(site.data_of("a"), None);
     }
