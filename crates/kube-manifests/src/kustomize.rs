@@ -8,7 +8,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
 use crate::process::Command;
-use crate::{Manifest, Programs, Result};
+use crate::programs::Version;
+use crate::scratch::Scratch;
+use crate::{Manifest, Program, Programs, Result, platform, reference_helm};
+
+const FIRST_FOR_HELM_4: Version = (5, 8, 1);
+
+/// An older kustomize asks for Helm's version with a flag that Helm 4 lacks, and wants to hear 3.
+/// Its other commands mean the same to both.
+const HELM_4_ADAPTER: &str = r#"#!/bin/sh
+if [ "$1" = version ]; then echo v3.0.0; else exec "$ADAPTED_HELM" "$@"; fi
+"#;
 
 /// What a build may do beyond kustomize's defaults.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,21 +44,31 @@ pub async fn build(
     };
     let mut command = Command::new(&kustomize.path, subcommand);
     command.switch("load-restrictor=LoadRestrictionsNone", options.unrestricted);
-    let mut missing_helm = None;
+    // What to add to a complaint about Helm.
+    let mut remedy = None;
+    let mut _adapter = None;
     if options.helm_and_plugins {
         command.args(["--enable-helm", "--enable-alpha-plugins"]);
         match programs.helm().await {
+            Ok(helm) if helm.version.0 > 3 && kustomize.version < FIRST_FOR_HELM_4 => {
+                _adapter = Some(adapt(&mut command, &helm)?);
+                remedy = Some(format!(
+                    "{kustomize} is older than {helm}. If the chart is not at fault, use Helm {}, \
+                     which `pulumi-resource-kubernetes install --bundle` brings",
+                    reference_helm::VERSION
+                ));
+            }
             Ok(helm) => {
                 command.option("helm-command", &helm.path);
             }
             // Most kustomizations have no chart, and build all the same.
-            Err(error) => missing_helm = Some(error),
+            Err(error) => remedy = Some(error.to_string()),
         }
     }
     let argument = hand_login_to_git(&mut command, target);
     command.arg("--").arg(argument);
     let finished = command.run("", cancel).await?;
-    if let Some(remedy) = missing_helm
+    if let Some(remedy) = remedy
         && !finished.succeeded
         && finished.complaint().contains("helm")
     {
@@ -56,6 +76,16 @@ pub async fn build(
     }
     let text = finished.output()?;
     Manifest::parse(&text, &format!("kustomize build {}", url::display(target)))
+}
+
+/// Has an older kustomize run Helm 4 through a script, which lasts as long as the result.
+fn adapt(kustomize: &mut Command, helm: &Program) -> Result<Scratch> {
+    let scratch = Scratch::new()?;
+    let script = scratch.write("helm", HELM_4_ADAPTER)?;
+    platform::make_executable(&script).context(script.display())?;
+    kustomize.option("helm-command", script);
+    kustomize.env("ADAPTED_HELM", &helm.path);
+    Ok(scratch)
 }
 
 /// A directory as it is, or a Git URL as a browser shows it

@@ -15,6 +15,7 @@ mod order;
 mod platform;
 mod process;
 mod programs;
+pub mod reference_helm;
 mod scratch;
 
 pub use error::{Error, ErrorKind, Result};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fmt};
+use std::{env, fmt, fs};
 
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -16,12 +16,18 @@ use crate::{Error, Result};
 /// How long a program may take to give its version.
 const VERSION_TIME_LIMIT: Duration = Duration::from_secs(60);
 
+/// The release that the official provider embeds.
+pub(crate) const REFERENCE_HELM: Version = (3, 20, 2);
 const OLDEST_HELM: Version = (3, 14, 0);
 const OLDEST_KUSTOMIZE: Version = (5, 0, 0);
-const INSTALL_HELM: &str = "install Helm 3.14 or later (https://helm.sh/docs/intro/install/) on \
-    PATH or beside the provider's binary, or name it in PULUMI_K8S_HELM_PATH";
+const INSTALL_HELM: &str = "run `pulumi-resource-kubernetes install --bundle`, which brings Helm \
+    3.20.2. Or install Helm 3.14 or later (https://helm.sh/docs/intro/install/) on PATH, or name \
+    it in PULUMI_K8S_HELM_PATH";
 const INSTALL_KUSTOMIZE: &str = "install kustomize 5 or kubectl 1.27 or later on PATH or beside \
     the provider's binary, or name kustomize in PULUMI_K8S_KUSTOMIZE_PATH";
+
+/// Of the file beside a program that gives its version.
+const LABEL_EXTENSION: &str = "version";
 
 /// Major, minor and patch.
 pub(crate) type Version = (u32, u32, u32);
@@ -64,6 +70,18 @@ pub struct Program {
     pub(crate) is_kubectl: bool,
 }
 
+impl Program {
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether a Helm is the release that the official provider embeds.
+    pub fn is_reference_helm(&self) -> bool {
+        self.version == REFERENCE_HELM
+    }
+}
+
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (major, minor, patch) = self.version;
@@ -86,6 +104,10 @@ impl fmt::Display for Program {
 pub struct Programs {
     helm_path: Option<PathBuf>,
     kustomize_path: Option<PathBuf>,
+    /// The folder of this executable.
+    folder: Option<PathBuf>,
+    /// The folders of its other copies.
+    others: Vec<PathBuf>,
     helm: OnceCell<Result<Program>>,
     kustomize: OnceCell<Result<Program>>,
 }
@@ -94,54 +116,101 @@ impl Programs {
     /// Looks for nothing yet.
     pub fn new(helm_path: Option<PathBuf>, kustomize_path: Option<PathBuf>) -> Self {
         Self {
-            helm_path: helm_path.or_else(|| bundled("helm")),
-            kustomize_path: kustomize_path.or_else(|| bundled("kustomize")),
+            helm_path,
+            kustomize_path,
+            folder: own_folder(),
+            others: Vec::new(),
             helm: OnceCell::new(),
             kustomize: OnceCell::new(),
         }
     }
 
-    /// The newest Helm 3, or else the newest Helm.
+    /// Looks as a copy of this executable in `folder` would.
+    pub fn beside(mut self, folder: &Path) -> Self {
+        self.folder = Some(folder.to_owned());
+        self
+    }
+
+    /// Also considers the Helm that is bundled with the copies of this executable in `folders`.
+    pub fn sharing(mut self, folders: Vec<PathBuf>) -> Self {
+        self.others = folders;
+        self
+    }
+
+    /// The reference Helm wherever it is, or else the bundled one, or else the closest to it.
     pub async fn helm(&self) -> Result<Program> {
-        let find = async || choose_helm(HELM.find(self.helm_path.as_deref()).await?);
-        self.helm.get_or_init(find).await.clone()
+        self.helm.get_or_init(|| self.find_helm()).await.clone()
     }
 
     /// The newest kustomize, or else the newest one inside a kubectl.
     pub async fn kustomize(&self) -> Result<Program> {
-        self.kustomize
-            .get_or_init(|| find_kustomize(self.kustomize_path.as_deref()))
-            .await
-            .clone()
+        let find = || self.find_kustomize();
+        self.kustomize.get_or_init(find).await.clone()
+    }
+
+    /// Whether a Helm is the one in `bundled` beside this executable.
+    pub fn is_bundled(&self, helm: &Program) -> bool {
+        self.bundled("helm").is_some_and(|path| path == helm.path)
+    }
+
+    fn bundled(&self, name: &str) -> Option<PathBuf> {
+        bundled_in(self.folder.as_ref()?, name)
+    }
+
+    async fn find_helm(&self) -> Result<Program> {
+        if let Some(path) = &self.helm_path {
+            return choose_helm(vec![HELM.given(path).await?]);
+        }
+        let shared = self.others.iter().filter_map(|it| bundled_in(it, "helm"));
+        let mut candidates: Vec<_> = self.bundled("helm").into_iter().chain(shared).collect();
+        candidates.extend(HELM.candidates(self.folder.as_deref()));
+        let mut found = Vec::new();
+        for path in distinct(candidates) {
+            match HELM.identify(&path).await {
+                Ok(helm) if helm.is_reference_helm() => return Ok(helm),
+                Ok(helm) => found.push(helm),
+                Err(_) => {}
+            }
+        }
+        match found.first() {
+            Some(helm) if self.is_bundled(helm) && helm.version >= OLDEST_HELM => Ok(helm.clone()),
+            _ => choose_helm(found),
+        }
+    }
+
+    async fn find_kustomize(&self) -> Result<Program> {
+        let is_usable = |kustomize: &Program| kustomize.version >= OLDEST_KUSTOMIZE;
+        let mut found = Vec::new();
+        if let Some(path) = self.kustomize_path.clone().or(self.bundled("kustomize")) {
+            found.push(KUSTOMIZE.given(&path).await?);
+        } else {
+            found.extend(KUSTOMIZE.find_all(self.folder.as_deref()).await);
+            if !found.iter().any(is_usable) {
+                found.extend(KUBECTL.find_all(self.folder.as_deref()).await);
+            }
+        }
+        match found.into_iter().min_by_key(|it| Reverse(it.version)) {
+            Some(kustomize) if is_usable(&kustomize) => Ok(kustomize),
+            Some(old) => Err(too_old(&old, "kustomize", INSTALL_KUSTOMIZE)),
+            None => {
+                fail!("this needs the kustomize program, and none was found: {INSTALL_KUSTOMIZE}")
+            }
+        }
     }
 }
 
+/// The newest of the reference's series, or else the newest Helm 3, or else the newest.
 fn choose_helm(found: Vec<Program>) -> Result<Program> {
     let preference = |helm: &Program| {
+        let (major, minor, _) = helm.version;
         let is_usable = helm.version >= OLDEST_HELM;
-        let is_helm_3 = helm.version.0 == 3;
-        Reverse((is_usable, is_helm_3, helm.version))
+        let is_of_series = (major, minor) == (REFERENCE_HELM.0, REFERENCE_HELM.1);
+        Reverse((is_usable, is_of_series, major == 3, helm.version))
     };
     match found.into_iter().min_by_key(preference) {
         Some(helm) if helm.version >= OLDEST_HELM => Ok(helm),
         Some(old) => Err(too_old(&old, "Helm", INSTALL_HELM)),
         None => fail!("this needs the helm program, and none was found: {INSTALL_HELM}"),
-    }
-}
-
-async fn find_kustomize(given: Option<&Path>) -> Result<Program> {
-    let is_usable = |kustomize: &Program| kustomize.version >= OLDEST_KUSTOMIZE;
-    let mut found = KUSTOMIZE.find(given).await?;
-    if given.is_none() && !found.iter().any(is_usable) {
-        found.extend(KUBECTL.find(None).await?);
-    }
-    match found
-        .into_iter()
-        .min_by_key(|kustomize| Reverse(kustomize.version))
-    {
-        Some(kustomize) if is_usable(&kustomize) => Ok(kustomize),
-        Some(old) => Err(too_old(&old, "kustomize", INSTALL_KUSTOMIZE)),
-        None => fail!("this needs the kustomize program, and none was found: {INSTALL_KUSTOMIZE}"),
     }
 }
 
@@ -157,53 +226,81 @@ fn own_folder() -> Option<PathBuf> {
     Some(env::current_exe().ok()?.parent()?.to_owned())
 }
 
-fn program_in(folder: &Path, name: &str) -> PathBuf {
+pub(crate) fn program_in(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}{}", env::consts::EXE_SUFFIX))
 }
 
-/// The program of this name in the folder `bundled` beside this executable.
-fn bundled(name: &str) -> Option<PathBuf> {
-    let path = program_in(&own_folder()?.join("bundled"), name);
+/// The program of this name in `folder/bundled`.
+fn bundled_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    let path = program_in(&folder.join("bundled"), name);
     path.is_file().then_some(path)
 }
 
+/// Links to one file count once.
+fn distinct(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(file.canonicalize().ok()));
+    files
+}
+
+/// Notes a program's version beside it, so that it need not be started to be asked. The label also
+/// has its size, and does not count for another program that is put in its place.
+pub(crate) fn write_label(program: &Path, version: &str) -> Result<()> {
+    let size = fs::metadata(program).context(program.display())?.len();
+    let label = program.with_extension(LABEL_EXTENSION);
+    fs::write(&label, format!("{version} {size}\n")).context(label.display())
+}
+
+fn read_label(program: &Path) -> Option<Version> {
+    let label = fs::read_to_string(program.with_extension(LABEL_EXTENSION)).ok()?;
+    let (version, size) = label.trim().split_once(' ')?;
+    if size != fs::metadata(program).ok()?.len().to_string() {
+        return None;
+    }
+    leading_version(version)
+}
+
 impl Search {
-    /// The program that the user gave, or else all that are found and that give their version.
-    async fn find(&self, given: Option<&Path>) -> Result<Vec<Program>> {
-        if let Some(path) = given {
-            let program = self
-                .identify(path)
-                .await
-                .context(format!("cannot use {}", path.display()))?;
-            return Ok(vec![program]);
-        }
-        let mut found = Vec::new();
-        for path in self.candidates() {
-            if let Ok(program) = self.identify(&path).await {
-                found.push(program);
-            }
-        }
-        Ok(found)
+    /// The program that the user gave.
+    async fn given(&self, path: &Path) -> Result<Program> {
+        let program = self.identify(path).await;
+        program.context(format!("cannot use {}", path.display()))
     }
 
-    /// The files beside this executable and on `PATH`. Links to one file count once.
-    fn candidates(&self) -> Vec<PathBuf> {
+    /// All that are in `folder` or on `PATH`, and that give their version.
+    async fn find_all(&self, folder: Option<&Path>) -> Vec<Program> {
+        let mut found = Vec::new();
+        for path in distinct(self.candidates(folder)) {
+            found.extend(self.identify(&path).await);
+        }
+        found
+    }
+
+    /// The files in `folder` and on `PATH`.
+    fn candidates(&self, folder: Option<&Path>) -> Vec<PathBuf> {
         let search_path = env::var_os("PATH").unwrap_or_default();
         let on_path = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
-        let mut seen = HashSet::new();
         let mut files = Vec::new();
-        for folder in own_folder().into_iter().chain(on_path) {
-            for name in self.file_names {
-                let file = program_in(&folder, name);
-                if file.is_file() && seen.insert(file.canonicalize().ok()) {
-                    files.push(file);
-                }
-            }
+        for folder in folder.map(Path::to_owned).into_iter().chain(on_path) {
+            files.extend(self.file_names.iter().map(|name| program_in(&folder, name)));
         }
+        files.retain(|file| file.is_file());
         files
     }
 
     async fn identify(&self, path: &Path) -> Result<Program> {
+        let version = match read_label(path) {
+            Some(version) => version,
+            None => self.ask_version(path).await?,
+        };
+        Ok(Program {
+            path: path.to_owned(),
+            version,
+            is_kubectl: self.is_kubectl,
+        })
+    }
+
+    async fn ask_version(&self, path: &Path) -> Result<Version> {
         let mut command = Command::new(path, "version");
         command.args(self.version_flags);
         // The answer is kept for every call, so no one call may cancel it.
@@ -215,11 +312,7 @@ impl Search {
         let Some(version) = version_in(&finished?.output()?, self.version_prefix) else {
             fail!("it printed no version number");
         };
-        Ok(Program {
-            path: path.to_owned(),
-            version,
-            is_kubectl: self.is_kubectl,
-        })
+        Ok(version)
     }
 }
 
@@ -264,7 +357,7 @@ mod tests {
     }
 
     #[test]
-    fn the_newest_usable_helm_3_is_preferred() {
+    fn the_usable_helm_closest_to_the_reference_is_preferred() {
         let choose = |versions: &[Version]| {
             let found = versions.iter().map(|&version| Program {
                 path: "helm".into(),
@@ -274,18 +367,19 @@ mod tests {
             choose_helm(found.collect()).map(|helm| helm.version)
         };
         assert_eq!(choose(&[(4, 2, 0), (3, 14, 0), (3, 19, 1)]), Ok((3, 19, 1)));
+        assert_eq!(choose(&[(3, 21, 0), (3, 20, 1)]), Ok((3, 20, 1)));
         assert_eq!(choose(&[(3, 9, 0), (4, 2, 0)]), Ok((4, 2, 0)));
         assert!(
             choose(&[(3, 9, 0)])
                 .unwrap_err()
                 .message()
-                .contains("is Helm 3.9, which is too old: install")
+                .contains("is Helm 3.9, which is too old: run")
         );
         assert!(
             choose(&[])
                 .unwrap_err()
                 .message()
-                .contains("none was found: install")
+                .contains("none was found: run")
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::messages::*;
 use crate::trace::crate_of;
-use crate::{Context, Error, Fit, Monitor, Result, Version};
+use crate::{Bundle, Context, Error, Fit, Installation, Monitor, Result, Version};
 
 /// What a provider tells the engine that it understands. Secrets and previews are always on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +47,27 @@ pub trait Provider: Send + Sync + 'static {
     /// marked are masked.
     fn traced_crates(&self) -> Vec<&'static str> {
         vec![crate_of(std::any::type_name::<Self>())]
+    }
+
+    /// Adds the programs that the plugin runs to what `install` copies. An error stops it before
+    /// any change.
+    fn bundle(&self, cx: &Context, bundle: &Bundle<'_>) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Checks, for `install --check` and `doctor`, that the plugin would find the programs that the
+    /// project needs.
+    fn check_programs(
+        &self,
+        cx: &Context,
+        installation: &Installation<'_>,
+    ) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// What is left for the user to do after `uninstall`.
+    fn way_back(&self) -> Option<&str> {
+        None
     }
 
     /// Checks the machine for the `doctor` command, with no `configure` first. Log each finding as

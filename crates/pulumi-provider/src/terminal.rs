@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-use crate::Result;
+use crate::{Context, Result, Severity};
 
 /// Prints a line. A reader that has left, as `head` does, is no error.
 pub(crate) fn print(text: &str) -> Result<()> {
@@ -10,4 +10,16 @@ pub(crate) fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Prints what was logged to a detached context, each line with its verdict.
+pub(crate) fn print_findings(cx: &Context) -> Result<()> {
+    for log in cx.logs() {
+        let verdict = match log.severity {
+            Severity::Info => "ok",
+            _ => "warning",
+        };
+        print(&format!("{verdict}: {}", log.message))?;
+    }
+    Ok(())
 }

@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use pulumi_provider::{
-    Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest,
+    Bundle, Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest,
     ConstructResponse, Context, CreateRequest, CreateResponse, DeleteRequest, DiffRequest,
-    DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, InvokeRequest, InvokeResponse,
-    ListRequest, ListResponse, Map, Mapping, Monitor, ParameterizeRequest, ParameterizeResponse,
-    Provider, ReadRequest, ReadResponse, Result, UpdateRequest, UpdateResponse, Value, Version,
+    DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, Installation, InvokeRequest,
+    InvokeResponse, ListRequest, ListResponse, Map, Mapping, Monitor, ParameterizeRequest,
+    ParameterizeResponse, Provider, ReadRequest, ReadResponse, Result, UpdateRequest,
+    UpdateResponse, Value, Version,
 };
 
-use crate::cli::{doctor, versions};
+use crate::cli::{self, doctor, versions};
 use crate::handlers::provider_config::{self, KnownMoves};
 use crate::handlers::{Session, components, invokes, list, object, patch, release};
 use crate::model::compact::{self, Schemas};
@@ -150,6 +151,18 @@ impl Provider for Kubernetes {
         request: GetMappingRequest,
     ) -> Result<Option<Mapping>> {
         Ok(mappings::table(&request))
+    }
+
+    async fn bundle(&self, cx: &Context, bundle: &Bundle<'_>) -> Result<()> {
+        cli::helm::bundle(cx, bundle).await
+    }
+
+    async fn check_programs(&self, cx: &Context, installation: &Installation<'_>) -> Result<()> {
+        cli::helm::check(cx, installation).await
+    }
+
+    fn way_back(&self) -> Option<&str> {
+        Some(versions::WAY_BACK)
     }
 
     async fn diagnose(&self, cx: &Context) -> Result<()> {

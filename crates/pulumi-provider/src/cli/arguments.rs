@@ -41,7 +41,7 @@ enum Command {
         /// By default, each version that this project's SDK and stacks ask for
         #[arg(value_name = "VERSION", value_parser = version)]
         versions: Vec<Version>,
-        /// Change nothing, and fail if the CLI would run another plugin
+        /// Change nothing, and fail if the CLI would run another plugin or it lacks a program
         #[arg(long)]
         check: bool,
         /// Look at this stack and not at all of them (repeatable)
@@ -50,6 +50,9 @@ enum Command {
         /// Install even as a version that this provider does not support
         #[arg(long)]
         force: bool,
+        /// Bring the programs that the provider runs, even if this project needs none of them
+        #[arg(long, conflicts_with = "check")]
+        bundle: bool,
     },
     /// Remove what `install` copied, and put back what it displaced
     Uninstall {
@@ -121,6 +124,7 @@ fn parse_command(name: &str, arguments: &[&str]) -> Result<Invocation<'static>> 
             check,
             stacks,
             force,
+            bundle,
         }) => {
             if !versions.is_empty() && !stacks.is_empty() {
                 return Err(Error::new("give versions or --stack, not both"));
@@ -128,6 +132,7 @@ fn parse_command(name: &str, arguments: &[&str]) -> Result<Invocation<'static>> 
             Ok(Invocation::Install(Options {
                 check,
                 force,
+                bundle,
                 stacks,
                 versions: versions.into_iter().collect(),
             }))

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use crate::terminal::print;
-use crate::{Context, Error, Provider, Result, Severity, install, server, trace};
+use crate::terminal::print_findings;
+use crate::{Context, Error, Provider, Result, install, server, trace};
 
 /// Makes every check, even after one has failed.
 pub(super) fn doctor(provider: &impl Provider) -> Result<()> {
@@ -18,13 +18,7 @@ pub(super) fn doctor(provider: &impl Provider) -> Result<()> {
     let plugin_check = install::diagnose(provider);
     let provider_check = server::runtime()?.block_on(provider.diagnose(&cx));
 
-    for log in cx.logs() {
-        let verdict = match log.severity {
-            Severity::Info => "ok",
-            _ => "warning",
-        };
-        print(&format!("{verdict}: {}", log.message))?;
-    }
+    print_findings(&cx)?;
     let problems: Vec<String> = [plugin_check, provider_check]
         .into_iter()
         .filter_map(Result::err)

@@ -37,7 +37,10 @@ fn run(provider: impl Provider, arguments: &[&str]) -> Result<()> {
         Invocation::Help(text) => print(text.trim_end()),
         Invocation::Version => print(&format!("pulumi-resource-{name} {}", provider.version())),
         Invocation::Install(options) => install::install(&provider, &options),
-        Invocation::Uninstall(versions) => install::uninstall(name, &versions),
+        Invocation::Uninstall(versions) => {
+            install::uninstall(name, &versions)?;
+            provider.way_back().map_or(Ok(()), print)
+        }
         Invocation::Doctor => doctor(&provider),
         Invocation::Schema => print_schema(&provider),
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::files::same_contents;
 use super::home::{self, Home, Occupant, Program};
-use super::project;
+use super::{programs, project};
 use crate::terminal::print;
 use crate::version::{Fit, Version, parse_version};
-use crate::{Error, Provider, Result};
+use crate::{Bundle, Error, Project, Provider, Result};
 
 /// The version in the name of the plugin folder that this binary was started from, if it was
 /// started from one.
@@ -24,11 +24,18 @@ pub fn installed_version(name: &str) -> Option<Version> {
         .find_map(|path| home::version_of(path.parent()?, name))
 }
 
+/// The plugin folders that `install` has filled for the provider `name`, the newest version first.
+pub fn installed_folders(name: &str) -> Vec<PathBuf> {
+    let folders = Home::find(name).and_then(|home| home.own_folders());
+    folders.unwrap_or_default()
+}
+
 /// What the user gave `install`.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Options {
     pub(crate) check: bool,
     pub(crate) force: bool,
+    pub(crate) bundle: bool,
     pub(crate) stacks: Vec<String>,
     pub(crate) versions: BTreeSet<Version>,
 }
@@ -37,10 +44,11 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
     let name = provider.name();
     let home = Home::find(name)?;
     let program = env::current_exe()?;
-    let versions = wanted(provider, &home, options)?;
+    let wanted = wanted(provider, &home, options)?;
     if options.check {
-        return check(&home, &program, &versions);
+        return check(provider, &home, &wanted);
     }
+    let Wanted { versions, project } = wanted;
     // Every refusal comes before the first change.
     for version in &versions {
         match provider.fit(version) {
@@ -56,7 +64,14 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
             }
         }
     }
-    let mut binary = Program::open(&program)?;
+    let additions = tempfile::tempdir()?;
+    let bundle = Bundle {
+        folder: additions.path(),
+        project: project.as_ref(),
+        is_demanded: options.bundle,
+    };
+    programs::bundle(provider, &bundle)?;
+    let mut binary = Program::open(&program)?.with_additions(additions.path());
     let on_path = home
         .on_path()
         .filter(|found| !same_contents(found, &program));
@@ -86,19 +101,29 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
 pub(crate) fn diagnose(provider: &impl Provider) -> Result<()> {
     let home = Home::find(provider.name())?;
     check(
+        provider,
         &home,
-        &env::current_exe()?,
         &wanted(provider, &home, &Options::default())?,
     )
 }
 
-/// The versions that were named, or that the project asks for, or else the provider's own.
-fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<BTreeSet<Version>> {
+/// What the plugin is to serve.
+struct Wanted {
+    /// Those that were named, or that the project asks for, or else the provider's own.
+    versions: BTreeSet<Version>,
+    project: Option<Project>,
+}
+
+fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<Wanted> {
+    let root = project::root()?;
     if !options.versions.is_empty() {
-        return Ok(options.versions.clone());
+        return Ok(Wanted {
+            versions: options.versions.clone(),
+            project: root.map(project::survey_if_possible),
+        });
     }
     let own = parse_version(provider.version())?;
-    if !project::is_inside_one()? {
+    let Some(root) = root else {
         if options.check || !options.stacks.is_empty() {
             return Err(Error::new(
                 "there is no Pulumi.yaml here or above: run this in a project, or name the \
@@ -109,20 +134,36 @@ fn wanted(provider: &impl Provider, home: &Home, options: &Options) -> Result<BT
             "note: there is no Pulumi project here. Run this in one to cover the versions that it \
              asks for"
         );
-        return Ok([own].into());
-    }
-    let mut asked = project::versions(provider.name(), &options.stacks)?;
+        return Ok(Wanted {
+            versions: [own].into(),
+            project: None,
+        });
+    };
+    let (project, mut asked) = project::survey(root, provider.name(), &options.stacks)?;
     if asked.is_empty() {
         asked.insert(None);
     }
     let unpinned = home.newest()?.unwrap_or(own);
-    Ok(asked
-        .into_iter()
-        .map(|version| version.unwrap_or_else(|| unpinned.clone()))
-        .collect())
+    let pin = |version: Option<Version>| version.unwrap_or_else(|| unpinned.clone());
+    Ok(Wanted {
+        versions: asked.into_iter().map(pin).collect(),
+        project: Some(project),
+    })
 }
 
-fn check(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()> {
+/// Makes both checks, even after the first has failed.
+fn check(provider: &impl Provider, home: &Home, wanted: &Wanted) -> Result<()> {
+    let program = env::current_exe()?;
+    let project = wanted.project.as_ref();
+    let plugin = check_plugin(home, &program, &wanted.versions);
+    let programs = programs::check(provider, home, &program, &wanted.versions, project);
+    match (plugin, programs) {
+        (Err(first), Err(second)) => Err(Error::new(format!("{first}\nerror: {second}"))),
+        (plugin, programs) => plugin.and(programs),
+    }
+}
+
+fn check_plugin(home: &Home, program: &Path, versions: &BTreeSet<Version>) -> Result<()> {
     let name = home.name();
     if let Some(found) = home.on_path() {
         if same_contents(&found, program) {

@@ -32,7 +32,8 @@ pub(super) struct Home {
 pub(super) struct Program {
     /// Opened once, because this very file may be among those replaced.
     binary: File,
-    bundled: PathBuf,
+    /// Folders whose files go into `bundled`, each over those before it.
+    bundled: Vec<PathBuf>,
 }
 
 impl Program {
@@ -41,8 +42,13 @@ impl Program {
             File::open(path).map_err(|error| Error::from(error).context(path.display()))?;
         Ok(Self {
             binary,
-            bundled: path.with_file_name(BUNDLED),
+            bundled: vec![path.with_file_name(BUNDLED)],
         })
+    }
+
+    pub(super) fn with_additions(mut self, folder: &Path) -> Self {
+        self.bundled.push(folder.to_owned());
+        self
     }
 }
 
@@ -143,6 +149,13 @@ impl Home {
         Ok(present.max_by_key(|version| (version.pre.is_empty(), version.clone())))
     }
 
+    /// The folders that `install` filled, the newest version first.
+    pub(super) fn own_folders(&self) -> Result<Vec<PathBuf>> {
+        let versions = self.versions_in(PLUGINS)?.into_iter().rev();
+        let ours = versions.filter(|version| self.occupant(version) == Occupant::Us);
+        Ok(ours.map(|version| self.folder(&version)).collect())
+    }
+
     /// The versions that `uninstall` has work to do for.
     pub(super) fn touched(&self) -> Result<BTreeSet<Version>> {
         let ours = self
@@ -194,8 +207,10 @@ impl Home {
     fn stage(&self, staged: &Path, Program { binary, bundled }: &mut Program) -> io::Result<()> {
         remove(staged)?;
         fs::create_dir(staged)?;
-        if bundled.is_dir() {
-            copy(bundled, &staged.join(BUNDLED))?;
+        for folder in bundled {
+            if folder.is_dir() && !children(folder)?.is_empty() {
+                copy(folder, &staged.join(BUNDLED))?;
+            }
         }
         let mut copy = File::create(staged.join(self.program()))?;
         binary.rewind()?;

@@ -4,7 +4,8 @@
 mod commands;
 mod files;
 mod home;
+mod programs;
 mod project;
 
-pub use commands::installed_version;
 pub(crate) use commands::{Options, diagnose, install, uninstall};
+pub use commands::{installed_folders, installed_version};

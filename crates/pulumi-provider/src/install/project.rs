@@ -1,6 +1,7 @@
-//! Asks the Pulumi CLI which versions of a plugin the project in the working folder needs.
+//! Asks the Pulumi CLI what the project in the working folder holds, and which versions it needs.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use plugin_support::process::{self, Cause, OutputLimit};
@@ -10,7 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::process::Command;
 
 use crate::version::parse_version;
-use crate::{Error, Result};
+use crate::{Error, Project, Result, StackSummary};
 
 const REMEDY: &str = "You can also name the versions yourself, as in `install 1.2.3`";
 /// How long stderr is still read once the CLI has ended.
@@ -50,16 +51,31 @@ struct Inputs {
     version: Option<Box<serde_json::value::RawValue>>,
 }
 
-pub(super) fn is_inside_one() -> Result<bool> {
+/// The folder of the project that the working folder is in.
+pub(super) fn root() -> Result<Option<PathBuf>> {
     let files = ["Pulumi.yaml", "Pulumi.yml", "Pulumi.json"];
-    Ok(std::env::current_dir()?
-        .ancestors()
-        .any(|dir| files.iter().any(|file| dir.join(file).is_file())))
+    let working = std::env::current_dir()?;
+    let mut folders = working.ancestors();
+    let root = folders.find(|dir| files.iter().any(|file| dir.join(file).is_file()));
+    Ok(root.map(PathBuf::from))
 }
 
-/// What the SDK and the stacks (all, if none is named) ask for. `None` stands for a request with no
-/// version.
-pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<Version>>> {
+/// The project with the stacks that the CLI can read. Versions are named where it can read none.
+pub(super) fn survey_if_possible(root: PathBuf) -> Project {
+    let mut stacks = Vec::new();
+    for name in all_stacks().unwrap_or_default() {
+        stacks.extend(resources(&name).map(|resources| summary(name, &resources)));
+    }
+    Project { root, stacks }
+}
+
+/// The project, and the versions that its SDK and its stacks (all, if none is named) ask for.
+/// `None` stands for a request with no version.
+pub(super) fn survey(
+    root: PathBuf,
+    name: &str,
+    stacks: &[String],
+) -> Result<(Project, BTreeSet<Option<Version>>)> {
     let about: About = pulumi("about", &["--json"])?;
     let Some(plugins) = about.plugins else {
         return Err(Error::new(format!(
@@ -77,9 +93,14 @@ pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<
         [] => all_stacks()?,
         named => named.to_vec(),
     };
+    let mut project = Project {
+        root,
+        stacks: Vec::new(),
+    };
     for stack in stacks {
-        let export = pulumi("stack export", &[&format!("--stack={stack}")])?;
-        asked.extend(pinned(export, name));
+        let resources = resources(&stack)?;
+        project.stacks.push(summary(stack, &resources));
+        asked.extend(pinned(resources, name));
     }
 
     let mut versions = BTreeSet::new();
@@ -89,7 +110,7 @@ pub(super) fn versions(name: &str, stacks: &[String]) -> Result<BTreeSet<Option<
             Some(text) => Some(parse_version(text)?),
         });
     }
-    Ok(versions)
+    Ok((project, versions))
 }
 
 fn all_stacks() -> Result<Vec<String>> {
@@ -97,13 +118,20 @@ fn all_stacks() -> Result<Vec<String>> {
     Ok(stacks.into_iter().map(|stack| stack.name).collect())
 }
 
+fn resources(stack: &str) -> Result<Vec<Resource>> {
+    let export: Export = pulumi("stack export", &[&format!("--stack={stack}")])?;
+    let resources = export.deployment.and_then(|it| it.resources);
+    Ok(resources.unwrap_or_default())
+}
+
+fn summary(name: String, resources: &[Resource]) -> StackSummary {
+    let types = resources.iter().map(|it| it.r#type.clone()).collect();
+    StackSummary { name, types }
+}
+
 /// The version that each of the package's providers was last used with.
-fn pinned(export: Export, name: &str) -> Vec<Option<String>> {
+fn pinned(resources: Vec<Resource>, name: &str) -> Vec<Option<String>> {
     let provider_type = format!("pulumi:providers:{name}");
-    let resources = export
-        .deployment
-        .and_then(|deployment| deployment.resources)
-        .unwrap_or_default();
     let providers = resources
         .into_iter()
         .filter(|resource| resource.r#type == provider_type);
@@ -165,8 +193,9 @@ mod tests {
                 {{"type": "x:index:Thing", "inputs": {{"version": {deep}, "spec": {deep}}}}}
             ]}}}}"#
         );
+        let export: Export = serde_json::from_str(&state).unwrap();
         assert_eq!(
-            pinned(serde_json::from_str(&state).unwrap(), "x"),
+            pinned(export.deployment.unwrap().resources.unwrap(), "x"),
             [Some("1.0.0".into()), None]
         );
     }

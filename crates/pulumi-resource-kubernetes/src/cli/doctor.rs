@@ -1,4 +1,4 @@
-//! The provider's part of `doctor`: the programs that it would run, and the cluster it would reach.
+//! The provider's part of `doctor`: the Kustomize that it would run, and the cluster to reach.
 
 use std::sync::Arc;
 
@@ -16,15 +16,9 @@ pub(crate) async fn diagnose(cx: &Context) -> Result<()> {
     for warning in settings.validate()? {
         cx.warning(warning);
     }
-    let programs = helm::programs(&settings);
-    for (name, found) in [
-        ("helm", programs.helm().await),
-        ("kustomize", programs.kustomize().await),
-    ] {
-        match found {
-            Ok(program) => cx.info(format!("{name} is {program}")),
-            Err(error) => cx.warning(format!("only for stacks that use {name}: {error}")),
-        }
+    match helm::programs(&settings).kustomize().await {
+        Ok(program) => cx.info(format!("kustomize is {program}")),
+        Err(error) => cx.warning(format!("only for stacks that use kustomize: {error}")),
     }
 
     let connection = Connection::new(Arc::new(settings))?;

@@ -14,6 +14,11 @@ static MATCHED: LazyLock<Version> = LazyLock::new(|| {
         .expect("SDK_VERSION is a semantic version")
 });
 
+/// What `uninstall` ends with.
+pub(crate) const WAY_BACK: &str = "Now run `pulumi refresh` in each stack that has CRDs, or a \
+    Chart with hooks. It restores the state that the official provider expects, and writes nothing \
+    to the cluster.";
+
 /// The version that we were installed as, or else the one that we match.
 pub(crate) fn installed() -> &'static str {
     static INSTALLED: LazyLock<Option<String>> =

@@ -4,6 +4,7 @@ mod assets;
 pub(crate) mod capabilities;
 mod gateway;
 pub(crate) mod hooks;
+mod programs;
 pub(crate) mod release;
 pub(crate) mod render;
 mod setup;
@@ -12,4 +13,5 @@ mod stage;
 mod steps;
 pub(crate) mod values;
 
-pub(crate) use setup::{Setup, programs};
+pub(crate) use programs::{programs, programs_with};
+pub(crate) use setup::Setup;

@@ -10,10 +10,11 @@ use pulumi_provider::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::gateway::HelmGateway;
+use super::programs::programs;
 use super::steps::Reporter;
 use crate::settings::{
-    CHART_CACHE, HELM_DRIVER, HELM_PATH, HELM_PLUGINS_PATH, HELM_REGISTRY_CONFIG_PATH,
-    HELM_REPOSITORY_CACHE, HELM_REPOSITORY_CONFIG_PATH, KUSTOMIZE_PATH, Setting, Settings,
+    CHART_CACHE, HELM_DRIVER, HELM_PLUGINS_PATH, HELM_REGISTRY_CONFIG_PATH, HELM_REPOSITORY_CACHE,
+    HELM_REPOSITORY_CONFIG_PATH, Setting, Settings,
 };
 
 /// Each variable of Helm's, and the member of `helmReleaseSettings` that sets it.
@@ -27,11 +28,6 @@ const HELM_VARIABLES: [(&str, Setting<Option<String>>); 5] = [
 
 /// Variables to set, or with `None` to hide.
 type Variables = Vec<(&'static str, Option<String>)>;
-
-/// Helm and Kustomize, where the settings say or else wherever they are found.
-pub(crate) fn programs(settings: &Settings) -> Programs {
-    Programs::new(settings.get(&HELM_PATH), settings.get(&KUSTOMIZE_PATH))
-}
 
 /// Starts Helm. As in the official provider, each kind of resource heeds other settings.
 pub(crate) struct Setup {

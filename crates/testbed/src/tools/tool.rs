@@ -124,7 +124,7 @@ impl Tool {
                 ..conda("node", "Node with the Pulumi SDKs", &["nodejs=22"])
             },
             Tool::Helm => Recipe {
-                pins: pins!("helm": "go.mod", "go.sum"),
+                pins: pins!("../../kube-manifests/reference-helm": "go.mod", "go.sum"),
                 ..recipe("helm", "Helm 3.20.2 (a Go build of about 4 minutes)", HELM)
             },
             Tool::Helm3 => conda("helm-3", "Helm 3", &["kubernetes-helm=3.19"]),
@@ -186,7 +186,7 @@ const REMOTES: Source = Source::Go {
 const HELM: Source = Source::StaticGo {
     package: "helm.sh/helm/v3/cmd/helm",
     program: "helm",
-    ldflags: "-s -w -X helm.sh/helm/v3/internal/version.version=v3.20.2",
+    ldflags: include_str!("../../../kube-manifests/reference-helm/ldflags"),
 };
 const CLI: Source = Source::Go {
     package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",

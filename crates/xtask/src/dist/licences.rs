@@ -1,13 +1,13 @@
-//! The licence texts of the crates that are linked into a plugin.
+//! The licence texts of the crates that are linked into a plugin, and of the modules in Helm.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::shell::{cargo, output};
+use crate::shell::{cargo, command, output};
 
 /// One text for the package's whole tree of dependencies.
 pub(super) fn of(package: &str) -> Result<String> {
@@ -39,11 +39,42 @@ pub(super) fn of(package: &str) -> Result<String> {
             continue;
         }
         text += &format!("==== {title}: {}\n\n", field("license"));
-        for entry in fs::read_dir(Path::new(field("manifest_path")).with_file_name(""))? {
-            let path = entry?.path();
-            if is_licence_file(&path) {
-                text += &(String::from_utf8_lossy(&fs::read(path)?) + "\n");
-            }
+        text += &texts_in(&Path::new(field("manifest_path")).with_file_name(""))?;
+    }
+    Ok(text)
+}
+
+/// One text for Go's library, and for each module that is linked into a package of `module`.
+pub(super) fn of_go_program(module: &Path, package: &str) -> Result<String> {
+    let go = |args: &[&str]| -> Result<String> {
+        let mut go = command("go");
+        go.args(args).current_dir(module);
+        go.env("GOWORK", "off").env("CGO_ENABLED", "0");
+        Ok(String::from_utf8(output(&mut go)?)?)
+    };
+    let format = "{{with .Module}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}";
+    let listing = go(&["list", "-deps", "-f", format, package])?;
+    let root = go(&["env", "GOROOT"])?;
+    let mut modules: BTreeSet<_> = listing
+        .lines()
+        .filter_map(|it| it.split_once('\t'))
+        .collect();
+    modules.insert(("Go", root.trim()));
+    let mut text = String::new();
+    for (title, folder) in modules {
+        let licences = texts_in(Path::new(folder))?;
+        ensure!(!licences.is_empty(), "{title} has no licence in {folder}");
+        text += &format!("==== {title}\n\n{licences}");
+    }
+    Ok(text)
+}
+
+fn texts_in(folder: &Path) -> Result<String> {
+    let mut text = String::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if is_licence_file(&path) {
+            text += &(String::from_utf8_lossy(&fs::read(path)?) + "\n");
         }
     }
     Ok(text)

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use kube_manifests::reference_helm;
 use sha2::{Digest, Sha256};
 use testbed::tools::{self, Tool};
 
@@ -16,15 +17,9 @@ use crate::units::mebibytes;
 
 const COMMAND: &str = "pulumi-resource-command";
 
-/// The programs in the full archive, each with the name of its Conda package.
-const BUNDLED: [(Tool, &str, &str); 2] = [
-    (Tool::Helm3, "helm", "kubernetes-helm"),
-    (Tool::Kustomize, "kustomize", "kustomize"),
-];
-
 /// With `rehearse`, it then installs the product in each way and deploys with it.
 pub fn run(rehearse: bool) -> Result<()> {
-    tools::require(&["micromamba"])?;
+    tools::require(&["micromamba", "go"])?;
     let built = shell::build("release", &[KUBERNETES, COMMAND])?;
     let dist = built.with_file_name("dist");
     if dist.exists() {
@@ -89,20 +84,30 @@ fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result
 /// Puts the bundled programs in the folder that holds the plugin.
 pub fn bundle(contents: &Path) -> Result<()> {
     let bundled = contents.join("bundled");
-    for (tool, program, package) in BUNDLED {
-        let prefix = tool.install()?;
-        let licences = unpacked(&prefix, package)?.join("info/licenses");
-        testbed::copy_dir(&licences, &bundled.join("licenses").join(program)).with_context(
-            || {
-                format!(
-                    "cannot read {}; remove {} and try again",
-                    licences.display(),
-                    prefix.display()
-                )
-            },
-        )?;
-        fs::copy(prefix.join("bin").join(program), bundled.join(program))?;
-    }
+    bundle_helm(&bundled)?;
+    bundle_kustomize(&bundled)
+}
+
+fn bundle_helm(bundled: &Path) -> Result<()> {
+    let tool = Tool::Helm.install()?;
+    reference_helm::copy(&tool.join("bin/helm"), bundled)?;
+    let folder = bundled.join("licenses/helm");
+    fs::create_dir_all(&folder)?;
+    let text = licences::of_go_program(&tool.join("src"), reference_helm::PACKAGE)?;
+    Ok(fs::write(folder.join("LICENSES"), text)?)
+}
+
+fn bundle_kustomize(bundled: &Path) -> Result<()> {
+    let prefix = Tool::Kustomize.install()?;
+    let licences = unpacked(&prefix, "kustomize")?.join("info/licenses");
+    testbed::copy_dir(&licences, &bundled.join("licenses/kustomize")).with_context(|| {
+        format!(
+            "cannot read {}; remove {} and try again",
+            licences.display(),
+            prefix.display()
+        )
+    })?;
+    fs::copy(prefix.join("bin/kustomize"), bundled.join("kustomize"))?;
     Ok(())
 }
 

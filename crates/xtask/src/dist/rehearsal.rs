@@ -43,7 +43,12 @@ pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
     )?;
 
     println!("==> By `cargo install --git`, from the last commit");
-    let stack = example("guestbook");
+    // `install` builds Helm, with the modules and the objects that Go has already.
+    let mut stack = example("helm");
+    for variable in ["GOCACHE", "GOMODCACHE"] {
+        let value = shell::output(shell::command("go").args(["env", variable]))?;
+        stack.set_env(variable, String::from_utf8(value)?.trim());
+    }
     let root = tempfile::tempdir()?;
     let mut install = cargo(&["install", "--locked", KUBERNETES, "--git"]);
     install
@@ -64,9 +69,13 @@ pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
 
 fn deploy(stack: &Stack, plugin: &Path) -> Result<()> {
     shell::run(stack.command(plugin).arg("doctor"))?;
+    let bundled = format!("plugins/resource-kubernetes-v{SDK_VERSION}/bundled/helm");
+    ensure!(stack.home().join(bundled).is_file(), "Helm is not bundled");
     let changes = stack.up().changes();
     ensure!(!changes.is_empty(), "the example deployed nothing");
     println!("{}", changes.join(", "));
     stack.expect_no_changes();
+    // The next way of installing deploys the same example.
+    stack.destroy();
     Ok(())
 }

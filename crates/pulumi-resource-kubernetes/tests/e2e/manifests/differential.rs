@@ -186,3 +186,28 @@ fn a_chart_is_what_helm_renders() {
         assert_same(&site, &family, &printed);
     }
 }
+
+#[test]
+fn kubectl_s_kustomize_inflates_charts_under_each_helm() {
+    let path = tools::kubernetes();
+    let inflated = [tools::helm(), tools::helm3(), tools::helm4()].map(|helm| {
+        let plugin = Plugin::launch(Which::Ours, ControlPlane::shared().kubeconfig(), |it| {
+            it.env("PATH", &path).env("PULUMI_K8S_HELM_PATH", &helm);
+            it.env("PULUMI_K8S_KUSTOMIZE_HELM", "true");
+        });
+        plugin.configure(json!({})).unwrap();
+        let file = |name: &str, text: &str| write(&plugin.dir().join(name), text);
+        // With no version given, Helm assumes a recent Kubernetes.
+        let metadata = "{apiVersion: v2, name: a, version: 1.0.0, kubeVersion: '>=1.30'}";
+        file("app/charts/a/Chart.yaml", metadata);
+        file("app/charts/a/values.yaml", "name: default");
+        let map = config_map("{{ .Values.name }}");
+        file("app/charts/a/templates/map.yaml", &map);
+        let charts = "helmCharts: [{name: a, releaseName: a, valuesInline: {name: given}}]";
+        file("app/kustomization.yaml", charts);
+        let arguments = json!({"directory": "app"});
+        let built = plugin.invoke("kubernetes:kustomize:directory", &arguments);
+        built.unwrap()["result"][0]["metadata"]["name"].clone()
+    });
+    assert_eq!(inflated, ["given"; 3]);
+}

@@ -1,5 +1,7 @@
 //! `install`, `install --check` and `uninstall`, judged by the real CLI.
 
+mod helm;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
@@ -59,7 +61,8 @@ fn a_stack_switches_over_and_back() {
         .expect_no_changes()
         .assert_mentions("the SDK is 4.20.0");
 
-    run(&stack, &["uninstall"]).unwrap();
+    let said = run(&stack, &["uninstall"]).unwrap();
+    assert!(said.contains("Now run `pulumi refresh`"), "{said}");
     for version in ["4.20.0", "4.34.2"] {
         assert_eq!(fs::read_link(binary(&stack, version)).unwrap(), official);
     }
@@ -185,7 +188,8 @@ fn doctor_names_the_plugin_the_programs_the_cluster_and_the_user() {
 
     run(&stack, &["install"]).unwrap();
     let said = run(&stack, &["doctor"]).unwrap();
-    let (plugin, helm) = (binary(&stack, "4.34.2"), tools::helm());
+    let plugin = binary(&stack, "4.34.2");
+    let helm = plugin.with_file_name("bundled/helm");
     for part in [
         plugin.to_str().unwrap(),
         helm.to_str().unwrap(),
