@@ -23,6 +23,8 @@ pub enum ErrorKind {
     KindNotServed,
     /// Helm knows no release of that name.
     ReleaseNotFound,
+    /// A chart's repository gave no answer, not even a refusal.
+    NoAnswer,
     /// Anything else.
     Other,
 }

@@ -1,4 +1,4 @@
-//! Downloaded charts, stored by digest.
+//! Downloaded charts, stored by digest, for when their repository does not answer.
 //!
 //! `blobs/<digest>.tgz` is an archive, and `refs/<digest of a key>` names the blob of one pinned
 //! chart. Files appear by rename and blobs are checked when read, so runs can share the cache

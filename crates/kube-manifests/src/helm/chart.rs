@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kube_types::Object as _;
 use serde_json::Value;
@@ -11,31 +12,63 @@ use super::loader::load_files;
 use crate::error::Context;
 use crate::{Error, Manifest, Result};
 
-/// A chart that Helm can read without the network.
+pub(super) const LOCK_FILES: [&str; 2] = ["Chart.lock", "requirements.lock"];
+
+/// A chart that Helm can read without the network. Clones share its files.
+#[derive(Clone)]
 pub struct Chart {
     pub(super) path: PathBuf,
     pub(super) is_local: bool,
-    metadata: Value,
+    pub(super) metadata: Arc<Value>,
     /// By path within the chart.
-    files: BTreeMap<String, Vec<u8>>,
+    pub(super) files: Arc<BTreeMap<String, Vec<u8>>>,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Chart {
     /// Reads a directory or an archive.
     pub(super) fn load(path: &Path, is_local: bool) -> Result<Self> {
+        Self::of_files(path, is_local, load_files(path)?)
+    }
+
+    fn of_files(path: &Path, is_local: bool, files: BTreeMap<String, Vec<u8>>) -> Result<Self> {
         let mut chart = Self {
             path: path.to_owned(),
             is_local,
-            metadata: Value::Null,
-            files: load_files(path)?,
+            metadata: Arc::default(),
+            files: Arc::new(files),
+            warnings: Vec::new(),
         };
-        chart.metadata = chart
-            .yaml_file("Chart.yaml")?
-            .ok_or_else(|| Error::new("it has no Chart.yaml"))?;
+        let metadata = chart.yaml_file("Chart.yaml")?;
+        chart.metadata = Arc::new(metadata.ok_or_else(|| Error::new("it has no Chart.yaml"))?);
         Ok(chart)
     }
 
-    fn yaml_file(&self, name: &str) -> Result<Option<Value>> {
+    #[cfg(test)]
+    pub(super) fn of_texts<T: Into<String>>(files: impl IntoIterator<Item = (T, T)>) -> Self {
+        let as_file = |(name, text): (T, T)| (name.into(), text.into().into_bytes());
+        let files = files.into_iter().map(as_file).collect();
+        Self::of_files(Path::new(""), true, files).unwrap()
+    }
+
+    /// The chart at a path such as `charts/db-1.0.0.tgz`.
+    pub(super) fn subchart(&self, path: &str) -> Result<Self> {
+        let prefix = format!("{path}/");
+        let mut files = BTreeMap::new();
+        for (name, content) in self.files.iter() {
+            if let Some(inside) = name.strip_prefix(&prefix) {
+                files.insert(inside.to_owned(), content.clone());
+            }
+        }
+        Self::of_files(&self.path.join(path), self.is_local, files).context(path)
+    }
+
+    /// What the user should know of how it was come by.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    pub(super) fn yaml_file(&self, name: &str) -> Result<Option<Value>> {
         let Some(content) = self.files.get(name) else {
             return Ok(None);
         };
@@ -122,29 +155,6 @@ impl Chart {
             .any(|content| holds(&String::from_utf8_lossy(content)))
     }
 
-    /// The declared dependencies that are not in `charts/`.
-    pub(super) fn missing_dependencies(&self) -> Result<Vec<String>> {
-        let mut present = Vec::new();
-        for name in self.files.keys() {
-            let steps: Vec<_> = name.split('/').collect();
-            if let ["charts", _, "Chart.yaml"] = steps[..]
-                && let Some(metadata) = self.yaml_file(name)?
-            {
-                present.push(scalar_text(&metadata["name"]));
-            }
-        }
-        // Charts of Helm 2's format list their dependencies in a file of their own.
-        let requirements = self.yaml_file("requirements.yaml")?.unwrap_or_default();
-        let declared = requirements["dependencies"]
-            .as_array()
-            .or(self.metadata["dependencies"].as_array());
-        let names = declared
-            .into_iter()
-            .flatten()
-            .map(|dependency| scalar_text(&dependency["name"]));
-        Ok(names.filter(|name| !present.contains(name)).collect())
-    }
-
     /// The SHA-256 of its files' names and contents, in hex. Times, modes and lock files do not
     /// count.
     pub fn checksum(&self) -> String {
@@ -190,7 +200,7 @@ impl Chart {
 }
 
 /// `version: 1.0` is a number to YAML and a string to Helm.
-fn scalar_text(value: &Value) -> String {
+pub(super) fn scalar_text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -199,7 +209,7 @@ fn scalar_text(value: &Value) -> String {
 }
 
 fn is_lock_file(name: &str) -> bool {
-    matches!(name, "Chart.lock" | "requirements.lock")
+    LOCK_FILES.contains(&name)
 }
 
 /// Whether a path within a chart is a manifest in its `crds/` or in a subchart's.
@@ -228,16 +238,10 @@ mod tests {
             write_atomically(&dir.path().join(name), text.as_bytes()).unwrap();
             Chart::load(dir.path(), true).unwrap()
         };
-        write(
-            "Chart.yaml",
-            "name: a\nversion: 1.5\ndependencies: [{name: db}, {name: cache}]",
-        );
+        write("Chart.yaml", "name: a\nversion: 1.5");
         write(".helmignore", "# editors\n*.swp\n.git/\n/docs/*.md\n");
         let chart = write("charts/renamed/Chart.yaml", "name: db");
-        assert_eq!(
-            (chart.version(), chart.missing_dependencies().unwrap()),
-            ("1.5".into(), vec!["cache".into()])
-        );
+        assert_eq!(chart.version(), "1.5");
         for ignored in [
             "templates/a.swp",
             ".git/HEAD",

@@ -33,8 +33,8 @@ impl Helm {
         self.runner.is_v4()
     }
 
-    /// Finds a chart and makes it ready to render. A pinned chart that is in the cache needs no
-    /// network.
+    /// Finds a chart and makes it ready to render. One that this run has loaded is not loaded
+    /// again.
     pub async fn fetch(&self, source: &Source) -> Result<Chart> {
         fetch::fetch(&self.runner, source).await
     }
@@ -42,7 +42,7 @@ impl Helm {
     /// `alias/name` for the first of the user's repositories whose cached index lists this version
     /// of the chart.
     pub async fn find_in_repositories(&self, name: &str, version: &str) -> Result<Option<String>> {
-        repositories::find_chart(&self.runner, name, version).await
+        repositories::find_chart(&self.runner, name, version)
     }
 
     /// Renders a chart as revision 1 of an install. It comes out as under the reference Helm.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use kube_yaml::MAX_BYTES;
 
@@ -12,14 +13,17 @@ use crate::{Error, Result, files};
 
 /// How deep directories and archives may nest in a chart. A loop of links ends here.
 const MAX_NESTING: usize = 32;
+/// The coarsest step of a file system's clock.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 /// The files by their paths within the chart. An archived subchart is unpacked under
 /// `charts/<archive>/`.
 pub(super) fn load_files(path: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
     let mut loader = Loader::default();
     if path.is_dir() {
-        let rules = fs::read_to_string(path.join(".helmignore")).unwrap_or_default();
-        loader.directory(path, "", &Ignore::parse(&rules), 0)?;
+        for (name, path) in list_files(path)? {
+            loader.file(name, files::read(&path).context(path.display())?, 0)?;
+        }
     } else {
         let archive = files::read(path)?;
         loader
@@ -27,6 +31,62 @@ pub(super) fn load_files(path: &Path) -> Result<BTreeMap<String, Vec<u8>>> {
             .context("it is not a chart archive")?;
     }
     Ok(loader.files)
+}
+
+/// The name, size and time of each of a chart's files. While they stay the same, so does the chart.
+#[derive(PartialEq)]
+pub(super) struct Stamp(Vec<(String, u64, SystemTime)>);
+
+impl Stamp {
+    /// `None` if a file is so new that another edit could leave its time as it is.
+    pub(super) fn of(path: &Path) -> Result<Option<Self>> {
+        let mut files = vec![(String::new(), path.to_owned())];
+        if path.is_dir() {
+            files = list_files(path)?;
+        }
+        let settled = SystemTime::now() - CLOCK_TICK;
+        let mut stamps = Vec::new();
+        for (name, path) in files {
+            let metadata = fs::metadata(&path).context(path.display())?;
+            match metadata.modified() {
+                Ok(time) if time < settled => stamps.push((name, metadata.len(), time)),
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some(Self(stamps)))
+    }
+}
+
+/// The files of a chart's directory, each with its name within the chart.
+fn list_files(path: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let rules = fs::read_to_string(path.join(".helmignore")).unwrap_or_default();
+    let mut files = Vec::new();
+    walk(path, "", &Ignore::parse(&rules), &mut files)?;
+    Ok(files)
+}
+
+fn walk(
+    path: &Path,
+    prefix: &str,
+    ignore: &Ignore,
+    files: &mut Vec<(String, PathBuf)>,
+) -> Result<()> {
+    check_nesting(prefix.matches('/').count(), prefix)?;
+    for entry in fs::read_dir(path).context(path.display())? {
+        let path = entry.context(path.display())?.path();
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = format!("{prefix}{file_name}");
+        let is_directory = path.is_dir();
+        if ignore.ignores(&name, is_directory) {
+            continue;
+        }
+        if is_directory {
+            walk(&path, &format!("{name}/"), ignore, files)?;
+        } else if path.is_file() {
+            files.push((name, path));
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -37,32 +97,6 @@ struct Loader {
 }
 
 impl Loader {
-    fn directory(
-        &mut self,
-        path: &Path,
-        prefix: &str,
-        ignore: &Ignore,
-        depth: usize,
-    ) -> Result<()> {
-        check_nesting(depth, prefix)?;
-        for entry in fs::read_dir(path).context(path.display())? {
-            let path = entry.context(path.display())?.path();
-            let name = format!(
-                "{prefix}{}",
-                path.file_name().unwrap_or_default().to_string_lossy()
-            );
-            if ignore.ignores(&name, path.is_dir()) {
-                continue;
-            }
-            if path.is_dir() {
-                self.directory(&path, &format!("{name}/"), ignore, depth + 1)?;
-            } else if path.is_file() {
-                self.file(name, files::read(&path).context(path.display())?, depth)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Reads an archive into memory. Nothing in it is ever written to disk.
     fn archive(&mut self, bytes: &[u8], prefix: &str, depth: usize) -> Result<()> {
         check_nesting(depth, prefix)?;

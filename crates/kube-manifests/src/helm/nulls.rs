@@ -7,10 +7,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use kube_yaml::to_json_string;
 use serde_json::{Map, Value};
+
+use super::package::pack;
 
 /// The key of the values that a chart shares with its subcharts.
 const GLOBAL: &str = "global";
@@ -46,19 +46,15 @@ pub(super) fn move_nulls(files: &Files, given: &Value) -> Option<Moved> {
 impl Moved {
     /// The copy of the chart.
     pub fn archive(&self, files: &Files) -> std::io::Result<Vec<u8>> {
-        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::none()));
+        let mut copy = Vec::new();
         for (name, content) in files {
-            let content = self
-                .rewritten
-                .get(name)
-                .map_or(&content[..], String::as_bytes);
-            let mut header = tar::Header::new_gnu();
-            header.set_size(content.len() as u64);
-            // An archived subchart has been unpacked, and Helm would take its folder for an archive.
-            let path = format!("chart/{}", name.replace(".tgz/", ".tgz.unpacked/"));
-            archive.append_data(&mut header, path, content)?;
+            let rewritten = self.rewritten.get(name);
+            copy.push((
+                name.as_str(),
+                rewritten.map_or(&content[..], String::as_bytes),
+            ));
         }
-        archive.into_inner()?.finish()
+        pack(&copy)
     }
 }
 

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::gateway::{Gateway, Opening};
+use super::library::Library;
 use super::{complaint, slots};
 use crate::error::{Context, Result, fail};
 use crate::process::{Command, Finished};
-use crate::programs::{Program, Version};
+use crate::programs::Program;
 use crate::scratch::Scratch;
 
-const REFERENCE_HELM: Version = (3, 20, 2);
 const KUBECONFIG_FILE: &str = "kubeconfig";
 
 /// Variables that would send Helm to another cluster than the one it is given, or make it print
@@ -41,6 +41,8 @@ pub struct Settings {
     pub gateway: Option<Arc<dyn Gateway>>,
     /// Where downloaded charts are kept. Without it each is downloaded afresh.
     pub cache: Option<PathBuf>,
+    /// The charts that this run has loaded.
+    pub charts: Arc<Library>,
 }
 
 /// A Helm program, its settings and its temporary files.
@@ -73,7 +75,7 @@ impl Runner {
     }
 
     pub(super) fn is_reference(&self) -> bool {
-        self.program.version == REFERENCE_HELM
+        self.program.is_reference_helm()
     }
 
     /// Starts the command line of a subcommand, such as `get values`.
@@ -166,12 +168,6 @@ impl Runner {
         command.env("POST_RENDERER", program);
         command.option("post-renderer", "postrender");
         Ok(())
-    }
-
-    /// A path from Helm's environment, such as `HELM_REPOSITORY_CONFIG`.
-    pub(super) async fn path_of(&self, variable: &str) -> Result<PathBuf> {
-        let output = self.output(self.command("env").arg(variable)).await?;
-        Ok(output.trim_end().into())
     }
 }
 

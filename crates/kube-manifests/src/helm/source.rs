@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use plugin_support::url::{self, Login, Url};
+use serde_json::Value;
 
 use crate::error::{Result, fail};
 
@@ -24,8 +25,22 @@ pub struct Source {
     pub verify: bool,
     /// The public keys for `verify`. Empty means Helm's default keyring.
     pub keyring: Vec<u8>,
-    /// What to do when a chart directory lacks a dependency.
+    /// What to do when a chart directory lacks a dependency, or has a stale one.
     pub dependencies: Dependencies,
+    /// Which wins when `chart` is both a path and a name in a repository.
+    pub preference: Preference,
+}
+
+/// Which wins when a chart's name is also a path on disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Preference {
+    /// The path, as for Helm.
+    Path,
+    /// The repository if one is given, and else the path.
+    #[default]
+    Repository,
+    /// As `Repository`, but `alias/name` of a known repository wins too.
+    Alias,
 }
 
 /// A chart repository or registry. An empty field is not set.
@@ -46,14 +61,19 @@ pub struct Repository {
 }
 
 /// How to get the dependencies that a chart directory lacks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq)]
 pub enum Dependencies {
     /// Not at all: fail.
     #[default]
     Require,
-    /// From the lock file, if there is one.
+    /// Not at all: render without them.
+    Optional {
+        /// The user's values, which may turn them off.
+        values: Value,
+    },
+    /// From the lock file, if there is one. Those that differ from it are replaced.
     Build,
-    /// By resolving them afresh.
+    /// By resolving them afresh. So are those that are stale.
     Update,
 }
 
@@ -86,6 +106,11 @@ impl Source {
                 _ => Remote::Archive(url),
             }));
         }
+        let path = Path::new(chart);
+        let is_on_disk = path.is_file() || path.join("Chart.yaml").is_file();
+        if is_on_disk && self.preference == Preference::Path {
+            return Ok(Place::Local);
+        }
         if let Some(url) = Url::parse(repository) {
             if url.scheme == "oci" {
                 let registry = url::display(repository);
@@ -99,8 +124,7 @@ impl Source {
                 "{repository}/{chart}"
             ))));
         }
-        let path = Path::new(chart);
-        if path.is_file() || path.join("Chart.yaml").is_file() {
+        if is_on_disk {
             return Ok(Place::Local);
         }
         if is_bare_name || path.is_absolute() || chart.starts_with('.') {

@@ -33,6 +33,8 @@ pub struct Template {
     pub skip_crds: bool,
     /// A program that rewrites everything but the hooks.
     pub post_renderer: Option<PostRenderer>,
+    /// Whether to leave out a hook, by its rendered text.
+    pub omits_hook: Option<fn(&str) -> bool>,
 }
 
 /// A program that reads a manifest and writes one.
@@ -91,6 +93,9 @@ pub(super) async fn template(
             .any(|object| object.annotation(HOOK).is_some());
         // Helm does not look for hooks in `crds/`.
         if has_hook && position >= crd_count {
+            if template.omits_hook.is_some_and(|omits| omits(section)) {
+                continue;
+            }
             rendered.hooks.extend(manifest.objects.drain(..).map(Hook));
         } else if template.post_renderer.is_some() && !section.is_empty() {
             post_renderer_input += &with_header(source, section);

@@ -94,10 +94,12 @@ async fn build_directory(cx: &Context, session: &Session, directory: &str) -> Re
 async fn template(cx: &Context, session: &Session, json_options: &str) -> Result<Manifest> {
     let options = parse_chart_options(json_options)?;
     let options = Inputs::new(&options);
-    let source = source::of_older_chart(cx, &options).await?;
+    let values = options.get("values");
+    let values = values.map_or(json!({}), |values| values.value.to_json());
+    let source = source::of_older_chart(cx, &options, &values).await?;
     let registry_config = options.optional_text("helm_registry_config")?;
     let helm = session.helm.for_older_chart(cx, registry_config).await?;
-    let chart = helm.fetch(&source).await?;
+    let chart = source::load(cx, &helm, &source).await?;
 
     // The cluster is asked only for the capabilities that the program does not give.
     let mut kube_version = options.text("kube_version")?.to_owned();
@@ -110,30 +112,41 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
         api_versions = capabilities::api_versions(cx, cluster, &chart).await?;
     }
     let namespace = options.optional_text("namespace")?;
+    let includes_tests = options.flag("include_test_hook_resources")?;
     let template = Template {
         name: options.required_text("release_name")?.into(),
         namespace: namespace.unwrap_or("default").into(),
-        values: options
-            .get("values")
-            .map_or(json!({}), |values| values.value.to_json()),
+        values,
         kube_version,
         api_versions,
         skip_crds: options.flag("skip_crd_rendering")?,
         post_renderer: None,
+        omits_hook: (!includes_tests).then_some(reads_as_a_test),
     };
     let rendered = helm.template(&chart, &template).await?;
 
-    let includes_tests = options.flag("include_test_hook_resources")?;
     let mut manifest = rendered.manifest;
-    for hook in rendered.hooks {
-        if includes_tests || !hook.is_test() {
-            manifest.objects.push(hook.0);
-        }
-    }
+    let hooks = rendered.hooks.into_iter().map(|hook| hook.0);
+    manifest.objects.extend(hooks);
     if let Some(namespace) = namespace {
         add_namespace(&session.scopes, &mut manifest, namespace).await?;
     }
     Ok(manifest)
+}
+
+/// Whether a hook's text matches `helm.sh/hook"?:.*test`, in which a dot is any character. That,
+/// and not its events, decides whether the official provider has created it.
+fn reads_as_a_test(hook: &str) -> bool {
+    let line_matches = |line: &str| {
+        line.match_indices("sh/hook").any(|(start, found)| {
+            let mut before = line[..start].chars();
+            before.next_back();
+            let after = &line[start + found.len()..];
+            let after = after.strip_prefix('"').unwrap_or(after);
+            before.as_str().ends_with("helm") && after.starts_with(':') && after.contains("test")
+        })
+    };
+    hook.lines().any(line_matches)
 }
 
 /// The older Chart's options, in one spelling whichever SDK wrote them.

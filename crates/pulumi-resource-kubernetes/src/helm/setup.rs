@@ -32,6 +32,7 @@ type Variables = Vec<(&'static str, Option<String>)>;
 /// Starts Helm. As in the official provider, each kind of resource heeds other settings.
 pub(crate) struct Setup {
     pub programs: Programs,
+    charts: Arc<helm::Library>,
     settings: Arc<Settings>,
 }
 
@@ -39,6 +40,7 @@ impl Setup {
     pub fn new(settings: Arc<Settings>) -> Self {
         Self {
             programs: programs(&settings),
+            charts: Arc::default(),
             settings,
         }
     }
@@ -109,6 +111,7 @@ impl Setup {
             environment: variables,
             gateway: Some(Arc::new(gateway)),
             cache: self.chart_cache(),
+            charts: self.charts.clone(),
         };
         Ok(Helm::new(&self.programs, settings, cancel).await?)
     }

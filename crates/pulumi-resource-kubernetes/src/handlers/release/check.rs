@@ -70,7 +70,7 @@ async fn check_inputs(
         .helm
         .for_release(None, cx.cancellation_token())
         .await?;
-    let newest = match helm.fetch(&source).await {
+    let newest = match source::load(cx, &helm, &source).await {
         Ok(newest) => newest,
         Err(error) => {
             let reason = format!("{error}; check the chart name and repository configuration");
@@ -162,7 +162,7 @@ async fn pin_version(
     if let Some(held) = version::to_hold(old, inputs, &fetched) {
         let stays = version::warn_of_holding(held, &fetched);
         source.version = held.to_owned();
-        match helm.fetch(&source).await {
+        match source::load(cx, helm, &source).await {
             // The URL of an archive has no versions to choose from.
             Ok(chart) if chart.version() != held => {}
             Ok(chart) => {

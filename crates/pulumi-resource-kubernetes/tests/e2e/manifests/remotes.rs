@@ -5,20 +5,32 @@ use testbed::{Op, Remote, secret};
 use super::*;
 
 /// A site whose Helm and Kustomize note their arguments, and the server that it fetches from.
-struct Scene {
-    site: Site,
-    remote: Remote,
-    programs: tempfile::TempDir,
+///
+/// The chart `shop` is in the folder `source`, where it does not hide the published one.
+pub(super) struct Scene {
+    pub site: Site,
+    pub remote: Remote,
+    pub programs: tempfile::TempDir,
     is_guarded: bool,
 }
 
+impl Site {
+    /// Has the plugin forget the charts that it has loaded, as it does between runs.
+    pub(super) fn begin_run(&self) {
+        let config = json!({"namespace": self.namespace.name, "runHelmHooks": false});
+        self.plugin.configure(config).unwrap();
+    }
+}
+
 impl Scene {
-    fn new(helm: PathBuf, is_guarded: bool, tls: bool) -> Self {
+    pub fn new(helm: PathBuf, is_guarded: bool, tls: bool) -> Self {
         let programs = tempfile::tempdir().unwrap();
         let site = Site::with(recorded(programs.path(), &helm), json!({}));
         let site = Site { helm, ..site };
         let identity = tls.then(|| ControlPlane::shared().serving_certificate());
         site.write("ca.pem", ControlPlane::shared().ca_pem());
+        let folder = site.plugin.dir();
+        fs::rename(folder.join("shop"), folder.join("source")).unwrap();
         Self {
             site,
             remote: Remote::start(is_guarded.then_some(("me", CANARY)), identity),
@@ -35,11 +47,11 @@ impl Scene {
     }
 
     /// Adds a version of the chart to the repository, and returns its archive.
-    fn publish(&self, version: &str) -> String {
+    pub fn publish(&self, version: &str) -> String {
         let folder = self.remote.dir().to_str().unwrap();
         self.site.helm(&[
             "package",
-            "shop",
+            "source",
             "--version",
             version,
             "--destination",
@@ -59,14 +71,21 @@ impl Scene {
         }
     }
 
-    fn chart(&self, chart: &str, repo: &str, version: &str) -> Value {
+    pub fn chart(&self, chart: &str, repo: &str, version: &str) -> Value {
         let options = self.options(repo, file_asset("ca.pem"));
         json!({"chart": chart, "version": version, "repositoryOpts": options, "plainHttp": !self.is_guarded})
     }
 
     #[track_caller]
-    fn assert_renders(&self, inputs: Value) {
+    pub fn assert_renders(&self, inputs: Value) {
         assert_eq!(self.site.construct(CHART, inputs).unwrap().0.len(), 3);
+    }
+
+    /// The first argument of each Helm process so far.
+    pub fn commands(&self) -> Vec<String> {
+        let lines = fs::read_to_string(self.programs.path().join("arguments")).unwrap();
+        let first_word = |line: &str| line.split(' ').next().unwrap().to_owned();
+        lines.lines().map(first_word).collect()
     }
 
     /// The chart cannot be had with a wrong password, and the right one is left nowhere.
@@ -89,7 +108,7 @@ impl Scene {
 }
 
 #[test]
-fn a_chart_comes_from_a_repository_and_once_pinned_from_the_cache() {
+fn a_chart_comes_from_a_repository_and_in_an_outage_if_pinned_from_the_cache() {
     for scene in Scene::all() {
         let (site, url) = (&scene.site, scene.remote.url());
         scene.publish("1.0.0");
@@ -115,6 +134,7 @@ fn a_chart_comes_from_a_repository_and_once_pinned_from_the_cache() {
             scene.chart("shop", &url, ""),
         );
         drop(scene.remote);
+        site.begin_run();
         assert_eq!(site.construct(CHART, pinned).unwrap().0.len(), 3);
         assert_says(
             refusal(site.construct(CHART, unpinned)),
@@ -158,19 +178,9 @@ fn a_release_from_an_alias_keeps_its_version_until_the_program_asks_for_another(
     let mut inputs = json!({"chart": "ours/shop", "skipAwait": true});
     let mut release = scene.site.release();
     release.up(&inputs).unwrap();
-    fs::rename(
-        scene.site.plugin.dir().join("shop"),
-        scene.site.plugin.dir().join("moved"),
-    )
-    .unwrap();
     let mut imported = scene.site.release();
     imported.import(&release.id).unwrap();
     assert_eq!(imported.inputs["chart"], "ours/shop");
-    fs::rename(
-        scene.site.plugin.dir().join("moved"),
-        scene.site.plugin.dir().join("shop"),
-    )
-    .unwrap();
 
     scene.publish("1.1.0");
     scene.site.helm(&["repo", "update"]);
