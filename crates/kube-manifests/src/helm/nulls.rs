@@ -21,6 +21,9 @@ type Values = Map<String, Value>;
 /// What to render in place of a chart and its values.
 pub(super) struct Moved {
     pub values: Value,
+    /// Whether the copy may yet differ from the reference. That lets the charts' maps of globals
+    /// leak into each other, so a null there cannot be moved if another chart has a value for it.
+    pub is_in_doubt: bool,
     /// New contents for some of the chart's `values.yaml` files.
     rewritten: BTreeMap<String, String>,
 }
@@ -31,13 +34,23 @@ pub(super) fn move_nulls(files: &Files, given: &Value) -> Option<Moved> {
     let mut walk = Walk {
         files,
         tags: Value::Null,
+        subchart_globals: Vec::new(),
         rewritten: BTreeMap::new(),
     };
     let merged = walk.merged_values("", given.clone(), false);
     if walk.rewritten.is_empty() {
         return None;
     }
+    let mut globals = walk.subchart_globals.clone();
+    globals.push(globals_in(&given));
+    globals.push(globals_in(&walk.map_in("", "values.yaml")));
+    let has_third_level = files.keys().any(|name| name.matches("charts/").count() > 1);
+    let is_contested = |own: &Values| {
+        let mut others = globals.iter();
+        others.any(|other| contest(own, other, has_third_level))
+    };
     Some(Moved {
+        is_in_doubt: walk.subchart_globals.iter().any(is_contested),
         values: overlay(only_nulls(&merged), given).into(),
         rewritten: walk.rewritten,
     })
@@ -63,6 +76,8 @@ struct Walk<'a> {
     files: &'a Files,
     /// The top chart's `tags`, which switch subcharts at every depth.
     tags: Value,
+    /// The globals among each subchart's defaults, and among the values that it is given.
+    subchart_globals: Vec<Values>,
     rewritten: BTreeMap<String, String>,
 }
 
@@ -73,6 +88,10 @@ impl Walk<'_> {
     /// that this has happened above.
     fn merged_values(&mut self, folder: &str, given: Values, is_copied: bool) -> Values {
         let defaults = self.map_in(folder, "values.yaml");
+        if !folder.is_empty() {
+            self.subchart_globals.push(globals_in(&defaults));
+            self.subchart_globals.push(globals_in(&given));
+        }
         let mut stripped = without_nulls(&defaults);
         for (key, default) in &defaults {
             // At a chart's top level the reference lets one null delete another, as all Helms do.
@@ -184,6 +203,35 @@ fn overlay(mut lower: Values, upper: Values) -> Values {
         lower.insert(key, merged);
     }
     lower
+}
+
+fn globals_in(values: &Values) -> Values {
+    let globals = values.get(GLOBAL).and_then(Value::as_object);
+    globals.cloned().unwrap_or_default()
+}
+
+/// Whether a null could leak between a subchart's globals and another chart's. The charts share
+/// each map there, and a global of any type can leak through one subchart to its own subcharts.
+fn contest(own: &Values, other: &Values, has_third_level: bool) -> bool {
+    own.iter()
+        .any(|(key, value)| match (value, other.get(key)) {
+            (Value::Object(own), Some(Value::Object(other))) => maps_disagree(own, other),
+            (Value::Null, Some(Value::Null)) => false,
+            (Value::Null, Some(value)) | (value, Some(Value::Null)) => {
+                has_third_level || value.is_object()
+            }
+            _ => false,
+        })
+}
+
+/// Whether `own` has a null that `other` lacks, or a value where `other` has a null.
+fn maps_disagree(own: &Values, other: &Values) -> bool {
+    own.iter()
+        .any(|(key, value)| match (value, other.get(key)) {
+            (Value::Object(own), Some(Value::Object(other))) => maps_disagree(own, other),
+            (Value::Object(own), None) => !only_nulls(own).is_empty(),
+            (value, other) => value.is_null() != other.is_some_and(Value::is_null),
+        })
 }
 
 /// Helm itself lays a parent's globals over a subchart's.

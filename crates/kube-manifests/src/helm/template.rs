@@ -16,6 +16,8 @@ use crate::error::{Context, fail};
 use crate::process::Command;
 use crate::{Manifest, Result};
 
+const USE_THE_REFERENCE: &str = "Use Helm 3.20.2, which the provider's `install` command brings";
+
 /// How to render a chart.
 #[derive(Clone, Default)]
 pub struct Template {
@@ -136,7 +138,7 @@ pub(super) async fn check_nulls(helm: &Runner, chart: &Chart, template: &Templat
         if right.get(source) == again.get(source) && right.get(source) != actual.get(source) {
             fail!(
                 "{} renders {source} otherwise than Helm 3.20.2 does, because of a key with no \
-                 value in the chart's values.yaml. Use Helm 3.20.2, which `install` brings",
+                 value in the chart's values.yaml. {USE_THE_REFERENCE}",
                 helm.program.path.display()
             );
         }
@@ -171,6 +173,13 @@ async fn print(
     let mut path = chart.path.clone();
     let mut values = &template.values;
     if let Some(moved) = moved {
+        if moved.is_in_doubt {
+            fail!(
+                "a global has no value in one part of the chart and has one in another, which {} \
+                 reads otherwise than Helm 3.20.2 does. {USE_THE_REFERENCE}",
+                helm.program.path.display()
+            );
+        }
         let copy = moved
             .archive(chart.files())
             .context("cannot copy the chart")?;

@@ -111,22 +111,24 @@ fn random_values(random: &mut fastrand::Rng, depth: u32) -> Value {
 
 /// Writes the chart `nulls`, with subcharts of each sort that each print their values.
 fn chart_with_nulls(site: &Site, seed: u64) -> Value {
+    let _ = fs::remove_dir_all(site.plugin.dir().join("nulls"));
     let mut random = fastrand::Rng::with_seed(seed);
     let mut layer = |keys: &[&str]| {
         let mut values = random_values(&mut random, 2);
         for key in keys {
             values[key] = random_values(&mut random, 2);
         }
-        // Helm reports a conflict if a global is a map in one chart and null in another.
-        if values.get("global").is_some() {
-            values["global"]["map"] = random_values(&mut random, 0);
-            values["global"]["map"]["map"] = json!({});
+        match seed % 4 {
+            0 => {}
+            1 => values["global"] = json!({}),
+            _ if keys.contains(&"global") => values["global"]["map"] = json!({"c": null}),
+            _ => {}
         }
         values
     };
     let dependencies = json!([
         {"name": "db", "version": "*"},
-        {"name": "db", "version": "*", "alias": "twin"},
+        {"name": "idle", "version": "*", "alias": "twin"},
         {"name": "idle", "version": "*", "condition": "idle.enabled"},
     ]);
     let mut top = layer(&["db", "idle", "global"]);
@@ -137,6 +139,9 @@ fn chart_with_nulls(site: &Site, seed: u64) -> Value {
         ("nulls/charts/db/charts/deep", "deep", layer(&[])),
         ("nulls/charts/idle", "idle", layer(&[])),
     ] {
+        if name == "deep" && seed % 4 > 1 {
+            continue;
+        }
         let mut metadata = json!({"apiVersion": "v2", "name": name, "version": "1.0.0"});
         if name == "nulls" && !seed.is_multiple_of(3) {
             metadata["dependencies"] = dependencies.clone();
@@ -155,14 +160,20 @@ fn chart_with_nulls(site: &Site, seed: u64) -> Value {
 #[test]
 fn a_key_with_no_value_means_what_it_does_to_the_reference() {
     let sites = Site::under_each_helm();
-    for seed in 0..12 {
+    for seed in 0..60 {
         let [reference, older, newer] = sites.each_ref().map(|site| {
             let values = chart_with_nulls(site, seed);
             let inputs = json!({"chart": "./nulls", "namespace": "any", "values": values});
-            site.construct(CHART, inputs).unwrap().facts()
+            site.construct(CHART, inputs).map(|family| family.facts())
         });
-        assert_eq!(older, reference, "seed {seed}");
-        assert_eq!(newer, reference, "seed {seed}");
+        let reference = reference.unwrap();
+        for other in [older, newer] {
+            match other {
+                // These seeds have nulls at any depth among their globals.
+                Err(error) if seed.is_multiple_of(4) => assert_says(error, &["Use Helm 3.20.2"]),
+                other => assert_eq!(other.unwrap(), reference, "seed {seed}"),
+            }
+        }
     }
 }
 
