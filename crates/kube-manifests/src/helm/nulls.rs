@@ -41,16 +41,20 @@ pub(super) fn move_nulls(files: &Files, given: &Value) -> Option<Moved> {
     if walk.rewritten.is_empty() {
         return None;
     }
+    let given_globals = globals_in(&given);
+    let default_globals = globals_in(&walk.map_in("", "values.yaml"));
+    // Subcharts keep a copy of a map that the user's null has deleted from the top chart.
+    let leaves_copy =
+        !walk.subchart_globals.is_empty() && deletes_map(&given_globals, &default_globals);
     let mut globals = walk.subchart_globals.clone();
-    globals.push(globals_in(&given));
-    globals.push(globals_in(&walk.map_in("", "values.yaml")));
+    globals.extend([given_globals, default_globals]);
     let has_third_level = files.keys().any(|name| name.matches("charts/").count() > 1);
     let is_contested = |own: &Values| {
         let mut others = globals.iter();
         others.any(|other| contest(own, other, has_third_level))
     };
     Some(Moved {
-        is_in_doubt: walk.subchart_globals.iter().any(is_contested),
+        is_in_doubt: leaves_copy || walk.subchart_globals.iter().any(is_contested),
         values: overlay(only_nulls(&merged), given).into(),
         rewritten: walk.rewritten,
     })
@@ -208,6 +212,16 @@ fn overlay(mut lower: Values, upper: Values) -> Values {
 fn globals_in(values: &Values) -> Values {
     let globals = values.get(GLOBAL).and_then(Value::as_object);
     globals.cloned().unwrap_or_default()
+}
+
+fn deletes_map(upper: &Values, lower: &Values) -> bool {
+    upper
+        .iter()
+        .any(|(key, value)| match (value, lower.get(key)) {
+            (Value::Object(upper), Some(Value::Object(lower))) => deletes_map(upper, lower),
+            (Value::Null, Some(Value::Object(_))) => true,
+            _ => false,
+        })
 }
 
 /// Whether a null could leak between a subchart's globals and another chart's. The charts share

@@ -76,25 +76,26 @@ pub(super) async fn template(
     chart: &Chart,
     template: &Template,
 ) -> Result<Rendered> {
-    let text = print(
-        helm,
-        chart,
-        template,
-        nulls_to_move(helm, chart, template).as_ref(),
-    )
-    .await?;
+    let moved = nulls_to_move(helm, chart, template);
+    let text = print(helm, chart, template, moved.as_ref()).await?;
     let mut rendered = Rendered::default();
     let mut post_renderer_input = String::new();
     let (crds, templates) = split_crds(&text, chart);
     let crd_count = crds.len();
     for (position, (source, section)) in crds.into_iter().chain(sections(templates)).enumerate() {
+        let is_template = position >= crd_count;
+        let section = if is_template {
+            as_helm_3_ends_it(section)
+        } else {
+            section
+        };
         let mut manifest = parse_section(source, section)?;
         let has_hook = manifest
             .objects
             .iter()
             .any(|object| object.annotation(HOOK).is_some());
         // Helm does not look for hooks in `crds/`.
-        if has_hook && position >= crd_count {
+        if has_hook && is_template {
             if template.omits_hook.is_some_and(|omits| omits(section)) {
                 continue;
             }
@@ -111,6 +112,15 @@ pub(super) async fn template(
         rendered.manifest = Manifest::parse(&text, "the post-renderer's output")?;
     }
     Ok(rendered)
+}
+
+/// Helm 4 keeps the blank lines at the end of a document, which a `|+` block takes as its own.
+fn as_helm_3_ends_it(section: &str) -> &str {
+    let content = section.trim_end().len();
+    match section[content..].find('\n') {
+        Some(line_end) => &section[..=content + line_end],
+        None => section,
+    }
 }
 
 async fn post_render(helm: &Runner, post_renderer: &PostRenderer, input: &str) -> Result<String> {

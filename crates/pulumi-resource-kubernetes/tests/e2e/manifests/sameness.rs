@@ -94,6 +94,8 @@ fn the_api_versions_are_the_same_whatever_the_chart_holds() {
     );
 }
 
+const SEEDS: u64 = 80;
+
 /// Values with nulls at every depth. Each key has one shape, so that layers merge.
 fn random_values(random: &mut fastrand::Rng, depth: u32) -> Value {
     let mut values = json!({});
@@ -160,7 +162,7 @@ fn chart_with_nulls(site: &Site, seed: u64) -> Value {
 #[test]
 fn a_key_with_no_value_means_what_it_does_to_the_reference() {
     let sites = Site::under_each_helm();
-    for seed in 0..60 {
+    for seed in 0..SEEDS {
         let [reference, older, newer] = sites.each_ref().map(|site| {
             let values = chart_with_nulls(site, seed);
             let inputs = json!({"chart": "./nulls", "namespace": "any", "values": values});
@@ -227,5 +229,46 @@ fn a_file_in_crds_holds_no_hook_whatever_its_comments_say() {
         site.go_through(&proxy);
         site.write("shop/templates/unserved.yaml", coupon("unserved.test"));
         assert_eq!(crds(), 3);
+    }
+}
+
+#[test]
+fn a_block_at_the_end_of_a_template_ends_alike() {
+    for site in Site::under_each_helm() {
+        probe(&site, "0");
+        let block = "data:\n  found: |+\n    text\n\n\n";
+        site.write("probe/templates/probe.yaml", config_map("probe") + block);
+        site.write(
+            "probe/templates/later.yaml",
+            "{apiVersion: v1, kind: Service, metadata: {name: a}}",
+        );
+        assert_eq!(found_by_chart(&site), "text\n");
+    }
+}
+
+#[test]
+fn the_public_charts_render_alike() {
+    let Some(charts) = testbed::shared("corpus/charts") else {
+        return;
+    };
+    let sites = Site::under_each_helm();
+    for chart in fs::read_dir(charts).unwrap() {
+        let chart = chart.unwrap().path();
+        let values = if chart.to_string_lossy().contains("prometheus") {
+            json!({"grafana": {"adminPassword": "not random"}})
+        } else {
+            json!({})
+        };
+        let inputs =
+            json!({"chart": chart, "namespace": "any", "values": values, "skipCrds": true});
+        let [reference, older, newer] = sites
+            .each_ref()
+            .map(|site| site.construct(CHART, inputs.clone()).unwrap().facts());
+        for other in [older, newer] {
+            assert_eq!(other.len(), reference.len(), "{chart:?}");
+            for (child, expected) in other.iter().zip(&reference) {
+                assert_eq!(child, expected);
+            }
+        }
     }
 }
