@@ -32,6 +32,17 @@ pub(super) fn is_about_rendered_objects(finished: &Finished) -> bool {
             .starts_with("unable to build kubernetes objects")
 }
 
+/// The kinds that Helm found no place for, each as `<API version>/<kind>`.
+pub(super) fn unserved_kinds(finished: &Finished) -> Vec<String> {
+    let read = |rest: &str| {
+        let (kind, rest) = rest.split_once("\" in version \"")?;
+        let (api_version, _) = rest.split_once('"')?;
+        Some(format!("{api_version}/{kind}"))
+    };
+    let mentions = finished.stderr.split("no matches for kind \"").skip(1);
+    mentions.filter_map(read).collect()
+}
+
 /// Why `helm repo update` could not get an index. Older releases of Helm then still report success.
 pub(super) fn why_index_is_missing(finished: &Finished) -> Option<&str> {
     let mut lines = finished.stdout.lines();

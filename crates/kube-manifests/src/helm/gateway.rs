@@ -11,7 +11,14 @@ pub trait Gateway: Send + Sync {
     fn open(&self) -> io::Result<Opening>;
 
     /// Opens a server that claims these capabilities, and lets only `lookup` through.
-    fn open_for_render(&self, kube_version: &str, api_versions: &[&str]) -> io::Result<Opening>;
+    ///
+    /// Once Helm has read the capabilities, it also serves `late_kinds`, such as `x.io/v1/Widget`.
+    fn open_for_render(
+        &self,
+        kube_version: &str,
+        api_versions: &[&str],
+        late_kinds: &[String],
+    ) -> io::Result<Opening>;
 }
 
 /// A server that is open until this is dropped.

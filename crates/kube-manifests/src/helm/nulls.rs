@@ -43,9 +43,9 @@ pub(super) fn move_nulls(files: &Files, given: &Value) -> Option<Moved> {
     }
     let given_globals = globals_in(&given);
     let default_globals = globals_in(&walk.map_in("", "values.yaml"));
-    // Subcharts keep a copy of a map that the user's null has deleted from the top chart.
+    // Subcharts keep a copy of a global that the user's null has deleted from the top chart.
     let leaves_copy =
-        !walk.subchart_globals.is_empty() && deletes_map(&given_globals, &default_globals);
+        !walk.subchart_globals.is_empty() && deletes_any(&given_globals, &default_globals);
     let mut globals = walk.subchart_globals.clone();
     globals.extend([given_globals, default_globals]);
     let has_third_level = files.keys().any(|name| name.matches("charts/").count() > 1);
@@ -214,12 +214,12 @@ fn globals_in(values: &Values) -> Values {
     globals.cloned().unwrap_or_default()
 }
 
-fn deletes_map(upper: &Values, lower: &Values) -> bool {
+fn deletes_any(upper: &Values, lower: &Values) -> bool {
     upper
         .iter()
         .any(|(key, value)| match (value, lower.get(key)) {
-            (Value::Object(upper), Some(Value::Object(lower))) => deletes_map(upper, lower),
-            (Value::Null, Some(Value::Object(_))) => true,
+            (Value::Object(upper), Some(Value::Object(lower))) => deletes_any(upper, lower),
+            (Value::Null, Some(default)) => !default.is_null(),
             _ => false,
         })
 }

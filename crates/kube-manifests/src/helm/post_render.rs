@@ -16,12 +16,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::digest::sha256;
 use super::hook::HOOK;
-use super::printing::{FILE_NAME, take_file_name};
 use super::runner::Runner;
 use super::sections::with_header;
 use crate::error::{Context, fail};
 use crate::process::Command;
 use crate::{Error, Manifest, Object, Result, files};
+
+/// The annotation in which Helm 4 tells a post-renderer where an object came from.
+const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
 
 /// The variable that names the user's post-renderer, and so asks this program to stand in.
 const PROGRAM: &str = "PULUMI_K8S_POST_RENDERER";
@@ -255,4 +257,16 @@ fn without_file_name(text: &str, source: &str, object: &Object) -> String {
     let mut candidates = forms.iter().map(|form| text.replacen(form, "", 1));
     let kept = candidates.find(means_the_same);
     kept.unwrap_or_else(|| kube_yaml::to_string(&object.value))
+}
+
+/// Removes the annotation that Helm 4 added for the post-renderer, and returns it.
+fn take_file_name(object: &mut Object) -> String {
+    let Some(file_name) = object.take_at(&["metadata", "annotations", FILE_NAME]) else {
+        return UNNAMED.to_owned();
+    };
+    let others = object.value["metadata"]["annotations"].as_object();
+    if others.is_some_and(serde_json::Map::is_empty) {
+        object.take_at(&["metadata", "annotations"]);
+    }
+    file_name.as_str().unwrap_or(UNNAMED).to_owned()
 }

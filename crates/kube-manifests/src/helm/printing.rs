@@ -8,38 +8,26 @@ use std::path::Path;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use kube_types::Object as _;
 use serde_json::Value;
 
-use super::chart::Chart;
 use super::gateway::{Gateway, Opening};
 use super::runner::Runner;
-use super::sections::{UNNAMED, split_crds, with_header};
 use super::{complaint, slots};
 use crate::error::Context;
 use crate::process::{Command, Finished};
-use crate::{Error, Manifest, Object, Result};
+use crate::{Error, Result};
 
 /// The API versions that the reference Helm claims for every cluster, one to a line.
 const BUILT_IN_APIS: &str = include_str!("built_in_apis.txt");
 
-/// The annotation in which Helm 4 tells a post-renderer where an object came from.
-pub(super) const FILE_NAME: &str = "postrenderer.helm.sh/postrender-filename";
-
-/// A trial install refuses kinds that are not served yet. So a post-renderer wraps the objects in
-/// base64, in lines that start with this mark.
-const MARK: &str = "#wrapped-objects:";
-/// To Helm 3 the lines are comments.
-const WRAPPER_FOR_HELM_3: &str = "echo '#'";
-/// Helm 4 drops comments, so the lines are the text in a hook.
-const WRAPPER_FOR_HELM_4: &str = r"printf '%s\n' 'apiVersion: v1' 'kind: Wrapper' \
-    'metadata: {name: wrapper, annotations: {helm.sh/hook: test}}' 'text: |'";
+/// A trial install refuses kinds that are not served yet. So under Helm 3 a post-renderer turns the
+/// objects into comments, in base64.
+const WRAP_IN_COMMENTS: &str = "echo '#' && base64 | sed 's/^/#/'";
 
 /// One chart to print.
 pub(super) struct Job<'a> {
     pub helm: &'a Runner,
-    pub chart: &'a Chart,
-    /// The chart, or a copy with the same `crds/`.
+    /// The chart's folder or archive.
     pub path: &'a Path,
     pub name: &'a str,
     pub namespace: &'a str,
@@ -68,7 +56,7 @@ impl Job<'_> {
 
     /// `lookup` sees the `cluster`, if there is one.
     async fn with_flags(&self, cluster: Option<Opening>) -> Result<String> {
-        let mut command = self.command(self.includes_crds);
+        let mut command = self.command();
         command.option("kube-version", self.kube_version);
         command.switch("dry-run=server", cluster.is_some());
         let mut api_versions: Vec<_> = self.given_apis().collect();
@@ -83,49 +71,41 @@ impl Job<'_> {
     }
 
     async fn try_with_helm_3(&self, gateway: &dyn Gateway) -> Result<String> {
-        let mut command = self.command(self.includes_crds);
+        let mut command = self.command();
         command.args(["--validate", "--post-renderer=sh"]);
         command.option("post-renderer-args", "-c");
-        command.option("post-renderer-args", wrapping_script(WRAPPER_FOR_HELM_3));
-        let printed = complaint::output(self.run_trial(command, gateway).await?)?;
+        command.option("post-renderer-args", WRAP_IN_COMMENTS);
+        let printed = complaint::output(self.run_trial(command, gateway, &[]).await?)?;
         let hooks = printed
             .find("\n---\n")
             .map_or("", |end| &printed[end + 1..]);
         Ok(unwrap(&printed[..printed.len() - hooks.len()])? + hooks)
     }
 
-    /// Helm 4 rewrites what it gives a post-renderer, so that is the last choice.
+    /// Helm 4 would rewrite what it gave a post-renderer. So it tries again, with the kinds that it
+    /// missed served for the check alone.
     async fn try_with_helm_4(&self, gateway: &dyn Gateway) -> Result<String> {
-        let command = self.command(self.includes_crds);
-        let finished = self.run_trial(command, gateway).await?;
-        if !complaint::is_about_rendered_objects(&finished) {
-            return complaint::output(finished);
+        let mut finished = self.run_trial(self.command(), gateway, &[]).await?;
+        let missed = complaint::unserved_kinds(&finished);
+        if !missed.is_empty() {
+            finished = self.run_trial(self.command(), gateway, &missed).await?;
         }
-        if !gateway.has_cluster() {
+        // The older Chart passes over a document that is no object, and has no use for `lookup`.
+        if complaint::is_about_rendered_objects(&finished) && !gateway.has_cluster() {
             return self.with_flags(None).await;
         }
-
-        let mut command = self.command(self.includes_crds);
-        let script = wrapping_script(WRAPPER_FOR_HELM_4);
-        let script = self.helm.scratch.write("wrap.sh", script)?;
-        self.helm
-            .add_post_renderer_plugin(&mut command, "sh", script.as_os_str())?;
-        let printed = complaint::output(self.run_trial(command, gateway).await?)?;
-
-        // Helm 4 does not give `crds/` to a post-renderer.
-        let (_, after_crds) = split_crds(&printed, self.chart);
-        let mut text = printed[..printed.len() - after_crds.len()].to_owned();
-        for mut object in Manifest::parse(&unwrap(after_crds)?, "the rendered chart")?.objects {
-            let source = take_file_name(&mut object);
-            text += &with_header(&source, format_args!("{}\n", object.value));
-        }
-        Ok(text)
+        complaint::output(finished)
     }
 
-    async fn run_trial(&self, mut command: Command, gateway: &dyn Gateway) -> Result<Finished> {
+    async fn run_trial(
+        &self,
+        mut command: Command,
+        gateway: &dyn Gateway,
+        missed: &[String],
+    ) -> Result<Finished> {
         let api_versions: Vec<_> = BUILT_IN_APIS.lines().chain(self.given_apis()).collect();
         let opening = gateway
-            .open_for_render(self.kube_version, &api_versions)
+            .open_for_render(self.kube_version, &api_versions, missed)
             .context("cannot open a gateway for Helm")?;
         command.args(["--dry-run=server", "--disable-openapi-validation"]);
         self.run(command, Some(opening)).await
@@ -135,12 +115,12 @@ impl Job<'_> {
         self.api_versions.iter().map(String::as_str)
     }
 
-    fn command(&self, includes_crds: bool) -> Command {
+    fn command(&self) -> Command {
         let mut command = self.helm.command("template");
         command
             .arg("--values=-")
             .option("namespace", self.namespace)
-            .switch("include-crds", includes_crds);
+            .switch("include-crds", self.includes_crds);
         command
     }
 
@@ -151,26 +131,10 @@ impl Job<'_> {
     }
 }
 
-fn wrapping_script(wrapper: &str) -> String {
-    format!("{wrapper} && base64 | sed 's/^/  {MARK}/'")
-}
-
 fn unwrap(printed: &str) -> Result<String> {
     const FAILURE: &str = "cannot read what Helm rendered";
     let lines = printed.lines().map(str::trim);
-    let encoded: String = lines.filter_map(|line| line.strip_prefix(MARK)).collect();
+    let encoded: String = lines.filter_map(|line| line.strip_prefix('#')).collect();
     let decoded = STANDARD.decode(encoded).map_err(Error::new);
     String::from_utf8(decoded.context(FAILURE)?).context(FAILURE)
-}
-
-/// Removes the annotation that Helm 4 added for the post-renderer, and returns it.
-pub(super) fn take_file_name(object: &mut Object) -> String {
-    let Some(file_name) = object.take_at(&["metadata", "annotations", FILE_NAME]) else {
-        return UNNAMED.to_owned();
-    };
-    let others = object.value["metadata"]["annotations"].as_object();
-    if others.is_some_and(serde_json::Map::is_empty) {
-        object.take_at(&["metadata", "annotations"]);
-    }
-    file_name.as_str().unwrap_or(UNNAMED).to_owned()
 }

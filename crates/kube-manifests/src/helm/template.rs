@@ -200,7 +200,6 @@ async fn print(
     }
     let job = Job {
         helm,
-        chart,
         path: &path,
         name: &template.name,
         namespace: &template.namespace,

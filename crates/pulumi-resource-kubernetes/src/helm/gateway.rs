@@ -44,8 +44,13 @@ impl helm::Gateway for HelmGateway {
         Gateway::open(move |asked| Box::pin(visit.clone().answer(asked))).map(opening)
     }
 
-    fn open_for_render(&self, kube_version: &str, api_versions: &[&str]) -> io::Result<Opening> {
-        let stage = Stage::new(self.cluster.clone(), kube_version, api_versions);
+    fn open_for_render(
+        &self,
+        kube_version: &str,
+        api_versions: &[&str],
+        late_kinds: &[String],
+    ) -> io::Result<Opening> {
+        let stage = Stage::new(self.cluster.clone(), kube_version, api_versions, late_kinds);
         let stage = Arc::new(stage.map_err(io::Error::other)?);
         Gateway::open(move |asked| Box::pin(stage.clone().answer(asked))).map(opening)
     }

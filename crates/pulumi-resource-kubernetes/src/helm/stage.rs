@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use kube_engine::gateway::{Answer, Asked, discovery, relay};
 use kube_engine::{Cluster, Resource, Served, Version};
+use parking_lot::Mutex;
 use serde_json::json;
 
 /// What starts the URL name of every kind here. Helm 4 looks for each object that it would install,
@@ -15,7 +16,12 @@ pub(super) struct Stage {
     /// What `lookup` sees.
     cluster: Option<Cluster>,
     version: Version,
-    served: Served,
+    /// What Helm takes the capabilities from, in its first survey.
+    claimed: Served,
+    /// What it then checks the rendered objects against.
+    checked: Served,
+    /// The paths of the surveys so far.
+    surveyed: Mutex<BTreeSet<String>>,
 }
 
 impl Stage {
@@ -23,6 +29,7 @@ impl Stage {
         cluster: Option<Cluster>,
         kube_version: &str,
         api_versions: &[&str],
+        late_kinds: &[String],
     ) -> Result<Self, String> {
         let name = format!("v{}", kube_version.trim_start_matches('v'));
         let Some(version) = Version::named(&name) else {
@@ -30,10 +37,17 @@ impl Stage {
                 "{kube_version:?} is no version of Kubernetes; write one such as v1.34.0"
             ));
         };
+        let mut all = api_versions.to_vec();
+        for kind in late_kinds {
+            all.push(kind);
+            all.extend(kind.rsplit_once('/').map(|(api_version, _)| api_version));
+        }
         Ok(Self {
             cluster,
             version,
-            served: serving(api_versions),
+            claimed: serving(api_versions),
+            checked: serving(&all),
+            surveyed: Mutex::default(),
         })
     }
 
@@ -42,7 +56,13 @@ impl Stage {
             return discovery::version(self.version().await);
         }
         if discovery::is_survey(&asked) {
-            return discovery::survey(&asked, &self.served);
+            let is_first = self.surveyed.lock().insert(asked.path().to_owned());
+            let served = if is_first {
+                &self.claimed
+            } else {
+                &self.checked
+            };
+            return discovery::survey(&asked, served);
         }
         let is_lookup = !asked.is_write() && !asked.path().contains(&format!("/{STAND_IN}"));
         match &self.cluster {

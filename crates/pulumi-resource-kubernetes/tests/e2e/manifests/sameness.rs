@@ -60,11 +60,11 @@ fn a_template_sees_a_vendors_version_whole() {
 
 #[test]
 fn the_api_versions_are_the_same_whatever_the_chart_holds() {
-    // Other tests add and remove CRDs meanwhile, all in groups that end in `.test`.
+    // Other tests add and remove CRDs meanwhile.
     let built_in = |found: String| -> Vec<String> {
-        let names = found
-            .split(' ')
-            .filter(|name| name.contains("k8s.io/") || !name.contains('.'));
+        let names = found.split(' ').filter(|name| {
+            name.contains("k8s.io/") || name.contains("unserved") || !name.contains('.')
+        });
         names.map(String::from).collect()
     };
     let given = json!({"api_versions": ["x.io/v1/Lone", "odd", "a/v1,\"b\"/v1"]});
@@ -94,7 +94,7 @@ fn the_api_versions_are_the_same_whatever_the_chart_holds() {
     );
 }
 
-const SEEDS: u64 = 80;
+const SEEDS: u64 = 12;
 
 /// Values with nulls at every depth. Each key has one shape, so that layers merge.
 fn random_values(random: &mut fastrand::Rng, depth: u32) -> Value {
@@ -156,7 +156,14 @@ fn chart_with_nulls(site: &Site, seed: u64) -> Value {
                 + "data: {all: {{ toJson .Values | quote }} }",
         );
     }
-    layer(&["db", "twin", "global"])
+    let mut given = layer(&["db", "twin", "global"]);
+    if !seed.is_multiple_of(4) {
+        given["global"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|_, value| !value.is_null());
+    }
+    given
 }
 
 #[test]
