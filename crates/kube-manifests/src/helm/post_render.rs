@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::digest::sha256;
 use super::hook::HOOK;
 use super::runner::Runner;
-use super::sections::with_header;
+use super::sections::{UNNAMED, with_header};
 use crate::error::{Context, fail};
 use crate::process::Command;
 use crate::{Error, Manifest, Object, Result, files};
