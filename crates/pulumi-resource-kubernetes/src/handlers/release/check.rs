@@ -10,7 +10,9 @@ use super::write::surroundings;
 use crate::handlers::session::Session;
 use crate::handlers::steps;
 use crate::handlers::trace::DiffTrace;
-use crate::helm::release::{Attempt, Records, undeployed_edits};
+use crate::helm::release::{
+    Attempt, Observed, Records, changed_templates, has_subcharts, undeployed_edits,
+};
 use crate::helm::{self, source};
 use crate::model::inputs::Inputs;
 use crate::model::masking::reveal_release_outputs;
@@ -18,6 +20,9 @@ use crate::model::release::{self, is_on, text};
 use crate::plan;
 use crate::plan::release::version::{self, Fetched};
 use crate::plan::release::{checksum, import};
+
+const DEPLOY_IT: &str =
+    "The next upgrade deploys them. To start one, change an input such as `description`.";
 
 pub(crate) async fn check(
     cx: &Context,
@@ -130,11 +135,25 @@ async fn warn_of_edits(
         return Ok(());
     };
     let edited = undeployed_edits(&records, &latest, chart, old).await?;
+    if edited.is_empty() && has_subcharts(chart) {
+        // Helm does not record a subchart's files, so only its objects tell.
+        let outputs = Observed::of(&latest)?.write_over(release::outputs(old), &Map::new());
+        let surroundings = surroundings(cx, session)?;
+        let upgrade = Attempt::prepare(surroundings, Action::Upgrade, old, &outputs).await?;
+        let mut changed = Vec::from_iter(changed_templates(&upgrade, &latest).await?);
+        changed.retain(|template| template.contains("charts/"));
+        if !changed.is_empty() {
+            cx.warning(format!(
+                "These templates of subcharts give other objects than the official provider \
+                 deployed, as they would after an edit: {}. {DEPLOY_IT}",
+                changed.join(", ")
+            ));
+        }
+    }
     if !edited.is_empty() {
         cx.warning(format!(
             "These files of the chart were edited, and the official provider never deployed \
-             that: {}. The next upgrade deploys them. To start one, change an input such as \
-             `description`.",
+             that: {}. {DEPLOY_IT}",
             edited.join(", ")
         ));
     }

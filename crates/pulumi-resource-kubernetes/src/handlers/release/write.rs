@@ -10,7 +10,7 @@ use crate::helm::release::{Attempt, Surroundings};
 use crate::helm::{self};
 use crate::model::masking::reveal_release_outputs;
 use crate::model::release::{self};
-use crate::plan::release::{import, version};
+use crate::plan::release::{import, quirks, version};
 
 pub(crate) async fn create(
     cx: &Context,
@@ -20,6 +20,9 @@ pub(crate) async fn create(
     let surroundings = surroundings(cx, session)?;
     let inputs = &request.inputs;
     let no_outputs = &Map::new();
+    for warning in quirks::of_install(inputs) {
+        cx.warning(warning);
+    }
     if request.preview {
         let outputs = preview(session, surroundings, Action::Install, inputs, no_outputs).await;
         return Ok(CreateResponse {
@@ -51,6 +54,9 @@ pub(crate) async fn update(
         && let Some(deployed) = old_outputs.get("version").and_then(Value::as_str)
     {
         version::change(&mut inputs, deployed);
+    }
+    for warning in quirks::of_upgrade(&inputs, old_outputs) {
+        cx.warning(warning);
     }
     if request.preview {
         let outputs = preview(session, surroundings, Action::Upgrade, &inputs, old_outputs).await;

@@ -15,7 +15,6 @@ use crate::helm::setup::Setup;
 use crate::helm::{capabilities, source};
 use crate::model::inputs::Inputs;
 use crate::model::values::merge;
-use crate::plan::release::quirks;
 
 pub(super) const NAME_IN_USE: &str = "Import it, or choose another `name`. To replace a Release \
     under the same name, set the resource option `deleteBeforeReplace`";
@@ -62,13 +61,6 @@ impl<'a> Attempt<'a> {
             connection,
             setup,
         } = surroundings;
-        let warnings = match action {
-            Action::Install => quirks::of_install(inputs),
-            Action::Upgrade => quirks::of_upgrade(inputs, old_outputs),
-        };
-        for warning in warnings {
-            cx.warning(warning);
-        }
         let mut deployment = flags::deployment_for(action, inputs, old_outputs)?;
         let live = connection.require().await?;
         let server = live.cluster.version().await?;

@@ -8,8 +8,8 @@ use kube_types::merge::three_way;
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
+use crate::model::managers::HELM;
 use crate::plan::release::crds::{self, Changes, ChartVersion};
-use crate::plan::release::writers::HELM;
 
 pub(super) const API_VERSION: &str = "apiextensions.k8s.io/v1";
 

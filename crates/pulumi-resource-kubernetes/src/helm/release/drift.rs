@@ -1,9 +1,10 @@
 //! What was changed by hand among a release's objects: finding it, and undoing it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use futures_util::future::join_all;
-use kube_engine::{Cluster, PatchKind, Request};
+use kube_engine::{Cluster, PatchKind};
 use kube_manifests::helm::Revision;
 use kube_manifests::{Id, Manifest, Object};
 use kube_types::Object as _;
@@ -12,30 +13,33 @@ use serde_json::Value as Json;
 
 use super::live_objects::{self, Declared, Found};
 use super::objects::{MOST_FIELDS, by_id, mask_keys};
+use crate::backend::cluster::{locate, patch_current};
+use crate::model::managers::HELM;
 use crate::model::secrecy::Secrecy;
+use crate::plan::claim;
 use crate::plan::release::drift::{self, Drift, Extent};
-use crate::plan::release::writers::HELM;
 
-/// How often a repair is tried while somebody else keeps writing to the object.
-const ATTEMPTS: usize = 5;
+/// The time for the requests that repair one object.
+const LIMIT: Duration = Duration::from_secs(120);
 
 /// The objects of one revision that are meant to last.
 pub(crate) struct Watched<'a> {
     cluster: &'a Cluster,
-    release: &'a str,
+    /// The Release's id.
+    release: String,
     objects: BTreeMap<Id, Object>,
     autoscalers: Vec<Json>,
 }
 
 impl<'a> Watched<'a> {
-    pub fn new(cluster: &'a Cluster, revision: &'a Revision, manifest: Manifest) -> Self {
+    pub fn new(cluster: &'a Cluster, revision: &Revision, manifest: Manifest) -> Self {
         let mut objects = by_id(manifest, &revision.namespace);
         objects.retain(|_, object| drift::is_watched(&object.value));
         let values = objects.values().map(|object| &object.value);
         let autoscalers = values.filter(|value| value["spec"]["scaleTargetRef"].is_object());
         Self {
             cluster,
-            release: &revision.name,
+            release: format!("{}/{}", revision.namespace, revision.name),
             autoscalers: autoscalers.cloned().collect(),
             objects,
         }
@@ -137,10 +141,21 @@ impl<'a> Watched<'a> {
         live: &Found,
         drift: &Drift,
     ) -> Vec<PropertyPath> {
-        let mut patch = drift.patch.clone();
-        patch.take_at(&["metadata", "resourceVersion"]);
-        let request = self.patch(live, &patch).query("dryRun", "All");
-        match request.query("fieldValidation", "Ignore").send().await {
+        let Found { resource, object } = live;
+        let namespace = Some(object.namespace());
+        let request = self
+            .cluster
+            .patch(
+                resource,
+                namespace,
+                object.name(),
+                PatchKind::Merge,
+                &drift.patch,
+            )
+            .query("fieldManager", HELM)
+            .query("fieldValidation", "Ignore")
+            .query("dryRun", "All");
+        match request.send().await {
             Ok(reply) => self.compare(declared, &reply.object, Extent::All).absent,
             Err(_) => {
                 let stored = ["data", "metadata"].map(|key| PropertyPath::root().key(key));
@@ -151,29 +166,26 @@ impl<'a> Watched<'a> {
         }
     }
 
-    async fn repair_one(&self, declared: &Json, mut live: Found, extent: Extent) -> Result<()> {
-        let mut attempts = 1;
-        loop {
-            let drift = self.compare(declared, &live.object, extent);
-            let is_beyond_repair = drift.edited.is_empty()
-                && !drift.absent.is_empty()
-                && self.never_stored(declared, &live, &drift).await == drift.absent;
-            if drift.is_empty() || is_beyond_repair {
-                return Ok(());
-            }
-            match self.patch(&live, &drift.patch).send().await {
-                Ok(_) => return Ok(()),
-                Err(error) if error.is_conflict() && attempts < ATTEMPTS => attempts += 1,
-                Err(error) => return Err(error.into()),
-            }
-            let namespace = Some(live.object.namespace());
-            let request = self.cluster.get(&live.resource, namespace, declared.name());
-            live.object = request.send().await?.object;
+    async fn repair_one(&self, declared: &Json, live: Found, extent: Extent) -> Result<()> {
+        let drift = self.compare(declared, &live.object, extent);
+        if drift.is_empty() {
+            return Ok(());
         }
+        let can_be_mended = !drift.edited.is_empty()
+            || self.never_stored(declared, &live, &drift).await != drift.absent;
+        if can_be_mended && let Some(writer) = locate(self.cluster, &live.object, LIMIT).await? {
+            let plan = |live: &Json| {
+                let drift = self.compare(declared, live, extent);
+                (!drift.is_empty()).then_some(drift.patch)
+            };
+            patch_current(&writer, HELM, plan).await?;
+        }
+        Ok(())
     }
 
     fn compare(&self, declared: &Json, live: &Json, mut extent: Extent) -> Drift {
-        if drift::is_another_s(live, self.release) {
+        let is_another_release_s = claim::release_of(live).is_some_and(|id| id != self.release);
+        if is_another_release_s || claim::is_claimed_by_resource(live) {
             return Drift::default();
         }
         let is_scaled = |scaler| drift::scales(scaler, declared);
@@ -181,13 +193,5 @@ impl<'a> Watched<'a> {
             extent = Extent::AllButReplicas;
         }
         drift::find(declared, live, extent)
-    }
-
-    fn patch(&self, live: &Found, patch: &Json) -> Request {
-        let Found { resource, object } = live;
-        let namespace = Some(object.namespace());
-        self.cluster
-            .patch(resource, namespace, object.name(), PatchKind::Merge, patch)
-            .query("fieldManager", HELM)
     }
 }

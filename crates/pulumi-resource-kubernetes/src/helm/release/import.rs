@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use kube_manifests::helm::{Action, Helm, Revision};
+use kube_manifests::helm::{Helm, Revision};
 use pulumi_provider::{Map, Result};
 
 use super::attempt::Attempt;
-use super::chart_edits::undeployed_edits;
-use super::objects::by_id;
+use super::chart_edits::{changed_templates, undeployed_edits};
 use super::observed::Observed;
 use crate::model::release::{self, CHECKSUM, IMPORTED_PREFIX};
 
@@ -48,12 +47,7 @@ pub(crate) async fn is_other_chart(upgrade: &Attempt<'_>) -> Result<bool> {
         return Ok(false);
     }
     // Only the objects tell whether the release went through this post-renderer.
-    let planned = upgrade.helm.dry_run(Action::Upgrade, chart, deployment);
-    let [before, after] = [latest.manifest()?, planned.await?].map(|manifest| {
-        let objects = by_id(manifest, &deployment.namespace).into_values();
-        Vec::from_iter(objects.map(|object| object.value))
-    });
-    Ok(before != after)
+    Ok(!changed_templates(upgrade, &latest).await?.is_empty())
 }
 
 /// Helm does not record where a chart came from. So this looks in the working folder, and then in

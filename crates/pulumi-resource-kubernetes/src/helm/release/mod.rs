@@ -25,7 +25,7 @@ mod uninstall;
 mod wait;
 
 pub(crate) use attempt::{Attempt, Surroundings};
-pub(crate) use chart_edits::undeployed_edits;
+pub(crate) use chart_edits::{changed_templates, has_subcharts, undeployed_edits};
 pub(crate) use deploy::deploy;
 pub(crate) use drift::Watched;
 pub(crate) use import::{imported_inputs, is_other_chart};

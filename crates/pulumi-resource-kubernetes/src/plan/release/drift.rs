@@ -10,7 +10,6 @@ use serde_json::Value as Json;
 
 use super::writers::Writer;
 use crate::model::managers;
-use crate::plan::claim;
 use crate::plan::drift::forgiving_projection;
 
 /// Fields that are there to be filled in by something else, wherever they are.
@@ -22,7 +21,7 @@ pub(crate) struct Drift {
     pub edited: Vec<PropertyPath>,
     /// The fields that are gone. No record says who removed one, and the API server may have.
     pub absent: Vec<PropertyPath>,
-    /// The merge patch that restores both, and holds only for this copy of the object.
+    /// The merge patch that restores both.
     pub patch: Json,
 }
 
@@ -45,12 +44,6 @@ pub(crate) fn scales(scaler: &Json, workload: &Json) -> bool {
     let target = &scaler["spec"]["scaleTargetRef"];
     let kind = target["kind"].as_str().unwrap_or("Deployment");
     target["name"] == workload.name() && kind == workload.kind()
-}
-
-/// Whether another release or a resource has taken the object over.
-pub(crate) fn is_another_s(live: &Json, release: &str) -> bool {
-    let owner = live.annotation("meta.helm.sh/release-name");
-    owner.is_some_and(|owner| owner != release) || claim::is_claimed_by_resource(live)
 }
 
 /// How `live` has drifted from `declared`, which is an object of the release's manifest.
@@ -89,8 +82,6 @@ pub(crate) fn find(declared: &Json, live: &Json, extent: Extent) -> Drift {
     search.compare(&declared, &seen, &mut restored, owners, &root);
     let mut drift = search.drift;
     drift.patch = patch_between(live, &restored);
-    let version = live.meta("resourceVersion");
-    drift.patch.put(&["metadata", "resourceVersion"], version);
     drift
 }
 

@@ -4,12 +4,6 @@ use kube_types::fields::Entry;
 
 use crate::model::managers;
 
-/// Helm's own manager. What we write on a chart's behalf carries it too.
-pub(crate) const HELM: &str = "helm";
-
-/// The manager of the Helm inside the official provider is the name of its program.
-const OFFICIAL_PROVIDER: &str = "pulumi-resource-kubernetes";
-
 /// What the names of programs that keep fields up to date have in them, in lower case.
 const CONTROLLER_WORDS: [&str; 22] = [
     "admission",
@@ -48,15 +42,16 @@ pub(crate) enum Writer {
 impl Writer {
     pub fn of(entry: Entry<'_>) -> Self {
         let manager = entry.manager().to_lowercase();
-        if manager.starts_with(OFFICIAL_PROVIDER) || manager == HELM {
+        // Flux's `helm-controller` is a Helm too, but one that keeps its own fields up to date.
+        let is_named_so = CONTROLLER_WORDS.iter().any(|word| manager.contains(word));
+        if managers::is_helm(entry) && !is_named_so {
             return Self::Helm;
         }
         if managers::is_by_hand(entry) || manager == "k9s" || manager == "oc" {
             return Self::Person;
         }
-        let is_named_so = CONTROLLER_WORDS.iter().any(|word| manager.contains(word));
         let acts_so = entry.is_apply() || entry.is_subresource();
-        if is_named_so || acts_so || managers::is_pulumi(&manager) {
+        if is_named_so || acts_so || managers::is_resource(entry) {
             return Self::Controller;
         }
         Self::Person

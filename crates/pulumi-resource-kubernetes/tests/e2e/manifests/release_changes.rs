@@ -224,3 +224,26 @@ fn an_edit_that_the_official_provider_never_deployed_is_named_at_the_switch() {
         &["never deployed that: templates/hooks.yaml, templates/more.yaml, values.yaml."],
     );
 }
+
+#[test]
+fn an_edit_to_a_subchart_is_named_at_the_switch_and_a_random_value_is_not() {
+    let site = Site::new();
+    let write = |path: &str, text| site.write(&format!("shop/charts/db/{path}"), text);
+    write(
+        "Chart.yaml",
+        "{apiVersion: v2, name: db, version: 1.0.0}".to_owned(),
+    );
+    write("templates/fixed.yaml", config_map("fixed"));
+    let random = config_map("random") + "data:\n  a: x{{ randAlpha 9 }}";
+    write("templates/random.yaml", random);
+    let inputs = shop(json!({}));
+    let mut release = site.oracle().release();
+    release.up(&inputs).unwrap();
+    release.plugin = site.plugin.clone();
+    release.preview(&inputs).unwrap();
+    assert_eq!(site.plugin.warnings(), [""; 0]);
+
+    write("templates/fixed.yaml", config_map("fixed") + "data: {a: b}");
+    assert_eq!(release.preview(&inputs).unwrap().op, Op::Same);
+    assert_says(site.said(), &["charts/db/templates/fixed.yaml. The next"]);
+}
