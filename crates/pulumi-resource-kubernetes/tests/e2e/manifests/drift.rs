@@ -141,7 +141,7 @@ fn a_deleted_crd_comes_back_with_its_objects_and_an_unreadable_object_is_not_mis
 fn under_the_cli_drift_fails_expect_no_changes_until_it_is_repaired() {
     let namespace = ControlPlane::shared().namespace("drift");
     let program = r#"
-        import pulumi_kubernetes as k8s
+        import pulumi, pulumi_kubernetes as k8s
         k8s.helm.v3.Release("shop", name="shop", chart="./shop", values={"replicas": 0})
     "#;
     let stack = Stack::python(ControlPlane::shared().kubeconfig(), program)
@@ -152,6 +152,11 @@ fn under_the_cli_drift_fails_expect_no_changes_until_it_is_repaired() {
     namespace.delete("v1", "ConfigMap", "shop");
     let check = ["preview", "--refresh", "--expect-no-changes"];
     stack.pulumi(&check).failure().assert_mentions("is missing");
+    let ignored = format!(r#"'drift["ConfigMap {}/shop"]'"#, namespace.name);
+    let ignoring = format!("0}}, opts=pulumi.ResourceOptions(ignore_changes=[{ignored}]))");
+    stack.edit("__main__.py", "0})", &ignoring);
+    stack.pulumi(&check).success();
+    stack.edit("__main__.py", &ignoring, "0})");
     let repair = ["up", "--refresh", "--yes", "--skip-preview"];
     stack.pulumi(&repair).success();
     assert!(namespace.get("v1", "ConfigMap", "shop").is_some());
