@@ -8,7 +8,7 @@ use super::chart::Chart;
 use super::post_render::{self, LineEnds};
 use super::runner::{Runner, json_in};
 use super::sections::parse_manifest;
-use super::{complaint, pending};
+use super::{complaint, pending, tuning};
 use crate::Manifest;
 use crate::error::{Result, fail};
 use crate::process::Command;
@@ -68,7 +68,7 @@ pub(super) async fn deploy(
     deployment: &Deployment,
     revision: u64,
 ) -> Result<()> {
-    let mut command = deploy_command(helm, action, deployment)?;
+    let mut command = deploy_command(helm, action, chart, deployment)?;
     command.option(
         "labels",
         pending::attempt_label(revision, deployment.timeout),
@@ -88,7 +88,7 @@ pub(super) async fn dry_run(
     chart: &Chart,
     deployment: &Deployment,
 ) -> Result<Manifest> {
-    let mut command = deploy_command(helm, action, deployment)?;
+    let mut command = deploy_command(helm, action, chart, deployment)?;
     command.label(match action {
         Action::Install => "install --dry-run",
         Action::Upgrade => "upgrade --dry-run",
@@ -108,7 +108,12 @@ pub(super) async fn dry_run(
 }
 
 /// `helm install` or `helm upgrade`, with its flags.
-fn deploy_command(helm: &Runner, action: Action, deployment: &Deployment) -> Result<Command> {
+fn deploy_command(
+    helm: &Runner,
+    action: Action,
+    chart: &Chart,
+    deployment: &Deployment,
+) -> Result<Command> {
     if deployment.take_ownership && helm.program.version < FIRST_WITH_TAKE_OWNERSHIP {
         fail!(
             "takeOwnership needs Helm 3.17 or later, and {} is older; install a newer one",
@@ -132,6 +137,10 @@ fn deploy_command(helm: &Runner, action: Action, deployment: &Deployment) -> Res
             deployment.disable_openapi_validation,
         );
     add_wait_flags(helm, &mut command, deployment);
+    tuning::collect_less_for(chart, &mut command);
+    if deployment.post_renderer.is_empty() {
+        tuning::skip_translations(&mut command);
+    }
 
     if helm.is_v4() {
         command.arg("--server-side=false");
@@ -200,6 +209,8 @@ pub(super) async fn lint(helm: &Runner, chart: &Chart, deployment: &Deployment) 
 /// Uninstalls a release that exists, and returns Helm's note about the objects that it kept.
 pub(super) async fn uninstall(helm: &Runner, deployment: &Deployment) -> Result<Option<String>> {
     let mut command = helm.command("uninstall");
+    tuning::skip_translations(&mut command);
+    tuning::collect_less(&mut command);
     add_wait_flags(helm, &mut command, deployment);
     command.option("namespace", &deployment.namespace);
     command.arg("--").arg(&deployment.name);

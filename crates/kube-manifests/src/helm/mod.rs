@@ -38,6 +38,7 @@ mod slots;
 mod source;
 mod staleness;
 mod template;
+mod tuning;
 
 pub use self::chart::Chart;
 pub use self::client::Helm;

@@ -10,9 +10,10 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use super::chart::Chart;
 use super::gateway::{Gateway, Opening};
 use super::runner::Runner;
-use super::{complaint, slots};
+use super::{complaint, slots, tuning};
 use crate::error::Context;
 use crate::process::{Command, Finished};
 use crate::{Error, Result};
@@ -27,7 +28,8 @@ const WRAP_IN_COMMENTS: &str = "echo '#' && base64 | sed 's/^/#/'";
 /// One chart to print.
 pub(super) struct Job<'a> {
     pub helm: &'a Runner,
-    /// The chart's folder or archive.
+    pub chart: &'a Chart,
+    /// The chart's folder or archive, or a copy.
     pub path: &'a Path,
     pub name: &'a str,
     pub namespace: &'a str,
@@ -117,6 +119,8 @@ impl Job<'_> {
 
     fn command(&self) -> Command {
         let mut command = self.helm.command("template");
+        tuning::skip_translations(&mut command);
+        tuning::collect_less_for(self.chart, &mut command);
         command
             .arg("--values=-")
             .option("namespace", self.namespace)

@@ -200,6 +200,7 @@ async fn print(
     }
     let job = Job {
         helm,
+        chart,
         path: &path,
         name: &template.name,
         namespace: &template.namespace,
