@@ -21,7 +21,16 @@ pub(super) const CERT_MANAGER: Scenario = Scenario {
     about: "cert-manager as a Release",
     rivals: Rivals::Official,
     rounds: 3,
-    run: cert_manager,
+    run: |trial| cert_manager(trial, "false"),
+};
+
+/// Its CRDs are templates of a megabyte, which Helm compresses each time that it saves its record.
+pub(super) const CERT_MANAGER_WITH_CRDS: Scenario = Scenario {
+    name: "cert-manager-crds",
+    about: "cert-manager as a Release, with its CRDs",
+    rivals: Rivals::Official,
+    rounds: 3,
+    run: |trial| cert_manager(trial, "true"),
 };
 
 pub(super) const RELEASES: Scenario = Scenario {
@@ -62,7 +71,7 @@ const CERT_MANAGER_PROGRAM: &str = r#"
 
     k8s.helm.v3.Release("cert-manager", name="cert-manager", chart=os.environ["CHART"], values={
         "global": {"commonLabels": {"edition": os.environ["EDITION"]}},
-        "crds": {"enabled": True, "keep": False},
+        "crds": {"enabled": os.environ["CRDS"] == "true", "keep": False},
     })
 "#;
 
@@ -112,11 +121,12 @@ fn large_chart(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-fn cert_manager(trial: &mut Trial) -> Result<()> {
+fn cert_manager(trial: &mut Trial, with_crds: &str) -> Result<()> {
     let new_stack = || public_chart(CERT_MANAGER_PROGRAM, "cert-manager-v1.21.0.tgz");
     let Some(mut stack) = trial.kept.pop().or_else(new_stack) else {
         return Ok(());
     };
+    stack.set_env("CRDS", with_crds);
     stack.set_env(EDITION, "first");
     trial.measure("up", &mut stack, Stack::up)?;
     stack.set_env(EDITION, "second");

@@ -54,6 +54,7 @@ const HELM_SCENARIOS: &[Scenario] = &[
     helm::RELEASES,
     helm::CHARTS,
     helm::CERT_MANAGER,
+    helm::CERT_MANAGER_WITH_CRDS,
     helm::LARGE_CHART,
 ];
 

@@ -175,6 +175,24 @@ const TARGETS: &[Target] = &[
         limit: Fraction(2.0),
     },
     Target {
+        title: "With its CRDs: up, s",
+        scenario: "cert-manager-crds",
+        figure: "up: wall time, s",
+        limit: TimesOfficial(0.6),
+    },
+    Target {
+        title: "With its CRDs: update, s",
+        scenario: "cert-manager-crds",
+        figure: "update: wall time, s",
+        limit: TimesOfficial(0.6),
+    },
+    Target {
+        title: "With its CRDs: peak memory, MiB",
+        scenario: "cert-manager-crds",
+        figure: "peak memory with programs, MiB",
+        limit: Fraction(2.0),
+    },
+    Target {
         title: "20 Releases: up, s",
         scenario: "releases",
         figure: "up: wall time, s",
