@@ -79,7 +79,13 @@ fn switch_over_and_back(chart: &PublicChart, form: &str, server: Server) {
         .with_plugin(Which::Oracle);
     let switch_to = |stack: &mut Stack, plugin| {
         let earlier_requests = cluster.audit().len();
+        let is_way_back = matches!(plugin, Which::Oracle);
         stack.use_plugin(plugin);
+        // `uninstall` names this command, which puts the schemas of CRDs back into the state.
+        let is_crd = |resource: &Value| resource["outputs"]["kind"] == "CustomResourceDefinition";
+        if is_way_back && stack.resources().iter().any(is_crd) {
+            stack.refresh();
+        }
         stack.expect_no_changes();
         let writes = cluster.audit().after(earlier_requests).writes();
         assert!(writes.is_empty(), "{writes:?}");
