@@ -29,6 +29,9 @@ use crate::settings::{HOOKS_RAN_FOR, RUN_HELM_HOOKS};
 /// The input that carries the [`Work`]. An SDK's transforms would drop a key that starts with `__`.
 const WORK: &str = "helmHooks";
 
+/// The member of [`WORK`] with a copy of the fields that no transform may change.
+const OWN_FIELDS: &str = "ownFields";
+
 const DELETE_LIMIT: Duration = Duration::from_secs(60);
 
 /// The identity of a step's ConfigMap.
@@ -42,11 +45,13 @@ pub(super) fn record(namespace: &str, name: &str) -> Json {
 
 /// The inputs to register a step with.
 pub(super) fn inputs(record: Json, stamp: Value, work: Work, secrecy: &Secrecy) -> Map {
+    let own = Value::from_iter([
+        ("name", record["metadata"]["name"].clone().into()),
+        ("namespace", record["metadata"]["namespace"].clone().into()),
+        ("stamp", stamp),
+    ]);
     let mut inputs = Secrecy::default().mark(record, Marking::WhereFound);
-    if let Some(metadata) = inputs.get_mut("metadata").and_then(Value::as_object_mut) {
-        let annotations = Value::from_iter([(HOOKS_RAN_FOR.annotation(), stamp)]);
-        metadata.insert("annotations".into(), annotations);
-    }
+    set_own_fields(&mut inputs, &own);
     let mark = |hook: Hook| Value::Object(secrecy.mark(hook.0.value, Marking::WhereFound));
     let hooks = work.batch.hooks.into_iter().map(mark).collect();
     let work = Value::from_iter([
@@ -54,17 +59,47 @@ pub(super) fn inputs(record: Json, stamp: Value, work: Work, secrecy: &Secrecy) 
         ("namespace", work.batch.namespace.into()),
         ("hooks", Value::Array(hooks)),
         ("staleRecords", json!(work.stale_records).into()),
+        (OWN_FIELDS, own),
     ]);
     inputs.insert(WORK.into(), work);
     inputs
 }
 
+/// Gives a step the name, the namespace and the stamp by which the next run knows what has run.
+fn set_own_fields(inputs: &mut Map, own: &Value) {
+    let field = |key: &str| own.get(key).cloned().unwrap_or_default();
+    edit_member(inputs, "metadata", |metadata| {
+        for key in ["name", "namespace"] {
+            metadata.insert(key.into(), field(key));
+        }
+        edit_member(metadata, "annotations", |annotations| {
+            annotations.insert(HOOKS_RAN_FOR.annotation().into(), field("stamp"));
+        });
+    });
+}
+
+/// A member that is no map becomes one.
+fn edit_member(parent: &mut Map, key: &str, edit: impl FnOnce(&mut Map)) {
+    let mut member = parent.remove(key).unwrap_or_default();
+    if member.as_object().is_none() {
+        member = Value::Object(Map::new());
+    }
+    if let Some(members) = member.as_object_mut() {
+        edit(members);
+    }
+    parent.insert(key.into(), member);
+}
+
 /// Takes the work out of a resource's inputs, if it is a step.
+///
+/// It undoes what a transform has done to hide the record, or the install hooks would run again.
 pub(super) fn take_work(urn: &Urn, inputs: &mut Map) -> Option<Work> {
     if urn.type_token() != CONFIG_MAP {
         return None;
     }
-    let work = inputs.remove(WORK)?.to_json();
+    let work = inputs.remove(WORK)?;
+    set_own_fields(inputs, work.get(OWN_FIELDS)?);
+    let work = work.to_json();
     let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
     let items = |key: &str| work[key].as_array().into_iter().flatten();
     let hook = |value: &Json| {

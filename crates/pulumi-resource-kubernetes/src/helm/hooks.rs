@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use crate::backend::cluster::{self, locate};
 use crate::backend::{Live, Waiter};
 use crate::model::scope::namespace_or;
+use crate::plan::hook_room::{self, FAILED, SUCCEEDED, Verdict, runs};
 
 /// Helm's default limit on each hook.
 const LIMIT: Duration = Duration::from_secs(300);
@@ -22,10 +23,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A pause lasts this part of the time waited so far.
 const PAUSE_DIVISOR: u32 = 10;
-
-const BEFORE_CREATION: &str = "before-hook-creation";
-const SUCCEEDED: &str = "hook-succeeded";
-const FAILED: &str = "hook-failed";
 
 /// What one of a Chart's hook steps does before it writes its record.
 pub(crate) struct Work {
@@ -70,7 +67,8 @@ impl Batch {
             let result = match runner.start(hook).await {
                 // An object of its name is then somebody else's, and no policy deletes that.
                 Err(not_created) => Err(not_created),
-                Ok((writer, created)) => {
+                Ok(None) => Ok(()),
+                Ok(Some((writer, created))) => {
                     let result = runner.follow(&writer, created).await;
                     let policy = if result.is_ok() { SUCCEEDED } else { FAILED };
                     if hook.is_deleted_by(policy) {
@@ -114,7 +112,9 @@ enum Progress {
 
 impl Runner<'_> {
     /// Creates the hook's object, as soon as its kind and its namespace exist.
-    async fn start(&self, hook: &Hook) -> Result<(Writer, Json)> {
+    ///
+    /// `None` if an object that is there already stands for it.
+    async fn start(&self, hook: &Hook) -> Result<Option<(Writer, Json)>> {
         let object = &hook.0.value;
         let began = Instant::now();
         loop {
@@ -124,12 +124,22 @@ impl Runner<'_> {
             let mut obstacle = Error::new(cluster::not_served(object.api_version(), object.kind()));
             if let Some(mut writer) = locate(self.live.cluster, object, LIMIT).await? {
                 writer.namespace = namespace_or(object, self.namespace).to_owned();
-                self.make_room(hook, &writer).await?;
+                match self.judge_existing(hook, &writer).await? {
+                    Some(Verdict::Replace) => self.delete(&writer).await?,
+                    Some(Verdict::Keep(reason)) => {
+                        self.cx.warning(format!(
+                            "The hook {} exists already, and is left as it is, since {reason}.",
+                            hook.0.id()
+                        ));
+                        return Ok(None);
+                    }
+                    Some(Verdict::Conflict) | None => {}
+                }
                 match cluster::post(&writer, object).await {
                     Ok(reply) => {
                         // The hook may have had only a `generateName`.
                         writer.name = reply.object.name().to_owned();
-                        return Ok((writer, reply.object));
+                        return Ok(Some((writer, reply.object)));
                     }
                     Err(error) if error.is_not_found() => obstacle = error.into(),
                     Err(error) => return Err(error.into()),
@@ -142,22 +152,13 @@ impl Runner<'_> {
         }
     }
 
-    /// Deletes the object of the hook's name, if a policy says so or an earlier attempt left it.
-    ///
-    /// Without the second, a hook that failed or was interrupted could never be tried again.
-    async fn make_room(&self, hook: &Hook, writer: &Writer) -> Result<()> {
-        if hook.is_deleted_by(BEFORE_CREATION) {
-            return self.delete(writer).await;
+    /// `None` if no object has the hook's name.
+    async fn judge_existing(&self, hook: &Hook, writer: &Writer) -> Result<Option<Verdict>> {
+        if writer.name.is_empty() {
+            return Ok(None);
         }
-        let is_temporary = hook.is_deleted_by(SUCCEEDED) || runs(&hook.0.value);
-        if is_temporary
-            && !writer.name.is_empty()
-            && let Some(existing) = writer.get().await?
-            && existing.annotation(Hook::ANNOTATION).is_some()
-        {
-            return self.delete(writer).await;
-        }
-        Ok(())
+        let existing = writer.get().await?;
+        Ok(existing.map(|existing| hook_room::judge(hook, &existing)))
     }
 
     /// A Job with `ttlSecondsAfterFinished: 0` goes as it ends, so only a watch sees how it did.
@@ -218,10 +219,6 @@ impl Runner<'_> {
 
 fn cancelled() -> Error {
     Error::new("cancelled")
-}
-
-fn runs(object: &Json) -> bool {
-    object.is("batch", "Job") || object.is("", "Pod")
 }
 
 /// Whether there is time for a pause and the request after it.

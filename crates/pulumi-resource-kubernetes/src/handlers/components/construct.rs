@@ -195,6 +195,7 @@ impl Construction<'_> {
                 component: self.component,
                 chart: &chart,
                 children: &plan.children,
+                is_preview: request.preview,
             };
             steps = Box::pin(inquiry.steps()).await?;
             if steps.is_none() {

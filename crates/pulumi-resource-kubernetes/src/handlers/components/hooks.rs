@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use futures_util::future::join_all;
 use kube_manifests::helm::Hook;
-use kube_types::{Object, UNKNOWN};
+use kube_types::{Object, UNKNOWN, fields};
 use pulumi_provider::{Component, Error, Map, Result, Urn, Value};
 use serde_json::{Value as Json, json};
 
 use crate::handlers::hook_step;
 use crate::handlers::session::Session;
 use crate::helm::hooks::{Batch, Work};
+use crate::model::managers;
 use crate::model::secrecy::Secrecy;
 use crate::model::token::CONFIG_MAP;
 use crate::plan::children::Child;
@@ -54,6 +55,7 @@ pub(super) struct Inquiry<'a> {
     pub component: &'a Component,
     pub chart: &'a ChartHooks,
     pub children: &'a [Child],
+    pub is_preview: bool,
 }
 
 impl Inquiry<'_> {
@@ -117,9 +119,16 @@ impl Inquiry<'_> {
         let stride = witnesses.len().div_ceil(MOST_WITNESSES).max(1);
         let sample = Vec::from_iter(witnesses.into_iter().step_by(stride).map(identity));
         let (first, others) = sample.split_at(sample.len().min(1));
+        let mut found = 0;
         for group in [first, others] {
             for sighting in join_all(group.iter().map(|it| self.look_for(it))).await {
-                if matches!(sighting?, Sighting::Found(_)) {
+                let Sighting::Found(object) = sighting? else {
+                    continue;
+                };
+                found += 1;
+                // A few objects that another tool made, such as the ServiceAccount `default`,
+                // show nothing.
+                if is_from_pulumi_or_helm(&object) || found > sample.len() / 2 {
                     return Ok(History::Deployed);
                 }
             }
@@ -205,9 +214,11 @@ impl Inquiry<'_> {
             work.stale_records.push(finished);
         }
 
+        // A new stamp covers the hooks' random parts, so a saved plan could not hold to it.
+        let may_change = self.is_preview && plan.pre_is_due;
         let stamp = match chart.stamp {
-            Some(_) => Value::from(plan.stamp.to_string()),
-            None => Value::Unknown,
+            Some(_) if !may_change => Value::from(plan.stamp.to_string()),
+            _ => Value::Unknown,
         };
         // A checksum would let a weak password be guessed.
         let stamp = stamp.secret_if(!chart.secrecy.is_empty());
@@ -225,6 +236,10 @@ impl Sighting {
         };
         Some(Stamp::parse(&HOOKS_RAN_FOR.on(&record)?))
     }
+}
+
+fn is_from_pulumi_or_helm(object: &Json) -> bool {
+    fields::entries(object).any(|entry| managers::is_resource(entry) || managers::is_helm(entry))
 }
 
 /// It stands for no other stamp.

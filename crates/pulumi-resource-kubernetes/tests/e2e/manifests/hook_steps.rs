@@ -92,6 +92,54 @@ fn a_hook_whose_name_is_taken_deletes_nothing() {
 }
 
 #[test]
+fn a_hook_replaces_neither_a_stranger_s_object_nor_a_claim() {
+    let site = by_default();
+    let annotated = "  annotations: {helm.sh/hook: pre-install}\n";
+    let claim = config_map("data").replace("ConfigMap", "PersistentVolumeClaim")
+        + annotated
+        + "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    let existing = [config_map("theirs"), claim.clone()]
+        .map(|text| site.namespace.create(kube_yaml::document(&text).unwrap()));
+    let hooks = config_map("theirs") + annotated + "---\n" + &claim;
+    site.write("shop/templates/hooks.yaml", hooks);
+    let inputs = first_step(&site, json!({}));
+    site.plugin.object("step", &inputs).up(&inputs).unwrap();
+    for before in existing {
+        let name = before["metadata"]["name"].as_str().unwrap();
+        let after = site
+            .namespace
+            .get("v1", before["kind"].as_str().unwrap(), name);
+        assert_eq!(after.unwrap()["metadata"]["uid"], before["metadata"]["uid"]);
+    }
+    assert_says(site.said(), &["no hook made it", "it may hold data"]);
+}
+
+#[test]
+fn one_object_of_a_stranger_s_does_not_make_a_new_chart_skip_its_hooks() {
+    let site = by_default();
+    let theirs = kube_yaml::document(&config_map("app")).unwrap();
+    site.namespace.create(theirs);
+    let step = first_step(&site, json!({}));
+    assert_eq!(step["helmHooks"]["event"], "pre-install");
+}
+
+#[test]
+fn a_transform_cannot_move_or_unmark_the_record_of_a_step() {
+    let site = by_default();
+    let mut inputs = first_step(&site, json!({}));
+    let mut expected = inputs["metadata"].take();
+    inputs["metadata"] =
+        json!({"name": "renamed", "namespace": "other", "annotations": {"a": "b"}});
+    expected["annotations"]["a"] = "b".into();
+    let checked = site
+        .plugin
+        .object("step", &inputs)
+        .preview(&inputs)
+        .unwrap();
+    assert_eq!(checked.inputs["metadata"], expected);
+}
+
+#[test]
 fn a_job_that_is_deleted_as_it_ends_is_judged_by_how_it_ended() {
     for (image, expected) in [
         (image::READY, None),

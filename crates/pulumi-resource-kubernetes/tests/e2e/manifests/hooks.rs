@@ -110,11 +110,14 @@ pub(super) fn job(event: &str, image: &str) -> Value {
 #[test]
 fn a_new_chart_runs_its_hooks_but_only_in_steps_that_the_engine_schedules() {
     let mut it = Hooked::new(PROGRAM);
-    let preview = it.stack.preview();
+    it.stack.set_env("PULUMI_EXPERIMENTAL", "true");
+    let save_plan = ["preview", "--diff", "--save-plan=plan.json"];
+    let preview = it.stack.pulumi(&save_plan).success();
     preview
         .assert_mentions("The update runs the pre-install hook ConfigMap pre-install.")
         .assert_mentions("The update runs the post-install hook ConfigMap post-install.");
-    let up = it.stack.up();
+    let follow_plan = ["up", "--yes", "--skip-preview", "--plan=plan.json"];
+    let up = it.stack.pulumi(&follow_plan).success();
     assert_eq!(up.changes(), preview.changes());
     assert_eq!(it.written(), ["pre-install", "settings", "post-install"]);
     let hook = it.namespace.get("v1", "ConfigMap", "pre-install").unwrap();
