@@ -136,6 +136,13 @@ impl Chart {
             .any(|content| computes(&String::from_utf8_lossy(content)))
     }
 
+    /// The name and the text of each of its templates, and of those of its subcharts.
+    pub(super) fn templates(&self) -> impl Iterator<Item = (&String, &str)> {
+        let all = self.files.iter();
+        all.filter(|(name, _)| within_own_chart(name).starts_with("templates/"))
+            .filter_map(|(name, content)| Some((name, std::str::from_utf8(content).ok()?)))
+    }
+
     /// Whether any of its files holds this text.
     pub fn mentions(&self, text: &str) -> bool {
         self.files
@@ -212,15 +219,20 @@ fn is_lock_file(name: &str) -> bool {
     LOCK_FILES.contains(&name)
 }
 
-/// Whether a path within a chart is a manifest in its `crds/` or in a subchart's.
-pub(super) fn is_crd_file(mut name: &str) -> bool {
+/// A path within a chart, from the root of the chart or subchart that the file belongs to.
+fn within_own_chart(mut name: &str) -> &str {
     while let Some((_, inside)) = name
         .strip_prefix("charts/")
         .and_then(|rest| rest.split_once('/'))
     {
         name = inside;
     }
-    name.starts_with("crds/")
+    name
+}
+
+/// Whether a path within a chart is a manifest in its `crds/` or in a subchart's.
+pub(super) fn is_crd_file(name: &str) -> bool {
+    within_own_chart(name).starts_with("crds/")
         && [".yaml", ".yml", ".json"]
             .iter()
             .any(|extension| name.to_ascii_lowercase().ends_with(extension))

@@ -55,9 +55,9 @@ impl Helm {
         self.runner.is_reference()
     }
 
-    /// Fails if this Helm would install other objects than the reference, because of nulls.
-    pub async fn check_nulls(&self, chart: &Chart, template: &Template) -> Result<()> {
-        template::check_nulls(&self.runner, chart, template).await
+    /// Fails if this Helm would install other objects than the reference.
+    pub async fn check_sameness(&self, chart: &Chart, template: &Template) -> Result<()> {
+        template::check_sameness(&self.runner, chart, template).await
     }
 
     /// Fails if `helm lint` finds an error.

@@ -20,6 +20,7 @@ mod loader;
 mod local;
 mod nulls;
 mod outage;
+mod own_version;
 mod package;
 pub mod pending;
 pub mod post_render;

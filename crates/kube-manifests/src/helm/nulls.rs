@@ -10,8 +10,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use kube_yaml::to_json_string;
 use serde_json::{Map, Value};
 
-use super::package::pack;
-
 /// The key of the values that a chart shares with its subcharts.
 const GLOBAL: &str = "global";
 
@@ -25,7 +23,7 @@ pub(super) struct Moved {
     /// leak into each other, so a null there cannot be moved if another chart has a value for it.
     pub is_in_doubt: bool,
     /// New contents for some of the chart's `values.yaml` files.
-    rewritten: BTreeMap<String, String>,
+    pub rewritten: BTreeMap<String, String>,
 }
 
 /// `None` if there is no null that Helms could disagree about.
@@ -58,21 +56,6 @@ pub(super) fn move_nulls(files: &Files, given: &Value) -> Option<Moved> {
         values: overlay(only_nulls(&merged), given).into(),
         rewritten: walk.rewritten,
     })
-}
-
-impl Moved {
-    /// The copy of the chart.
-    pub fn archive(&self, files: &Files) -> std::io::Result<Vec<u8>> {
-        let mut copy = Vec::new();
-        for (name, content) in files {
-            let rewritten = self.rewritten.get(name);
-            copy.push((
-                name.as_str(),
-                rewritten.map_or(&content[..], String::as_bytes),
-            ));
-        }
-        pack(&copy)
-    }
 }
 
 /// A walk over a chart and its subcharts. Each is known by its folder, such as `charts/db/`.

@@ -119,8 +119,21 @@ fn is_partial(template: &str) -> bool {
     file_name.starts_with('_')
 }
 
+/// An archive of the chart, with new contents for some of its files.
+pub(super) fn edited(
+    chart: &Chart,
+    rewritten: &BTreeMap<String, String>,
+) -> std::io::Result<Vec<u8>> {
+    let mut copy = Vec::new();
+    for (name, content) in chart.files() {
+        let content = rewritten.get(name).map_or(&content[..], String::as_bytes);
+        copy.push((name.as_str(), content));
+    }
+    pack(&copy)
+}
+
 /// An archive of files that are named as a [`Chart`] names them.
-pub(super) fn pack(files: &[(&str, &[u8])]) -> std::io::Result<Vec<u8>> {
+fn pack(files: &[(&str, &[u8])]) -> std::io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::none()));
     for (name, content) in files {
         let mut header = tar::Header::new_gnu();

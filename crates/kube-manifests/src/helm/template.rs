@@ -12,11 +12,17 @@ use super::nulls::{Moved, move_nulls};
 use super::printing::Job;
 use super::runner::Runner;
 use super::sections::{parse_section, sections, split_crds, with_header};
+use super::{own_version, package};
 use crate::error::{Context, fail};
 use crate::process::Command;
 use crate::{Manifest, Result};
 
 const USE_THE_REFERENCE: &str = "Use Helm 3.20.2, which the provider's `install` command brings";
+
+/// `.Chart`, and its members that hold structures.
+const METADATA: [&str; 3] = [".Chart", ".Chart.Dependencies", ".Chart.Maintainers"];
+/// How the names of functions such as `toYaml` and `mustToRawJson` end.
+const ENCODERS: [&str; 4] = ["Json", "Yaml", "YamlPretty", "Toml"];
 
 /// How to render a chart.
 #[derive(Clone, Default)]
@@ -76,6 +82,7 @@ pub(super) async fn template(
     chart: &Chart,
     template: &Template,
 ) -> Result<Rendered> {
+    check_use_of_metadata(helm, chart)?;
     let moved = nulls_to_move(helm, chart, template);
     let text = print(helm, chart, template, moved.as_ref()).await?;
     let mut rendered = Rendered::default();
@@ -129,10 +136,15 @@ async fn post_render(helm: &Runner, post_renderer: &PostRenderer, input: &str) -
     command.run(input, &helm.cancel).await?.output()
 }
 
-/// Fails if an install would come out otherwise than under the reference Helm, because of nulls.
+/// Fails if an install would come out otherwise than under the reference Helm.
 ///
 /// An install cannot be given a copy of the chart, since its record would keep the copy.
-pub(super) async fn check_nulls(helm: &Runner, chart: &Chart, template: &Template) -> Result<()> {
+pub(super) async fn check_sameness(
+    helm: &Runner,
+    chart: &Chart,
+    template: &Template,
+) -> Result<()> {
+    check_use_of_metadata(helm, chart)?;
     let Some(moved) = nulls_to_move(helm, chart, template) else {
         return Ok(());
     };
@@ -154,6 +166,34 @@ pub(super) async fn check_nulls(helm: &Runner, chart: &Chart, template: &Templat
         }
     }
     Ok(())
+}
+
+/// Helm 4 gives `.Chart` other keys, which show when it is written out whole.
+fn check_use_of_metadata(helm: &Runner, chart: &Chart) -> Result<()> {
+    if !helm.is_v4() {
+        return Ok(());
+    }
+    for (name, text) in chart.templates() {
+        if !name.ends_with("NOTES.txt") && writes_out_metadata(text) {
+            fail!(
+                "{name} writes out `.Chart`, which {} spells otherwise than Helm 3.20.2 does. \
+                 {USE_THE_REFERENCE}",
+                helm.program.path.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn writes_out_metadata(template: &str) -> bool {
+    let is_separator = |c: char| c.is_whitespace() || matches!(c, '|' | '{' | '}');
+    let words = Vec::from_iter(template.split(is_separator).filter(|it| !it.is_empty()));
+    let is_metadata = |word: &str| METADATA.iter().any(|name| word.ends_with(name));
+    let is_encoder = |word: &str| ENCODERS.iter().any(|name| word.ends_with(name));
+    words.windows(2).any(|pair| {
+        let second = pair[1].trim_end_matches(')');
+        (is_encoder(pair[0]) && is_metadata(second)) || (is_metadata(pair[0]) && is_encoder(second))
+    })
 }
 
 fn by_template(text: &str) -> BTreeMap<&str, String> {
@@ -182,6 +222,7 @@ async fn print(
 ) -> Result<String> {
     let mut path = chart.path.clone();
     let mut values = &template.values;
+    let mut rewritten = own_version::rewritten_templates(chart);
     if let Some(moved) = moved {
         if moved.is_in_doubt {
             fail!(
@@ -190,13 +231,14 @@ async fn print(
                 helm.program.path.display()
             );
         }
-        let copy = moved
-            .archive(chart.files())
-            .context("cannot copy the chart")?;
+        rewritten.extend(moved.rewritten.clone());
+        values = &moved.values;
+    }
+    if !rewritten.is_empty() {
+        let copy = package::edited(chart, &rewritten).context("cannot copy the chart")?;
         path = helm
             .scratch
             .write(&format!("{}.tgz", sha256(&copy)), copy)?;
-        values = &moved.values;
     }
     let job = Job {
         helm,

@@ -98,14 +98,22 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
     let values = values.map_or(json!({}), |values| values.value.to_json());
     let source = source::of_older_chart(cx, &options, &values).await?;
     let registry_config = options.optional_text("helm_registry_config")?;
-    let helm = session.helm.for_older_chart(cx, registry_config).await?;
-    let chart = source::load(cx, &helm, &source).await?;
 
     // The cluster is asked only for the capabilities that the program does not give.
     let mut kube_version = options.text("kube_version")?.to_owned();
+    let mut server_version = None;
     if kube_version.is_empty() {
-        kube_version = capabilities::kube_version(session.connection.if_reachable().await).await?;
+        let cluster = session.connection.if_reachable().await;
+        kube_version = capabilities::kube_version(cluster).await?;
+        if let Some(cluster) = cluster {
+            server_version = Some(cluster.version().await?.clone());
+        }
     }
+    let helm = session
+        .helm
+        .for_older_chart(cx, registry_config, server_version)
+        .await?;
+    let chart = source::load(cx, &helm, &source).await?;
     let mut api_versions = options.texts("api_versions")?;
     if api_versions.is_empty() {
         let cluster = session.connection.if_reachable().await;

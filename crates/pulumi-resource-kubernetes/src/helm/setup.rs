@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kube_engine::Cluster;
+use kube_engine::{Cluster, Version};
 use kube_manifests::Programs;
 use kube_manifests::helm::{self, Helm};
 use pulumi_provider::{Context, Result};
@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::gateway::HelmGateway;
 use super::programs::programs;
+use super::stage::VersionOnly;
 use super::steps::Reporter;
 use crate::settings::{
     CHART_CACHE, HELM_DRIVER, HELM_PLUGINS_PATH, HELM_REGISTRY_CONFIG_PATH, HELM_REPOSITORY_CACHE,
@@ -86,17 +87,18 @@ impl Setup {
     }
 
     /// The older Chart heeds Helm's own variables and the registry file that its SDK names. It
-    /// sees no cluster.
+    /// sees no cluster, and only the `server_version`.
     pub async fn for_older_chart(
         &self,
         cx: &Context,
         registry_config: Option<&str>,
+        server_version: Option<Version>,
     ) -> Result<Helm> {
         let mut variables = Variables::new();
         if let Some(path) = registry_config {
             variables.push(("HELM_REGISTRY_CONFIG", Some(path.to_owned())));
         }
-        let gateway = HelmGateway::new(None, None);
+        let gateway = VersionOnly(server_version);
         self.start(variables, gateway, cx.cancellation_token())
             .await
     }
@@ -104,7 +106,7 @@ impl Setup {
     async fn start(
         &self,
         variables: Variables,
-        gateway: HelmGateway,
+        gateway: impl helm::Gateway + 'static,
         cancel: CancellationToken,
     ) -> Result<Helm> {
         let settings = helm::Settings {

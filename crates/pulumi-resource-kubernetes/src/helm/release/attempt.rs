@@ -145,7 +145,7 @@ impl<'a> Attempt<'a> {
     pub(super) async fn check_rendering(&self) -> Result<()> {
         if !self.helm.is_reference() {
             let template = self.template(true).await?;
-            self.helm.check_nulls(&self.chart, &template).await?;
+            self.helm.check_sameness(&self.chart, &template).await?;
         } else if self.chart.mentions(".APIVersions") {
             let served = self.live.cluster.served().await?;
             capabilities::check_complete(self.cx, &served, &self.chart)?;

@@ -31,6 +31,31 @@ fn found_by_older_chart(site: &Site, mut options: Value) -> Value {
 }
 
 #[test]
+fn a_template_sees_the_version_of_helm_that_the_official_provider_reports() {
+    for site in Site::under_each_helm() {
+        let fields = "$.Capabilities.HelmVersion.Version .Capabilities.HelmVersion.GitCommit";
+        probe(&site, &format!("print {fields}"));
+        assert_eq!(found_by_chart(&site), "v3.20");
+        assert_eq!(found_by_older_chart(&site, json!({})), "v3.20");
+    }
+}
+
+#[test]
+fn helm_4_stops_at_a_template_that_writes_out_the_chart_s_metadata() {
+    let site = Site::with(tools::helm4(), json!({}));
+    for expression in ["(toJson $.Chart)", ".Chart.Maintainers | toYaml"] {
+        probe(&site, expression);
+        let chart = site.construct(CHART, json!({"chart": "./probe"}));
+        let release = site.release().up(&json!({"chart": "./probe"}));
+        for error in [refusal(chart), refusal(release)] {
+            assert_says(error, &["templates/probe.yaml", "Use Helm 3.20.2"]);
+        }
+    }
+    probe(&site, "toYaml .Chart.Name");
+    assert_eq!(found_by_chart(&site), "probe");
+}
+
+#[test]
 fn a_template_sees_a_vendors_version_whole() {
     let proxy = FaultProxy::start(ControlPlane::shared());
     proxy.report_vendor_version();
@@ -45,7 +70,7 @@ fn a_template_sees_a_vendors_version_whole() {
         assert_eq!(found_by_chart(&site), "v1.34.3-gke.1245000 34+ false");
         assert_eq!(
             found_by_older_chart(&site, json!({})),
-            "v1.34.3-gke.1245000 34 true"
+            "v1.34.3-gke.1245000 34+ true"
         );
         assert_eq!(
             found_by_older_chart(&site, json!({"kube_version": "1.30.2+k3s1"})),
