@@ -149,9 +149,12 @@ fn left_over(subcharts: &[Subchart], declared: &[Dependency], locked: &[Dependen
         let wanted = declared.iter().filter(|it| it.name == archive.name).count();
         let was_wanted = locked.iter().any(|it| it.name == archive.name);
         let is_kept = |it: &Dependency| it.name == archive.name && it.repository.is_empty();
+        let is_allowed = |it: &Dependency| it.name == archive.name && it.allows(&archive.version);
+        // Two aliases may have come to want one version. Helm would render the other too.
+        let is_surplus = versions > wanted || (versions > 1 && !declared.iter().any(is_allowed));
         let reason = match wanted {
             0 if was_wanted => Reason::Dropped,
-            1.. if versions > wanted && !declared.iter().any(is_kept) => Reason::Surplus,
+            1.. if is_surplus && !declared.iter().any(is_kept) => Reason::Surplus,
             _ => continue,
         };
         stale.push(Stale {
@@ -188,7 +191,7 @@ mod tests {
         let (one, two) = (db("1.0.0"), db("2.0.0"));
         let pair = format!("{one}, {two}");
         let two_is_wanted = || vec![Reason::OutOfRange("2.0.0".into())];
-        let cases: [(&str, &str, &[_], Vec<Reason>); 15] = [
+        let cases: [(&str, &str, &[_], Vec<Reason>); 16] = [
             (&one, &one, &old, vec![]),
             (&db("^1"), "", &old, vec![]),
             (&db(""), "", &old, vec![]),
@@ -207,6 +210,12 @@ mod tests {
             ),
             (&one.replace("//a", "//b"), &one, &old, vec![Reason::Moved]),
             (&two, &two, &both, vec![Reason::Surplus, Reason::Surplus]),
+            (
+                &format!("{two}, {two}"),
+                &pair,
+                &both,
+                vec![Reason::Surplus],
+            ),
             ("", &one, &old, vec![Reason::Dropped]),
             (
                 &two,
