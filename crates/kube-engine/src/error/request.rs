@@ -76,7 +76,7 @@ impl Error {
     }
 
     /// The object failed validation.
-    pub(crate) fn is_invalid(&self) -> bool {
+    pub fn is_invalid(&self) -> bool {
         self.code() == Some(422)
     }
 

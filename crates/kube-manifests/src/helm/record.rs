@@ -55,6 +55,7 @@ pub(super) struct Stored {
 struct Info {
     status: String,
     first_deployed: String,
+    description: String,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -139,15 +140,47 @@ impl Record {
 
     /// Whether a hook runs at an event, such as `pre-upgrade`.
     pub fn has_hook(&self, event: &str) -> bool {
-        let hooks = self.stored.hooks.iter().flatten();
-        let mut events = hooks.flat_map(|hook| hook.events.iter().flatten());
-        events.any(|listed| listed == event)
+        let mut hooks = self.stored.hooks.iter().flatten();
+        hooks.any(|hook| hook.runs_at(event))
     }
 
     /// The hooks that Helm has started, and whose end it has not recorded.
     pub fn running_hooks(&self) -> Result<Manifest> {
         let hooks = self.stored.hooks.iter().flatten();
         parse_hooks(hooks.filter(|hook| hook.last_run.phase == "Running"))
+    }
+
+    /// The hooks that Helm has started, however they ended.
+    pub fn started_hooks(&self) -> Result<Manifest> {
+        let hooks = self.stored.hooks.iter().flatten();
+        parse_hooks(hooks.filter(|hook| !hook.last_run.phase.is_empty()))
+    }
+
+    /// The hooks that have succeeded.
+    pub fn succeeded_hooks(&self) -> Result<Manifest> {
+        let hooks = self.stored.hooks.iter().flatten();
+        parse_hooks(hooks.filter(|hook| hook.has_succeeded()))
+    }
+
+    /// Whether a hook of `event` has not succeeded, and the `later` event does not run it either.
+    pub fn lacks_run_of(&self, event: &str, later: &str) -> bool {
+        let mut hooks = self.stored.hooks.iter().flatten();
+        hooks.any(|hook| hook.runs_at(event) && !hook.runs_at(later) && !hook.has_succeeded())
+    }
+
+    /// Whether a rollback made the revision. Helm records that nowhere but in the description.
+    pub fn is_rollback(&self) -> bool {
+        self.stored.info.description.starts_with("Rollback to ")
+    }
+}
+
+impl StoredHook {
+    fn runs_at(&self, event: &str) -> bool {
+        self.events.iter().flatten().any(|listed| listed == event)
+    }
+
+    fn has_succeeded(&self) -> bool {
+        self.last_run.phase == "Succeeded"
     }
 }
 

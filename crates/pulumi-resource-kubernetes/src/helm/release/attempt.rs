@@ -123,7 +123,7 @@ impl<'a> Attempt<'a> {
         Ok(self.render_with_hooks(skip_crds).await?.manifest)
     }
 
-    async fn render_with_hooks(&self, skip_crds: bool) -> Result<Rendered> {
+    pub(super) async fn render_with_hooks(&self, skip_crds: bool) -> Result<Rendered> {
         let template = self.template(skip_crds).await?;
         Ok(self.helm.template(&self.chart, &template).await?)
     }

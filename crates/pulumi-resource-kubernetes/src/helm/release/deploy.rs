@@ -4,8 +4,9 @@ use kube_manifests::helm::{Action, Record};
 use pulumi_provider::{Error, Map, Result};
 
 use super::attempt::{Attempt, NAME_IN_USE};
+use super::spent_hooks::SpentHooks;
 use super::takeover::Takeover;
-use super::{crds, leftovers, pending, repair, run};
+use super::{crds, leftovers, pending, reinstall, repair, run};
 use crate::model::release::is_on;
 
 /// Runs the attempt, and gives the Release's new outputs.
@@ -17,10 +18,17 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
             .lint(&attempt.chart, &attempt.deployment)
             .await?;
     }
+    if let Some(latest) = &latest {
+        reinstall::prefer_install(&mut attempt, latest).await?;
+    }
     attempt.check_rendering().await?;
     let upgraded_crds = crds::reconcile(&attempt, false).await?;
+    let mut spent_hooks = SpentHooks::default();
     if let Some(latest) = &latest {
+        repair::begin(&attempt, latest).await?;
         leftovers::clear(&attempt, latest).await?;
+        spent_hooks = SpentHooks::find(&attempt, latest).await?;
+        spent_hooks.clear_the_way(&attempt).await?;
     }
     let mut takeover = None;
     if attempt.deployment.take_ownership {
@@ -45,6 +53,9 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
         && let Err(error) = takeover.finish(&attempt).await
     {
         cx.warning(format!("Not every adopted object is marked: {error}"));
+    }
+    if let Err(error) = spent_hooks.remove_strays(&attempt).await {
+        cx.warning(format!("A failed revision's hooks may be left: {error}"));
     }
     repair::finish(&attempt, &upgraded_crds, outputs).await
 }

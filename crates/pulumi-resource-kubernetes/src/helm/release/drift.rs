@@ -98,6 +98,43 @@ impl<'a> Watched<'a> {
         failures
     }
 
+    /// Undoes the drift in the objects where Helm's patch would clash with an edit by hand.
+    ///
+    /// A failure is for Helm's own patch to report.
+    pub(super) async fn remove_clashes(&self) {
+        for (object, live) in self.objects.values().zip(self.read().await) {
+            let Ok(Some(live)) = live else {
+                continue;
+            };
+            let drift = self.compare(&object.value, &live.object, Extent::All);
+            if self.has_clash(&live, &drift).await {
+                let _ = self.repair_one(&object.value, live, Extent::All).await;
+            }
+        }
+    }
+
+    /// Whether the API server refuses the absent fields beside what a person has added.
+    async fn has_clash(&self, live: &Found, drift: &Drift) -> bool {
+        if drift.displacing_patch.is_none() {
+            return false;
+        }
+        let outcome = self.try_patch(live, &drift.patch).await;
+        outcome.is_err_and(|error| error.is_invalid())
+    }
+
+    /// The object as a patch would leave it.
+    async fn try_patch(&self, live: &Found, patch: &Json) -> kube_engine::Result<Json> {
+        let Found { resource, object } = live;
+        let namespace = Some(object.namespace());
+        let request = self
+            .cluster
+            .patch(resource, namespace, object.name(), PatchKind::Merge, patch)
+            .query("fieldManager", HELM)
+            .query("fieldValidation", "Ignore")
+            .query("dryRun", "All");
+        Ok(request.send().await?.object)
+    }
+
     async fn read(&self) -> Vec<Result<Option<Found>>> {
         let mut all = Vec::new();
         for (id, object) in &self.objects {
@@ -141,22 +178,9 @@ impl<'a> Watched<'a> {
         live: &Found,
         drift: &Drift,
     ) -> Vec<PropertyPath> {
-        let Found { resource, object } = live;
-        let namespace = Some(object.namespace());
-        let request = self
-            .cluster
-            .patch(
-                resource,
-                namespace,
-                object.name(),
-                PatchKind::Merge,
-                &drift.patch,
-            )
-            .query("fieldManager", HELM)
-            .query("fieldValidation", "Ignore")
-            .query("dryRun", "All");
-        match request.send().await {
-            Ok(reply) => self.compare(declared, &reply.object, Extent::All).absent,
+        let patch = drift.patch_for(self.has_clash(live, drift).await);
+        match self.try_patch(live, patch).await {
+            Ok(patched) => self.compare(declared, &patched, Extent::All).absent,
             Err(_) => {
                 let stored = ["data", "metadata"].map(|key| PropertyPath::root().key(key));
                 let mut doubtful = drift.absent.clone();
@@ -174,9 +198,10 @@ impl<'a> Watched<'a> {
         let can_be_mended = !drift.edited.is_empty()
             || self.never_stored(declared, &live, &drift).await != drift.absent;
         if can_be_mended && let Some(writer) = locate(self.cluster, &live.object, LIMIT).await? {
+            let has_clash = self.has_clash(&live, &drift).await;
             let plan = |live: &Json| {
                 let drift = self.compare(declared, live, extent);
-                (!drift.is_empty()).then_some(drift.patch)
+                (!drift.is_empty()).then(|| drift.patch_for(has_clash).clone())
             };
             patch_current(&writer, HELM, plan).await?;
         }

@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::model::release;
 use crate::model::values::{keep_secrecy, merge};
 use crate::plan::release::identity::FIRST_DEPLOYED;
+use crate::plan::release::values::without_lost;
 
 pub(crate) struct Observed {
     pub revision: Revision,
@@ -35,7 +36,8 @@ impl Observed {
         let declared = release::deployed_inputs(&outputs).and_then(|inputs| inputs.get("values"));
         let declared = declared.unwrap_or(&Value::Null);
         let earlier = earlier_outputs.get("values").unwrap_or(&Value::Null);
-        let mut values = merge(declared.clone().into_plain(), self.values.clone());
+        let mut values = without_lost(declared.clone().into_plain(), &self.values);
+        values = merge(values, self.values.clone());
         values = keep_secrecy(values, declared);
         values = keep_secrecy(values, earlier);
 

@@ -2,6 +2,8 @@
 //!
 //! An object gets a row in the CLI's tree where it can. The others are listed in one message.
 
+use std::collections::BTreeSet;
+
 use kube_manifests::{Manifest, Object};
 use kube_types::Object as _;
 use pulumi_provider::{Context, Map, Result, Segment, Value, View, ViewChange, Views};
@@ -30,6 +32,34 @@ pub(super) struct Report<'a> {
     secrecy: Secrecy,
     /// A template can disguise a secret beyond any search, so any secret hides all of a new object.
     marking: Marking,
+    /// The values that are not secret, as JSON.
+    plain: BTreeSet<String>,
+    has_secret_changed: bool,
+}
+
+/// The scalars among some values, as JSON.
+#[derive(Default)]
+struct Scalars {
+    plain: BTreeSet<String>,
+    secret: BTreeSet<String>,
+}
+
+impl Scalars {
+    fn of(values: &Value) -> Self {
+        let mut scalars = Self::default();
+        scalars.add(values, false);
+        scalars
+    }
+
+    fn add(&mut self, value: &Value, is_inside_secret: bool) {
+        let is_secret = is_inside_secret || value.is_secret();
+        match value.exposed() {
+            Value::Array(items) => items.iter().for_each(|item| self.add(item, is_secret)),
+            Value::Object(members) => members.values().for_each(|it| self.add(it, is_secret)),
+            scalar if is_secret => self.secret.extend([scalar.to_json().to_string()]),
+            scalar => self.plain.extend([scalar.to_json().to_string()]),
+        }
+    }
 }
 
 impl<'a> Report<'a> {
@@ -40,7 +70,10 @@ impl<'a> Report<'a> {
         } else {
             Marking::WhereFound
         };
+        let scalars = Vec::from_iter(values.iter().copied().map(Scalars::of));
         Self {
+            has_secret_changed: scalars.windows(2).any(|it| it[0].secret != it[1].secret),
+            plain: scalars.into_iter().flat_map(|it| it.plain).collect(),
             cx,
             secrecy: Secrecy::of(values.iter().copied()),
             marking,
@@ -125,11 +158,21 @@ impl<'a> Report<'a> {
         let is_secret = is_secret_data || self.secrecy.is_in(old) || self.secrecy.is_in(new);
         let show = |value: &Json| match value {
             Json::Null => "(none)".to_owned(),
-            _ if is_secret => MASK.to_owned(),
+            _ if is_secret || self.may_disguise_secret(value, field) => MASK.to_owned(),
             _ => shorten(self.cx.redact(&value.to_string()), LONGEST_VALUE),
         };
         let path = mask_keys(path, &self.secrecy);
         format!("{path}: {} => {}", show(old), show(new))
+    }
+
+    /// Whether a template may have made `value` from a secret, in a way that no search finds. That
+    /// shows in a field that changes with a secret, and in one that comes or goes.
+    fn may_disguise_secret(&self, value: &Json, field: &Difference) -> bool {
+        let comes_or_goes = field.old.is_null() || field.new.is_null();
+        let is_at_risk =
+            self.has_secret_changed || (comes_or_goes && self.marking == Marking::Everything);
+        let has_text = !value.is_number() && !value.is_boolean();
+        is_at_risk && has_text && !self.plain.contains(&value.to_string())
     }
 
     /// Nothing masks a URN, and a colon or a dollar sign in its type would give it another meaning.

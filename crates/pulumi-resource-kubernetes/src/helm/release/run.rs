@@ -7,7 +7,8 @@ use tokio::time::{Instant, sleep};
 
 use super::attempt::{Attempt, PATIENCE, RETRY_INTERVAL};
 use super::observed::Observed;
-use super::{pods, wait};
+use super::wait::{self, Findings};
+use super::{pods, spent_hooks};
 use crate::helm::steps;
 use crate::model::release;
 
@@ -34,11 +35,12 @@ impl Run<'_> {
         } = self.attempt;
         let (reporter, steps) = steps::channel();
         let helm = setup.for_deployment(cx, live.cluster, reporter).await?;
-        let mut reasons = Vec::new();
+        let mut findings = Findings::default();
         let deployed = tokio::select! {
             deployed = self.run_helm(&helm) => deployed,
-            never = wait::accompany(self.attempt, steps, &mut reasons) => match never {},
+            never = wait::accompany(self.attempt, steps, &mut findings) => match never {},
         };
+        let Findings { mut reasons, hooks } = findings;
         let planned_outputs = release::outputs(self.attempt.inputs);
         match (deployed, self.observe().await) {
             (Ok(()), Ok(Some(observed))) => {
@@ -51,6 +53,9 @@ impl Run<'_> {
             (Err(failure), _) if failure.kind() == ErrorKind::NameInUse => Err(failure.into()),
             // Helm recorded nothing, or removed it all, so there is nothing to store.
             (Err(failure), Ok(None)) => {
+                if let Err(error) = spent_hooks::clear_unrecorded(self.attempt, hooks).await {
+                    cx.warning(format!("A hook may be left: {error}"));
+                }
                 reasons.insert(0, failure.to_string());
                 Err(Error::new(reasons.join("\n")))
             }
@@ -151,11 +156,15 @@ impl Run<'_> {
         ));
         // After a rollback the old inputs are deployed. With the new, a refresh would lose the
         // change.
-        let outputs = if was_rolled_back {
+        let mut outputs = if was_rolled_back {
             Map::clone(old_outputs)
         } else {
             planned_outputs
         };
+        // The repair is still due.
+        if let Some(drift) = old_outputs.get(release::DRIFT) {
+            outputs.insert(release::DRIFT.into(), drift.clone());
+        }
         observed.write_over(outputs, old_outputs)
     }
 

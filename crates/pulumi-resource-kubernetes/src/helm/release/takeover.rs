@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
-use kube_manifests::helm::{Action, Record};
+use kube_manifests::helm::{Action, Hook, Record};
 use kube_manifests::{Id, Manifest};
+use kube_types::Object as _;
 use kube_types::merge::{patch_between, three_way};
 use kube_types::normalise::normalise;
 use pulumi_provider::Result;
@@ -15,6 +16,9 @@ use super::inventory::{self, Listed, Listing};
 use crate::backend::cluster::patch_current;
 use crate::model::managers;
 use crate::plan::claim;
+
+/// The kinds of hook that hold what the application cannot do without.
+const HOLD_DATA: [&str; 3] = ["Namespace", "PersistentVolumeClaim", "Secret"];
 
 /// An attempt that may adopt objects.
 pub(super) struct Takeover {
@@ -34,6 +38,9 @@ impl Takeover {
         let takeover = Self { own };
         if attempt.deployment.atomic {
             takeover.keep_atomic_from_deleting(attempt).await?;
+        }
+        if attempt.action == Action::Install && !attempt.deployment.no_hooks {
+            keep_hooks_from_deleting(attempt).await?;
         }
         // Helm does not mark a CRD of `crds/` that exists, so the resource that has it would go on
         // to delete it, with every object of its kind.
@@ -67,8 +74,7 @@ impl Takeover {
         };
         let mut added = list(attempt, planned).await?;
         added.retain(|id, _| !self.own.contains(id));
-        let found = try_join_all(added.values().map(Listed::metadata)).await?;
-        let Some((id, _)) = added.keys().zip(found).find(|(_, found)| found.is_some()) else {
+        let Some((id, _)) = existing(added).await?.pop_first() else {
             return Ok(());
         };
         let action = match attempt.action {
@@ -83,6 +89,46 @@ impl Takeover {
         attempt.deployment.wait = true;
         Ok(())
     }
+}
+
+/// Helm deletes an install hook that exists before it creates it. Where it adopts an application
+/// that is installed, that would lose a volume, or a password that the chart generated.
+async fn keep_hooks_from_deleting(attempt: &mut Attempt<'_>) -> Result<()> {
+    if !attempt.chart.mentions(Hook::ANNOTATION) {
+        return Ok(());
+    }
+    let rendered = attempt.render_with_hooks(true).await?;
+    let mut hooks = Manifest::default();
+    let runs_now = |hook: &Hook| hook.runs_at("pre-install") || hook.runs_at("post-install");
+    let due = rendered.hooks.into_iter().filter(runs_now);
+    hooks.objects.extend(due.map(|hook| hook.0));
+    let hooks = existing(list(attempt, hooks).await?).await?;
+    let holds_data = |hook: &Listed| HOLD_DATA.iter().any(|kind| hook.object.is("", kind));
+    let Some((at_risk, _)) = hooks.iter().find(|(_, hook)| holds_data(hook)) else {
+        return Ok(());
+    };
+    let adopted = existing(list(attempt, rendered.manifest).await?).await?;
+    if adopted.is_empty() {
+        return Ok(());
+    }
+    attempt.cx.warning(format!(
+        "This install adopts objects that exist. Its hooks would delete {at_risk} and create it \
+         again, so they are not run."
+    ));
+    attempt.deployment.no_hooks = true;
+    // The older Chart has its hooks as resources, whose deletes follow.
+    for hook in hooks.values().filter(|it| !it.object.is("batch", "Job")) {
+        patch_current(&hook.writer, claim::MANAGER, claim::by_release).await?;
+    }
+    Ok(())
+}
+
+async fn existing(listing: Listing) -> Result<Listing> {
+    let found = try_join_all(listing.values().map(Listed::metadata)).await?;
+    let pairs = listing.into_iter().zip(found);
+    Ok(pairs
+        .filter_map(|(it, found)| found.and(Some(it)))
+        .collect())
 }
 
 async fn list(attempt: &Attempt<'_>, manifest: Manifest) -> Result<Listing> {

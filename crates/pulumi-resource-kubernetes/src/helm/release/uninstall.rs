@@ -2,11 +2,16 @@
 //!
 //! Helm deletes what the latest record lists. So that record is first made to list the right ones.
 
+use std::collections::BTreeSet;
+
 use kube_manifests::helm::{Record, amend};
+use kube_types::Object as _;
 use pulumi_provider::{Context, Map, Result};
 use serde_json::Value as Json;
 
 use super::inventory::{self, Inventory};
+use super::live_objects::{self, Declared};
+use super::objects::by_id;
 use super::records::Records;
 use super::{flags, leftovers, pending};
 use crate::backend::Live;
@@ -55,10 +60,45 @@ pub(crate) async fn uninstall(
     if !latest.revision.is_uninstalled() {
         settle_objects(cx, live, &records, &latest).await?;
     }
-    if let Some(note) = helm.uninstall(&deployment).await? {
+    let mut outcome = helm.uninstall(&deployment).await;
+    if outcome.is_err()
+        && !cx.is_cancelled()
+        && let Ok(true) = drop_lost_kinds(live, &records, &latest).await
+    {
+        outcome = helm.uninstall(&deployment).await;
+    }
+    if let Some(note) = outcome? {
         cx.warning(note);
     }
     Ok(())
+}
+
+/// Takes the objects that went with their CRD out of the record, and gives whether there were any.
+/// Helm deletes nothing while one is listed.
+async fn drop_lost_kinds(live: Live<'_>, records: &Records<'_>, latest: &Record) -> Result<bool> {
+    let mut lost = BTreeSet::new();
+    for (id, object) in by_id(latest.manifest()?, &records.namespace) {
+        let served = live.cluster.resource(object.api_version(), object.kind());
+        if served.await?.is_some() {
+            continue;
+        }
+        let declared = [Declared {
+            object: &object.value,
+            namespace: &id.namespace,
+        }];
+        if let [Ok(None)] = live_objects::read(live.cluster, &declared).await[..] {
+            lost.insert(object.id());
+        }
+    }
+    if lost.is_empty() || !records.can_be_amended() {
+        return Ok(false);
+    }
+    let drop_lost = |holder: &mut Json| {
+        amend::retire_pre_delete_hooks(holder)?;
+        amend::relist(holder, |object| lost.contains(&object.id()), &[])
+    };
+    records.amend(latest.revision.number, drop_lost).await?;
+    Ok(true)
 }
 
 /// Takes what others have out of the latest record, and puts in what earlier revisions left.

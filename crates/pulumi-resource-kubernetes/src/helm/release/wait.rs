@@ -24,11 +24,20 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// How long Helm gets to see by itself that a hook has failed, and so to give the true reason.
 const TIME_TO_NOTICE: Duration = Duration::from_secs(1);
 
-/// Accompanies Helm until it is dropped. `reasons` says what was not ready when a wait ended.
+/// What Helm's waits have shown.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// What was not ready when a wait ended.
+    pub reasons: Vec<String>,
+    /// The identity of each hook that Helm has waited for.
+    pub hooks: Vec<Json>,
+}
+
+/// Accompanies Helm until it is dropped.
 pub(super) async fn accompany(
     attempt: &Attempt<'_>,
     mut steps: Steps,
-    reasons: &mut Vec<String>,
+    findings: &mut Findings,
 ) -> Infallible {
     loop {
         let step = next(&mut steps).await;
@@ -38,6 +47,9 @@ pub(super) async fn accompany(
             Activity::Poll(_) => awaited_objects(attempt).await,
             Activity::Write => continue,
         };
+        if is_hook {
+            findings.hooks.extend(objects.clone());
+        }
 
         let Deployment {
             namespace, timeout, ..
@@ -61,7 +73,7 @@ pub(super) async fn accompany(
         }
         let unready = onlooker.finish(is_hook).await;
         if !unready.is_empty() {
-            *reasons = unready;
+            findings.reasons = unready;
         }
     }
 }

@@ -23,6 +23,9 @@ pub(crate) struct Drift {
     pub absent: Vec<PropertyPath>,
     /// The merge patch that restores both.
     pub patch: Json,
+    /// The same, but it also removes what a person put beside an absent field, if there is any.
+    /// That may stand in the field's place, as a port with another number and the same name does.
+    pub displacing_patch: Option<Json>,
 }
 
 /// Which drift counts.
@@ -69,23 +72,44 @@ pub(crate) fn find(declared: &Json, live: &Json, extent: Extent) -> Drift {
         ours: FieldSet::default(),
         others: written_by(Writer::Controller),
     };
+    let kubectl = Ownership {
+        ours: FieldSet::default(),
+        others: FieldSet::owned(live, managers::is_by_hand),
+    };
     let owners = Owners {
+        kubectl: Place::root(&declared, &kubectl),
         people: Place::root(&declared, &people),
         controllers: Place::root(&declared, &controllers),
     };
-    let mut search = Search {
-        extent,
-        drift: Drift::default(),
+    let search = |displaces| {
+        let mut search = Search {
+            extent,
+            displaces,
+            drift: Drift::default(),
+        };
+        let mut restored = live.clone();
+        let root = PropertyPath::root();
+        search.compare(&declared, &seen, &mut restored, owners, &root);
+        let mut drift = search.drift;
+        drift.patch = patch_between(live, &restored);
+        drift
     };
-    let mut restored = live.clone();
-    let root = PropertyPath::root();
-    search.compare(&declared, &seen, &mut restored, owners, &root);
-    let mut drift = search.drift;
-    drift.patch = patch_between(live, &restored);
+    let mut drift = search(false);
+    if !drift.absent.is_empty() {
+        drift.displacing_patch = Some(search(true).patch).filter(|patch| *patch != drift.patch);
+    }
     drift
 }
 
 impl Drift {
+    /// What a person added is removed only if it clashes with what is restored.
+    pub fn patch_for(&self, has_clash: bool) -> &Json {
+        match &self.displacing_patch {
+            Some(patch) if has_clash => patch,
+            _ => &self.patch,
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.edited.is_empty() && self.absent.is_empty()
     }
@@ -107,6 +131,8 @@ fn writer_of(entry: Entry<'_>, live: &Json) -> Writer {
 #[derive(Clone, Copy)]
 struct Owners<'a> {
     people: Place<'a>,
+    /// Those of the people who cannot be a program under an unknown name.
+    kubectl: Place<'a>,
     controllers: Place<'a>,
 }
 
@@ -114,6 +140,7 @@ impl Owners<'_> {
     fn field(self, key: &str) -> Self {
         Self {
             people: self.people.field(key),
+            kubectl: self.kubectl.field(key),
             controllers: self.controllers.field(key),
         }
     }
@@ -121,6 +148,7 @@ impl Owners<'_> {
     fn item(self, live: &Json) -> Self {
         Self {
             people: self.people.item(live),
+            kubectl: self.kubectl.item(live),
             controllers: self.controllers.item(live),
         }
     }
@@ -134,10 +162,18 @@ impl Owners<'_> {
     fn is_by_hand(self) -> bool {
         self.people.others.is_some() && !self.is_controlled()
     }
+
+    /// Whether nobody but a person has written here.
+    fn is_added_by_hand(self) -> bool {
+        // Helm seems to own the whole of a list once none of its items is left.
+        let is_helm_s = self.people.ours.is_some_and(|ours| !ours.is_whole());
+        self.is_by_hand() && !is_helm_s && self.controllers.others.is_none()
+    }
 }
 
 struct Search {
     extent: Extent,
+    displaces: bool,
     drift: Drift,
 }
 
@@ -156,6 +192,11 @@ impl Search {
         }
         match (declared, seen, live) {
             (Json::Object(members), _, Json::Object(live)) => {
+                if self.displaces && members.keys().any(|key| seen.get(key).is_none()) {
+                    live.retain(|key, _| {
+                        members.contains_key(key) || !owners.field(key).is_added_by_hand()
+                    });
+                }
                 for (key, member) in members.iter().filter(|(key, _)| *key != INJECTED) {
                     let path = path.key(key);
                     match (seen.get(key), live.get_mut(key)) {
@@ -173,6 +214,8 @@ impl Search {
             (Json::Array(declared), Json::Array(seen), Json::Array(live)) => {
                 self.compare_lists(declared, seen, live, owners, path);
             }
+            // A chart leaves a text empty for its application to fill in, as with a certificate.
+            _ if declared == "" && owners.kubectl.others.is_none() => {}
             (_, _, live) => {
                 if self.counts_as_edit(owners, path) {
                     *live = declared.clone();
@@ -197,7 +240,15 @@ impl Search {
             return;
         }
         let in_seen = place.pair(declared, seen);
+        if self.displaces && in_seen.contains(&None) {
+            let paired = place.pair(declared, live);
+            let mut positions = 0..;
+            live.retain(|item| {
+                paired.contains(&positions.next()) || !owners.item(item).is_added_by_hand()
+            });
+        }
         let in_live = place.pair(declared, live);
+        let mut missing = Vec::new();
         for (index, item) in declared.iter().enumerate() {
             let path = path.index(index);
             if let (Some(in_seen), Some(in_live)) = (in_seen[index], in_live[index]) {
@@ -205,8 +256,13 @@ impl Search {
                 self.compare(item, &seen[in_seen], &mut live[in_live], owners, &path);
             } else {
                 self.drift.absent.push(path);
-                live.push(item.clone());
+                missing.push((index, item.clone()));
             }
+        }
+        for (index, item) in missing {
+            // Helm's patch tells two ports of one number apart only by their order.
+            let position = if self.displaces { index } else { live.len() };
+            live.insert(position.min(live.len()), item);
         }
     }
 
@@ -263,6 +319,18 @@ mod tests {
             for extent in [Extent::AllButReplicas, Extent::AbsentFields] {
                 assert!(find(&declared, &live, extent).is_empty());
             }
+        }
+    }
+
+    #[test]
+    fn an_empty_text_is_for_any_program_to_fill_in() {
+        for (manager, is_drift) in [("kubectl-edit", true), ("external-secrets", false)] {
+            let declared = json!({"apiVersion": "v1", "kind": "Secret", "data": {"key": ""}});
+            let entry = json!({"manager": manager, "fieldsV1": {"f:data": {"f:key": {}}}});
+            let mut live = declared.clone();
+            live["data"]["key"] = "YQ==".into();
+            live["metadata"] = json!({"managedFields": [entry]});
+            assert_eq!(!find(&declared, &live, Extent::All).is_empty(), is_drift);
         }
     }
 

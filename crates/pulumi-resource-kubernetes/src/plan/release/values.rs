@@ -19,6 +19,24 @@ pub(crate) fn needs_reset(inputs: &Map, old_outputs: &Map) -> bool {
     loses_the_last || (has_failed && !has_values(old_outputs))
 }
 
+/// The `declared` values without those that a revision's lack, as after a `helm rollback`.
+///
+/// Assets, nulls and what is empty stay, since not every provider passes them to Helm.
+pub(crate) fn without_lost(declared: Value, recorded: &Value) -> Value {
+    let Value::Object(members) = declared else {
+        return declared;
+    };
+    let is_passed = |value: &Value| match value {
+        Value::Array(items) => !items.iter().all(is_empty),
+        other => matches!(other, Value::Bool(_) | Value::Number(_) | Value::String(_)),
+    };
+    let keep = |(key, value): (String, Value)| match recorded.get(&key) {
+        None if is_passed(&value) => None,
+        found => Some((key, without_lost(value, found.unwrap_or(&Value::Null)))),
+    };
+    members.into_iter().filter_map(keep).collect()
+}
+
 /// Whether `new` has the values from which an older official provider made those in `outputs`.
 ///
 /// That provider left out nulls and empty lists. The first inputs that we store have them, so a

@@ -20,6 +20,7 @@ mod release_changes;
 mod release_waits;
 mod releases;
 mod remotes;
+mod retries;
 mod sameness;
 mod sources;
 mod stacks;
