@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use kube_engine::gateway::{Answer, Asked, Gateway, discovery, relay};
-use kube_engine::{Cluster, Served};
+use kube_engine::{Cluster, Served, Version};
 use kube_manifests::helm::{self, Opening};
 use tokio::sync::Mutex;
 
@@ -18,6 +18,8 @@ use super::steps::Reporter;
 pub(super) struct HelmGateway {
     cluster: Option<Cluster>,
     reporter: Option<Reporter>,
+    /// What a render is told, in place of the version that it names.
+    server_version: Option<Version>,
 }
 
 impl HelmGateway {
@@ -25,6 +27,15 @@ impl HelmGateway {
         Self {
             cluster: cluster.cloned(),
             reporter,
+            server_version: None,
+        }
+    }
+
+    /// One that shows nothing of a cluster but its version.
+    pub fn without_cluster(server_version: Option<Version>) -> Self {
+        Self {
+            server_version,
+            ..Self::new(None, None)
         }
     }
 }
@@ -51,7 +62,11 @@ impl helm::Gateway for HelmGateway {
         late_kinds: &[String],
     ) -> io::Result<Opening> {
         let stage = Stage::new(self.cluster.clone(), kube_version, api_versions, late_kinds);
-        let stage = Arc::new(stage.map_err(io::Error::other)?);
+        let mut stage = stage.map_err(io::Error::other)?;
+        if let Some(version) = &self.server_version {
+            stage.version = version.clone();
+        }
+        let stage = Arc::new(stage);
         Gateway::open(move |asked| Box::pin(stage.clone().answer(asked))).map(opening)
     }
 }

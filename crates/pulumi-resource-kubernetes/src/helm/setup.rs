@@ -11,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::gateway::HelmGateway;
 use super::programs::programs;
-use super::stage::VersionOnly;
 use super::steps::Reporter;
 use crate::settings::{
     CHART_CACHE, HELM_DRIVER, HELM_PLUGINS_PATH, HELM_REGISTRY_CONFIG_PATH, HELM_REPOSITORY_CACHE,
@@ -98,7 +97,7 @@ impl Setup {
         if let Some(path) = registry_config {
             variables.push(("HELM_REGISTRY_CONFIG", Some(path.to_owned())));
         }
-        let gateway = VersionOnly(server_version);
+        let gateway = HelmGateway::without_cluster(server_version);
         self.start(variables, gateway, cx.cancellation_token())
             .await
     }
@@ -106,7 +105,7 @@ impl Setup {
     async fn start(
         &self,
         variables: Variables,
-        gateway: impl helm::Gateway + 'static,
+        gateway: HelmGateway,
         cancel: CancellationToken,
     ) -> Result<Helm> {
         let settings = helm::Settings {

@@ -1,12 +1,10 @@
 //! A make-believe cluster for a trial install, which has the capabilities that a chart is to see.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::sync::Arc;
 
-use kube_engine::gateway::{Answer, Asked, Gateway, discovery, relay};
+use kube_engine::gateway::{Answer, Asked, discovery, relay};
 use kube_engine::{Cluster, Resource, Served, Version};
-use kube_manifests::helm::{self, Opening};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -17,43 +15,13 @@ const STAND_IN: &str = "stand-in-for-";
 pub(super) struct Stage {
     /// What `lookup` sees.
     cluster: Option<Cluster>,
-    version: Version,
+    pub version: Version,
     /// What Helm takes the capabilities from, in its first survey.
     claimed: Served,
     /// What it then checks the rendered objects against.
     checked: Served,
     /// The paths of the surveys so far.
     surveyed: Mutex<BTreeSet<String>>,
-}
-
-/// The older Chart's gateway, which shows nothing of the cluster but its version.
-pub(super) struct VersionOnly(pub Option<Version>);
-
-impl helm::Gateway for VersionOnly {
-    fn has_cluster(&self) -> bool {
-        false
-    }
-
-    fn open(&self) -> io::Result<Opening> {
-        Err(io::ErrorKind::NotConnected.into())
-    }
-
-    fn open_for_render(
-        &self,
-        kube_version: &str,
-        api_versions: &[&str],
-        late_kinds: &[String],
-    ) -> io::Result<Opening> {
-        let stage = Stage::new(None, kube_version, api_versions, late_kinds);
-        let mut stage = stage.map_err(io::Error::other)?;
-        stage.version = self.0.clone().unwrap_or(stage.version);
-        let stage = Arc::new(stage);
-        let gateway = Gateway::open(move |asked| Box::pin(stage.clone().answer(asked)))?;
-        Ok(Opening {
-            address: gateway.address().to_owned(),
-            server: Box::new(gateway),
-        })
-    }
 }
 
 impl Stage {
