@@ -12,14 +12,18 @@ const PROGRAM: &str = r#"
 
     chart, namespace = os.environ["CHART"], os.environ["NAMESPACE"]
     values = json.loads(os.environ["VALUES"])
+
+    # The older Chart manages hooks as objects. A Job that expired would be a change to any provider.
+    def keep_jobs(obj, opts):
+        if obj["kind"] == "Job":
+            obj["spec"].pop("ttlSecondsAfterFinished", None)
 "#;
 
 const RELEASE: &str =
     r#"k8s.helm.v3.Release("app", name="app", chart=chart, namespace=namespace, values=values)"#;
 const CHART_V4: &str =
     r#"k8s.helm.v4.Chart("app", chart=chart, namespace=namespace, values=values)"#;
-const OLDER_CHART: &str =
-    r#"k8s.helm.v3.Chart("app", k8s.helm.v3.LocalChartOpts(chart, namespace, values))"#;
+const OLDER_CHART: &str = r#"k8s.helm.v3.Chart("app", k8s.helm.v3.LocalChartOpts(chart, namespace, values, [keep_jobs]))"#;
 
 struct PublicChart {
     archive: &'static str,
