@@ -23,6 +23,8 @@ pub(crate) struct Call {
     pub target: String,
     pub accept: Cow<'static, str>,
     pub content_type: Option<Cow<'static, str>>,
+    /// In place of our own.
+    pub user_agent: Option<String>,
     pub body: Bytes,
     pub dry_run: bool,
     pub deadline: Option<Instant>,
@@ -38,6 +40,7 @@ impl Call {
             target: path,
             accept: "application/json, */*".into(),
             content_type: None,
+            user_agent: None,
             body: Bytes::new(),
             dry_run: false,
             deadline: None,

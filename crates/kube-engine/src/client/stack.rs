@@ -158,11 +158,12 @@ impl Client {
         credential: &Credential,
         lane: Lane,
     ) -> Result<http::Request<Full<Bytes>>> {
+        let user_agent = call.user_agent.as_ref();
         let mut request = http::Request::builder()
             .method(&call.method)
             .uri(format!("{}{}", self.connection.server(), call.target))
             .header(ACCEPT, &*call.accept)
-            .header(USER_AGENT, &self.settings.user_agent);
+            .header(USER_AGENT, user_agent.unwrap_or(&self.settings.user_agent));
         if lane == Lane::Requests && self.connection.compression {
             request = request.header(ACCEPT_ENCODING, "gzip");
         }

@@ -19,6 +19,7 @@ pub struct Asked {
     /// Its `Accept` header.
     pub accept: String,
     pub(super) content_type: Option<String>,
+    pub(super) user_agent: Option<String>,
     pub(super) body: Bytes,
 }
 
@@ -197,6 +198,7 @@ mod tests {
                 target: target.to_owned(),
                 accept: String::new(),
                 content_type: None,
+                user_agent: None,
                 body: Bytes::new(),
             };
             let show = |address: Option<ObjectAddress>| match address {

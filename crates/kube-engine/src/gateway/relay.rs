@@ -43,6 +43,8 @@ fn call_for(asked: Asked) -> Call {
     }
     call.dry_run = asked.parameter("dryRun").is_some();
     call.content_type = asked.content_type.map(Into::into);
+    // The server names the field manager after it, where a write names none.
+    call.user_agent = asked.user_agent;
     call.body = asked.body;
     call
 }

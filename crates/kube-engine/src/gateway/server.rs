@@ -11,7 +11,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderName, HeaderValue, StatusCode};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
@@ -137,6 +137,7 @@ impl Service {
             target,
             accept: header(ACCEPT).unwrap_or_default(),
             content_type: header(CONTENT_TYPE),
+            user_agent: header(USER_AGENT),
             body: body.to_bytes(),
         };
         (self.handler)(asked).await
