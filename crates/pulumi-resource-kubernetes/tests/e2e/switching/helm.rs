@@ -19,8 +19,9 @@ fn project(namespace: &str) -> Stack {
         "app/Chart.yaml",
         "{apiVersion: v2, name: a, version: 1.0.0}",
     );
+    // Written out in full, the field would be the same under any Helm.
     let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: helm}, \
-               data: {version: {{ .Capabilities.HelmVersion.Version }} }}";
+               data: {version: {{ with .Capabilities.HelmVersion }}{{ .Version }}{{ end }} }}";
     stack.write("app/templates/map.yaml", map);
     set_path(&mut stack, &[]);
     stack
