@@ -2,6 +2,7 @@
 //! one control plane.
 
 mod adopting;
+mod clusters;
 mod configuration;
 mod examples;
 mod formats;

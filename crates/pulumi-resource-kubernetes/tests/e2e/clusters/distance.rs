@@ -1,0 +1,1 @@
+//! Slow links, busy objects and large workloads.

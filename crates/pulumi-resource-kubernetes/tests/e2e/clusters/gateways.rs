@@ -1,0 +1,1 @@
+//! Gateways, webhooks and APIs that are down.

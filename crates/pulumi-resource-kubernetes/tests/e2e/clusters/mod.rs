@@ -1,0 +1,9 @@
+//! Clusters as people have them: far away, behind a gateway, with webhooks and busy controllers.
+
+mod distance;
+
+mod gateways;
+
+mod platforms;
+
+mod transport;

@@ -1,0 +1,1 @@
+//! Platforms that change what we write.

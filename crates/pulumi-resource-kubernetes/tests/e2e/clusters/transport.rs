@@ -1,0 +1,1 @@
+//! Connections, certificates and logins.
