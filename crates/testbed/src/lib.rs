@@ -14,6 +14,7 @@ mod link;
 mod listener;
 pub mod node;
 mod pki;
+pub mod platforms;
 pub mod plugin;
 mod remote;
 mod stack;

@@ -98,6 +98,15 @@ impl ControlPlane {
             .unwrap_or_else(|error| panic!("no control plane: {error:#}"))
     }
 
+    /// A second shared control plane, which calls admission webhooks. Give each a loopback URL.
+    pub fn shared_with_webhooks() -> &'static Self {
+        static SHARED: OnceLock<Result<ControlPlane>> = OnceLock::new();
+        SHARED
+            .get_or_init(|| Self::builder().with_webhooks().start())
+            .as_ref()
+            .unwrap_or_else(|error| panic!("no control plane: {error:#}"))
+    }
+
     /// Starts a control plane with controllers and a node, and without admission webhooks.
     pub fn start() -> Result<Self> {
         Self::builder().start()
