@@ -71,6 +71,20 @@ impl Cluster {
         self.0.discovery.version().await
     }
 
+    /// As [`Cluster::version`], for a caller that goes on to work with objects.
+    pub async fn first_contact(&self) -> Result<&Version> {
+        self.0.discovery.first_contact(|| self.look_ahead()).await
+    }
+
+    /// Starts the discovery that nearly every run needs next, so that it takes no round trip of
+    /// its own. Whoever needs it finds the answer, or asks again.
+    fn look_ahead(&self) {
+        for (api_version, kind) in [("v1", "ConfigMap"), ("apps/v1", "Deployment")] {
+            let cluster = self.clone();
+            tokio::spawn(async move { cluster.resource(api_version, kind).await });
+        }
+    }
+
     /// Finds a kind. `None` means that the server, asked after this call began, does not serve it.
     pub async fn resource(&self, api_version: &str, kind: &str) -> Result<Option<Resource>> {
         self.0.discovery.resource(api_version, kind).await

@@ -61,9 +61,11 @@ impl Asked {
 }
 
 type Rule = Box<dyn FnMut(&Asked) -> Option<Fault> + Send>;
+type Gate = Arc<dyn Fn(&Asked) + Send + Sync>;
 
 #[derive(Default)]
 struct Script {
+    gate: Option<Gate>,
     rule: Option<Rule>,
     spoilt: usize,
 }
@@ -136,8 +138,14 @@ impl FaultProxy {
     pub fn follow(&self, rule: impl FnMut(&Asked) -> Option<Fault> + Send + 'static) {
         *self.script.lock() = Script {
             rule: Some(Box::new(rule)),
-            spoilt: 0,
+            ..Script::default()
         };
+    }
+
+    /// Holds each request until `gate` returns, from now until the next rule. Unlike a rule, it is
+    /// called for several requests at once.
+    pub fn hold(&self, gate: impl Fn(&Asked) + Send + Sync + 'static) {
+        self.script.lock().gate = Some(Arc::new(gate));
     }
 
     /// From now on the server's version is `v1.34.3-gke.1245000`.
@@ -184,6 +192,10 @@ impl Upstream {
 
 fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Result<()> {
     let (asked, request) = read_request(client)?;
+    let gate = script.lock().gate.clone();
+    if let Some(gate) = gate {
+        gate(&asked);
+    }
     let fault = script.lock().fault_for(&asked);
     let head = |status: u16, more: &str| {
         format!(

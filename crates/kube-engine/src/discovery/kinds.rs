@@ -75,7 +75,16 @@ impl Discovery {
     }
 
     pub async fn version(&self) -> Result<&Version> {
-        let fetch = || Box::pin(version::fetch(&self.client));
+        self.first_contact(|| {}).await
+    }
+
+    /// The version. The call that has to ask for it runs `meanwhile` once it has logged in.
+    pub async fn first_contact(&self, meanwhile: impl FnOnce()) -> Result<&Version> {
+        let fetch = || async {
+            self.client.log_in().await?;
+            meanwhile();
+            Box::pin(version::fetch(&self.client)).await
+        };
         let outcome = self.version.get_or_init(fetch).await;
         outcome.as_ref().map_err(Clone::clone)
     }

@@ -81,7 +81,6 @@ fn numbers_in_name(git_version: &str) -> Option<(u32, u32)> {
 }
 
 pub(super) async fn fetch(client: &Arc<Client>) -> Result<Version> {
-    client.log_in().await?;
     let deadline = Instant::now() + REACH_LIMIT;
     let get = |path| {
         Request::get_path(client, path)

@@ -16,17 +16,24 @@ use crate::watch::{Found, Query};
 /// How long the read of a neighbour may take.
 const READ_LIMIT: Duration = Duration::from_secs(5);
 
-/// Judges a live object once. It reads only what the rule asks for, and what cannot be read is left
-/// out.
-pub async fn assess(cluster: &Cluster, goal: &Goal, object: &Value) -> Verdict {
-    let mut answers = Answers::default();
+/// Judges a live object once. It reads only what the rule asks for and `answers` lacks, and what
+/// cannot be read is left out.
+pub async fn assess(
+    cluster: &Cluster,
+    goal: &Goal,
+    object: &Value,
+    answers: &mut Answers,
+) -> Verdict {
     // The answers to one round of the rule's questions can lead it to ask more.
+    let mut wants_details = false;
     loop {
-        let verdict = goal.judge(object, Mode::HealthCheck, true, &mut answers);
+        let verdict = goal.judge(object, Mode::HealthCheck, wants_details, answers);
         let questions = answers.pending();
-        if questions.is_empty() || verdict.state == State::Ready {
+        if verdict.state == State::Ready || (questions.is_empty() && wants_details) {
             return verdict;
         }
+        // Details are read only of an object that has turned out not to be ready.
+        wants_details |= questions.is_empty();
         let reads = questions
             .iter()
             .map(|query| timeout(READ_LIMIT, cluster.watches().read_once(query)));
@@ -41,7 +48,7 @@ pub async fn assess(cluster: &Cluster, goal: &Goal, object: &Value) -> Verdict {
 
 /// What a rule has asked for, and what has been read of it.
 #[derive(Default)]
-struct Answers(HashMap<Query, Found>);
+pub struct Answers(HashMap<Query, Found>);
 
 impl Answers {
     fn pending(&self) -> Vec<Query> {

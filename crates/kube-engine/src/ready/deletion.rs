@@ -12,9 +12,9 @@ use super::conditions::{condition, has_true_condition, reason_and_message};
 use super::supervise::{Progress, TICK};
 use super::verdict::{Problem, State, Verdict};
 use crate::cluster::Cluster;
-use crate::json::{is_terminating, items, text};
+use crate::json::{items, text};
 use crate::resource::Resource;
-use crate::watch::{Presence, Tracked};
+use crate::watch::{Departure, Presence, Tracked};
 
 /// How many kinds, and objects of each, are named when a Namespace will not go.
 const MOST_NAMED: usize = 5;
@@ -23,34 +23,46 @@ const EXPLANATION_LIMIT: Duration = Duration::from_secs(10);
 /// The wait for one object, known by its UID, to be gone. Its verdict is ready once it is.
 pub struct Deletion {
     cluster: Cluster,
-    tracked: Tracked,
+    resource: Resource,
+    /// The object as its DELETE left it.
+    marked: Arc<Value>,
+    source: Source,
+}
+
+/// How the object's end becomes known.
+enum Source {
+    /// From a watch that deletions share, for the first moment.
+    Shared(Departure),
+    /// That watch has seen it.
+    Seen,
+    /// From a watch of its own, which also shows what holds it.
+    Own(Tracked),
 }
 
 impl Deletion {
     /// Starts to follow an object whose deletion has begun, from the copy that the server
     /// returned.
     pub fn new(cluster: &Cluster, resource: &Resource, object: Value) -> Self {
+        let watches = cluster.watches();
+        let marked = Arc::new(object);
+        let source = match watches.expect_departure(resource, &marked) {
+            Some(departure) => Source::Shared(departure),
+            None => Source::Own(Tracked::alone(watches, resource, marked.clone())),
+        };
         Self {
             cluster: cluster.clone(),
-            tracked: Tracked::alone(cluster.watches(), resource, Arc::new(object)),
+            resource: resource.clone(),
+            marked,
+            source,
         }
-    }
-
-    /// Whether the reply to a DELETE shows that the object went at once. A watch from that version
-    /// would never say so.
-    pub fn is_over(reply: &Value) -> bool {
-        // It is a Status, or the object as it was before the delete.
-        if !is_terminating(reply) {
-            return true;
-        }
-        // A Pod with nothing to shut down is marked and removed in one step.
-        let is_held = !finalizers(reply).is_empty() || reply.is("", "Namespace");
-        !is_held && reply["metadata"]["deletionGracePeriodSeconds"] == 0
     }
 
     /// The newest copy seen.
     pub fn object(&self) -> &Value {
-        self.tracked.latest()
+        match &self.source {
+            Source::Shared(_) | Source::Seen => &self.marked,
+            Source::Own(tracked) => tracked.latest(),
+        }
     }
 
     /// The verdict, with the names of the objects that are left in a Namespace.
@@ -67,12 +79,17 @@ impl Deletion {
 
 impl Progress for Deletion {
     fn verdict(&mut self) -> Verdict {
-        match self.tracked.refresh() {
+        let tracked = match &mut self.source {
+            Source::Shared(_) => return held(&self.marked),
+            Source::Seen => return Verdict::ready(),
+            Source::Own(tracked) => tracked,
+        };
+        match tracked.refresh() {
             Presence::Gone => Verdict::ready(),
             Presence::Denied(error) => Verdict::unreadable(&error),
             Presence::Present => {
-                let outage = self.tracked.subscription().outage();
-                held(self.object()).with(outage.map(Problem::outage))
+                let outage = tracked.subscription().outage();
+                held(tracked.latest()).with(outage.map(Problem::outage))
             }
         }
     }
@@ -83,7 +100,20 @@ impl Progress for Deletion {
     }
 
     async fn changed(&mut self) {
-        let _ = timeout(TICK, self.tracked.subscription().changed()).await;
+        match &mut self.source {
+            Source::Shared(departure) => {
+                self.source = if departure.is_seen().await {
+                    Source::Seen
+                } else {
+                    let watches = self.cluster.watches();
+                    Source::Own(Tracked::alone(watches, &self.resource, self.marked.clone()))
+                };
+            }
+            Source::Seen => {}
+            Source::Own(tracked) => {
+                let _ = timeout(TICK, tracked.subscription().changed()).await;
+            }
+        }
     }
 }
 

@@ -24,7 +24,7 @@ mod tests;
 mod verdict;
 mod wait;
 
-pub use assess::assess;
+pub use assess::{Answers, assess};
 pub use custom::{CustomRule, Expression};
 pub use deletion::Deletion;
 pub use follower::Follower;

@@ -1,6 +1,7 @@
 //! Finding a workload's pods, and saying why they are not ready.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube_types::Object;
@@ -83,12 +84,11 @@ impl Group<'_> {
 
 fn group_by_cause(pods: &[Arc<Value>]) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = Vec::new();
+    let mut positions = HashMap::new();
     for pod in pods {
         for problem in pod_status::problems(pod) {
-            match groups
-                .iter_mut()
-                .find(|group| group.shared.key == problem.key)
-            {
+            let position = *positions.entry(problem.key.clone()).or_insert(groups.len());
+            match groups.get_mut(position) {
                 Some(group) => group.count += 1,
                 None => groups.push(Group {
                     shared: problem,

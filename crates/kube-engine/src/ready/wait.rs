@@ -20,6 +20,11 @@ use crate::watch::{Found, Presence, Query, Subscription, Tracked, Watches};
 const DETAILS_AFTER: Duration = Duration::from_secs(1);
 /// How long an explanation may wait for the objects that it would quote.
 const EXPLANATION_LIMIT: Duration = Duration::from_secs(5);
+/// A verdict takes time in proportion to the neighbours that it looks at, and each of them changes
+/// several times in a rollout. So for each, the next verdict is put off by this long.
+const REST_PER_NEIGHBOUR: Duration = Duration::from_micros(500);
+/// A verdict on fewer neighbours than this is too cheap to put off.
+const MANY_NEIGHBOURS: u32 = 20;
 
 /// The wait for one object to become ready. It makes no request if the written object is ready
 /// already.
@@ -31,6 +36,8 @@ pub struct Wait {
     /// `None` until the first verdict turns out not to be the last.
     tracked: Option<Tracked>,
     neighbours: Neighbours,
+    /// Until then only the object itself can bring about another verdict.
+    rest_ends: Instant,
 }
 
 impl Wait {
@@ -43,6 +50,7 @@ impl Wait {
             began: Instant::now(),
             tracked: None,
             neighbours: Neighbours::new(cluster.watches()),
+            rest_ends: Instant::now(),
         }
     }
 
@@ -79,6 +87,7 @@ impl Wait {
             .goal
             .judge(object, mode, wants_details, &mut self.neighbours);
         self.neighbours.end_round();
+        self.rest_ends = Instant::now() + self.neighbours.rest();
         if verdict.state != State::Waiting {
             return verdict;
         }
@@ -89,6 +98,24 @@ impl Wait {
                 let outage = self.subscriptions().find_map(|it| it.outage());
                 verdict.with(outage.map(Problem::outage))
             }
+        }
+    }
+
+    /// Lets the changes of many neighbours gather, unless the object itself ends the wait.
+    async fn rest(&mut self) {
+        let Some(tracked) = &mut self.tracked else {
+            return;
+        };
+        while Instant::now() < self.rest_ends && matches!(tracked.refresh(), Presence::Present) {
+            let mode = Mode::Wait {
+                written: &self.written,
+                elapsed: self.began.elapsed(),
+            };
+            let by_itself = self.goal.judge(tracked.latest(), mode, false, &mut Unseen);
+            if by_itself.state != State::Waiting {
+                return;
+            }
+            let _ = timeout_at(self.rest_ends, tracked.subscription().changed()).await;
         }
     }
 
@@ -123,6 +150,16 @@ impl Progress for Wait {
             .map(|subscription| Box::pin(subscription.changed()))
             .collect();
         let _ = timeout(TICK, select_all(changes)).await;
+        self.rest().await;
+    }
+}
+
+/// Shows a rule no neighbour.
+struct Unseen;
+
+impl Lookup for Unseen {
+    fn find(&mut self, _: Query) -> Found {
+        Found::Pending
     }
 }
 
@@ -133,6 +170,8 @@ struct Neighbours {
     /// While the rule runs: those of the round before that it has not asked for again.
     earlier: HashMap<Query, Subscription>,
     is_any_pending: bool,
+    /// How many objects the rule has been given in this round.
+    given: usize,
 }
 
 impl Neighbours {
@@ -142,12 +181,22 @@ impl Neighbours {
             current: HashMap::new(),
             earlier: HashMap::new(),
             is_any_pending: false,
+            given: 0,
         }
     }
 
     fn begin_round(&mut self) {
         self.earlier = std::mem::take(&mut self.current);
         self.is_any_pending = false;
+        self.given = 0;
+    }
+
+    /// How long to put off the round after this one.
+    fn rest(&self) -> Duration {
+        match u32::try_from(self.given).unwrap_or(u32::MAX) {
+            ..MANY_NEIGHBOURS => Duration::ZERO,
+            many => REST_PER_NEIGHBOUR * many,
+        }
     }
 
     /// What the rule no longer asks about is no longer watched.
@@ -165,6 +214,9 @@ impl Lookup for Neighbours {
         });
         let found = subscription.found();
         self.is_any_pending |= found.is_pending();
+        if let Found::Objects(objects) = &found {
+            self.given += objects.len();
+        }
         found
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! Callers who ask about one kind in one namespace share one watch of all of it: a wide watch.
 //! Where that would hold many objects, or is not allowed, each gets a narrow watch of just what it
-//! asked for. A watch ends with its last subscriber.
+//! asked for. A narrow watch ends with its last subscriber, and a wide one a moment later.
 
+mod departures;
 mod query;
 mod read;
 mod selector;
@@ -12,6 +13,7 @@ mod subscription;
 mod task;
 mod tracked;
 
+pub(crate) use departures::Departure;
 pub(crate) use query::{Filter, Found, Query};
 pub use selector::Selector;
 pub(crate) use subscription::{Subscription, Watches};

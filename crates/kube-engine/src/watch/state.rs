@@ -32,6 +32,8 @@ pub(super) struct State {
     pub last_deleted: Option<Arc<Value>>,
     /// Why `objects` may be out of date, while the cluster does not answer.
     pub outage: Option<Error>,
+    /// Whether `objects` is read again at intervals, for want of a watch.
+    pub is_polled: bool,
 }
 
 impl State {
@@ -44,6 +46,11 @@ impl State {
             objects: [(object.name().to_owned(), object)].into(),
             ..Self::default()
         }
+    }
+
+    /// Whether `objects` is as good as a new list would be.
+    pub fn is_current(&self) -> bool {
+        matches!(self.access, Access::Open) && self.outage.is_none() && !self.is_polled
     }
 
     pub fn replace(&mut self, listing: Listing) {

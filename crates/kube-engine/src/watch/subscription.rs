@@ -2,23 +2,33 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::runtime::Handle;
 use tokio::sync::watch::{Receiver, Ref};
+use tokio::time::sleep;
 
+use super::departures::{Departure, Departures};
 use super::query::{Filter, Found, Query};
 use super::read;
 use super::state::{Access, State};
 use super::task::Watch;
 use crate::client::Client;
 use crate::error::Error;
+use crate::resource::Resource;
+
+/// How long a wide watch outlives a subscriber. The next resource often needs the same one, and
+/// would pay two round trips to start it again.
+const LINGER: Duration = Duration::from_secs(2);
 
 /// The running watches of one cluster. Clones share them.
 #[derive(Clone)]
 pub(crate) struct Watches {
     client: Arc<Client>,
     running: Arc<Mutex<HashMap<Query, Weak<Watch>>>>,
+    departures: Arc<Departures>,
 }
 
 impl Watches {
@@ -26,7 +36,13 @@ impl Watches {
         Self {
             client,
             running: Arc::default(),
+            departures: Arc::default(),
         }
+    }
+
+    /// Looks out for the end of an object that a DELETE has left as `marked`, on a shared watch.
+    pub fn expect_departure(&self, resource: &Resource, marked: &Value) -> Option<Departure> {
+        self.departures.expect(&self.client, resource, marked)
     }
 
     /// Follows a query on a watch that others can share.
@@ -76,6 +92,21 @@ pub(crate) struct Subscription {
     /// A wide watch that turned out to be of no use. Holding it saves later subscribers from
     /// finding that out again.
     abandoned: Option<Arc<Watch>>,
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        if self.watch.is_wide
+            && self.watch.is_current()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            let watch = self.watch.clone();
+            runtime.spawn(async move {
+                sleep(LINGER).await;
+                drop(watch);
+            });
+        }
+    }
 }
 
 impl Subscription {

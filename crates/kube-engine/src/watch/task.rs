@@ -28,6 +28,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 15);
 
 /// A running watch. Dropping it ends the task and closes the stream.
 pub(super) struct Watch {
+    pub is_wide: bool,
     state: Sender<State>,
     task: JoinHandle<()>,
 }
@@ -39,6 +40,7 @@ impl Watch {
         } else {
             Step::Watch
         };
+        let is_wide = query.is_wide();
         let state = Sender::new(start);
         let runner = Runner {
             client: client.clone(),
@@ -47,9 +49,15 @@ impl Watch {
             may_watch: true,
         };
         Self {
+            is_wide,
             state,
             task: tokio::spawn(runner.run(step)),
         }
+    }
+
+    /// Whether it has a list, and hears of each change since.
+    pub fn is_current(&self) -> bool {
+        self.state.borrow().is_current()
     }
 
     pub fn subscribe(&self) -> Receiver<State> {
@@ -106,7 +114,10 @@ impl Runner {
         };
         // Some aggregated APIs give no version to watch from.
         let can_watch = self.may_watch && !listing.version.is_empty();
-        self.state.send_modify(|state| state.replace(listing));
+        self.state.send_modify(|state| {
+            state.replace(listing);
+            state.is_polled = !can_watch;
+        });
         Ok(if can_watch { Step::Watch } else { Step::List })
     }
 

@@ -16,7 +16,7 @@ mod terms;
 mod writer;
 
 pub use conflict::Conflict;
-pub use contents::Contents;
+pub use contents::{Contents, Unlisted};
 pub use create::Projection;
 pub use delete::{Deleted, Propagation};
 pub use error::WriteError;

@@ -86,8 +86,8 @@ impl Writer {
 
     /// Deletes the object of which `known` is the last copy seen.
     ///
-    /// The request holds only for one version of the object. If that is not `known`'s, `is_ours`
-    /// judges the current one.
+    /// The request holds only for its UID. If the object has changed since `known`, `is_ours`
+    /// judges the current copy first.
     pub async fn delete(
         &self,
         known: &Value,

@@ -9,6 +9,7 @@ use pulumi_provider::{Error, Result};
 
 use super::client;
 use super::declared::Declared;
+use super::deleting::Deleting;
 use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable};
 use crate::settings::{
     DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, Settings,
@@ -21,6 +22,7 @@ pub(crate) struct Connection {
     settings: Arc<Settings>,
     rules: CustomRules,
     pub declared: Declared,
+    deleting: Deleting,
     default_namespace: Option<String>,
     /// The client, or why the kubeconfig gives none.
     client: kube_engine::Result<Cluster>,
@@ -34,6 +36,7 @@ pub(crate) struct Live<'a> {
     /// The stack's own readiness rules.
     pub rules: &'a CustomRules,
     pub declared: &'a Declared,
+    pub deleting: &'a Deleting,
 }
 
 impl Connection {
@@ -54,6 +57,7 @@ impl Connection {
         Ok(Self {
             rules: readiness_rules(&settings).map_err(Error::new)?,
             declared: Declared::default(),
+            deleting: Deleting::default(),
             default_namespace,
             client: client.map_err(Into::into),
             settings,
@@ -83,6 +87,7 @@ impl Connection {
                 settings,
                 rules: &self.rules,
                 declared: &self.declared,
+                deleting: &self.deleting,
             }),
             Err(reason) => Err(Unreachable { reason, settings }),
         }
@@ -102,7 +107,7 @@ impl Connection {
 
     async fn supported_cluster(&self) -> kube_engine::Result<&Cluster> {
         let cluster = self.client.as_ref().map_err(Clone::clone)?;
-        let version = cluster.version().await?;
+        let version = cluster.first_contact().await?;
         if (version.major, version.minor) < OLDEST_RELEASE {
             let (major, minor) = OLDEST_RELEASE;
             return Err(kube_engine::Error::InvalidReply(format!(

@@ -8,6 +8,7 @@ mod client;
 pub(crate) mod cluster;
 mod connection;
 mod declared;
+mod deleting;
 mod identity;
 mod operations;
 mod render;

@@ -302,7 +302,12 @@ pub(super) async fn read(
         &inputs.json,
         &old.live,
     );
-    let Some(mut live) = cluster::read(cx, cluster.cluster, &wanted, request.timeout).await? else {
+    let waiter = Waiter::new(cx, cluster);
+    let (live, mut neighbours) = tokio::join!(
+        cluster::read(cx, cluster.cluster, &wanted, request.timeout),
+        waiter.read_neighbours(&inputs.json, &old.live),
+    );
+    let Some(mut live) = live? else {
         return Ok(ReadResponse::default());
     };
 
@@ -324,12 +329,9 @@ pub(super) async fn read(
         cluster::warn_if_recreated(cx, &old.live, &live);
         inputs.json = drift::refreshed_inputs(inputs.json, &live, role, &manager);
         claim::keep_ours(&old.live, &serde_json::Value::Null, &mut live);
-        // A resource that declares no spec does not answer for the object's health.
-        if inputs.json["spec"].is_object() {
-            problem = Waiter::new(cx, cluster)
-                .why_unhealthy(&inputs.json, &live)
-                .await;
-        }
+        problem = waiter
+            .why_unhealthy(&inputs.json, &live, &mut neighbours)
+            .await;
     }
 
     let state = State {

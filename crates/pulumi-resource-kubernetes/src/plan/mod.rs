@@ -9,6 +9,7 @@
 pub(crate) mod check;
 pub(crate) mod children;
 pub(crate) mod claim;
+pub(crate) mod contents;
 pub(crate) mod destination;
 pub(crate) mod diff;
 pub(crate) mod drift;

@@ -168,8 +168,13 @@ fn doubt_about(row: &Row, text: &str) -> Option<String> {
     if !row.is_switch || text == "true" || text == "false" {
         return None;
     }
+    let effect = if row.is_optional {
+        "does not count as true"
+    } else {
+        "counts as false"
+    };
     Some(format!(
-        "is {text:?}, which counts as false. Write `true` or `false`, in lower case."
+        "is {text:?}, which {effect}. Write `true` or `false`, in lower case."
     ))
 }
 

@@ -15,3 +15,4 @@ pub(crate) use lookup::{Settings, doubtful_annotations, invalid_annotations};
 pub(crate) use misspelt::{misspelt_annotations, misspelt_keys};
 pub(crate) use row::Setting;
 pub(crate) use table::*;
+pub(crate) use types::Protected;

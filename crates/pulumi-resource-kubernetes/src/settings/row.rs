@@ -26,7 +26,6 @@ pub(super) struct Row {
     pub default: Option<&'static str>,
     /// Only `true` turns a switch on.
     pub is_switch: bool,
-    #[cfg_attr(not(test), expect(dead_code, reason = "it is for the docs"))]
     pub is_optional: bool,
     /// Says what is wrong with a text.
     pub validate: fn(&str) -> Result<(), String>,

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::row::{Row, Setting, settings};
-use super::types::{Conditions, LogLines, LooseSwitch, Names, Presets, Rules, TimeLimit};
+use super::types::{
+    Conditions, LogLines, LooseSwitch, Names, Presets, Protected, Rules, TimeLimit,
+};
 
 pub(super) fn all_rows() -> impl Iterator<Item = &'static Row> {
     [OFFICIAL_OPTIONS, OUR_OWN, OFFICIAL_ANNOTATIONS, BOOKKEEPING]
@@ -171,8 +173,9 @@ settings! {
 settings! {
     OUR_OWN:
 
-    /// [Refuse to delete](lifecycle.md#deleting) a Namespace or CRD that holds objects
-    DELETE_ONLY_IF_EMPTY: bool {
+    /// `true` [refuses to delete](lifecycle.md#deleting) a Namespace or CRD that holds any object,
+    /// and `false` never refuses. Without it, only what others deployed stops the delete
+    DELETE_ONLY_IF_EMPTY: Protected {
         stack_key: "deleteOnlyIfEmpty",
         variable: "PULUMI_K8S_DELETE_ONLY_IF_EMPTY",
         annotation: "pulumi.com/deleteOnlyIfEmpty",

@@ -39,6 +39,31 @@ impl Parse for bool {
     }
 }
 
+/// Which of the objects in a Namespace, or of a CRD, stop its delete.
+#[derive(Default)]
+pub(crate) enum Protected {
+    Nothing,
+    /// Those that another person, tool or stack deployed.
+    #[default]
+    Deployed,
+    Everything,
+}
+
+impl Parse for Protected {
+    const NAME: &'static str = "switch";
+    const IS_SWITCH: bool = true;
+    const IS_OPTIONAL: bool = true;
+
+    /// A misspelt value must not lift the protection.
+    fn parse(text: &str) -> Result<Self, String> {
+        Ok(match text {
+            "true" => Self::Everything,
+            "false" => Self::Nothing,
+            _ => Self::Deployed,
+        })
+    }
+}
+
 /// A switch that `1`, or `true` in any case, turns on.
 #[derive(Default)]
 pub(crate) struct LooseSwitch(pub bool);

@@ -1,7 +1,7 @@
 //! Small applications, so that the time spent waiting shows.
 
 use anyhow::{Result, ensure};
-use testbed::Stack;
+use testbed::{Namespace, Stack};
 
 use super::scenario::{Rivals, Scenario, python_stack};
 use super::trial::{Role, Trial};
@@ -16,7 +16,7 @@ pub(super) const SCENARIO: Scenario = Scenario {
 
 const APPS: usize = 20;
 
-const PROGRAM: &str = r#"
+pub(super) const PROGRAM: &str = r#"
     import pulumi_kubernetes as k8s
 
     for number in range(20):
@@ -34,8 +34,19 @@ const PROGRAM: &str = r#"
 
 fn run(trial: &mut Trial) -> Result<()> {
     let (mut stack, namespace) = python_stack(PROGRAM);
+    measure_up(trial, &mut stack, &namespace)?;
+    trial.measure("destroy", &mut stack, Stack::destroy)?;
+    Ok(())
+}
+
+/// It fails if `up` returns before the apps serve.
+pub(super) fn measure_up(
+    trial: &mut Trial,
+    stack: &mut Stack,
+    namespace: &Namespace,
+) -> Result<()> {
     let mut slices = Vec::new();
-    trial.measure("up", &mut stack, |stack| {
+    trial.measure("up", stack, |stack| {
         let run = stack.up();
         slices = namespace.list("discovery.k8s.io/v1", "EndpointSlice");
         run
@@ -48,6 +59,5 @@ fn run(trial: &mut Trial) -> Result<()> {
         trial.role == Role::Floor || serving >= APPS,
         "only {serving} of {APPS} Services had ready endpoints when `up` returned"
     );
-    trial.measure("destroy", &mut stack, Stack::destroy)?;
     Ok(())
 }

@@ -19,6 +19,15 @@ pub(super) const SCENARIO: Scenario = Scenario {
     run,
 };
 
+/// The one kind of growth in which the official provider is measured too.
+pub(super) const PODS: Scenario = Scenario {
+    name: "pods",
+    about: "the plugin's CPU time for a Deployment's rollout, and for ten times the pods",
+    rivals: Rivals::Official,
+    rounds: 1,
+    run: |trial| measure(trial, "Pods of a Deployment", 200, rollout),
+};
+
 type Work = fn(&Plugin, usize) -> Result<()>;
 
 /// What grows, its smaller size, and the work. The smaller size has to outlast a few samples of the
@@ -86,13 +95,18 @@ data:
 
 fn run(trial: &mut Trial) -> Result<()> {
     for (what, small, work) in INPUTS {
-        let large = small * 10;
-        let for_small = cpu_milliseconds(trial, work, small)?;
-        let for_large = cpu_milliseconds(trial, work, large)?;
-        trial.record(&format!("{what}: {small}, ms"), for_small);
-        trial.record(&format!("{what}: {large}, ms"), for_large);
-        trial.record(&format!("{what}: ratio"), for_large / for_small);
+        measure(trial, what, small, work)?;
     }
+    Ok(())
+}
+
+fn measure(trial: &mut Trial, what: &str, small: usize, work: Work) -> Result<()> {
+    let large = small * 10;
+    let for_small = cpu_milliseconds(trial, work, small)?;
+    let for_large = cpu_milliseconds(trial, work, large)?;
+    trial.record(&format!("{what}: {small}, ms"), for_small);
+    trial.record(&format!("{what}: {large}, ms"), for_large);
+    trial.record(&format!("{what}: ratio"), for_large / for_small);
     Ok(())
 }
 
@@ -125,6 +139,21 @@ fn lifecycle(plugin: &Plugin, object: impl Fn(&str) -> Value) -> Result<()> {
         .refresh()
         .and_then(|_| resource.destroy())
         .map_err(Error::msg)
+}
+
+/// Creates a Deployment and waits for its pods. Then it is deleted, so that they burden no other
+/// measurement.
+fn rollout(plugin: &Plugin, replicas: usize) -> Result<()> {
+    let labels = json!({"app": "web"});
+    let pod = json!({"containers": [{"name": "app", "image": "nginx"}]});
+    let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {
+        "replicas": replicas,
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": pod},
+    }});
+    let mut resource = plugin.object("subject", &deployment);
+    resource.up(&deployment).map_err(Error::msg)?;
+    resource.destroy().map_err(Error::msg)
 }
 
 /// Installs a release, changes every value in it, refreshes it and uninstalls it.

@@ -8,6 +8,7 @@ mod chart;
 mod compact;
 mod configmaps;
 mod corpus;
+mod distance;
 mod extension;
 mod failures;
 mod growth;
@@ -39,6 +40,7 @@ const SCENARIOS: &[Scenario] = &[
     configmaps::SCENARIO,
     configmaps::PREVIEW,
     apps::SCENARIO,
+    distance::SCENARIO,
     failures::SCENARIO,
     yaml::SCENARIO,
     corpus::ARGO_CD,
@@ -47,6 +49,7 @@ const SCENARIOS: &[Scenario] = &[
     compact::SCENARIO,
     configmaps::SCALE,
     growth::SCENARIO,
+    growth::PODS,
 ];
 
 /// The scenarios that the name `helm` stands for.

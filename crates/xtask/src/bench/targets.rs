@@ -37,6 +37,36 @@ const TARGETS: &[Target] = &[
         limit: Fraction(5.0),
     },
     Target {
+        title: "20 apps, 80 ms away: up, s",
+        scenario: "distance",
+        figure: "up: wall time, s",
+        limit: Fraction(12.0),
+    },
+    Target {
+        title: "20 apps, 80 ms away: preview of an edit, s",
+        scenario: "distance",
+        figure: "preview of an edit: wall time, s",
+        limit: TimesOfficial(0.75),
+    },
+    Target {
+        title: "20 apps, 80 ms away: update, s",
+        scenario: "distance",
+        figure: "update: wall time, s",
+        limit: TimesOfficial(0.7),
+    },
+    Target {
+        title: "20 apps, 80 ms away: refresh, s",
+        scenario: "distance",
+        figure: "refresh: wall time, s",
+        limit: TimesOfficial(0.4),
+    },
+    Target {
+        title: "20 apps, 80 ms away: destroy, s",
+        scenario: "distance",
+        figure: "destroy: wall time, s",
+        limit: TimesOfficial(0.6),
+    },
+    Target {
         title: "Argo CD: up, s",
         scenario: "argo-cd",
         figure: "up: wall time, s",
@@ -107,6 +137,18 @@ const TARGETS: &[Target] = &[
         scenario: "scale",
         figure: "up 1000: plugin peak memory, MiB",
         limit: Fixed(40.0),
+    },
+    Target {
+        title: "10 × a Deployment's pods: × CPU",
+        scenario: "pods",
+        figure: "Pods of a Deployment: ratio",
+        limit: Fixed(15.0),
+    },
+    Target {
+        title: "2,000 pods: plugin CPU, ms",
+        scenario: "pods",
+        figure: "Pods of a Deployment: 2000, ms",
+        limit: TimesOfficial(1.0),
     },
     Target {
         title: "Binary, MiB",

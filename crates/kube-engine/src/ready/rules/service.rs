@@ -1,5 +1,6 @@
 //! Services, decided by the pods that a selector matches and by EndpointSlices.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use kube_types::Object;
@@ -46,7 +47,12 @@ pub(super) fn endpoints(cx: &mut Context, service: &Value) -> Verdict {
         "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io",
     }));
     let pods = cx.find(Kind::Pod, Filter::Labels(selector.clone()));
-    let slices = cx.find(Kind::EndpointSlice, Filter::Labels(slice_selector));
+    // A health check goes by the pods alone, if it may see them.
+    let slices = if cx.is_health_check() && !matches!(pods, Found::Unreadable) {
+        Found::Unreadable
+    } else {
+        cx.find(Kind::EndpointSlice, Filter::Labels(slice_selector))
+    };
     match (pods, slices) {
         (Found::Pending, _) | (_, Found::Pending) => looking_for_pods(),
         (Found::Unreadable, Found::Unreadable) => Verdict::ready_but(
@@ -97,9 +103,6 @@ fn by_pods(
     let Found::Objects(slices) = slices else {
         return Verdict::ready();
     };
-    if cx.is_health_check() {
-        return Verdict::ready();
-    }
     Verdict::ready_if(
         slices_list_pods(service, &slices, &serving) && slices_list_ports(service, &slices),
         "its pods are ready, and its EndpointSlices have yet to list them",
@@ -154,9 +157,10 @@ fn has_missed_deadline(deployment: &Value) -> bool {
 
 /// Whether the ready endpoints in the slices are those of the serving pods.
 fn slices_list_pods(service: &Value, slices: &[Arc<Value>], serving: &[&Arc<Value>]) -> bool {
+    let uids: HashSet<&str> = serving.iter().map(|pod| pod.uid()).collect();
     let is_serving = |endpoint: &Value| {
-        let uid = &endpoint["targetRef"]["uid"];
-        serving.iter().any(|pod| uid == pod.uid())
+        let uid = endpoint["targetRef"]["uid"].as_str();
+        uid.is_some_and(|uid| uids.contains(uid))
     };
     // With `publishNotReadyAddresses`, even a pod that cannot start is listed as ready.
     if publishes_unready(service) && live_endpoints(slices).any(is_serving) {

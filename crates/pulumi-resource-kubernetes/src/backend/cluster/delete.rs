@@ -1,11 +1,17 @@
 //! Delete. It removes only the object that the state holds, and of a Patch only its fields.
 
+use std::convert::Infallible;
+use std::future::pending;
+use std::time::Duration;
+
 use kube_engine::write::{Contents, Deleted, Propagation, Writer};
 use kube_types::Object;
 use kube_types::object::group_of;
 use pulumi_provider::{Context, Error, Result};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
+use tokio::time::{Instant, sleep};
 
+use super::contents::{Container, LOOK_LIMIT};
 use super::writing::{DEFAULT_LIMIT, interruptible, locate, patch_current, unfinished};
 use crate::backend::connection::Live;
 use crate::backend::declared::id_of;
@@ -15,10 +21,11 @@ use crate::model::managers::{self, Role};
 use crate::model::state::State;
 use crate::model::token::split_id;
 use crate::plan::claim::{self, Holder};
-use crate::settings::{DELETE_ONLY_IF_EMPTY, DELETION_PROPAGATION};
+use crate::settings::DELETION_PROPAGATION;
 
-/// How many names of each kind a message lists.
-const NAMES_SHOWN: usize = 3;
+/// How long a foreground deletion lasts before its children are looked at.
+const FIRST_LOOK_AT_CHILDREN: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE_BETWEEN_LOOKS: Duration = Duration::from_secs(60);
 
 pub(crate) async fn delete(cx: &Context, live: Live<'_>, delete: Delete) -> Result<()> {
     let stored = &delete.state.live;
@@ -49,10 +56,9 @@ struct Deletion<'a> {
 }
 
 impl Deletion<'_> {
-    async fn delete_object(&self, delete: Delete) -> Result<()> {
-        let Self {
-            cx, writer, title, ..
-        } = self;
+    async fn delete_object(mut self, delete: Delete) -> Result<()> {
+        let cx = self.cx;
+        let title = &self.title;
         let stored = &delete.state.live;
         let inputs = &delete.state.inputs.json;
         let declared = self.live.declared;
@@ -69,9 +75,14 @@ impl Deletion<'_> {
             return Ok(());
         }
         if stored.is_crd() || stored.is("", "Namespace") {
-            self.look_at_contents(stored, inputs).await?;
+            let began = Instant::now();
+            let limit = delete.timeout.unwrap_or(DEFAULT_LIMIT);
+            Box::pin(self.look_at_contents(&delete.state, limit)).await?;
+            self.writer.deadline += began.elapsed();
         }
 
+        let _running = self.live.deleting.begin();
+        let writer = &self.writer;
         let is_ours = |live: &Json| claim::taker(stored, live).is_none();
         let request = writer.delete(stored, propagation(inputs), is_ours);
         let deleted = interruptible(cx, &writer.name, request)
@@ -79,9 +90,13 @@ impl Deletion<'_> {
             .map_err(|error| Error::from(error).context(format!("{title} was not deleted")))?;
         match deleted {
             Deleted::Accepted(reply) => {
-                let failure = Waiter::new(cx, self.live)
-                    .until_gone(&writer.resource, inputs, reply, delete.timeout)
-                    .await;
+                let uid = reply.uid().to_owned();
+                let waiter = Waiter::new(cx, self.live);
+                let gone = waiter.until_gone(&writer.resource, inputs, reply, delete.timeout);
+                let failure = tokio::select! {
+                    failure = gone => failure,
+                    never = Box::pin(self.outrun_operator(&uid)) => match never {},
+                };
                 if let Some(reason) = failure {
                     return Err(unfinished(delete.state, reason));
                 }
@@ -136,6 +151,7 @@ impl Deletion<'_> {
         let Self {
             cx, writer, title, ..
         } = self;
+        let _running = self.live.deleting.begin();
         let staying = interruptible(cx, &writer.name, writer.relinquish(manager))
             .await?
             .map_err(|error| {
@@ -151,37 +167,69 @@ impl Deletion<'_> {
         Ok(())
     }
 
-    /// Says what would go with a Namespace or a CRD. Under `deleteOnlyIfEmpty` it refuses instead.
-    async fn look_at_contents(&self, stored: &Json, inputs: &Json) -> Result<()> {
+    /// Fails if the object is a Namespace or a CRD that would take too much along.
+    async fn look_at_contents(&self, state: &State, limit: Duration) -> Result<()> {
+        let stored = &state.live;
         // An object that cannot be read is taken to be as the state has it.
         let current = self.writer.get().await.ok().flatten();
         let object = current.as_ref().unwrap_or(stored);
         let will_stay = object.uid() != stored.uid() || claim::taker(stored, object).is_some();
-        if will_stay {
+        let is_going = !object.meta("deletionTimestamp").is_empty();
+        if will_stay || is_going {
             return Ok(());
         }
-        let listing = Contents::of(self.live.cluster, object);
-        let contents = interruptible(self.cx, &self.writer.name, listing).await?;
-
-        let title = &self.title;
-        if self.live.settings.get_for(&DELETE_ONLY_IF_EMPTY, inputs) {
-            return require_empty(contents).map_err(|reason| {
-                Error::new(format!(
-                    "{title} was not deleted: {reason}. Empty it first, or turn off `{}`",
-                    DELETE_ONLY_IF_EMPTY.key()
-                ))
-            });
-        }
-        if let Ok(contents) = contents
-            && !contents.kinds.is_empty()
-        {
-            self.cx.warning(format!(
-                "Deleting {title} also deletes {}.",
-                describe(&contents)
-            ));
-        }
-        Ok(())
+        let container = Container {
+            cx: self.cx,
+            live: self.live,
+            object,
+            title: &self.title,
+        };
+        let check = container.check(&state.inputs.json, limit);
+        interruptible(self.cx, &self.writer.name, check).await?
     }
+
+    /// A foreground deletion never ends while an operator remakes each child that goes. So this
+    /// looks for such children now and then, and if it finds one, lets the owner go first.
+    async fn outrun_operator(&self, uid: &str) -> Infallible {
+        let mut pause = FIRST_LOOK_AT_CHILDREN;
+        loop {
+            sleep(pause).await;
+            pause = LONGEST_PAUSE_BETWEEN_LOOKS.min(pause * 2);
+            let Ok(Some(owner)) = self.writer.get().await else {
+                continue;
+            };
+            if owner.uid() != uid || !waits_for_children(&owner) {
+                return pending().await;
+            }
+            let remade = Contents::born_late(self.live.cluster, &owner, LOOK_LIMIT).await;
+            let Some(child) = remade.first() else {
+                continue;
+            };
+            self.cx.info(format!(
+                "The children of {} keep coming back, such as {} {}, so they go after it.",
+                self.title,
+                child.kind(),
+                child.name(),
+            ));
+            let any_version = json!({"metadata": {"uid": uid}});
+            let request = self
+                .writer
+                .delete(&any_version, Propagation::Background, |_| true);
+            if let Err(error) = request.await {
+                self.cx.warning(format!(
+                    "{} cannot go before its children: {error}",
+                    self.title
+                ));
+            }
+        }
+    }
+}
+
+/// Kubernetes' own controllers make no children for an owner that is being deleted.
+fn waits_for_children(owner: &Json) -> bool {
+    let finalizers = owner["metadata"]["finalizers"].as_array();
+    let is_foreground = finalizers.is_some_and(|all| all.contains(&json!("foregroundDeletion")));
+    is_foreground && !matches!(group_of(owner.api_version()), "apps" | "batch")
 }
 
 fn manager(state: &State) -> &str {
@@ -194,35 +242,4 @@ fn propagation(inputs: &Json) -> Propagation {
         "background" => Propagation::Background,
         _ => Propagation::Foreground,
     }
-}
-
-/// What cannot be listed does not count as empty.
-fn require_empty(contents: kube_engine::Result<Contents>) -> Result<(), String> {
-    let contents =
-        contents.map_err(|error| format!("its contents could not be listed ({error})"))?;
-    if !contents.kinds.is_empty() {
-        return Err(format!("it still holds {}", describe(&contents)));
-    }
-    if !contents.unlisted.is_empty() {
-        return Err(format!(
-            "{} could not be listed",
-            contents.unlisted.join(", ")
-        ));
-    }
-    Ok(())
-}
-
-/// Such as `2 ConfigMap (a, b), 1 Secret (c)`.
-fn describe(contents: &Contents) -> String {
-    let mut parts = Vec::new();
-    for (kind, names) in &contents.kinds {
-        let shown = names[..names.len().min(NAMES_SHOWN)].join(", ");
-        let more = if names.len() > NAMES_SHOWN {
-            ", ..."
-        } else {
-            ""
-        };
-        parts.push(format!("{} {kind} ({shown}{more})", names.len()));
-    }
-    parts.join(", ")
 }

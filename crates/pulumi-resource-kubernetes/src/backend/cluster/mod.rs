@@ -1,5 +1,6 @@
 //! One object in a live cluster. Each verb has a file.
 
+mod contents;
 mod create;
 mod delete;
 mod questions;

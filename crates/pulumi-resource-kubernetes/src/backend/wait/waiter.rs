@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use kube_engine::Resource;
 use kube_engine::ready::{
-    CustomRule, Deletion, Ending, Goal, Limits, Progress, Rule, State, Verdict, Wait, assess,
-    supervise,
+    Answers, CustomRule, Deletion, Ending, Goal, Limits, Progress, Rule, State, Verdict, Wait,
+    assess, supervise,
 };
 use kube_types::Object;
 use pulumi_provider::Context;
@@ -162,7 +162,7 @@ impl<'a> Waiter<'a> {
         ))
     }
 
-    /// Waits until an object is gone, or says why it is not. `reply` is what the DELETE returned.
+    /// Waits until an object is gone, or says why it is not. `reply` is what the DELETE left of it.
     pub async fn until_gone(
         self,
         resource: &Resource,
@@ -170,7 +170,7 @@ impl<'a> Waiter<'a> {
         reply: Json,
         custom_timeout: Option<Duration>,
     ) -> Option<String> {
-        if Deletion::is_over(&reply) || (SKIP_AWAIT.on(declared) && !goes_at_once(&reply)) {
+        if reply.is_null() || (SKIP_AWAIT.on(declared) && !goes_at_once(&reply)) {
             return None;
         }
         let limits = Limits {
@@ -204,18 +204,34 @@ impl<'a> Waiter<'a> {
         ))
     }
 
+    /// Reads the neighbours by which the `stored` copy of an object would be judged. The live one
+    /// seldom needs others, so a refresh reads them beside it.
+    pub async fn read_neighbours(self, declared: &Json, stored: &Json) -> Answers {
+        let mut answers = Answers::default();
+        self.why_unhealthy(declared, stored, &mut answers).await;
+        answers
+    }
+
     /// Why a live object is unhealthy, for a refresh. Most kinds are not judged, and cost no
     /// request.
-    pub async fn why_unhealthy(self, declared: &Json, live: &Json) -> Option<String> {
+    pub async fn why_unhealthy(
+        self,
+        declared: &Json,
+        live: &Json,
+        answers: &mut Answers,
+    ) -> Option<String> {
+        // A resource that declares no spec does not answer for the object's health.
+        if !declared["spec"].is_object() {
+            return None;
+        }
         let wait_for = live.annotation(WAIT_FOR.annotation()).unwrap_or_default();
         let has_own_rule = !wait_for.is_empty() || self.live.rules.find(live).is_some();
         if has_own_rule || SKIP_AWAIT.on(declared) {
             return None;
         }
-        let verdict = self
-            .verdict_if_unready(Rule::health(live)?, declared, live)
-            .await?;
-        Some(report::unhealthy(self.cx, live, &verdict))
+        let goal = Goal::new(Rule::health(live)?, declared, DEFAULT_LIMIT);
+        let verdict = Box::pin(assess(self.live.cluster, &goal, live, answers)).await;
+        (verdict.state != State::Ready).then(|| report::unhealthy(self.cx, live, &verdict))
     }
 
     /// Whether the Job that `stored` names has yet to complete. Doubt means no.
@@ -232,7 +248,7 @@ impl<'a> Waiter<'a> {
             return false;
         };
         // What matters is whether the Job has done the work that it was given last time.
-        self.verdict_if_unready(rule, &job, &job).await.is_some()
+        self.verdict_if_unready(rule, &job).await.is_some()
     }
 
     /// One text for each of some objects that is not ready, after a hook has waited for them.
@@ -260,7 +276,7 @@ impl<'a> Waiter<'a> {
     ) -> Option<(Json, Verdict)> {
         let rule = Rule::built_in(object)?;
         let (_, live) = self.find(object, default_namespace).await?;
-        let verdict = self.verdict_if_unready(rule, &live, &live).await?;
+        let verdict = self.verdict_if_unready(rule, &live).await?;
         Some((live, verdict))
     }
 
@@ -281,9 +297,10 @@ impl<'a> Waiter<'a> {
         Some((resource, live))
     }
 
-    async fn verdict_if_unready(self, rule: Rule, declared: &Json, live: &Json) -> Option<Verdict> {
-        let goal = Goal::new(rule, declared, DEFAULT_LIMIT);
-        let verdict = Box::pin(assess(self.live.cluster, &goal, live)).await;
+    async fn verdict_if_unready(self, rule: Rule, live: &Json) -> Option<Verdict> {
+        let goal = Goal::new(rule, live, DEFAULT_LIMIT);
+        let mut answers = Answers::default();
+        let verdict = Box::pin(assess(self.live.cluster, &goal, live, &mut answers)).await;
         (verdict.state != State::Ready).then_some(verdict)
     }
 }

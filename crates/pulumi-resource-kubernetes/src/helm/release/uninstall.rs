@@ -28,6 +28,7 @@ pub(crate) async fn uninstall(
     outputs: &Map,
 ) -> Result<()> {
     let (namespace, name) = release::split_id(id)?;
+    let _running = live.deleting.begin();
     live.declared.forget_release(cx.urn(), id);
     let records = Records::new(live, setup, namespace, name);
     let Some(latest) = records.latest().await? else {

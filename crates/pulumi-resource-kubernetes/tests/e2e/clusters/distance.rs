@@ -1,1 +1,184 @@
-//! Slow links, busy objects and large workloads.
+//! The sequential round trips of each operation, which `docs/clusters.md` lists.
+//!
+//! A proxy holds every request until all of its round have come. So a test passes only if those
+//! are sent together, and if there are no others. Nothing is timed.
+
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use testbed::{Asked, ControlPlane, FaultProxy, Namespace, Plugin, Resource, Which};
+
+use crate::lifecycle::{config_map, container, deployment};
+
+/// How long a round may stay incomplete before the test fails.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+const FIRST_CONTACT: &[&str] = &["GET version", "GET api/v1", "GET apis/apps/v1"];
+
+/// The requests that are still to come, round by round.
+#[derive(Default)]
+struct Script {
+    rounds: Vec<Vec<&'static str>>,
+    unexpected: Vec<String>,
+}
+
+#[derive(Default)]
+struct Lockstep {
+    script: Mutex<Script>,
+    progress: Condvar,
+}
+
+impl Lockstep {
+    fn admit(&self, asked: &Asked) {
+        // A wait asks for events once it has lasted a second, as it may on a busy machine.
+        if asked.target.contains("/events?") && !asked.target.contains("involvedObject") {
+            return;
+        }
+        let request = describe(asked);
+        let mut script = self.script.lock().unwrap();
+        let rounds_left = script.rounds.len();
+        let round = script.rounds.first();
+        let Some(position) = round.and_then(|it| it.iter().position(|it| *it == request)) else {
+            script.unexpected.push(request);
+            return;
+        };
+        script.rounds[0].remove(position);
+        if script.rounds[0].is_empty() {
+            script.rounds.remove(0);
+            self.progress.notify_all();
+        }
+        let is_open = |script: &mut Script| script.rounds.len() == rounds_left;
+        let (mut script, wait) = self
+            .progress
+            .wait_timeout_while(script, PATIENCE, is_open)
+            .unwrap();
+        if wait.timed_out() {
+            script.unexpected.push(format!("{request}, too early"));
+        }
+    }
+
+    #[track_caller]
+    fn assert_complete(&self) {
+        let is_running =
+            |script: &mut Script| !script.rounds.is_empty() && script.unexpected.is_empty();
+        let script = self.script.lock().unwrap();
+        let (script, _) = self
+            .progress
+            .wait_timeout_while(script, PATIENCE, is_running)
+            .unwrap();
+        assert!(
+            script.rounds.is_empty() && script.unexpected.is_empty(),
+            "missing {:?}, unexpected {:?}",
+            script.rounds,
+            script.unexpected
+        );
+    }
+}
+
+/// Such as `WATCH pods` or `PATCH deployments/web`.
+fn describe(asked: &Asked) -> String {
+    let path = asked.target.split('?').next().unwrap();
+    let place = match path.split_once("/namespaces/") {
+        Some((_, rest)) => rest.split_once('/').unwrap().1,
+        None => &path[1..],
+    };
+    let verb = if asked.is_watch() {
+        "WATCH"
+    } else {
+        &asked.method
+    };
+    format!("{verb} {place}")
+}
+
+/// One resource, each of whose operations is the first of a new run.
+struct Subject {
+    namespace: Namespace,
+    resource: Resource,
+}
+
+impl Subject {
+    fn new(object: &Value) -> Self {
+        let cluster = ControlPlane::shared();
+        let namespace = cluster.namespace("far");
+        let plugin = Plugin::start(Which::Ours, cluster.kubeconfig(), json!({}));
+        let resource = plugin.object("subject", object);
+        Self {
+            namespace,
+            resource,
+        }
+    }
+
+    #[track_caller]
+    fn takes<T>(
+        &mut self,
+        rounds: &[&[&'static str]],
+        operation: impl FnOnce(&mut Resource) -> pulumi_provider::Result<T>,
+    ) -> T {
+        let lockstep = Arc::new(Lockstep::default());
+        let all = [&[FIRST_CONTACT], rounds].concat();
+        lockstep.script.lock().unwrap().rounds = all.iter().map(|it| it.to_vec()).collect();
+        let proxy = FaultProxy::start(ControlPlane::shared());
+        let gate = lockstep.clone();
+        proxy.hold(move |asked| gate.admit(asked));
+        let config = json!({"namespace": self.namespace.name, "enableConfigMapMutable": true});
+        self.resource.plugin = Plugin::start(Which::Ours, proxy.kubeconfig(), config);
+        let outcome = operation(&mut self.resource).unwrap();
+        lockstep.assert_complete();
+        outcome
+    }
+}
+
+#[test]
+fn the_round_trips_of_an_object_with_no_wait() {
+    const READ: &str = "GET configmaps/it";
+    const WRITE: &str = "PATCH configmaps/it";
+    let version = |value: &str| config_map("it", json!({"a": value}));
+    let mut it = Subject::new(&version("1"));
+    it.takes(&[&["POST configmaps"]], |it| it.preview(&version("1")));
+    it.takes(&[&["POST configmaps"]], |it| it.up(&version("1")));
+    it.takes(&[&[READ]], Resource::refresh);
+    it.takes(&[&[READ], &[WRITE]], |it| it.preview(&version("2")));
+    // The first update takes over the fields of the create.
+    it.takes(&[&[READ], &[WRITE], &[WRITE]], |it| it.up(&version("2")));
+    it.takes(&[&[READ], &[WRITE]], |it| it.up(&version("3")));
+    it.takes(
+        &[&["DELETE configmaps/it"], &["WATCH configmaps"]],
+        Resource::destroy,
+    );
+}
+
+#[test]
+fn the_round_trips_of_a_deployment() {
+    const READ: &str = "GET deployments/web";
+    const WRITE: &str = "PATCH deployments/web";
+    const LIST: &[&str] = &["GET deployments"];
+    const WATCH: &[&str] = &["WATCH deployments"];
+    let version = |image: &str| {
+        let mut object = deployment();
+        object["metadata"]["annotations"] = json!({"team": "shop"});
+        container(&mut object)["image"] = image.into();
+        container(&mut object)["envFrom"] = json!([{"configMapRef": {"name": "settings"}}]);
+        container(&mut object)["readinessProbe"] = json!({"httpGet": {"port": 80}});
+        object
+    };
+    let mut it = Subject::new(&version("web:1"));
+    it.takes(&[&["POST deployments"], LIST, WATCH], |it| {
+        it.up(&version("web:1"))
+    });
+    it.takes(&[&[READ]], Resource::refresh);
+    it.takes(&[&[READ], &[WRITE]], |it| it.preview(&version("web:2")));
+}
+
+#[test]
+fn a_refresh_reads_a_service_and_its_pods_together() {
+    let service = json!({
+        "apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"},
+        "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]},
+    });
+    let mut it = Subject::new(&service);
+    let config = json!({"namespace": it.namespace.name});
+    it.resource.plugin = Plugin::start(Which::Ours, ControlPlane::shared().kubeconfig(), config);
+    it.resource.up(&service).unwrap();
+    it.takes(&[&["GET services/web", "GET pods"]], Resource::refresh);
+}

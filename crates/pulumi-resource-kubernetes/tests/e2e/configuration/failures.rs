@@ -184,10 +184,15 @@ fn a_broken_aggregated_api_affects_no_other_kind() {
 
 #[test]
 fn the_client_timeout_ends_one_attempt_and_not_the_call() {
-    let server = Server::scripted(|request, earlier| match earlier {
-        0 => Answer::Silence,
-        _ if request.starts_with("GET /version") => Answer::version(34),
-        _ => Answer::Json(200, json!({"resources": []})),
+    let was_asked = std::sync::atomic::AtomicBool::new(false);
+    let server = Server::scripted(move |request, _| {
+        if !request.starts_with("GET /version") {
+            Answer::Json(200, json!({"resources": []}))
+        } else if was_asked.swap(true, std::sync::atomic::Ordering::SeqCst) {
+            Answer::version(34)
+        } else {
+            Answer::Silence
+        }
     });
     let plugin = start(json!({"kubeconfig": at(&server), "kubeClientSettings": {"timeout": 1}}));
     assert!(
@@ -196,8 +201,7 @@ fn the_client_timeout_ends_one_attempt_and_not_the_call() {
             .import("web")
             .unwrap()
     );
-    assert_says(
-        &server.heard()[1],
-        &["GET /version", "user-agent: pulumi-kubernetes-rs/"],
-    );
+    let heard = server.heard();
+    let version = heard.iter().rfind(|it| it.starts_with("GET /version"));
+    assert_says(version.unwrap(), &["user-agent: pulumi-kubernetes-rs/"]);
 }

@@ -1,0 +1,135 @@
+//! Whether a Namespace or a CRD may be deleted, given what would go with it.
+
+use std::time::Duration;
+
+use kube_engine::write::{Contents, Unlisted};
+use kube_types::Object;
+use pulumi_provider::{Context, Error, Result};
+use serde_json::Value as Json;
+use tokio::time::timeout;
+
+use crate::backend::connection::Live;
+use crate::plan::contents::{deployed, describe};
+use crate::settings::{DELETE_ONLY_IF_EMPTY, Protected};
+
+/// How long a broken API group or a slow list may hold up a look that can do without it.
+pub(super) const LOOK_LIMIT: Duration = Duration::from_secs(3);
+/// The same, where the delete fails for want of a list.
+const THOROUGH_LOOK_LIMIT: Duration = Duration::from_secs(20);
+/// The engine starts its next delete well within this time.
+const LAST_DELETE_AGO: Duration = Duration::from_secs(3);
+
+/// A Namespace or a CRD that is about to be deleted.
+pub(super) struct Container<'a> {
+    pub cx: &'a Context,
+    pub live: Live<'a>,
+    pub object: &'a Json,
+    /// Its kind and id, for messages.
+    pub title: &'a str,
+}
+
+impl Container<'_> {
+    /// Refuses the delete, or says what goes with it. It waits up to `limit` for other deletes.
+    pub async fn check(&self, inputs: &Json, limit: Duration) -> Result<()> {
+        let contents = match self.live.settings.get_for(&DELETE_ONLY_IF_EMPTY, inputs) {
+            Protected::Everything => return self.require_empty().await,
+            Protected::Nothing => self.look(LOOK_LIMIT).await,
+            Protected::Deployed => self.require_nothing_deployed(limit).await?,
+        };
+        let title = self.title;
+        if !contents.objects.is_empty() {
+            let objects = describe(self.object, &contents.objects);
+            self.cx
+                .warning(format!("Deleting {title} also deletes {objects}."));
+        }
+        // What a user may never list is not worth a warning on every destroy.
+        let failed: Vec<_> = contents.unlisted.iter().filter(has_failed).collect();
+        if !failed.is_empty() {
+            self.cx.warning(format!(
+                "Deleting {title} also deletes any objects of {}, which could not be listed.",
+                names(failed)
+            ));
+        }
+        Ok(())
+    }
+
+    async fn look(&self, limit: Duration) -> Contents {
+        Contents::of(self.live.cluster, self.object, limit).await
+    }
+
+    /// What cannot be listed does not count as empty.
+    async fn require_empty(&self) -> Result<()> {
+        let contents = self.look(THOROUGH_LOOK_LIMIT).await;
+        let reason = if !contents.objects.is_empty() {
+            format!(
+                "it still holds {}",
+                describe(self.object, &contents.objects)
+            )
+        } else if !contents.unlisted.is_empty() {
+            format!("{} could not be listed", names(&contents.unlisted))
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(format!(
+            "{} was not deleted: {reason}. Empty it first, or turn off `{}`",
+            self.title,
+            DELETE_ONLY_IF_EMPTY.key()
+        )))
+    }
+
+    async fn require_nothing_deployed(&self, limit: Duration) -> Result<Contents> {
+        let mut contents = self.look_for_deployed().await?;
+        if !deployed(&contents.objects).is_empty() {
+            // They may be this stack's own, in a program that does not say what depends on what.
+            self.cx
+                .status("waiting for the objects in it to be deleted");
+            let _ = timeout(limit, self.live.deleting.pause_of(LAST_DELETE_AGO)).await;
+            self.cx.status("");
+            contents = self.look_for_deployed().await?;
+        }
+        let theirs = deployed(&contents.objects);
+        if theirs.is_empty() {
+            return Ok(contents);
+        }
+        Err(self.refusal(&format!(
+            "that would also delete {}, which another person, tool or stack deployed. Move or \
+             delete them first, or if they are this stack's, make them depend on it",
+            describe(self.object, theirs)
+        )))
+    }
+
+    /// A Namespace is judged by the kinds that answer. A CRD has only one, which must.
+    async fn look_for_deployed(&self) -> Result<Contents> {
+        if !self.object.is_crd() {
+            return Ok(self.look(LOOK_LIMIT).await);
+        }
+        let contents = self.look(THOROUGH_LOOK_LIMIT).await;
+        let Some(failed) = contents.unlisted.iter().find(has_failed) else {
+            return Ok(contents);
+        };
+        let cause = match &failed.error {
+            Some(error) => error.to_string(),
+            None => "time ran out".to_owned(),
+        };
+        Err(self.refusal(&format!("its objects could not be listed: {cause}")))
+    }
+
+    fn refusal(&self, reason: &str) -> Error {
+        Error::new(format!(
+            "{} was not deleted: {reason}. To delete it with all that it holds, set `{}` to \
+             `false`, or run with PULUMI_K8S_DELETE_ONLY_IF_EMPTY=false",
+            self.title,
+            DELETE_ONLY_IF_EMPTY.key()
+        ))
+    }
+}
+
+/// Whether a list failed for another reason than that the user may not make it.
+fn has_failed(unlisted: &&Unlisted) -> bool {
+    !unlisted.error.as_ref().is_some_and(|it| it.is_forbidden())
+}
+
+fn names<'a>(unlisted: impl IntoIterator<Item = &'a Unlisted>) -> String {
+    let names: Vec<_> = unlisted.into_iter().map(|it| it.name.as_str()).collect();
+    names.join(", ")
+}

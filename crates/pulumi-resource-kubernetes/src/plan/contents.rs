@@ -1,0 +1,219 @@
+//! Which of the objects in a Namespace, or of a CRD, somebody deployed.
+//!
+//! The others were left by controllers, pods and hooks. Those write under any name, while the tools
+//! that people deploy with are few and sign their work. So an object counts as deployed by that
+//! signature.
+
+use std::collections::HashSet;
+
+use kube_types::Object;
+use kube_types::fields::{self, Entry};
+use kube_types::object::LAST_APPLIED;
+use serde_json::Value as Json;
+
+use super::claim::release_of;
+use crate::model::managers;
+
+/// How many names of each kind a message lists.
+const NAMES_SHOWN: usize = 3;
+
+/// How the field managers of deployment tools and consoles begin, in lower case.
+const TOOLS: &[&str] = &[
+    "argocd",
+    "dashboard",
+    "fleetagent",
+    "hashicorp",
+    "headlamp",
+    "helm",
+    "k9s",
+    "kapp",
+    "kluctl",
+    "kpt",
+    "kubecfg",
+    "kubectl",
+    "kustomize-controller",
+    "mozilla",
+    "opentofu",
+    "pulumi",
+    "skaffold",
+    "tanka",
+    "terraform",
+    "timoni",
+    "werf",
+];
+
+/// The managers of the commands that only touch up an object that somebody else made.
+const TOUCH_UPS: &[&str] = &[
+    "kubectl-annotate",
+    "kubectl-edit",
+    "kubectl-label",
+    "kubectl-patch",
+    "kubectl-rollout",
+    "kubectl-set",
+];
+
+/// The annotations by which tools know their objects again.
+const TOOL_ANNOTATIONS: &[&str] = &[
+    LAST_APPLIED,
+    "argocd.argoproj.io/tracking-id",
+    "config.k8s.io/owning-inventory",
+    "kapp.k14s.io/identity",
+    "meta.helm.sh/release-name",
+];
+
+/// Those of `objects` that a person, a tool or a stack deployed. Only their metadata is read.
+pub(crate) fn deployed(objects: &[Json]) -> Vec<&Json> {
+    let installed: HashSet<String> = objects.iter().filter_map(installed_release).collect();
+    let is_deployed = |object: &&Json| {
+        if is_record(object) {
+            return installed_release(object).is_some();
+        }
+        !is_left_behind(object, &installed) && bears_signature(object)
+    };
+    objects.iter().filter(is_deployed).collect()
+}
+
+/// Whether it is another object's child, a hook's, or what an uninstalled chart asked to keep.
+fn is_left_behind(object: &Json, installed: &HashSet<String>) -> bool {
+    let owners = object["metadata"]["ownerReferences"].as_array();
+    if owners.is_some_and(|owners| !owners.is_empty()) {
+        return true;
+    }
+    if object.annotation("helm.sh/hook").is_some() {
+        return true;
+    }
+    if object.annotation("helm.sh/resource-policy") != Some("keep") {
+        return false;
+    }
+    match release_of(object) {
+        // Only a Namespace's contents include the records, and only those of its own releases.
+        Some(release) => {
+            release.starts_with(&format!("{}/", object.namespace()))
+                && !installed.contains(&release)
+        }
+        None => fields::entries(object).any(managers::is_resource),
+    }
+}
+
+fn bears_signature(object: &Json) -> bool {
+    let mut annotations = TOOL_ANNOTATIONS.iter();
+    fields::entries(object).any(is_tool) || annotations.any(|key| object.annotation(key).is_some())
+}
+
+fn is_tool(entry: Entry<'_>) -> bool {
+    let manager = entry.manager().to_lowercase();
+    if entry.is_subresource() || TOUCH_UPS.contains(&manager.as_str()) {
+        return false;
+    }
+    manager == "oc" || TOOLS.iter().any(|tool| manager.starts_with(tool))
+}
+
+/// Whether it is Helm's record of one revision.
+fn is_record(object: &Json) -> bool {
+    object["metadata"]["labels"]["owner"] == "helm" && object.name().starts_with("sh.helm.release.")
+}
+
+/// The id of the release that a record shows to be installed.
+fn installed_release(object: &Json) -> Option<String> {
+    let labels = &object["metadata"]["labels"];
+    let is_past = labels["status"] == "uninstalled" || labels["status"] == "superseded";
+    if !is_record(object) || is_past {
+        return None;
+    }
+    Some(format!(
+        "{}/{}",
+        object.namespace(),
+        labels["name"].as_str()?
+    ))
+}
+
+/// Such as `2 ConfigMap (a, b), 1 Secret (c)`. Objects of one kind come together.
+pub(crate) fn describe<'a>(
+    container: &Json,
+    objects: impl IntoIterator<Item = &'a Json>,
+) -> String {
+    let name = |object: &&Json| {
+        if container.is_crd() {
+            object.qualified_name()
+        } else {
+            object.name().to_owned()
+        }
+    };
+    let objects: Vec<_> = objects.into_iter().collect();
+    let mut parts = Vec::new();
+    for group in objects.chunk_by(|one, next| one.kind() == next.kind()) {
+        let shown = group.iter().take(NAMES_SHOWN);
+        let mut names: Vec<_> = shown.map(name).collect();
+        if group.len() > NAMES_SHOWN {
+            names.push("...".to_owned());
+        }
+        let kind = group[0].kind();
+        parts.push(format!("{} {kind} ({})", group.len(), names.join(", ")));
+    }
+    parts.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn object(manager: &str, mut metadata: Json) -> Json {
+        metadata["namespace"] = "shop".into();
+        metadata["managedFields"] = json!([{"manager": manager}]);
+        json!({"kind": "Secret", "metadata": metadata})
+    }
+
+    fn annotated(manager: &str, annotations: Json) -> Json {
+        object(manager, json!({"annotations": annotations}))
+    }
+
+    fn record(status: &str) -> Json {
+        let labels = json!({"owner": "helm", "name": "db", "status": status});
+        let metadata = json!({"name": "sh.helm.release.v1.db.v1", "labels": labels});
+        object("Helm", metadata)
+    }
+
+    #[test]
+    fn what_tools_wrote_is_deployed_and_what_controllers_and_hooks_left_is_not() {
+        let by = |manager| object(manager, json!({}));
+        let owned = json!({"ownerReferences": [{"uid": "1"}]});
+        let kept = json!({"helm.sh/resource-policy": "keep"});
+        for (object, expected) in [
+            (by("kubectl-client-side-apply"), true),
+            (by("kubectl-create"), true),
+            (by("kubectl"), true),
+            (by("Terraform"), true),
+            (by("argocd-controller"), true),
+            (by("pulumi-kubernetes-0a1b2c3d"), true),
+            (annotated("any", json!({LAST_APPLIED: "{}"})), true),
+            (annotated("kubectl-create", kept.clone()), true),
+            (record("deployed"), true),
+            (record("uninstalled"), false),
+            (by("kube-controller-manager"), false),
+            (by("cert-manager-certificates-issuing"), false),
+            (by("kubectl-label"), false),
+            (object("helm", owned), false),
+            (annotated("helm", json!({"helm.sh/hook": "test"})), false),
+            (annotated("pulumi-kubernetes", kept), false),
+        ] {
+            let objects = [object];
+            assert_eq!(!deployed(&objects).is_empty(), expected, "{objects:?}");
+        }
+    }
+
+    #[test]
+    fn what_a_chart_keeps_is_deployed_only_while_its_release_is_installed() {
+        let kept = annotated(
+            "helm",
+            json!({
+                "helm.sh/resource-policy": "keep",
+                "meta.helm.sh/release-name": "db",
+                "meta.helm.sh/release-namespace": "shop",
+            }),
+        );
+        assert_eq!(deployed(&[kept.clone(), record("deployed")]).len(), 2);
+        assert_eq!(deployed(&[kept]).len(), 0);
+    }
+}
