@@ -73,6 +73,12 @@ pub(crate) fn deployed(objects: &[Json]) -> Vec<&Json> {
     objects.iter().filter(is_deployed).collect()
 }
 
+/// Whether an object is one of the release `id`, or one of its records.
+pub(crate) fn is_part_of(object: &Json, id: &str) -> bool {
+    let release = installed_release(object).or_else(|| release_of(object));
+    release.as_deref() == Some(id)
+}
+
 /// Whether it is another object's child, a hook's, or what an uninstalled chart asked to keep.
 fn is_left_behind(object: &Json, installed: &HashSet<String>) -> bool {
     let owners = object["metadata"]["ownerReferences"].as_array();

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use tokio::time::timeout;
 
 use crate::backend::connection::Live;
-use crate::plan::contents::{deployed, describe};
+use crate::plan::contents::{deployed, describe, is_part_of};
 use crate::settings::{DELETE_ONLY_IF_EMPTY, Protected};
 
 /// How long a broken API group or a slow list may hold up a look that can do without it.
@@ -20,12 +20,14 @@ const THOROUGH_LOOK_LIMIT: Duration = Duration::from_secs(20);
 const LAST_DELETE_AGO: Duration = Duration::from_secs(3);
 
 /// A Namespace or a CRD that is about to be deleted.
-pub(super) struct Container<'a> {
+pub(crate) struct Container<'a> {
     pub cx: &'a Context,
     pub live: Live<'a>,
     pub object: &'a Json,
     /// Its kind and id, for messages.
     pub title: &'a str,
+    /// The id of the Helm release that it is part of, whose other objects go with it.
+    pub release: Option<&'a str>,
 }
 
 impl Container<'_> {
@@ -54,7 +56,11 @@ impl Container<'_> {
     }
 
     async fn look(&self, limit: Duration) -> Contents {
-        Contents::of(self.live.cluster, self.object, limit).await
+        let mut contents = Contents::of(self.live.cluster, self.object, limit).await;
+        if let Some(release) = self.release {
+            contents.objects.retain(|it| !is_part_of(it, release));
+        }
+        contents
     }
 
     /// What cannot be listed does not count as empty.
@@ -77,16 +83,22 @@ impl Container<'_> {
         )))
     }
 
-    async fn require_nothing_deployed(&self, limit: Duration) -> Result<Contents> {
-        let mut contents = self.look_for_deployed().await?;
-        if !deployed(&contents.objects).is_empty() {
-            // They may be this stack's own, in a program that does not say what depends on what.
-            self.cx
-                .status("waiting for the objects in it to be deleted");
-            let _ = timeout(limit, self.live.deleting.pause_of(LAST_DELETE_AGO)).await;
-            self.cx.status("");
-            contents = self.look_for_deployed().await?;
+    /// Fails if it holds what others deployed, even once this run's other deletes have ended or
+    /// `limit` has passed.
+    pub async fn require_nothing_deployed(&self, limit: Duration) -> Result<Contents> {
+        if let Ok(contents) = self.require_nothing_deployed_now().await {
+            return Ok(contents);
         }
+        // They may be this stack's own, in a program that does not say what depends on what.
+        self.cx
+            .status("waiting for the objects in it to be deleted");
+        let _ = timeout(limit, self.live.deleting.pause_of(LAST_DELETE_AGO)).await;
+        self.cx.status("");
+        self.require_nothing_deployed_now().await
+    }
+
+    pub async fn require_nothing_deployed_now(&self) -> Result<Contents> {
+        let contents = self.look_for_deployed().await?;
         let theirs = deployed(&contents.objects);
         if theirs.is_empty() {
             return Ok(contents);

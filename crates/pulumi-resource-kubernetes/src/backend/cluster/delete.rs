@@ -183,6 +183,7 @@ impl Deletion<'_> {
             live: self.live,
             object,
             title: &self.title,
+            release: None,
         };
         let check = container.check(&state.inputs.json, limit);
         interruptible(self.cx, &self.writer.name, check).await?

@@ -8,6 +8,7 @@ mod refusal;
 mod update;
 mod writing;
 
+pub(crate) use contents::Container;
 pub(super) use create::create;
 pub(super) use delete::delete;
 pub(crate) use questions::{not_served, obsolete, read, try_strictly};

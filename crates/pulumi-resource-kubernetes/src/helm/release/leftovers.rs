@@ -10,6 +10,7 @@ use pulumi_provider::{Error, Result};
 use serde_json::Value as Json;
 
 use super::attempt::Attempt;
+use super::containers::Containers;
 use super::inventory::{self, Inventory, Item, Listed};
 use super::records::Records;
 use crate::backend::cluster::patch_current;
@@ -18,7 +19,7 @@ use crate::plan::claim;
 use crate::plan::release::residue;
 
 /// Undoes what failed revisions did and the new one does not, and keeps Helm from deleting what
-/// others have taken over. It takes a dry run, but only if there is either.
+/// others have taken over or use. It takes a dry run, but only if there is any of that.
 pub(super) async fn clear(attempt: &Attempt<'_>, latest: &Record) -> Result<()> {
     let Attempt {
         cx, live, records, ..
@@ -30,13 +31,19 @@ pub(super) async fn clear(attempt: &Attempt<'_>, latest: &Record) -> Result<()> 
     let needs_care = |item: &Item| {
         !item.attempted.is_empty() || inventory.reason_to_leave(*live, item).is_some()
     };
-    if !inventory.items.values().any(needs_care) {
+    let release = records.id();
+    let containers = Containers::of(cx, *live, &release, &inventory);
+    let in_use = Box::pin(containers.in_use()).await;
+    if in_use.is_empty() && !inventory.items.values().any(needs_care) {
         return Ok(());
     }
     let Some(wanted) = attempt.planned().await? else {
         return Ok(());
     };
     let wanted = inventory::list(*live, wanted, &records.namespace).await?;
+    if let Some((_, refusal)) = in_use.into_iter().find(|(id, _)| !wanted.contains_key(id)) {
+        return Err(refusal.context("the new revision drops an object"));
+    }
     // An install starts from no revision.
     let base = (attempt.action == Action::Upgrade)
         .then(|| inventory.deployed.unwrap_or(latest.revision.number));

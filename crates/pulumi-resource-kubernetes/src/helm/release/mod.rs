@@ -2,6 +2,7 @@
 
 mod attempt;
 mod chart_edits;
+mod containers;
 mod crd_requests;
 mod crds;
 mod deploy;

@@ -9,6 +9,7 @@ use kube_types::Object as _;
 use pulumi_provider::{Context, Map, Result};
 use serde_json::Value as Json;
 
+use super::containers::Containers;
 use super::inventory::{self, Inventory};
 use super::live_objects::{self, Declared};
 use super::objects::by_id;
@@ -28,7 +29,6 @@ pub(crate) async fn uninstall(
     outputs: &Map,
 ) -> Result<()> {
     let (namespace, name) = release::split_id(id)?;
-    let _running = live.deleting.begin();
     live.declared.forget_release(cx.urn(), id);
     let records = Records::new(live, setup, namespace, name);
     let Some(latest) = records.latest().await? else {
@@ -61,6 +61,7 @@ pub(crate) async fn uninstall(
     if !latest.revision.is_uninstalled() {
         settle_objects(cx, live, &records, &latest).await?;
     }
+    let _running = live.deleting.begin();
     let mut outcome = helm.uninstall(&deployment).await;
     if outcome.is_err()
         && !cx.is_cancelled()
@@ -111,6 +112,9 @@ async fn settle_objects(
 ) -> Result<()> {
     let number = latest.revision.number;
     let inventory = Inventory::take(live, records, latest).await?;
+    let release = records.id();
+    let containers = Containers::of(cx, live, &release, &inventory);
+    Box::pin(containers.require_unused()).await?;
     let mut staying = Vec::new();
     let mut strays = Vec::new();
     for item in inventory.items.values() {

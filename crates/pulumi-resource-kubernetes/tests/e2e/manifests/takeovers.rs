@@ -320,3 +320,29 @@ fn our_release_is_still_ours_after_helm_upgrades_it_rolls_it_back_and_prunes_it(
         assert_eq!(site.data_of("shop"), None);
     }
 }
+
+#[test]
+fn a_release_keeps_a_crd_of_which_another_team_has_an_object() {
+    let site = Site::new().with_list_chart();
+    let mut crd = crate::lifecycle::things("Namespaced");
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
+        json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let settings = |value: &str| map("settings", json!({"a": value}));
+    let mut release = site.release();
+    release.up(&listing(json!([crd, settings("1")]))).unwrap();
+    let mut route = crate::lifecycle::thing(&crd, "route");
+    route["spec"] = json!({"host": "shop"});
+    let api_version = route["apiVersion"].as_str().unwrap().to_owned();
+    site.namespace.apply("kubectl", route);
+
+    release.up(&listing(json!([crd, settings("2")]))).unwrap();
+    let said = ["1 Thing", "/route)", "deleteOnlyIfEmpty"];
+    assert_says(refusal(release.up(&listing(json!([settings("3")])))), &said);
+    assert_says(refusal(release.destroy()), &said);
+    assert_eq!(site.data_of("settings"), Some(json!({"a": "2"})));
+    assert!(site.namespace.get(&api_version, "Thing", "route").is_some());
+
+    site.namespace.delete(&api_version, "Thing", "route");
+    release.destroy().unwrap();
+    assert_eq!(site.data_of("settings"), None);
+}
