@@ -71,7 +71,7 @@ impl Monitor {
     pub(crate) fn new(cx: &Context, request: &pb::ConstructRequest) -> Result<Self> {
         let registration = Box::new(wire::component_registration(request));
         Ok(Self {
-            client: Client::new(&request.monitor_endpoint)?,
+            client: cx.clients.to(&request.monitor_endpoint)?,
             cx: cx.clone(),
             registration,
             organization: request.organization.clone(),

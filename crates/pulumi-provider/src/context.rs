@@ -10,6 +10,7 @@ use crate::log_queue::LogQueue;
 use crate::redact::Redactor;
 use crate::types::check::decode;
 use crate::types::config::Config;
+use crate::wire::grpc::Clients;
 use crate::{Log, Map, Properties, Result, Severity, Urn, Value};
 
 /// The surroundings of one call. Cheap to clone, and usable from any thread.
@@ -31,6 +32,7 @@ pub struct Context {
     sink: Sink,
     redactor: Arc<Redactor>,
     cancellation: CancellationToken,
+    pub(crate) clients: Arc<Clients>,
     pub(crate) config: Arc<Config>,
     pub(crate) view_service: Option<Arc<ViewService>>,
 }
@@ -58,6 +60,7 @@ impl Context {
             sink: Sink::Engine(queue),
             redactor,
             cancellation,
+            clients: Arc::default(),
             config: Arc::default(),
             view_service: None,
         }
@@ -71,6 +74,7 @@ impl Context {
             sink,
             redactor: Arc::default(),
             cancellation: CancellationToken::new(),
+            clients: Arc::default(),
             config: Arc::default(),
             view_service: None,
         }

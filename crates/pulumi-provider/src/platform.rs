@@ -26,6 +26,23 @@ pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
     Ok(tokio::signal::ctrl_c().map(drop))
 }
 
+/// Raises the limit on open files, which is 256 on a Mac, as far as the system lets any process.
+#[cfg(unix)]
+pub(crate) fn allow_more_open_files() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    /// The most that every version of macOS accepts.
+    const WANTED: u64 = 10_240;
+    let mut limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        limit.current = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
+        // The plugin works under the lower limit too.
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn allow_more_open_files() {}
+
 #[cfg(unix)]
 pub(crate) fn is_executable(path: &Path) -> bool {
     use std::os::unix::fs::PermissionsExt;

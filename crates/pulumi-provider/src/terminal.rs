@@ -17,6 +17,8 @@ pub(crate) fn print_findings(cx: &Context) -> Result<()> {
     for log in cx.logs() {
         let verdict = match log.severity {
             Severity::Info => "ok",
+            // The trace has its own switch, and goes to stderr.
+            Severity::Debug => continue,
             _ => "warning",
         };
         print(&format!("{verdict}: {}", log.message))?;

@@ -10,7 +10,6 @@
 use std::sync::Arc;
 
 use crate::context::ViewService;
-use crate::wire::grpc::Client;
 use crate::wire::pb::view_step::Op;
 use crate::wire::{self, pb};
 use crate::{Context, Map, Result, Urn};
@@ -57,7 +56,7 @@ impl Views {
             token: self.service.token.clone(),
             steps: views.iter().map(step).collect(),
         };
-        let engine = Client::new(&self.service.address)?;
+        let engine = self.cx.clients.to(&self.service.address)?;
         let () = engine.call(wire::PUBLISH_VIEWS, &request).await?;
         for view in &views {
             if let ViewChange::Update(message) = &view.change {

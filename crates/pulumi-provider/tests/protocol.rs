@@ -236,6 +236,7 @@ fn it_takes_unknown_flags_and_exits_when_the_engine_is_gone() {
     let mut child = probe()
         .args(["--logtostderr", "-v=9", "--new", &address])
         .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     let port = BufReader::new(child.stdout.take().unwrap())
@@ -244,7 +245,10 @@ fn it_takes_unknown_flags_and_exits_when_the_engine_is_gone() {
         .unwrap()
         .unwrap();
     assert!(port.parse::<u16>().is_ok());
-    assert!(child.wait().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(said.contains("cannot reach the Pulumi engine"), "{said}");
 }
 
 #[tokio::test]

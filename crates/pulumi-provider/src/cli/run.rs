@@ -1,5 +1,6 @@
 //! Does what the command line asks.
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use super::arguments::{self, Invocation};
@@ -24,7 +25,8 @@ pub fn serve(provider: impl Provider) -> ExitCode {
     match run(provider, &arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            // An engine that has gone has closed the pipe.
+            let _ = writeln!(std::io::stderr(), "error: {error}");
             ExitCode::FAILURE
         }
     }

@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 
 use super::dispatch::Dispatcher;
 use super::session::Session;
-use crate::platform::signalled;
+use crate::platform::{allow_more_open_files, signalled};
 use crate::wire::grpc::{self, Client};
 use crate::{Error, Provider, Result, trace};
 
@@ -61,6 +61,7 @@ pub(crate) fn run(provider: impl Provider, engine_address: Option<&str>) -> Resu
         eprintln!("panicked{place}");
         PANIC_PLACE.set(place);
     }));
+    allow_more_open_files();
     let runtime = runtime()?;
     let outcome = runtime.block_on(serve(provider, engine_address));
     runtime.shutdown_timeout(TIME_FOR_THREADS);
@@ -90,41 +91,48 @@ async fn serve(provider: impl Provider, engine_address: Option<&str>) -> Result<
     let serving = grpc::serve(listener, move |path, request| {
         handler.clone().spawn(path, request)
     });
-    tokio::select! {
-        outcome = serving => outcome?,
-        () = signalled => {}
-        () = engine_gone(engine) => {}
-    }
+    let outcome = tokio::select! {
+        outcome = serving => outcome,
+        () = signalled => Ok(()),
+        error = engine_gone(engine) => Err(error),
+    };
 
     server.dispatcher.session.cancel();
     let _ = tokio::time::timeout(TIME_TO_CLEAN_UP, server.calls.write()).await;
-    Ok(())
+    outcome
 }
 
 /// Completes once the engine has been unreachable twice running.
-async fn engine_gone(engine: Option<Client>) {
+async fn engine_gone(engine: Option<Client>) -> Error {
     let Some(engine) = engine else {
         return std::future::pending().await;
     };
     loop {
         tokio::time::sleep(ENGINE_CHECK_INTERVAL).await;
-        if is_reachable(&engine).await {
+        if why_unreachable(&engine).await.is_none() {
             continue;
         }
         tokio::time::sleep(ENGINE_RECHECK_INTERVAL).await;
-        if !is_reachable(&engine).await {
-            return;
+        if let Some(cause) = why_unreachable(&engine).await {
+            return Error::new(format!(
+                "the plugin cannot reach the Pulumi engine: {cause}"
+            ));
         }
     }
 }
 
 /// Any answer, even a refusal, shows that the engine is alive.
-async fn is_reachable(engine: &Client) -> bool {
+async fn why_unreachable(engine: &Client) -> Option<String> {
     let health_check = "/grpc.health.v1.Health/Check";
-    match engine.stream(health_check, Bytes::new()).await {
-        Ok(_) => true,
-        Err(status) => status.code() != tonic::Code::Unavailable,
+    let status = engine.stream(health_check, Bytes::new()).await.err()?;
+    if status.code() != tonic::Code::Unavailable {
+        return None;
     }
+    let mut cause: &dyn std::error::Error = &status;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    Some(cause.to_string())
 }
 
 impl<P: Provider> Server<P> {

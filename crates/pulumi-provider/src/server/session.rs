@@ -7,13 +7,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::log_queue::LogQueue;
 use crate::redact::Redactor;
-use crate::wire::grpc::Client;
+use crate::wire::grpc::{Client, Clients};
 use crate::{Context, Result};
 
 pub(super) struct Session {
     /// Started by hand, to serve any number of runs.
     is_attached: bool,
     engine: Mutex<Option<Client>>,
+    clients: Arc<Clients>,
     cancellation: Mutex<CancellationToken>,
     redactor: Redactor,
     /// Only when the trace is on.
@@ -39,6 +40,7 @@ impl Session {
         Self {
             is_attached: engine.is_none(),
             engine: Mutex::new(engine),
+            clients: Arc::default(),
             cancellation: Mutex::default(),
             redactor,
             background,
@@ -50,7 +52,9 @@ impl Session {
         let logs = LogQueue::start(self.engine.lock().clone());
         let redactor = Arc::new(self.redactor.sibling());
         let cancellation = self.cancellation.lock().child_token();
-        (Context::new(logs.clone(), redactor, cancellation), logs)
+        let mut cx = Context::new(logs.clone(), redactor, cancellation);
+        cx.clients = self.clients.clone();
+        (cx, logs)
     }
 
     /// Logs a line of the trace that belongs to no call.
@@ -72,6 +76,7 @@ impl Session {
             *background.logs.lock() = LogQueue::start(engine.clone());
         }
         *self.engine.lock() = engine;
+        self.clients.clear();
         Ok(())
     }
 

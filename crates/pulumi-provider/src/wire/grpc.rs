@@ -1,15 +1,18 @@
 //! gRPC over raw messages. Every call is treated as a stream of replies, of which a unary call has
 //! one.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
 use futures_util::future::BoxFuture;
 use futures_util::{TryStreamExt, stream};
-use tokio::net::TcpListener;
+use parking_lot::Mutex;
+use tokio::net::{TcpListener, TcpStream};
 use tonic::Status;
 use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
-use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Endpoint, Server};
 
 use super::status::{from_status, to_status};
@@ -20,6 +23,9 @@ use crate::{Error, Result};
 const MAX_MESSAGE: usize = 400 << 20;
 /// A partial failure carries a whole resource in a trailer.
 const MAX_TRAILERS: u32 = 16 << 20;
+/// A lack of files passes as calls end, so accepting is tried for ten seconds.
+const ACCEPT_TRIES: u32 = 200;
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
 struct Raw;
@@ -68,7 +74,7 @@ pub(crate) async fn listen() -> Result<(TcpListener, u16)> {
     Ok((listener, port))
 }
 
-/// Answers each call with `handle(path, request)`, for ever.
+/// Answers each call with `handle(path, request)`, until no connection can be accepted.
 pub(crate) async fn serve(
     listener: TcpListener,
     handle: impl Fn(String, Bytes) -> Replies + Clone + Send + 'static,
@@ -90,11 +96,64 @@ pub(crate) async fn serve(
             Ok::<_, Infallible>(grpc.server_streaming(method, request).await)
         }
     });
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-    Ok(Server::builder()
+    // tonic ends without an error when accepting fails, so the cause is kept here.
+    let failure = Arc::new(Mutex::new(None));
+    let incoming = stream::unfold(
+        (listener, failure.clone()),
+        |(listener, failure)| async move {
+            match accept(&listener).await {
+                Ok(stream) => Some((Ok::<_, std::io::Error>(stream), (listener, failure))),
+                Err(error) => {
+                    *failure.lock() = Some(error);
+                    None
+                }
+            }
+        },
+    );
+    Server::builder()
         .max_concurrent_streams(u32::MAX)
-        .serve_with_incoming(service, incoming)
-        .await?)
+        .serve_with_incoming(service, Box::pin(incoming))
+        .await?;
+    match failure.lock().take() {
+        Some(error) => Err(Error::from(error).context("the plugin cannot accept connections")),
+        None => Err(Error::new("the plugin has stopped accepting connections")),
+    }
+}
+
+async fn accept(listener: &TcpListener) -> std::io::Result<TcpStream> {
+    let mut tries = 1;
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                // It only tunes the connection, which works without it.
+                let _ = stream.set_nodelay(true);
+                return Ok(stream);
+            }
+            Err(error) if tries == ACCEPT_TRIES => return Err(error),
+            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+        }
+        tries += 1;
+    }
+}
+
+/// One connection to each of the engine's addresses, for all calls to share.
+#[derive(Default)]
+pub(crate) struct Clients(Mutex<HashMap<String, Client>>);
+
+impl Clients {
+    pub(crate) fn to(&self, address: &str) -> Result<Client> {
+        let mut clients = self.0.lock();
+        if let Some(client) = clients.get(address) {
+            return Ok(client.clone());
+        }
+        let client = Client::new(address)?;
+        clients.insert(address.to_owned(), client.clone());
+        Ok(client)
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
+    }
 }
 
 /// A connection that opens on first use.
