@@ -22,6 +22,11 @@ SECTIONS {
     *(.text.*kube_manifests* .text.*kube_engine*7gateway*)
     *(.text.*pulumi_resource_kubernetes*4helm* .text.*pulumi_resource_kubernetes*7release*)
     *(.text.*ureq* .text._ZN3tar*)
+    /* Unusual certificates and server names */
+    *(.text._ZN4p256* .text._ZN4p384* .text._ZN4p521* .text.*p256..* .text.*p384..* .text.*p521..*)
+    *(.text.*ecdsa..* .text._ZN5ecdsa* .text.*elliptic_curve*)
+    *(.text.*primeorder* .text.*primefield* .text.*crypto_bigint* .text.*rfc6979* .text.*wnaf*)
+    *(.text.*pkcs8..* .text._ZN5pkcs8* .text._ZN4sec1* .text._ZN4spki* .text.*3tls6curves* .text.*long_name*)
     /* Schemas and imports */
     *(.text.*kube_schema* .text.*pulumi_resource_kubernetes4plan6import*)
     /* Crash logs and waitFor */

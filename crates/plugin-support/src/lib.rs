@@ -4,6 +4,8 @@
 mod form_set;
 #[cfg(feature = "process")]
 pub mod process;
+#[cfg(feature = "roots")]
+pub mod roots;
 pub mod secret;
 pub mod spelling;
 pub mod url;

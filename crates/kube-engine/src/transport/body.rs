@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
 
@@ -31,6 +32,12 @@ pub(crate) fn parse_json(body: &[u8]) -> Result<Value> {
         kube_yaml::document(&String::from_utf8_lossy(body))
             .map_err(|error| unusable(&error.to_string()))
     })
+}
+
+/// Whether `body` is the start of a JSON object, without its end.
+pub(super) fn is_unfinished_json(body: &[u8]) -> bool {
+    body.trim_ascii_start().starts_with(b"{")
+        && serde_json::from_slice::<&RawValue>(body).is_err_and(|error| error.is_eof())
 }
 
 pub(super) fn gunzip(compressed: &[u8]) -> Result<Vec<u8>> {

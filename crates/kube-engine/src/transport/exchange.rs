@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::HeaderValue;
-use http::header::{CONTENT_ENCODING, HOST, PROXY_AUTHORIZATION};
+use http::header::{
+    CONTENT_ENCODING, CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION, TRANSFER_ENCODING,
+};
+use http::{HeaderValue, Version};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::client::conn::http2;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::body::{check_size, gunzip, parse_json};
+use super::body::{check_size, gunzip, is_unfinished_json, parse_json};
 use super::pool::{Body, Lane, Pool, Sender};
 use super::proxy;
 use super::tls::Identity;
@@ -89,7 +90,7 @@ impl Lease {
     ) -> Result<Response, FailedAttempt> {
         let outcome = match &mut self.sender {
             Sender::Http2(shared) => {
-                let mut sender = http2::SendRequest::clone(shared);
+                let mut sender = shared.sender.clone();
                 sender.try_send_request(request).await
             }
             Sender::Http1(sender) => {
@@ -114,8 +115,10 @@ impl Lease {
                 // is still open.
                 self.pool.retire(&self.sender);
                 let was_handed_back = error.take_message().is_some();
-                let failure = self.pool.broken(&error.into_error());
-                if was_handed_back || failure.kind == FailureKind::Tls {
+                let error = error.into_error();
+                let failure = self.pool.broken(&error);
+                if was_handed_back || was_refused_unread(&error) || failure.kind == FailureKind::Tls
+                {
                     Err(FailedAttempt::unsent(failure))
                 } else {
                     Err(FailedAttempt::sent(failure))
@@ -123,6 +126,16 @@ impl Lease {
             }
         }
     }
+}
+
+/// Whether an HTTP/2 server has promised that it did nothing with the request: it refused the
+/// stream, or its GOAWAY named an earlier one as its last.
+fn was_refused_unread(error: &hyper::Error) -> bool {
+    let cause = std::error::Error::source(error);
+    let Some(error) = cause.and_then(|cause| cause.downcast_ref::<h2::Error>()) else {
+        return false;
+    };
+    error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM))
 }
 
 /// HTTP/1.1 names the host in a header. Only a proxy that relays plain HTTP gets the whole URL.
@@ -160,10 +173,20 @@ impl Response {
             let frame = frame.map_err(|error| lease.pool.broken(&error))?;
             return Ok(Some(frame.into_data().unwrap_or_default()));
         }
-        if let Some(lease) = self.lease.take() {
+        if let Some(lease) = self.lease.take()
+            && !self.ends_with_connection()
+        {
             lease.pool.check_in(lease.sender);
         }
         Ok(None)
+    }
+
+    /// Whether only the closing of the connection marks the end of the body.
+    fn ends_with_connection(&self) -> bool {
+        let headers = &self.head.headers;
+        self.head.version < Version::HTTP_2
+            && !headers.contains_key(CONTENT_LENGTH)
+            && !headers.contains_key(TRANSFER_ENCODING)
     }
 
     /// The whole body, decompressed.
@@ -172,6 +195,10 @@ impl Response {
         while let Some(chunk) = self.chunk().await? {
             body.extend_from_slice(&chunk);
             check_size(&body)?;
+        }
+        if self.ends_with_connection() && is_unfinished_json(&body) {
+            let message = "the connection closed before the end of the reply";
+            return Err(Failure::new(FailureKind::Reset, message).into());
         }
         match self.head.headers.get(CONTENT_ENCODING) {
             Some(encoding) if encoding == "gzip" => gunzip(&body),

@@ -1,6 +1,9 @@
 //! The open connections to one server.
 
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,17 +11,16 @@ use http_body_util::Full;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use parking_lot::Mutex;
-use rustls::ClientConfig;
 use tokio::time::Instant;
 
 use super::dial;
 use super::tcp::Stream;
-use super::tls::{self, Identity, Protocol};
+use super::tls::{Identity, Protocol, Tls};
 use crate::error::{Failure, FailureKind};
 use crate::kubeconfig::Endpoint;
 
-/// Below the 100 that an API server allows on one connection.
-const STREAMS_PER_CONNECTION: usize = 80;
+/// What an API server allows on one connection. Any other server says if it allows less.
+const STREAMS_PER_CONNECTION: usize = 100;
 /// Below the idle limit of common load balancers, so that a request seldom meets a closing
 /// connection.
 const IDLE_LIMIT: Duration = Duration::from_secs(25);
@@ -31,17 +33,35 @@ const MAX_HEADER_BYTES: u32 = 1 << 20;
 
 pub(super) type Body = Full<Bytes>;
 
-/// Watches stay open, so they get connections of their own and can never crowd out a request.
+/// Watches stay open, so they leave a part of each connection to requests.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lane {
     Requests,
     Streams,
 }
 
+/// An HTTP/2 connection.
+pub(super) struct Shared {
+    pub sender: http2::SendRequest<Body>,
+    /// How many streams the server allows at once.
+    allowed: Arc<AtomicUsize>,
+}
+
+impl Shared {
+    fn has_room(self: &Arc<Self>, lane: Lane) -> bool {
+        let in_use = Arc::strong_count(self) - 1;
+        let allowed = self.allowed.load(Ordering::Relaxed);
+        match lane {
+            Lane::Requests => in_use < allowed,
+            Lane::Streams => in_use < (allowed * 4 / 5).max(1),
+        }
+    }
+}
+
 /// The sending side of a connection.
 pub(super) enum Sender {
     /// The count of references is the count of streams in use.
-    Http2(Arc<http2::SendRequest<Body>>),
+    Http2(Arc<Shared>),
     Http1(http1::SendRequest<Body>),
 }
 
@@ -49,7 +69,7 @@ pub(super) enum Sender {
 pub(super) struct Pool {
     pub endpoint: Arc<Endpoint>,
     pub identity: Option<Identity>,
-    tls: Option<Arc<ClientConfig>>,
+    tls: Option<Tls>,
     connections: Mutex<Connections>,
     /// Held while dialling, so that callers share one new connection. It keeps the last failure,
     /// and its time.
@@ -58,7 +78,7 @@ pub(super) struct Pool {
 
 #[derive(Default)]
 struct Connections {
-    http2: Vec<(Lane, Arc<http2::SendRequest<Body>>)>,
+    http2: Vec<Arc<Shared>>,
     /// Each with the time at which it fell idle.
     idle_http1: Vec<(Instant, http1::SendRequest<Body>)>,
     server_lacks_http2: bool,
@@ -67,7 +87,7 @@ struct Connections {
 impl Pool {
     pub fn new(endpoint: Arc<Endpoint>, identity: Option<&Identity>) -> Result<Self, Failure> {
         let tls = if endpoint.tls {
-            Some(tls::server_config(&endpoint, identity)?)
+            Some(Tls::for_server(&endpoint, identity)?)
         } else {
             None
         };
@@ -102,20 +122,20 @@ impl Pool {
             let mut connections = self.connections.lock();
             connections
                 .http2
-                .retain(|(_, sender)| !Arc::ptr_eq(sender, retired));
+                .retain(|shared| !Arc::ptr_eq(shared, retired));
         }
     }
 
     fn reuse(&self, lane: Lane) -> Option<Sender> {
         let mut connections = self.connections.lock();
-        connections.http2.retain(|(_, sender)| !sender.is_closed());
+        connections
+            .http2
+            .retain(|shared| !shared.sender.is_closed());
         connections
             .idle_http1
             .retain(|(since, sender)| !sender.is_closed() && since.elapsed() < IDLE_LIMIT);
-        for (its_lane, sender) in &connections.http2 {
-            if *its_lane == lane && Arc::strong_count(sender) <= STREAMS_PER_CONNECTION {
-                return Some(Sender::Http2(sender.clone()));
-            }
+        if let Some(shared) = connections.http2.iter().find(|it| it.has_room(lane)) {
+            return Some(Sender::Http2(shared.clone()));
         }
         let (_, sender) = connections.idle_http1.pop()?;
         Some(Sender::Http1(sender))
@@ -136,17 +156,17 @@ impl Pool {
         if self.connections.lock().server_lacks_http2 {
             // Nobody can share this connection, so nobody need wait for it.
             drop(last_failure);
-            return self.connect(lane).await;
+            return self.connect().await;
         }
-        let outcome = self.connect(lane).await;
+        let outcome = self.connect().await;
         if let Err(failure) = &outcome {
             *last_failure = Some((Instant::now(), failure.clone()));
         }
         outcome
     }
 
-    async fn connect(&self, lane: Lane) -> Result<Sender, Failure> {
-        let (stream, protocol) = dial::open(&self.endpoint, self.tls.clone()).await?;
+    async fn connect(&self) -> Result<Sender, Failure> {
+        let (stream, protocol) = dial::open(&self.endpoint, self.tls.as_ref()).await?;
         self.connections.lock().server_lacks_http2 = protocol == Protocol::Http1;
         let started = match protocol {
             Protocol::Http1 => start_http1(stream).await,
@@ -154,7 +174,7 @@ impl Pool {
         };
         let sender = started.map_err(|error| self.broken(&error))?;
         if let Sender::Http2(shared) = &sender {
-            self.connections.lock().http2.push((lane, shared.clone()));
+            self.connections.lock().http2.push(shared.clone());
         }
         Ok(sender)
     }
@@ -194,7 +214,13 @@ async fn start_http2(stream: Stream) -> hyper::Result<Sender> {
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .max_header_list_size(MAX_HEADER_BYTES);
-    let (sender, connection) = builder.handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
-    Ok(Sender::Http2(Arc::new(sender)))
+    let (sender, mut connection) = builder.handshake(TokioIo::new(stream)).await?;
+    let allowed = Arc::new(AtomicUsize::new(STREAMS_PER_CONNECTION));
+    let latest = allowed.clone();
+    tokio::spawn(poll_fn(move |cx| {
+        let announced = connection.current_max_send_streams();
+        latest.store(announced.min(STREAMS_PER_CONNECTION), Ordering::Relaxed);
+        Pin::new(&mut connection).poll(cx)
+    }));
+    Ok(Sender::Http2(Arc::new(Shared { sender, allowed })))
 }

@@ -14,7 +14,7 @@ use tokio_util::io::InspectReader;
 use tower::{Service, ServiceExt, service_fn};
 
 use super::tcp::{self, STEP_LIMIT, Stream};
-use super::tls;
+use super::tls::Tls;
 use crate::error::{Failure, FailureKind};
 use crate::kubeconfig::{Endpoint, Proxy, ProxyScheme};
 
@@ -60,8 +60,8 @@ async fn dial(proxy: &Proxy, endpoint: &Endpoint) -> Result<Stream, Failure> {
     if proxy.scheme != ProxyScheme::Https {
         return Ok(stream);
     }
-    let config = tls::proxy_config(endpoint)?;
-    let (stream, _) = tls::handshake(stream, config, &address.host, address)
+    let (stream, _) = Tls::for_proxy(address, endpoint)?
+        .handshake(stream, address)
         .await
         .map_err(blame_proxy)?;
     Ok(stream)

@@ -18,9 +18,9 @@ pub(super) const STEP_LIMIT: Duration = Duration::from_secs(8);
 const HEAD_START: Duration = Duration::from_millis(250);
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
-pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
-pub(super) type Stream = Box<dyn Duplex>;
+pub(crate) type Stream = Box<dyn Duplex>;
 
 pub(super) async fn connect(address: &Address) -> Result<Stream, Failure> {
     let sockets = resolve(address)
@@ -60,7 +60,7 @@ async fn connect_to_any(sockets: Vec<SocketAddr>) -> io::Result<TcpStream> {
 }
 
 /// Only a name service that answered proves that a name is gone. The standard library keeps
-/// just its words.
+/// just its words. Its silence is no timeout of the server's, which could drop a resource.
 fn lookup_failure(host: &str, error: &io::Error) -> Failure {
     let words = error.to_string().to_lowercase();
     let absent = [
@@ -74,7 +74,7 @@ fn lookup_failure(host: &str, error: &io::Error) -> Failure {
         return Failure::new(FailureKind::Dns, format!("DNS has no such host as {host}"));
     }
     Failure::new(
-        FailureKind::Timeout,
+        FailureKind::Reset,
         format!("the DNS lookup of {host} got no answer ({error})"),
     )
     .with_remedy("Check this machine's network and name servers")
@@ -113,7 +113,7 @@ mod tests {
         );
         assert_eq!(
             kind("Temporary failure in name resolution"),
-            FailureKind::Timeout
+            FailureKind::Reset
         );
     }
 
