@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use kube_yaml::MAX_BYTES;
 use plugin_support::url::{self, Url};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
@@ -17,6 +18,9 @@ pub use plugin_support::url::display;
 
 /// How long one download may take.
 const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Each reading takes a thread and an open file.
+static READINGS: Semaphore = Semaphore::const_new(32);
 
 /// The objects of a file or URL.
 pub async fn manifest(location: &str, cancel: &CancellationToken) -> Result<Manifest> {
@@ -38,12 +42,16 @@ pub async fn text(location: &str, cancel: &CancellationToken) -> Result<String> 
 /// The content of a file, or of an `http`, `https` or `file` URL.
 pub async fn bytes(location: &str, cancel: &CancellationToken) -> Result<Vec<u8>> {
     let owned = location.to_owned();
-    let reading = tokio::task::spawn_blocking(move || match Url::parse(&owned) {
+    let fetch = move || match Url::parse(&owned) {
         None => read(Path::new(&owned)),
         Some(url) if url.is_http() => download(url),
         Some(url) if url.scheme == "file" => read(Path::new(&url::decode(url.path()))),
         Some(_) => fail!("only http, https and file URLs can be read"),
-    });
+    };
+    let reading = async {
+        let _turn = READINGS.acquire().await;
+        tokio::task::spawn_blocking(fetch).await
+    };
     let outcome = cancel
         .run_until_cancelled(reading)
         .await
@@ -75,7 +83,7 @@ pub(crate) fn read_bounded(reader: impl Read) -> Result<Vec<u8>> {
     reason = "ring has no post-quantum key exchange, but it is small and quick to build"
 )]
 fn download(url: Url<'_>) -> Result<Vec<u8>> {
-    let roots = rustls_native_certs::load_native_certs().certs;
+    let roots = plugin_support::roots::load();
     let roots = roots
         .iter()
         .map(|root| Certificate::from_der(root).to_owned());

@@ -4,13 +4,17 @@ use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use plugin_support::url::{self, Url};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Context, fail};
 use crate::process::Command;
 use crate::programs::Version;
 use crate::scratch::Scratch;
-use crate::{Manifest, Program, Programs, Result, platform, reference_helm};
+use crate::{Manifest, Program, Programs, Result, platform, reference_helm, slots};
+
+/// A build that waits for the network gives up its slot, but keeps its open files.
+static BUILDS: Semaphore = Semaphore::const_new(16);
 
 const FIRST_FOR_HELM_4: Version = (5, 8, 1);
 
@@ -67,7 +71,8 @@ pub async fn build(
     }
     let argument = hand_login_to_git(&mut command, target);
     command.arg("--").arg(argument);
-    let finished = command.run("", cancel).await?;
+    let _turn = BUILDS.acquire().await;
+    let finished = slots::at_first(command.run("", cancel)).await?;
     if let Some(remedy) = remedy
         && !finished.succeeded
         && finished.complaint().contains("helm")

@@ -17,6 +17,7 @@ mod process;
 mod programs;
 pub mod reference_helm;
 mod scratch;
+mod slots;
 
 pub use error::{Error, ErrorKind, Result};
 pub use manifest::Manifest;

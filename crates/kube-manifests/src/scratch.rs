@@ -2,11 +2,10 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
 
-use crate::Result;
-use crate::error::Context;
 use crate::platform::private_directories;
+use crate::{Error, Result};
 
 const PREFIX: &str = "kube-manifests-";
 /// A file that stays locked while its directory is in use.
@@ -14,15 +13,28 @@ const IN_USE: &str = "in-use";
 
 /// Removed on drop. What a killed process leaves is removed by the next one.
 pub(crate) struct Scratch {
+    dir: tempfile::TempDir,
+    _root: Arc<Root>,
+}
+
+/// Holds every [`Scratch`] of this process, so that they cost one open file in all.
+struct Root {
     _lock: File,
     dir: tempfile::TempDir,
 }
 
-impl Scratch {
-    pub(crate) fn new() -> Result<Self> {
+impl Root {
+    fn shared(parent: &Path) -> std::io::Result<Arc<Self>> {
         static SWEEP: Once = Once::new();
-        SWEEP.call_once(|| sweep(&std::env::temp_dir()));
-        Self::create(&std::env::temp_dir()).context("cannot make a temporary directory")
+        static CURRENT: Mutex<Weak<Root>> = Mutex::new(Weak::new());
+        SWEEP.call_once(|| sweep(parent));
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(root) = current.upgrade() {
+            return Ok(root);
+        }
+        let root = Arc::new(Self::create(parent)?);
+        *current = Arc::downgrade(&root);
+        Ok(root)
     }
 
     fn create(parent: &Path) -> std::io::Result<Self> {
@@ -43,6 +55,31 @@ impl Scratch {
             dir,
         })
     }
+}
+
+/// Names the folder and the variable that chose it, which the system's own error does not.
+fn unwritable(cause: std::io::Error) -> Error {
+    let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+    Error::new(format!(
+        "cannot write to the temporary folder {}: {cause}. Set {variable} to a folder that exists, \
+         that you may write to, and that has room",
+        std::env::temp_dir().display()
+    ))
+}
+
+impl Scratch {
+    pub(crate) fn new() -> Result<Self> {
+        Root::shared(&std::env::temp_dir())
+            .and_then(Self::under)
+            .map_err(unwritable)
+    }
+
+    fn under(root: Arc<Root>) -> std::io::Result<Self> {
+        Ok(Self {
+            dir: private_directories().tempdir_in(&root.dir)?,
+            _root: root,
+        })
+    }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
@@ -51,7 +88,7 @@ impl Scratch {
     /// Writes a file that only the user can read. `name` may hold directories.
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.path(name);
-        write_atomically(&path, content.as_ref()).context("cannot write a temporary file")?;
+        write_atomically(&path, content.as_ref()).map_err(unwritable)?;
         Ok(path)
     }
 
@@ -94,13 +131,13 @@ mod tests {
     #[test]
     fn a_sweep_removes_only_abandoned_directories() {
         let parent = tempfile::tempdir().unwrap();
-        let live = Scratch::create(parent.path()).unwrap();
+        let live = Scratch::under(Arc::new(Root::create(parent.path()).unwrap())).unwrap();
         let abandoned = parent.path().join(format!("{PREFIX}killed"));
         write_atomically(&abandoned.join(IN_USE), b"").unwrap();
         let kept = live.write("a/b", "secret").unwrap();
         sweep(parent.path());
         assert!(kept.exists() && !abandoned.exists());
         drop(live);
-        assert!(!kept.exists());
+        assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 0);
     }
 }

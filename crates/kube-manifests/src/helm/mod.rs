@@ -35,7 +35,6 @@ mod repositories;
 mod revision;
 mod runner;
 mod sections;
-mod slots;
 mod source;
 mod staleness;
 mod template;

@@ -13,10 +13,10 @@ use serde_json::Value;
 use super::chart::Chart;
 use super::gateway::{Gateway, Opening};
 use super::runner::Runner;
-use super::{complaint, slots, tuning};
+use super::{complaint, tuning};
 use crate::error::Context;
 use crate::process::{Command, Finished};
-use crate::{Error, Result};
+use crate::{Error, Result, slots};
 
 /// The API versions that the reference Helm claims for every cluster, one to a line.
 const BUILT_IN_APIS: &str = include_str!("built_in_apis.txt");
@@ -43,11 +43,11 @@ impl Job<'_> {
     /// `crds/`, the templates and the hooks, each under its header.
     pub async fn print(&self) -> Result<String> {
         let Some(gateway) = self.helm.settings.gateway.as_deref() else {
-            return self.with_flags(None).await;
+            return self.with_flags(false).await;
         };
         let has_suffix = self.kube_version.contains(['-', '+']);
         if self.helm.is_reference() && !has_suffix {
-            return self.with_flags(self.helm.open_gateway()?).await;
+            return self.with_flags(true).await;
         }
         if self.helm.is_v4() {
             self.try_with_helm_4(gateway).await
@@ -56,8 +56,14 @@ impl Job<'_> {
         }
     }
 
-    /// `lookup` sees the `cluster`, if there is one.
-    async fn with_flags(&self, cluster: Option<Opening>) -> Result<String> {
+    /// With `may_look_up`, `lookup` sees the cluster, if there is one.
+    async fn with_flags(&self, may_look_up: bool) -> Result<String> {
+        let _slot = slots::take().await;
+        let cluster = if may_look_up {
+            self.helm.open_gateway()?
+        } else {
+            None
+        };
         let mut command = self.command();
         command.option("kube-version", self.kube_version);
         command.switch("dry-run=server", cluster.is_some());
@@ -94,7 +100,7 @@ impl Job<'_> {
         }
         // The older Chart passes over a document that is no object, and has no use for `lookup`.
         if complaint::is_about_rendered_objects(&finished) && !gateway.has_cluster() {
-            return self.with_flags(None).await;
+            return self.with_flags(false).await;
         }
         complaint::output(finished)
     }
@@ -105,6 +111,7 @@ impl Job<'_> {
         gateway: &dyn Gateway,
         missed: &[String],
     ) -> Result<Finished> {
+        let _slot = slots::take().await;
         let api_versions: Vec<_> = BUILT_IN_APIS.lines().chain(self.given_apis()).collect();
         let opening = gateway
             .open_for_render(self.kube_version, &api_versions, missed)
@@ -128,10 +135,12 @@ impl Job<'_> {
         command
     }
 
+    /// The caller holds a slot.
     async fn run(&self, mut command: Command, gateway: Option<Opening>) -> Result<Finished> {
         command.arg("--").arg(self.name).arg(self.path);
-        let process = self.helm.start(&mut command, Some(self.values), gateway);
-        slots::throughout(process).await
+        self.helm
+            .start(&mut command, Some(self.values), gateway)
+            .await
     }
 }
 

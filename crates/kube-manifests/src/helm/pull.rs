@@ -15,11 +15,11 @@ use tokio::time::timeout;
 use super::repositories::{self, Saved};
 use super::runner::Runner;
 use super::source::{Remote, Source};
-use super::{complaint, outage, range, slots};
+use super::{complaint, outage, range};
 use crate::error::{Error, ErrorKind, Result, fail};
-use crate::files;
 use crate::process::{Command, Finished};
 use crate::scratch::Scratch;
+use crate::{files, slots};
 
 /// The alias of the one repository in our own `repositories.yaml`.
 const PRIVATE_ALIAS: &str = "the-repository";

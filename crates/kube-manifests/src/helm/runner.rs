@@ -8,13 +8,14 @@ use kube_yaml::to_json_string;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::complaint;
 use super::gateway::{Gateway, Opening};
 use super::library::Library;
-use super::{complaint, slots};
 use crate::error::{Context, Result, fail};
 use crate::process::{Command, Finished};
 use crate::programs::Program;
 use crate::scratch::Scratch;
+use crate::slots;
 
 const KUBECONFIG_FILE: &str = "kubeconfig";
 
@@ -100,7 +101,7 @@ impl Runner {
 
     /// Runs a command, whether it succeeds or not.
     pub(super) async fn run(&self, command: &mut Command) -> Result<Finished> {
-        slots::at_first(self.start(command, None, self.open_gateway()?)).await
+        slots::at_first(self.start_with_gateway(command, None)).await
     }
 
     /// Runs a command that has `--values=-` among its flags, whether it succeeds or not.
@@ -109,7 +110,15 @@ impl Runner {
         command: &mut Command,
         values: &Value,
     ) -> Result<Finished> {
-        slots::at_first(self.start(command, Some(values), self.open_gateway()?)).await
+        slots::at_first(self.start_with_gateway(command, Some(values))).await
+    }
+
+    async fn start_with_gateway(
+        &self,
+        command: &mut Command,
+        values: Option<&Value>,
+    ) -> Result<Finished> {
+        self.start(command, values, self.open_gateway()?).await
     }
 
     /// The gateway to the cluster, if there is a cluster.
