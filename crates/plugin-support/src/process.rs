@@ -16,6 +16,13 @@ use tokio_util::sync::CancellationToken;
 /// How long a cancelled program has to tidy up. Helm marks its release failed in that time.
 const TIME_TO_STOP: Duration = Duration::from_secs(20);
 
+/// A line that a program leaves unfinished for this long, such as a prompt, is shown as it is.
+const PROMPT_PAUSE: Duration = Duration::from_millis(100);
+const READ_BYTES: usize = 4096;
+
+/// Takes one or more lines, without the last line break.
+pub type ShowText<'a> = &'a (dyn Fn(&str) + Sync);
+
 /// How a program is run.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -92,10 +99,27 @@ impl fmt::Display for Cause {
 
 /// Runs `command`, and emits one debug event with its file name, label, outcome and time.
 pub async fn run(command: &mut Command, options: Options<'_>) -> Result<Output, Failure> {
+    run_and_trace(command, options, None).await
+}
+
+/// Like [`run`], and passes what the program writes to stderr to `show` as it comes.
+pub async fn run_showing_stderr(
+    command: &mut Command,
+    options: Options<'_>,
+    show: ShowText<'_>,
+) -> Result<Output, Failure> {
+    run_and_trace(command, options, Some(show)).await
+}
+
+async fn run_and_trace(
+    command: &mut Command,
+    options: Options<'_>,
+    show: Option<ShowText<'_>>,
+) -> Result<Output, Failure> {
     let mut trace = Trace::start(command, options.label);
     let mut stdout = Vec::new();
     let mut stderr = Vec::new();
-    let running = run_to_end(command, options, &mut stdout, &mut stderr);
+    let running = run_to_end(command, options, &mut stdout, &mut stderr, show);
     let outcome = match options.time_limit {
         Some(limit) => tokio::time::timeout(limit, running)
             .await
@@ -123,6 +147,7 @@ async fn run_to_end(
     options: Options<'_>,
     stdout: &mut Vec<u8>,
     stderr: &mut Vec<u8>,
+    show: Option<ShowText<'_>>,
 ) -> Result<ExitStatus, Cause> {
     let cancel = options.cancel.cloned().unwrap_or_default();
     if cancel.is_cancelled() {
@@ -141,9 +166,14 @@ async fn run_to_end(
         .map_err(Cause::Start)?;
 
     let write_input = write(child.stdin.take(), options.input.unwrap_or_default());
-    let read_stdout = read(child.stdout.take(), stdout, options.output_limit);
+    let read_stdout = read(child.stdout.take(), stdout, options.output_limit, None);
     let mut exchange = pin!(async { tokio::try_join!(write_input, read_stdout) });
-    let mut read_stderr = pin!(read(child.stderr.take(), stderr, options.output_limit));
+    let mut read_stderr = pin!(read(
+        child.stderr.take(),
+        stderr,
+        options.output_limit,
+        show
+    ));
     let mut exit = pin!(wait_or_stop(&mut child, &cancel));
     let mut is_exchange_done = false;
     let mut is_stderr_done = false;
@@ -191,6 +221,7 @@ async fn read(
     pipe: Option<impl AsyncRead + Unpin>,
     bytes: &mut Vec<u8>,
     limit: OutputLimit,
+    show: Option<ShowText<'_>>,
 ) -> Result<(), Cause> {
     let Some(pipe) = pipe else {
         return Ok(());
@@ -200,11 +231,41 @@ async fn read(
         OutputLimit::CutAt(most) => most,
     };
     let mut limited = pipe.take(to_read as u64);
-    limited.read_to_end(bytes).await.map_err(Cause::Read)?;
+    let outcome = match show {
+        Some(show) => read_and_show(limited, bytes, show).await,
+        None => limited.read_to_end(bytes).await.map(drop),
+    };
+    outcome.map_err(Cause::Read)?;
     match limit {
         OutputLimit::FailAbove(most) if bytes.len() > most => Err(Cause::TooMuchOutput),
         _ => Ok(()),
     }
+}
+
+async fn read_and_show(
+    mut pipe: impl AsyncRead + Unpin,
+    bytes: &mut Vec<u8>,
+    show: ShowText<'_>,
+) -> io::Result<()> {
+    let mut shown = 0;
+    let mut has_ended = false;
+    while !has_ended {
+        bytes.reserve(READ_BYTES);
+        let is_within_line = shown < bytes.len();
+        let mut is_paused = false;
+        tokio::select! {
+            count = pipe.read_buf(bytes) => has_ended = count? == 0,
+            () = tokio::time::sleep(PROMPT_PAUSE), if is_within_line => is_paused = true,
+        }
+        if has_ended || is_paused || bytes.ends_with(b"\n") {
+            let text = String::from_utf8_lossy(&bytes[shown..]);
+            if !text.trim().is_empty() {
+                show(text.trim());
+            }
+            shown = bytes.len();
+        }
+    }
+    Ok(())
 }
 
 async fn wait_or_stop(child: &mut Child, cancel: &CancellationToken) -> Result<ExitStatus, Cause> {

@@ -202,6 +202,7 @@ impl Provider for Kubernetes {
             }
             ResourceType::Release => Box::pin(release::check(cx, session, request)).await,
         };
+        let outcome = session.unless_login_stalled(outcome);
         call.close(outcome)
     }
 
@@ -213,6 +214,7 @@ impl Provider for Kubernetes {
             ResourceType::Patch => patch::diff(cx, session, request).await,
             ResourceType::Release => Box::pin(release::diff(cx, session, &request)).await,
         };
+        let outcome = session.unless_login_stalled(outcome);
         call.close(outcome)
     }
 
@@ -265,7 +267,8 @@ impl Provider for Kubernetes {
     }
 
     async fn invoke(&self, cx: &Context, request: InvokeRequest) -> Result<InvokeResponse> {
-        invokes::invoke(cx, &*self.session()?, request).await
+        let session = self.session()?;
+        session.unless_login_stalled(invokes::invoke(cx, &session, request).await)
     }
 
     async fn construct(
@@ -274,7 +277,8 @@ impl Provider for Kubernetes {
         request: ConstructRequest,
         monitor: Monitor,
     ) -> Result<ConstructResponse> {
-        components::construct(&*self.session()?, request, monitor).await
+        let session = self.session()?;
+        session.unless_login_stalled(components::construct(&session, request, monitor).await)
     }
 
     async fn list(&self, _: &Context, mut request: ListRequest) -> Result<ListResponse> {

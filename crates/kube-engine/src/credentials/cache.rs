@@ -1,5 +1,6 @@
 //! Fetching credentials once for all callers, and again when they expire or are refused.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,12 +17,17 @@ use crate::transport::Identity;
 
 /// How often a token or certificate file is read again, since others rotate it.
 const FILE_LIFETIME: Duration = Duration::from_secs(60);
+/// Until failed logins have taken this long in all, every caller tries afresh. After that a failure
+/// stands for as long as they have taken, so that a large stack does not wait for each resource.
+const TIME_FOR_FAILURES: Duration = Duration::from_secs(5);
 
 /// The credentials of one user.
 pub(crate) struct Credentials {
     user: User,
     /// Locked during a fetch, so that callers share it.
     state: Mutex<State>,
+    /// What the plugin has said since it last succeeded. Another try need not repeat it.
+    shown: parking_lot::Mutex<HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -29,6 +35,8 @@ struct State {
     last: Option<Fetch>,
     /// Whether the server refused what the last fetch gave.
     is_refused: bool,
+    /// How long the fetches since the last success have taken.
+    time_lost: Duration,
     oidc: Option<oidc::Tokens>,
 }
 
@@ -42,6 +50,7 @@ impl Credentials {
         Self {
             user,
             state: Mutex::default(),
+            shown: Default::default(),
         }
     }
 
@@ -59,8 +68,18 @@ impl Credentials {
             {
                 return Ok(held.clone());
             }
+            if state.time_lost > TIME_FOR_FAILURES && last.ended.elapsed() < state.time_lost {
+                return last.outcome.clone();
+            }
         }
+        let began = Instant::now();
         let outcome = Box::pin(self.fetch(&mut state)).await.map(Arc::new);
+        if outcome.is_ok() {
+            state.time_lost = Duration::ZERO;
+            self.shown.lock().clear();
+        } else {
+            state.time_lost += began.elapsed();
+        }
         state.is_refused = false;
         state.last = Some(Fetch {
             ended: Instant::now(),
@@ -104,7 +123,9 @@ impl Credentials {
                 let token = read_token(path, fallback.as_deref())?;
                 Some(authorization("Bearer", &token)?)
             }
-            AuthMethod::Exec(plugin) => return exec::run(plugin).await,
+            AuthMethod::Exec(plugin) => {
+                return exec::run(plugin, &|text: &str| self.show(text)).await;
+            }
             AuthMethod::Oidc(config) => {
                 let tokens = oidc::current(config, state.oidc.clone(), state.is_refused).await?;
                 let tokens = state.oidc.insert(tokens);
@@ -117,6 +138,14 @@ impl Credentials {
             identity: self.read_identity()?,
             expires,
         })
+    }
+
+    fn show(&self, text: &str) {
+        if let Some(show) = &self.user.show_login
+            && self.shown.lock().insert(text.to_owned())
+        {
+            show(text);
+        }
     }
 
     fn read_identity(&self) -> Result<Option<Identity>, Failure> {

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use plugin_support::process::{self, Cause, Options, OutputLimit};
+use plugin_support::process::{self, Cause, Options, Output, OutputLimit, ShowText};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -27,15 +27,12 @@ const OPTIONS: Options<'static> = Options {
     cancel: None,
 };
 
-pub(super) async fn run(plugin: &Exec) -> Result<Credential, Failure> {
-    let mut command = Command::new(&plugin.command);
-    command
-        .args(&plugin.args)
-        .envs(plugin.env.iter().cloned())
-        .env("KUBERNETES_EXEC_INFO", plugin.info()?.to_string());
-    let output = process::run(&mut command, OPTIONS)
-        .await
-        .map_err(|unfinished| did_not_finish(plugin, &unfinished))?;
+/// Runs the plugin, and once more if it exits with an error. `show` gets its stderr as it comes.
+pub(super) async fn run(plugin: &Exec, show: ShowText<'_>) -> Result<Credential, Failure> {
+    let mut output = run_once(plugin, show).await?;
+    if !output.status.success() {
+        output = run_once(plugin, show).await?;
+    }
     if !output.status.success() {
         let problem = format!("failed ({})", output.status);
         return Err(failure(plugin, &problem, &output.stderr));
@@ -48,17 +45,31 @@ pub(super) async fn run(plugin: &Exec) -> Result<Credential, Failure> {
     }
 }
 
+async fn run_once(plugin: &Exec, show: ShowText<'_>) -> Result<Output, Failure> {
+    let mut command = Command::new(&plugin.command);
+    command
+        .args(&plugin.args)
+        .envs(plugin.env.iter().cloned())
+        .env("KUBERNETES_EXEC_INFO", plugin.info()?.to_string());
+    process::run_showing_stderr(&mut command, OPTIONS, show)
+        .await
+        .map_err(|unfinished| did_not_finish(plugin, &unfinished))
+}
+
 fn did_not_finish(plugin: &Exec, unfinished: &process::Failure) -> Failure {
-    let problem = match &unfinished.cause {
+    match &unfinished.cause {
         Cause::Start(error) if error.kind() == ErrorKind::NotFound => {
             let hint = plugin.install_hint.as_deref();
             let remedy = hint.unwrap_or("Install it, or put it on PATH").trim();
-            return failure(plugin, "was not found", &[]).with_remedy(remedy);
+            failure(plugin, "was not found", &[]).with_remedy(remedy)
         }
-        Cause::TimedOut => format!("did not finish in {} seconds", TIME_LIMIT.as_secs()),
-        other => other.to_string(),
-    };
-    failure(plugin, &problem, &unfinished.stderr)
+        Cause::TimedOut => {
+            let problem = format!("did not finish in {} seconds", TIME_LIMIT.as_secs());
+            let message = failure(plugin, &problem, &unfinished.stderr).message;
+            Failure::new(FailureKind::StalledLogin, message)
+        }
+        other => failure(plugin, &other.to_string(), &unfinished.stderr),
+    }
 }
 
 fn failure(plugin: &Exec, problem: &str, stderr: &[u8]) -> Failure {
@@ -81,7 +92,9 @@ struct ExecCredential<'a> {
 impl<'a> ExecCredential<'a> {
     /// The error completes the sentence "the credential plugin …".
     fn read(document: &'a Value, api_version: &str) -> Result<Self, &'static str> {
-        if document["kind"] != "ExecCredential" {
+        // As with client-go, the kind may be left out, but not the version.
+        let kind = document["kind"].as_str().unwrap_or_default();
+        if !document.is_object() || !matches!(kind, "" | "ExecCredential") {
             return Err("did not print an ExecCredential, and nothing else");
         }
         if document["apiVersion"] != api_version {
@@ -97,7 +110,11 @@ impl<'a> ExecCredential<'a> {
             None => None,
         };
         let token = field("token");
-        let certificate_and_key = field("clientCertificateData").zip(field("clientKeyData"));
+        let certificate_and_key = match (field("clientCertificateData"), field("clientKeyData")) {
+            (Some(certificate), Some(key)) => Some((certificate, key)),
+            (None, None) => None,
+            _ => return Err("gave only one of a certificate and its key"),
+        };
         if token.is_none() && certificate_and_key.is_none() {
             return Err("gave neither a token nor a certificate and key");
         }
@@ -124,5 +141,43 @@ impl<'a> ExecCredential<'a> {
             identity,
             expires: self.expires,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_reply_is_read_as_client_go_reads_it() {
+        let status = json!({"token": "t"});
+        let half = json!({"token": "t", "clientKeyData": "k"});
+        for (reply, is_accepted) in [
+            (
+                json!({"kind": "ExecCredential", "apiVersion": "v", "status": status}),
+                true,
+            ),
+            (json!({"apiVersion": "v", "status": status}), true),
+            (
+                json!({"kind": "", "apiVersion": "v", "status": status}),
+                true,
+            ),
+            (
+                json!({"kind": "Secret", "apiVersion": "v", "status": status}),
+                false,
+            ),
+            (json!({"kind": "ExecCredential", "status": status}), false),
+            (json!({"apiVersion": "v", "status": half}), false),
+            (json!({"apiVersion": "v"}), false),
+            (json!("t"), false),
+        ] {
+            assert_eq!(
+                ExecCredential::read(&reply, "v").is_ok(),
+                is_accepted,
+                "{reply}"
+            );
+        }
     }
 }

@@ -14,7 +14,7 @@ use super::documents::{self, AGGREGATED, Described, Entry};
 use super::served::{Served, is_slowness};
 use super::version::{self, Version};
 use crate::client::Client;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::request::Request;
 use crate::request::path::api_root;
 use crate::resource::Resource;
@@ -80,12 +80,18 @@ impl Discovery {
 
     /// The version. The call that has to ask for it runs `meanwhile` once it has logged in.
     pub async fn first_contact(&self, meanwhile: impl FnOnce()) -> Result<&Version> {
-        let fetch = || async {
+        if !self.version.initialized() {
             self.client.log_in().await?;
+        }
+        // A failed login says nothing about the server, so it is not kept as the answer.
+        let fetch = || async {
             meanwhile();
-            Box::pin(version::fetch(&self.client)).await
+            match Box::pin(version::fetch(&self.client)).await {
+                Err(Error::Connection(failure)) if failure.kind.is_login() => Err(failure),
+                answer => Ok(answer),
+            }
         };
-        let outcome = self.version.get_or_init(fetch).await;
+        let outcome = self.version.get_or_try_init(fetch).await?;
         outcome.as_ref().map_err(Clone::clone)
     }
 

@@ -46,6 +46,8 @@ pub enum FailureKind {
     NoContext,
     /// Credentials could not be had: a plugin failed, or a key or token cannot be read.
     Credentials,
+    /// A credential plugin did not finish in time.
+    StalledLogin,
     /// The server's name does not exist.
     Dns,
     /// Nothing listens at the server's address.
@@ -63,6 +65,11 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
+    /// Whether there were no credentials to send, so that the server was never asked.
+    pub fn is_login(self) -> bool {
+        matches!(self, Self::Credentials | Self::StalledLogin)
+    }
+
     /// Whether nothing is at the server's address.
     pub(crate) fn means_absent_server(self) -> bool {
         matches!(self, Self::Dns | Self::Refused | Self::NoRoute)
@@ -76,7 +83,7 @@ impl FailureKind {
             | Self::BadConfig
             | Self::BadContext
             | Self::NoContext => "unusable kubeconfig",
-            Self::Credentials => "no credentials",
+            Self::Credentials | Self::StalledLogin => "no credentials",
             Self::Dns => "no such host",
             Self::Refused => "connection refused",
             Self::NoRoute => "no route to the host",
@@ -97,6 +104,7 @@ impl FailureKind {
                 "Set `context` to one that `kubectl config get-contexts` lists"
             }
             Self::Credentials => "Log in again, or correct the user in the kubeconfig",
+            Self::StalledLogin => "Log in first, for example with `kubectl version`, and try again",
             Self::Dns => "Check the `server` address, and the VPN if the name is private",
             Self::Refused => {
                 "Check that the cluster is running, and the port in its `server` address"

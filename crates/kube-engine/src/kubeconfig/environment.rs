@@ -1,7 +1,12 @@
 //! The process's surroundings, as a value, so that what depends on them can be tested.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Shows a text to the person who runs this process.
+pub type Show = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Environment variables and well-known directories.
 #[derive(Clone, Default)]
@@ -12,6 +17,8 @@ pub struct Environment {
     pub home: Option<PathBuf>,
     /// Where a pod finds its service account's token, CA and namespace.
     pub service_account: Option<PathBuf>,
+    /// Gets what a credential plugin writes to stderr, such as a device code, while it runs.
+    pub show_login: Option<Show>,
 }
 
 impl Environment {
@@ -28,6 +35,9 @@ impl Environment {
             variables: variables.collect(),
             home: std::env::home_dir(),
             service_account: Some("/var/run/secrets/kubernetes.io/serviceaccount".into()),
+            show_login: Some(Arc::new(|text: &str| {
+                let _ = writeln!(std::io::stderr(), "{text}");
+            })),
         }
     }
 

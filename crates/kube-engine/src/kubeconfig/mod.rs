@@ -15,7 +15,7 @@ mod user;
 pub(crate) use address::Address;
 pub(crate) use endpoint::Endpoint;
 pub(crate) use entry::{Entry, Material};
-pub use environment::Environment;
+pub use environment::{Environment, Show};
 pub(crate) use exec::Exec;
 pub(crate) use proxy::{Proxy, ProxyScheme};
 pub use resolve::{Connection, Kubeconfig, Overrides};

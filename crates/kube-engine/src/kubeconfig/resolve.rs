@@ -46,6 +46,15 @@ impl Connection {
         Kubeconfig::load(kubeconfig, environment)?.resolve(overrides, environment)
     }
 
+    /// The same way to the server, with no credentials.
+    #[must_use]
+    pub fn anonymous(&self) -> Self {
+        Self {
+            user: User::default(),
+            ..self.clone()
+        }
+    }
+
     /// The API server's URL, without credentials or a final slash.
     pub fn server(&self) -> &str {
         &self.endpoint.url
@@ -93,7 +102,7 @@ impl Kubeconfig {
         let endpoint = Endpoint::read(cluster, user_entry, environment)?;
         // As with kubectl, credentials never travel in the clear.
         let user = if endpoint.tls {
-            User::read(user_entry, cluster)?
+            User::read(user_entry, cluster, environment)?
         } else {
             User::read_without_credentials(user_entry)?
         };

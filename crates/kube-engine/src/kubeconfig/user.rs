@@ -6,6 +6,7 @@ use http::{HeaderName, HeaderValue};
 use plugin_support::url::Login;
 
 use super::entry::{Entry, Material};
+use super::environment::{Environment, Show};
 use super::exec::Exec;
 use crate::error::Failure;
 use crate::percent::escape;
@@ -16,6 +17,7 @@ pub(crate) struct User {
     pub certificate: Option<(Material, Material)>,
     pub method: AuthMethod,
     pub impersonation: Vec<(HeaderName, HeaderValue)>,
+    pub show_login: Option<Show>,
 }
 
 /// The source of the `Authorization` header.
@@ -36,7 +38,11 @@ pub(crate) enum AuthMethod {
 }
 
 impl User {
-    pub(super) fn read(user: &Entry, cluster: &Entry) -> Result<Self, Failure> {
+    pub(super) fn read(
+        user: &Entry,
+        cluster: &Entry,
+        environment: &Environment,
+    ) -> Result<Self, Failure> {
         let certificate = user.material("client-certificate")?;
         let key = user.material("client-key")?;
         if certificate.is_some() && key.is_none() {
@@ -46,6 +52,7 @@ impl User {
             method: AuthMethod::read(user, cluster, certificate.is_some())?,
             certificate: certificate.zip(key),
             impersonation: impersonation_headers(user)?,
+            show_login: environment.show_login.clone(),
         })
     }
 

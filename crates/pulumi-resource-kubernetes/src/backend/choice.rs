@@ -70,7 +70,14 @@ impl Backend {
 
     pub async fn create(&self, cx: &Context, create: Create) -> Result<Created> {
         match self {
-            Self::Cluster(connection) => cluster::create(cx, connection, create).await,
+            Self::Cluster(connection) => {
+                let is_preview = create.preview;
+                let created = cluster::create(cx, connection, create).await?;
+                if is_preview {
+                    connection.fail_if_login_stalled()?;
+                }
+                Ok(created)
+            }
             Self::Directory { renderer, .. } => renderer.create(cx, create),
         }
     }
@@ -78,7 +85,14 @@ impl Backend {
     /// Gives the new outputs.
     pub async fn update(&self, cx: &Context, update: Update) -> Result<Map> {
         match self {
-            Self::Cluster(connection) => cluster::update(cx, connection, update).await,
+            Self::Cluster(connection) => {
+                let is_preview = update.preview;
+                let outputs = cluster::update(cx, connection, update).await?;
+                if is_preview {
+                    connection.fail_if_login_stalled()?;
+                }
+                Ok(outputs)
+            }
             Self::Directory { renderer, .. } => renderer.update(cx, update),
         }
     }
@@ -120,6 +134,14 @@ impl Backend {
                  to no cluster. Use a `helm.sh/v4` Chart, or another provider; `pulumi state \
                  delete` forgets a Release that exists",
             )),
+        }
+    }
+
+    /// Fails if objects go to a cluster whose credential plugin never finished.
+    pub fn fail_if_login_stalled(&self) -> Result<()> {
+        match self {
+            Self::Cluster(connection) => connection.fail_if_login_stalled(),
+            Self::Directory { .. } => Ok(()),
         }
     }
 

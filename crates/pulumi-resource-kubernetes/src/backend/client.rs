@@ -1,17 +1,28 @@
 //! The client that the settings describe. Making one dials nothing.
 
 use std::env::consts::{ARCH, OS};
+use std::sync::Arc;
 use std::time::Duration;
 
-use kube_engine::kubeconfig::{Kubeconfig, Overrides};
+use kube_engine::kubeconfig::{Environment, Kubeconfig, Overrides};
 use kube_engine::{Cluster, Failure};
 use kube_schema::SDK_VERSION;
+use pulumi_provider::Context;
 
 use crate::settings::{
     CLIENT_BURST, CLIENT_QPS, CLIENT_TIMEOUT, CLUSTER, CONTEXT, KUBECONFIG, NAMESPACE, Settings,
 };
 
 const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
+
+/// The surroundings of this process. What a credential plugin says is logged through `cx`.
+pub(crate) fn environment(cx: &Context) -> Environment {
+    let cx = cx.clone();
+    Environment {
+        show_login: Some(Arc::new(move |text: &str| cx.info(text))),
+        ..Environment::of_process()
+    }
+}
 
 pub(super) fn load_kubeconfig(settings: &Settings) -> Result<Kubeconfig, Failure> {
     Kubeconfig::load(settings.get(&KUBECONFIG).as_deref(), &settings.environment)

@@ -1,18 +1,20 @@
 //! The cluster that a provider's settings name, and whether it answers.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use kube_engine::Cluster;
 use kube_engine::kubeconfig::Kubeconfig;
 use kube_engine::ready::CustomRules;
+use kube_engine::{Cluster, FailureKind};
 use pulumi_provider::{Error, Result};
+use tokio::sync::OnceCell;
 
 use super::client;
 use super::declared::Declared;
 use super::deleting::Deleting;
-use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable};
+use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable, look_past_login};
 use crate::settings::{
-    DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, Settings,
+    DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, SKIP_UPDATE_UNREACHABLE,
+    Settings,
 };
 
 /// The oldest release of Kubernetes that can be managed.
@@ -26,6 +28,10 @@ pub(crate) struct Connection {
     default_namespace: Option<String>,
     /// The client, or why the kubeconfig gives none.
     client: kube_engine::Result<Cluster>,
+    /// Why the cluster is away, as found with no credentials after a failed login.
+    absence: OnceCell<Option<kube_engine::Error>>,
+    /// The failure of a credential plugin that never finished.
+    stalled_login: OnceLock<kube_engine::Error>,
 }
 
 /// A cluster that answers.
@@ -60,6 +66,8 @@ impl Connection {
             deleting: Deleting::default(),
             default_namespace,
             client: client.map_err(Into::into),
+            absence: OnceCell::new(),
+            stalled_login: OnceLock::new(),
             settings,
         })
     }
@@ -89,7 +97,30 @@ impl Connection {
                 declared: &self.declared,
                 deleting: &self.deleting,
             }),
-            Err(reason) => Err(Unreachable { reason, settings }),
+            Err(error) => Err(Unreachable {
+                reason: Box::pin(self.deeper_cause(error)).await,
+                settings,
+            }),
+        }
+    }
+
+    /// Under `deleteUnreachable`, a failed login must not hide that the cluster is gone.
+    async fn deeper_cause(&self, error: kube_engine::Error) -> kube_engine::Error {
+        let is_login = error.failure_kind().is_some_and(FailureKind::is_login);
+        match &self.client {
+            Ok(cluster) if is_login && self.settings.get(&DELETE_UNREACHABLE) => {
+                let absence = self.absence.get_or_init(|| look_past_login(cluster)).await;
+                absence.clone().unwrap_or(error)
+            }
+            _ => error,
+        }
+    }
+
+    /// A preview does without a cluster that is away. A login that nobody finished is no such case.
+    pub fn fail_if_login_stalled(&self) -> Result<()> {
+        match self.stalled_login.get() {
+            Some(error) if !self.settings.get(&SKIP_UPDATE_UNREACHABLE) => Err(Error::new(error)),
+            _ => Ok(()),
         }
     }
 
@@ -107,7 +138,11 @@ impl Connection {
 
     async fn supported_cluster(&self) -> kube_engine::Result<&Cluster> {
         let cluster = self.client.as_ref().map_err(Clone::clone)?;
-        let version = cluster.first_contact().await?;
+        let version = cluster.first_contact().await.inspect_err(|error| {
+            if error.failure_kind() == Some(FailureKind::StalledLogin) {
+                self.stalled_login.get_or_init(|| error.clone());
+            }
+        })?;
         if (version.major, version.minor) < OLDEST_RELEASE {
             let (major, minor) = OLDEST_RELEASE;
             return Err(kube_engine::Error::InvalidReply(format!(

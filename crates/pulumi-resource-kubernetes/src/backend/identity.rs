@@ -1,17 +1,18 @@
 //! Whether two addresses lead to one cluster.
 //!
-//! The UID of the `kube-system` namespace lasts as long as its cluster does.
+//! The UID of the `kube-system` namespace lasts as long as its cluster does. For a user who may
+//! not read it, other objects stand in.
 
 use std::time::Duration;
 
 use kube_engine::kubeconfig::Kubeconfig;
-use kube_engine::{Error, FailureKind, Resource};
+use kube_engine::{Cluster, Error, FailureKind, Resource};
 use kube_types::Object;
 use plugin_support::url::Url;
 use tokio::time::Instant;
 
-use super::client;
-use crate::plan::provider_config::cluster_move::{Entry, Identity};
+use super::{client, landmarks};
+use crate::plan::provider_config::cluster_move::{Entry, Identity, compare_landmarks};
 use crate::settings::{KUBECONFIG, Settings};
 
 #[derive(Clone, Copy)]
@@ -67,17 +68,35 @@ impl<'a> Candidate<'a> {
     /// Asks both servers who they are.
     pub async fn compare(old: &Self, new: &Self, may_replace: bool) -> Identity {
         let effort = if may_replace { THOROUGH } else { QUICK };
-        match tokio::join!(old.uid(effort), new.uid(effort)) {
-            (Ok(old_uid), Ok(new_uid)) if old_uid == new_uid => Identity::Same,
-            (Ok(_), Ok(_)) => Identity::Different,
-            (Err(error), _) if is_lasting(&error) => Identity::Unknowable(old.explain(&error)),
-            (_, Err(error)) if error.is_forbidden() => Identity::Unknowable(new.explain(&error)),
-            (Err(error), _) => Identity::Unsettled(old.explain(&error)),
-            (_, Err(error)) => Identity::Unsettled(new.explain(&error)),
-        }
+        let (at_old, at_new) = match tokio::join!(old.visit(effort), new.visit(effort)) {
+            (Ok(at_old), Ok(at_new)) => (at_old, at_new),
+            (Err(error), _) if is_gone(&error) => return Identity::OldIsGone(old.explain(&error)),
+            (Err(error), Ok(_)) if is_silent(&error) => {
+                return Identity::OldIsSilent(old.explain(&error));
+            }
+            (Err(error), _) => return Identity::Unsettled(old.explain(&error)),
+            (_, Err(error)) => return Identity::Unsettled(new.explain(&error)),
+        };
+        let refusal = match (&at_old.uid, &at_new.uid) {
+            (Ok(old_uid), Ok(new_uid)) if old_uid == new_uid => return Identity::Same,
+            (Ok(_), Ok(_)) => return Identity::Different,
+            (Err(error), _) => old.explain(error),
+            (_, Err(error)) => new.explain(error),
+        };
+
+        let clusters = [&at_old.cluster, &at_new.cluster];
+        let namespaces = clusters.map(Cluster::default_namespace).into();
+        let deadline = Instant::now() + effort.time_limit;
+        let (old_marks, new_marks) = tokio::join!(
+            landmarks::read(&at_old.cluster, &namespaces, deadline),
+            landmarks::read(&at_new.cluster, &namespaces, deadline),
+        );
+        compare_landmarks(&old_marks, &new_marks).unwrap_or_else(|| {
+            Identity::Hidden(format!("no object can be read at both, and {refusal}"))
+        })
     }
 
-    async fn uid(&self, effort: Effort) -> Result<String, Error> {
+    async fn visit(&self, effort: Effort) -> Result<Visit, Error> {
         let cluster =
             client::new_client(self.settings, &self.kubeconfig, client::default_limits())?;
         cluster.log_in().await?;
@@ -86,10 +105,16 @@ impl<'a> Candidate<'a> {
             .get(&namespaces, None, "kube-system")
             .deadline(Instant::now() + effort.time_limit)
             .patience(effort.patience);
-        match request.send().await?.object.uid() {
-            "" => Err(Error::InvalidReply("the answer has no UID".to_owned())),
-            uid => Ok(uid.to_owned()),
-        }
+        let uid = match request.send().await {
+            Ok(reply) if reply.object.uid().is_empty() => {
+                return Err(Error::InvalidReply("the answer has no UID".to_owned()));
+            }
+            Ok(reply) => Ok(reply.object.uid().to_owned()),
+            // Some gateways hide the namespaces of other tenants.
+            Err(error) if error.is_forbidden() || names_the_namespace(&error) => Err(error),
+            Err(error) => return Err(error),
+        };
+        Ok(Visit { cluster, uid })
     }
 
     fn explain(&self, error: &Error) -> String {
@@ -98,9 +123,28 @@ impl<'a> Candidate<'a> {
     }
 }
 
-/// Whether the old cluster is plainly gone, or will not let us look.
-fn is_lasting(error: &Error) -> bool {
+/// A cluster that has answered.
+struct Visit {
+    cluster: Cluster,
+    /// That of `kube-system`, or the refusal to show it.
+    uid: Result<String, Error>,
+}
+
+/// Whether the answer is that there is no such namespace, and not that there is no such cluster.
+fn names_the_namespace(error: &Error) -> bool {
+    error
+        .status()
+        .is_some_and(|status| status.code == 404 && status.kind == "namespaces")
+}
+
+/// Whether the address plainly leads to no cluster that knows us.
+fn is_gone(error: &Error) -> bool {
     use FailureKind::{BadConfig, Dns, Refused, Tls};
-    matches!(error.code(), Some(401 | 403 | 404))
+    matches!(error.code(), Some(401 | 404))
         || matches!(error.failure_kind(), Some(BadConfig | Dns | Refused | Tls))
+}
+
+/// Whether no API server was heard: the login or the network failed, or a gateway found none.
+fn is_silent(error: &Error) -> bool {
+    error.failure_kind().is_some() || matches!(error.code(), Some(502..=504))
 }

@@ -10,6 +10,7 @@ mod connection;
 mod declared;
 mod deleting;
 mod identity;
+mod landmarks;
 mod operations;
 mod render;
 mod scopes;
@@ -17,8 +18,10 @@ mod unreachable;
 mod wait;
 
 pub(crate) use choice::{Backend, Reading};
+pub(crate) use client::environment;
 pub(crate) use connection::{Connection, Live};
 pub(crate) use identity::Candidate;
+pub(crate) use landmarks::user_info;
 pub(crate) use operations::{Create, Delete, Update};
 pub(crate) use scopes::Scopes;
 pub(crate) use wait::{Onlooker, Standing, Waiter};

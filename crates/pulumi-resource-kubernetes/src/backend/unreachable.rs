@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use kube_engine::FailureKind;
+use kube_engine::{Cluster, FailureKind};
 use pulumi_provider::{Context, Error, Result};
 
+use super::client;
 use crate::settings::{DELETE_UNREACHABLE, SKIP_UPDATE_UNREACHABLE, Settings};
 
 /// How long a server must stay away before its resources are dropped. A restart takes less.
@@ -15,6 +16,33 @@ pub(super) const TIME_TO_COUNT_AS_GONE: Duration = Duration::from_secs(20);
 pub(crate) struct Unreachable<'a> {
     pub(super) reason: kube_engine::Error,
     pub(super) settings: &'a Settings,
+}
+
+/// Asks a cluster whose login fails, with no credentials. Gives the error if that shows the cluster
+/// to be away: a login often fails because its cluster has been deleted.
+pub(super) async fn look_past_login(cluster: &Cluster) -> Option<kube_engine::Error> {
+    let limits = kube_engine::Settings {
+        patience: TIME_TO_COUNT_AS_GONE,
+        ..client::default_limits()
+    };
+    let anonymous = Cluster::new(cluster.connection().anonymous(), limits);
+    let error = anonymous.version().await.err()?;
+    (is_gone(&error) || is_mute(&error)).then_some(error)
+}
+
+/// Whether the cluster no longer exists, and it is not just that we could not get in.
+///
+/// A context that the kubeconfig lacks says nothing of that: a CI job or a colleague may know the
+/// cluster by another name.
+fn is_gone(reason: &kube_engine::Error) -> bool {
+    use FailureKind::{Dns, NoRoute, Refused};
+    matches!(reason.failure_kind(), Some(Dns | Refused | NoRoute))
+}
+
+/// Whether the address takes connections and never answers, as a load balancer that has outlived
+/// its cluster does. So may a server in trouble, so this drops only what is to be deleted anyway.
+fn is_mute(reason: &kube_engine::Error) -> bool {
+    reason.failure_kind() == Some(FailureKind::Timeout)
 }
 
 /// What a refresh does in place of reading.
@@ -30,15 +58,17 @@ impl Unreachable<'_> {
 
     /// Succeeds only if the resource may be dropped from the state with no request.
     pub fn delete(&self, cx: &Context) -> Result<()> {
-        if !self.may_forget() {
-            return Err(self.refusal("failed to delete the resource"));
+        let is_away = is_gone(&self.reason) || is_mute(&self.reason);
+        if !(is_away && self.settings.get(&DELETE_UNREACHABLE)) {
+            return Err(self.refusal("failed to delete the resource", is_away));
         }
         self.warn_of_forgetting(cx);
         Ok(())
     }
 
     pub(super) fn refresh(&self, cx: &Context) -> Result<Refresh> {
-        if self.may_forget() {
+        let is_away = is_gone(&self.reason);
+        if is_away && self.settings.get(&DELETE_UNREACHABLE) {
             self.warn_of_forgetting(cx);
             return Ok(Refresh::Forget);
         }
@@ -48,7 +78,10 @@ impl Unreachable<'_> {
             ));
             return Ok(Refresh::KeepState);
         }
-        Err(self.refusal("failed to read resource state due to unreachable cluster"))
+        Err(self.refusal(
+            "failed to read resource state due to unreachable cluster",
+            is_away,
+        ))
     }
 
     pub(super) fn warn_of_skipped_update(&self, cx: &Context) {
@@ -57,27 +90,14 @@ impl Unreachable<'_> {
         ));
     }
 
-    fn may_forget(&self) -> bool {
-        self.settings.get(&DELETE_UNREACHABLE) && self.is_gone()
-    }
-
-    /// Whether the cluster no longer exists, and it is not just that we could not get in.
-    ///
-    /// A context that the kubeconfig lacks says nothing of that: a CI job or a colleague may know
-    /// the cluster by another name.
-    fn is_gone(&self) -> bool {
-        use FailureKind::{Dns, NoRoute, Refused};
-        matches!(self.reason.failure_kind(), Some(Dns | Refused | NoRoute))
-    }
-
     fn warn_of_forgetting(&self, cx: &Context) {
         cx.warning(format!(
             "Dropped from the state, because of `deleteUnreachable`: {self}."
         ));
     }
 
-    fn refusal(&self, what_failed: &str) -> Error {
-        let advice = if self.is_gone() {
+    fn refusal(&self, what_failed: &str, is_away: bool) -> Error {
+        let advice = if is_away {
             ". If the cluster has been deleted, set PULUMI_K8S_DELETE_UNREACHABLE=true to drop its \
              resources from the state"
         } else if self.settings.get(&DELETE_UNREACHABLE) {

@@ -1,15 +1,18 @@
 //! The provider's part of `doctor`: the Kustomize that it would run, and the cluster to reach.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use kube_engine::Cluster;
 use kube_engine::kubeconfig::Environment;
-use kube_engine::{Cluster, Resource};
 use pulumi_provider::{Context, Map, Result};
-use serde_json::json;
+use tokio::time::Instant;
 
-use crate::backend::Connection;
+use crate::backend::{Connection, user_info};
 use crate::helm;
 use crate::settings::Settings;
+
+const QUESTION_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) async fn diagnose(cx: &Context) -> Result<()> {
     let settings = Settings::new(&Map::new(), Environment::of_process());
@@ -33,22 +36,7 @@ pub(crate) async fn diagnose(cx: &Context) -> Result<()> {
     Ok(())
 }
 
-/// The review is only a question: the server stores nothing.
 async fn user_name(cluster: &Cluster) -> Option<String> {
-    let reviews = Resource::new(
-        "authentication.k8s.io/v1",
-        "SelfSubjectReview",
-        "selfsubjectreviews",
-        false,
-    );
-    let question = json!({"apiVersion": reviews.api_version, "kind": reviews.kind});
-    let review = cluster
-        .post(&reviews, None, &question)
-        .send()
-        .await
-        .ok()?
-        .object;
-    review["status"]["userInfo"]["username"]
-        .as_str()
-        .map(str::to_owned)
+    let user = user_info(cluster, Instant::now() + QUESTION_LIMIT).await?;
+    user["username"].as_str().map(str::to_owned)
 }

@@ -11,11 +11,14 @@ use pulumi_provider::{
 };
 use tokio::sync::OnceCell;
 
-use crate::backend::Candidate;
-use crate::plan::provider_config::cluster_move::{self, Comparison, Decision};
+use crate::backend::{Candidate, environment};
+use crate::plan::provider_config::cluster_move::{self, Comparison, Decision, Hints};
 use crate::plan::provider_config::diff::Verdict;
 use crate::plan::provider_config::{check, diff};
-use crate::settings::{CLUSTER, CONTEXT, KUBECONFIG, RENDER_DIRECTORY, Settings};
+use crate::settings::{
+    CLUSTER, CLUSTER_IDENTIFIER, CONTEXT, DELETE_UNREACHABLE, KUBECONFIG, RENDER_DIRECTORY,
+    Settings,
+};
 
 pub(crate) fn check(cx: &Context, request: CheckRequest) -> CheckResponse {
     let plan = check::check(&check::Facts {
@@ -42,7 +45,7 @@ pub(crate) async fn diff(
     } else {
         &request.old_outputs
     };
-    let environment = Environment::of_process();
+    let environment = environment(cx);
     let old = Settings::new(old_arguments, environment.clone());
     let new = Settings::new(&request.news, environment);
     let plan = diff::diff(&diff::Facts {
@@ -103,17 +106,31 @@ impl ClusterChoice {
     }
 }
 
+fn hints(old: &Settings, new: &Settings) -> Hints {
+    Hints {
+        delete_unreachable: new.get(&DELETE_UNREACHABLE),
+        has_new_identifier: old.get(&CLUSTER_IDENTIFIER).is_none()
+            && new.get(&CLUSTER_IDENTIFIER).is_some(),
+    }
+}
+
+/// The old choice, and the new one with its hints.
+type Question = (ClusterChoice, ClusterChoice, Hints);
 type Answer = Arc<OnceCell<Result<bool>>>;
 
 /// Whether each change of options is a move to another cluster.
 ///
 /// The engine may ask once for every resource, and the clusters are asked once for all.
 #[derive(Default)]
-pub(crate) struct KnownMoves(Mutex<HashMap<(ClusterChoice, ClusterChoice), Answer>>);
+pub(crate) struct KnownMoves(Mutex<HashMap<Question, Answer>>);
 
 impl KnownMoves {
     async fn is_move(&self, cx: &Context, old: &Settings, new: &Settings) -> Result<bool> {
-        let key = (ClusterChoice::of(old), ClusterChoice::of(new));
+        let key = (
+            ClusterChoice::of(old),
+            ClusterChoice::of(new),
+            hints(old, new),
+        );
         let answer = self.0.lock().entry(key).or_default().clone();
         tokio::select! {
             answer = answer.get_or_init(|| Box::pin(is_move(cx, old, new))) => answer.clone(),
@@ -155,7 +172,7 @@ async fn decide_move(old: &Settings, new: &Settings) -> Decision {
         Comparison::NewAddress(address) => {
             let identity =
                 Candidate::compare(&old_cluster, &new_cluster, address.may_replace).await;
-            address.decide(identity)
+            address.decide(identity, hints(old, new))
         }
     }
 }

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use kube_engine::kubeconfig::Environment;
 use pulumi_provider::{Context, Map, Result, Urn};
 use tokio::sync::OnceCell;
 
 use super::notes::Notes;
-use crate::backend::{Backend, Connection, Scopes};
+use crate::backend::{Backend, Connection, Scopes, environment};
 use crate::helm;
 use crate::plan::destination::Destination;
 use crate::settings::Settings;
@@ -29,7 +28,7 @@ pub(crate) struct Session {
 impl Session {
     /// Reads the settings and the kubeconfig. It dials nothing.
     pub fn configure(cx: &Context, arguments: &Map) -> Result<Self> {
-        let settings = Arc::new(Settings::new(arguments, Environment::of_process()));
+        let settings = Arc::new(Settings::new(arguments, environment(cx)));
         for warning in settings.validate()? {
             cx.warning(warning);
         }
@@ -43,6 +42,12 @@ impl Session {
             connection,
             settings,
         })
+    }
+
+    /// Ends a call that writes nothing, and that may have done without the cluster.
+    pub fn unless_login_stalled<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.backend.fail_if_login_stalled()?;
+        outcome
     }
 
     pub fn destination(&self) -> Destination {

@@ -3,11 +3,14 @@
 //! [`compare_entries`] decides from the two kubeconfigs if it can. For a new address it cannot: the
 //! handler asks both servers who they are, and [`NewAddress::decide`] goes by the answer.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 
-use crate::settings::CLUSTER_IDENTIFIER;
+use crate::settings::{CLUSTER_IDENTIFIER, DELETE_UNREACHABLE};
 
 const IDENTIFIER: &str = CLUSTER_IDENTIFIER.key();
+const DELETE: &str = DELETE_UNREACHABLE.key();
 
 /// The cluster entry that one configuration picks from its kubeconfig.
 pub(crate) struct Entry {
@@ -43,10 +46,40 @@ pub(crate) struct NewAddress {
 pub(crate) enum Identity {
     Same,
     Different,
-    /// There is no telling for this reason, and a second try would say the same.
-    Unknowable(String),
+    /// The old address plainly leads to no cluster of ours, for this reason.
+    OldIsGone(String),
+    /// The new address answers. The old one does not, or its login fails, for this reason.
+    OldIsSilent(String),
+    /// Both answer, but the user may read nothing that tells.
+    Hidden(String),
     /// There is no telling just now, for this reason.
     Unsettled(String),
+}
+
+/// What the user has set along with the new address. It counts only where the servers do not tell.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Hints {
+    pub delete_unreachable: bool,
+    /// The old configuration has no `clusterIdentifier`, and the new one has.
+    pub has_new_identifier: bool,
+}
+
+/// The UIDs of the objects that could be read at one address, by each object's kind and name.
+pub(crate) type Landmarks = BTreeMap<String, String>;
+
+/// No two clusters give an object the same UID, and at one moment a name has only one.
+///
+/// An object that only one side shows tells nothing, since two users may see different things.
+pub(crate) fn compare_landmarks(old: &Landmarks, new: &Landmarks) -> Option<Identity> {
+    let mut identity = None;
+    for (name, old_uid) in old {
+        match new.get(name) {
+            Some(new_uid) if new_uid == old_uid => return Some(Identity::Same),
+            Some(_) => identity = Some(Identity::Different),
+            None => {}
+        }
+    }
+    identity
 }
 
 /// A new kubeconfig that cannot be read, or that lacks the entry, names no other cluster.
@@ -89,7 +122,7 @@ pub(crate) fn compare_entries(old: &Entry, new: &Entry) -> Comparison {
 }
 
 impl NewAddress {
-    pub fn decide(&self, identity: Identity) -> Decision {
+    pub fn decide(&self, identity: Identity, hints: Hints) -> Decision {
         let Self { from, to, .. } = self;
         match identity {
             Identity::Same => Decision::Update { warning: None },
@@ -101,21 +134,57 @@ impl NewAddress {
                      replaced."
                 ),
             },
-            Identity::Unknowable(why) => Decision::Replace {
-                warning: format!(
-                    "{to} is taken to be another cluster than {from}, so every resource of this \
-                     provider is replaced. They could not be compared: {why}. If they are the \
-                     same, set `{IDENTIFIER}` in an update of its own first."
+            Identity::OldIsGone(why) => self.replace_uncompared(&why),
+            Identity::OldIsSilent(why) if hints.delete_unreachable || hints.has_new_identifier => {
+                self.replace_uncompared(&why)
+            }
+            Identity::OldIsSilent(why) => self.fail(
+                &why,
+                &format!(
+                    "If the old cluster is gone, set `{DELETE}` or a new `{IDENTIFIER}` along with \
+                     this change, and every resource is replaced. If it has only moved, set \
+                     `{IDENTIFIER}` in an update of its own first"
                 ),
-            },
-            // A guess could turn a previewed update into a replacement.
-            Identity::Unsettled(why) => Decision::Fail {
-                error: format!(
-                    "cannot tell whether {to} is the same cluster as {from}: {why}. To decide it \
-                     yourself, set `{IDENTIFIER}` in an update of its own first; then keep its \
-                     value to update, or change it to replace"
+            ),
+            // A replacement would delete through the old address what the new one still needs.
+            Identity::Hidden(_) if hints.has_new_identifier => self.update_in_place("may be"),
+            Identity::Hidden(why) => self.fail(
+                &why,
+                &format!(
+                    "If it is the same, set `{IDENTIFIER}` along with this change. If it is not, \
+                     set that in an update of its own first, and then change it along with the \
+                     cluster"
                 ),
-            },
+            ),
+            Identity::Unsettled(why) => self.fail(
+                &why,
+                &format!(
+                    "To decide it yourself, set `{IDENTIFIER}` in an update of its own first; then \
+                     keep its value to update, or change it to replace"
+                ),
+            ),
+        }
+    }
+
+    fn replace_uncompared(&self, why: &str) -> Decision {
+        let Self { from, to, .. } = self;
+        Decision::Replace {
+            warning: format!(
+                "{to} is taken to be another cluster than {from}, so every resource of this \
+                 provider is replaced. They could not be compared: {why}. If they are the same, \
+                 set `{IDENTIFIER}` in an update of its own first. If the old cluster is gone, run \
+                 with PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from the state."
+            ),
+        }
+    }
+
+    /// A guess could turn a previewed update into a replacement.
+    fn fail(&self, why: &str, remedy: &str) -> Decision {
+        let Self { from, to, .. } = self;
+        Decision::Fail {
+            error: format!(
+                "cannot tell whether {to} is the same cluster as {from}: {why}. {remedy}"
+            ),
         }
     }
 

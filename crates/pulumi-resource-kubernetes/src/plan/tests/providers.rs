@@ -6,7 +6,9 @@ use kube_types::UNKNOWN;
 use serde_json::{Value as Json, json};
 
 use super::scenario::properties;
-use crate::plan::provider_config::cluster_move::{self, Comparison, Decision, Entry, Identity};
+use crate::plan::provider_config::cluster_move::{
+    self, Comparison, Decision, Entry, Hints, Identity, Landmarks,
+};
 use crate::plan::provider_config::diff::{self, Verdict};
 
 fn verdict(old: Json, new: Json) -> Verdict {
@@ -107,11 +109,14 @@ fn a_new_address_of_an_explicit_or_an_ambient_kubeconfig() {
     for (is_explicit, identity, expected) in [
         (true, Identity::Same, "update"),
         (true, Identity::Different, "replace"),
-        (true, Identity::Unknowable(why()), "replace"),
+        (true, Identity::OldIsGone(why()), "replace"),
+        (true, Identity::OldIsSilent(why()), "fail"),
+        (true, Identity::Hidden(why()), "fail"),
         (true, Identity::Unsettled(why()), "fail"),
         (false, Identity::Same, "update"),
         (false, Identity::Different, "update, with a warning"),
-        (false, Identity::Unknowable(why()), "update, with a warning"),
+        (false, Identity::OldIsGone(why()), "update, with a warning"),
+        (false, Identity::Hidden(why()), "update, with a warning"),
         (false, Identity::Unsettled(why()), "update, with a warning"),
     ] {
         let comparison =
@@ -119,8 +124,59 @@ fn a_new_address_of_an_explicit_or_an_ambient_kubeconfig() {
         let Comparison::NewAddress(address) = comparison else {
             panic!("the address is new");
         };
-        assert_eq!(summary(address.decide(identity)), expected);
+        assert_eq!(
+            summary(address.decide(identity, Hints::default())),
+            expected
+        );
     }
+}
+
+#[test]
+fn a_setting_decides_only_where_the_servers_do_not_tell() {
+    let deleting = Hints {
+        delete_unreachable: true,
+        has_new_identifier: false,
+    };
+    let identified = Hints {
+        delete_unreachable: false,
+        has_new_identifier: true,
+    };
+    for (identity, hints, expected) in [
+        (Identity::OldIsSilent(String::new()), deleting, "replace"),
+        (Identity::OldIsSilent(String::new()), identified, "replace"),
+        (Identity::Hidden(String::new()), deleting, "fail"),
+        (
+            Identity::Hidden(String::new()),
+            identified,
+            "update, with a warning",
+        ),
+        (Identity::Unsettled(String::new()), deleting, "fail"),
+        (Identity::Unsettled(String::new()), identified, "fail"),
+        (Identity::Same, deleting, "update"),
+        (Identity::Same, identified, "update"),
+        (Identity::Different, identified, "replace"),
+    ] {
+        let comparison =
+            cluster_move::compare_entries(&entry("a", "", true), &entry("b", "", true));
+        let Comparison::NewAddress(address) = comparison else {
+            panic!("the address is new");
+        };
+        assert_eq!(summary(address.decide(identity, hints)), expected);
+    }
+}
+
+#[test]
+fn only_an_object_that_both_addresses_show_tells() {
+    let compare = |old: Json, new: Json| {
+        let [old, new] = [old, new].map(|it| serde_json::from_value::<Landmarks>(it).unwrap());
+        cluster_move::compare_landmarks(&old, &new)
+    };
+    assert!(compare(json!({}), json!({})).is_none());
+    assert!(compare(json!({"a": "1"}), json!({"b": "2"})).is_none());
+    let different = compare(json!({"a": "1", "b": "2"}), json!({"a": "3"}));
+    assert!(matches!(different, Some(Identity::Different)));
+    let one_recreated = compare(json!({"a": "1", "b": "2"}), json!({"a": "3", "b": "2"}));
+    assert!(matches!(one_recreated, Some(Identity::Same)));
 }
 
 #[test]

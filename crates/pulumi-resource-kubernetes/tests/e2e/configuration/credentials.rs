@@ -224,6 +224,7 @@ fn inside_a_pod_the_service_account_is_used() {
             .into(),
         home: Some(mount.path().into()),
         service_account: Some(mount.path().into()),
+        show_login: None,
     };
     let cluster = connect(None, &environment).unwrap();
     assert_eq!(

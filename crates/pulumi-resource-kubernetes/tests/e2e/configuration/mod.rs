@@ -3,11 +3,11 @@
 mod credentials;
 mod failures;
 mod kubeconfigs;
-mod moving;
+pub(crate) mod moving;
 mod options;
 mod render;
-mod servers;
-mod unreachable;
+pub(crate) mod servers;
+pub(crate) mod unreachable;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -21,13 +21,13 @@ use testbed::{ControlPlane, Plugin, Which, block_on};
 
 /// A second cluster, with no controllers, that trusts client certificates from an authority made by
 /// OpenSSL.
-struct Elsewhere {
-    cluster: ControlPlane,
+pub(crate) struct Elsewhere {
+    pub cluster: ControlPlane,
     /// Holds `ca.crt` and `ca.key`.
     authority: tempfile::TempDir,
 }
 
-static ELSEWHERE: LazyLock<Elsewhere> = LazyLock::new(|| {
+pub(crate) static ELSEWHERE: LazyLock<Elsewhere> = LazyLock::new(|| {
     let authority = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let extension = "-addext basicConstraints=critical,CA:TRUE";
     certify(
@@ -50,7 +50,7 @@ static ELSEWHERE: LazyLock<Elsewhere> = LazyLock::new(|| {
 });
 
 /// Writes `<name>.crt` and `<name>.key`.
-fn certify(directory: &Path, name: &str, flags: &str) {
+pub(crate) fn certify(directory: &Path, name: &str, flags: &str) {
     openssl(
         directory,
         &format!(
@@ -60,7 +60,7 @@ fn certify(directory: &Path, name: &str, flags: &str) {
 }
 
 /// Runs the OpenSSL that comes with the pinned Python.
-fn openssl(directory: &Path, arguments: &str) -> String {
+pub(crate) fn openssl(directory: &Path, arguments: &str) -> String {
     let mut command =
         std::process::Command::new(testbed::tools::python().with_file_name("openssl"));
     let output = command
@@ -77,7 +77,7 @@ fn openssl(directory: &Path, arguments: &str) -> String {
 }
 
 /// A kubeconfig of one context, with these two entries.
-fn kubeconfig(cluster: &Value, user: &Value) -> Value {
+pub(crate) fn kubeconfig(cluster: &Value, user: &Value) -> Value {
     json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "main",
         "contexts": [{"name": "main", "context": {"cluster": "main", "user": "main"}}],
@@ -86,7 +86,7 @@ fn kubeconfig(cluster: &Value, user: &Value) -> Value {
     })
 }
 
-fn entry(cluster: &ControlPlane) -> Value {
+pub(crate) fn entry(cluster: &ControlPlane) -> Value {
     json!({"server": cluster.address(), "certificate-authority-data": BASE64.encode(cluster.ca_pem())})
 }
 
@@ -96,7 +96,7 @@ fn admin(cluster: &ControlPlane) -> Value {
 }
 
 /// A kubeconfig for the shared cluster, with some fields of its entry changed.
-fn edited(changes: Value) -> String {
+pub(crate) fn edited(changes: Value) -> String {
     let mut fields = entry(ControlPlane::shared());
     fields
         .as_object_mut()
@@ -106,13 +106,13 @@ fn edited(changes: Value) -> String {
 }
 
 /// Our plugin, with no kubeconfig in its surroundings.
-fn launch(variables: &[(&str, &str)]) -> Plugin {
+pub(crate) fn launch(variables: &[(&str, &str)]) -> Plugin {
     Plugin::launch(Which::Ours, "", |command| {
         command.envs(variables.iter().copied());
     })
 }
 
-fn start(config: Value) -> Plugin {
+pub(crate) fn start(config: Value) -> Plugin {
     let plugin = launch(&[]);
     plugin.configure(config).unwrap();
     plugin
@@ -125,7 +125,7 @@ fn connect(kubeconfig: Option<&str>, environment: &Environment) -> kube_engine::
     ))
 }
 
-fn client(kubeconfig: impl ToString) -> Cluster {
+pub(crate) fn client(kubeconfig: impl ToString) -> Cluster {
     connect(Some(&kubeconfig.to_string()), &Environment::default()).unwrap()
 }
 

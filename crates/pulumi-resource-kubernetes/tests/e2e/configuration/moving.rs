@@ -11,7 +11,7 @@ use super::servers::{Answer, Port, Server, direct, http_proxy};
 use super::{ELSEWHERE, edited, entry, kubeconfig, launch};
 use crate::lifecycle::assert_says;
 
-fn diff(plugin: &Plugin, old: &Value, new: &Value) -> Result<DiffResponse> {
+pub(crate) fn diff(plugin: &Plugin, old: &Value, new: &Value) -> Result<DiffResponse> {
     block_on(plugin.client().diff_config(DiffRequest {
         urn: Urn::new("dev", "test", "pulumi:providers:kubernetes", "east"),
         old_outputs: to_map(old),
@@ -32,7 +32,7 @@ fn plan(old: String, new: String) -> Result<(Vec<String>, String)> {
     Ok((reply.replaces, plugin.warnings().concat()))
 }
 
-fn second_address() -> String {
+pub(crate) fn second_address() -> String {
     Port::closed().relay(direct).url("https")
 }
 
@@ -174,22 +174,12 @@ fn two_addresses_are_compared_once() {
 }
 
 #[test]
-fn an_old_cluster_that_is_gone_or_forbids_the_look_is_replaced_with_the_reason() {
-    let (closed, limited) = (
-        Port::closed(),
-        ControlPlane::shared().limited_user(None, json!([])),
-    );
-    for (old, reason) in [
-        (
-            edited(json!({"server": closed.url("https")})),
-            "connection refused",
-        ),
-        (limited.kubeconfig_text(), "403 Forbidden"),
-    ] {
-        let (replaces, warning) = plan(old, edited(json!({"server": second_address()}))).unwrap();
-        assert_eq!(replaces, ["kubeconfig"]);
-        assert_says(warning, &[reason, "clusterIdentifier"]);
-    }
+fn an_old_cluster_that_is_gone_is_replaced_with_the_reason() {
+    let closed = Port::closed();
+    let old = edited(json!({"server": closed.url("https")}));
+    let (replaces, warning) = plan(old, edited(json!({"server": second_address()}))).unwrap();
+    assert_eq!(replaces, ["kubeconfig"]);
+    assert_says(warning, &["connection refused", "clusterIdentifier"]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn settings(value: &str) -> Value {
     config_map("settings", json!({"key": value}))
 }
 
-fn deployed() -> Resource {
+pub(crate) fn deployed() -> Resource {
     let namespace = ControlPlane::shared().namespace("away");
     let mut resource = start(json!({"kubeconfig": edited(json!({})), "namespace": namespace.name}))
         .object("it", &settings(""));

@@ -227,7 +227,7 @@ fn write(path: &Path, content: impl AsRef<[u8]>) -> PathBuf {
 
 /// A shell writes it. If this process did, another test's child could inherit the open file, which
 /// then cannot be run.
-fn script(path: &Path, body: &str) -> PathBuf {
+pub(crate) fn script(path: &Path, body: &str) -> PathBuf {
     let save = r#"printf '#!/bin/sh\n%s\n' "$1" > "$2" && chmod 755 "$2""#;
     output(Command::new("sh").args(["-c", save, "sh", body]).arg(path));
     path.to_owned()

@@ -1,0 +1,137 @@
+//! A new address, when `kube-system` cannot be read at both.
+
+use serde_json::{Value, json};
+use testbed::{ControlPlane, User};
+
+use super::logins::user_after;
+use crate::configuration::moving::{diff, second_address};
+use crate::configuration::servers::{Answer, Port, Server};
+use crate::configuration::unreachable::deployed;
+use crate::configuration::{ELSEWHERE, edited, entry, kubeconfig, launch, start};
+use crate::lifecycle::{assert_says, config_map};
+
+/// Whether the provider is replaced.
+fn replaces(old: &str, new: &str, options: Value) -> pulumi_provider::Result<bool> {
+    let mut news = options;
+    news["kubeconfig"] = new.into();
+    Ok(diff(&launch(&[]), &json!({"kubeconfig": old}), &news)?.is_replacement())
+}
+
+fn at_second_address(kubeconfig: &str) -> String {
+    kubeconfig.replace(ControlPlane::shared().address(), &second_address())
+}
+
+/// A person, who may do one thing with ConfigMaps in `namespace`.
+fn person(cluster: &ControlPlane, namespace: &str, verb: &str) -> String {
+    let name = cluster.unique("person");
+    let role = format!("--verb={verb}");
+    let kubectl = |arguments: &[&str]| cluster.kubectl(&[arguments, &["-n", namespace]].concat());
+    kubectl(&["create", "role", &name, &role, "--resource=configmaps"]);
+    kubectl(&[
+        "create",
+        "rolebinding",
+        &name,
+        "--role",
+        &name,
+        "--user",
+        &name,
+    ]);
+    let user = json!({"token": cluster.plugin_user().token, "as": name, "as-uid": "everywhere"});
+    let mut kubeconfig = kubeconfig(&entry(cluster), &user);
+    kubeconfig["contexts"][0]["context"]["namespace"] = namespace.into();
+    kubeconfig.to_string()
+}
+
+#[test]
+fn objects_of_the_user_s_own_namespace_tell_the_clusters_apart() {
+    let (here, there) = (ControlPlane::shared(), &ELSEWHERE.cluster);
+    let namespace = here.namespace("tenant");
+    let name = &namespace.name;
+    there.kubectl(&["create", "namespace", name]);
+    for api in [here.in_namespace(name), there.in_namespace(name)] {
+        api.create(config_map("settings", json!({})));
+    }
+    let old = person(here, name, "list");
+    assert!(!replaces(&old, &at_second_address(&old), json!({})).unwrap());
+    assert!(replaces(&old, &person(there, name, "list"), json!({})).unwrap());
+}
+
+#[test]
+fn a_service_account_that_may_read_nothing_tells_by_its_own_uid() {
+    let user: User = ControlPlane::shared().limited_user(None, json!([]));
+    let old = user.kubeconfig_text();
+    assert!(!replaces(&old, &at_second_address(&old), json!({})).unwrap());
+}
+
+#[test]
+fn when_nothing_tells_the_run_fails_until_it_has_an_identifier() {
+    let namespace = ControlPlane::shared().namespace("blind");
+    let old = person(ControlPlane::shared(), &namespace.name, "create");
+    let new = at_second_address(&old);
+    for options in [json!({}), json!({"deleteUnreachable": true})] {
+        let error = replaces(&old, &new, options).unwrap_err();
+        assert_says(
+            error,
+            &["cannot tell", "403 Forbidden", "clusterIdentifier"],
+        );
+    }
+    assert!(!replaces(&old, &new, json!({"clusterIdentifier": "prod"})).unwrap());
+}
+
+fn with_failing_login(server: &str) -> String {
+    let mut cluster = entry(ControlPlane::shared());
+    cluster["server"] = server.into();
+    kubeconfig(&cluster, &user_after("exit 1")).to_string()
+}
+
+#[test]
+fn either_setting_lets_a_run_leave_a_cluster_whose_login_fails() {
+    let (old, new) = (with_failing_login(&second_address()), edited(json!({})));
+    let error = replaces(&old, &new, json!({})).unwrap_err();
+    assert_says(
+        error,
+        &["cannot tell", "deleteUnreachable", "clusterIdentifier"],
+    );
+    for options in [
+        json!({"deleteUnreachable": true}),
+        json!({"clusterIdentifier": "b"}),
+    ] {
+        assert!(replaces(&old, &new, options.clone()).unwrap());
+        // With neither side answering, it is more likely this machine that is at fault.
+        let new = with_failing_login(ControlPlane::shared().address());
+        assert!(replaces(&old, &new, options).is_err());
+    }
+}
+
+/// Each case takes as long as a cluster must stay away, so they run side by side.
+#[test]
+fn delete_unreachable_leaves_behind_a_cluster_that_never_answers() {
+    let (mute, closed) = (Server::scripted(|_, _| Answer::Silence), Port::closed());
+    let mute = edited(json!({"server": mute.url("http")}));
+    let resource = deployed();
+    let under = |kubeconfig: &str| {
+        resource.under(&start(
+            json!({"kubeconfig": kubeconfig, "deleteUnreachable": true}),
+        ))
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let options = json!({"deleteUnreachable": true});
+            assert!(replaces(&mute, &edited(json!({})), options).unwrap());
+        });
+        scope.spawn(|| {
+            let mut resource = under(&mute);
+            assert_says(resource.refresh().unwrap_err(), &["keeps the resource"]);
+            resource.destroy().unwrap();
+        });
+        scope.spawn(|| {
+            under(&with_failing_login(&closed.url("https")))
+                .destroy()
+                .unwrap()
+        });
+
+        let mut alive = under(&with_failing_login(ControlPlane::shared().address()));
+        assert_says(alive.refresh().unwrap_err(), &["keeps the resource"]);
+        assert_says(alive.destroy().unwrap_err(), &["keeps the resource"]);
+    });
+}
