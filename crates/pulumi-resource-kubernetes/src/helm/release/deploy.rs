@@ -36,9 +36,8 @@ pub(crate) async fn deploy(mut attempt: Attempt<'_>) -> Result<Map> {
     }
 
     let cx = attempt.cx;
-    let previous = latest.map(|record| record.revision);
-    let number = previous.as_ref().map_or(1, |previous| previous.number + 1);
-    let outcome = run::run(&attempt, previous).await;
+    let number = latest.map_or(1, |record| record.revision.number + 1);
+    let outcome = run::run(&attempt, number).await;
     // The release has changed, so no failure from here on may keep the outcome from the state.
     if outcome.is_err()
         && cx.is_cancelled()

@@ -12,11 +12,11 @@ use super::{pods, spent_hooks};
 use crate::helm::steps;
 use crate::model::release;
 
-/// Runs Helm on top of the `previous` revision, and gives the Release's new outputs.
-pub(super) async fn run(attempt: &Attempt<'_>, previous: Option<Revision>) -> Result<Map> {
+/// Runs Helm to make the revision of this number, and gives the Release's new outputs.
+pub(super) async fn run(attempt: &Attempt<'_>, revision_number: u64) -> Result<Map> {
     let run = Run {
         attempt,
-        revision_number: previous.map_or(1, |previous| previous.number + 1),
+        revision_number,
     };
     run.to_its_end().await
 }
