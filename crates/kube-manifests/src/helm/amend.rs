@@ -12,15 +12,24 @@ const PRE_DELETE: &str = "pre-delete";
 
 /// Ends a revision that Helm was stopped in.
 pub fn mark_failed(holder: &mut Value) -> Result<()> {
+    mark(holder, "failed", "Abandoned by an interrupted Pulumi run")
+}
+
+/// Notes that the revision's objects are being deleted.
+pub fn mark_uninstalling(holder: &mut Value) -> Result<()> {
+    mark(holder, "uninstalling", "Deletion in progress")
+}
+
+fn mark(holder: &mut Value, status: &str, description: &str) -> Result<()> {
     edit(holder, "info", |info| {
         if !info.is_object() {
             fail!("it has no status");
         }
-        info["status"] = "failed".into();
-        info["description"] = "Abandoned by an interrupted Pulumi run".into();
+        info["status"] = status.into();
+        info["description"] = description.into();
         Ok(())
     })?;
-    holder["metadata"]["labels"]["status"] = "failed".into();
+    holder["metadata"]["labels"]["status"] = status.into();
     Ok(())
 }
 

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::digest::sha256;
 use super::hook::HOOK;
+use super::kind_order::install_place;
 use super::runner::Runner;
 use super::sections::{UNNAMED, with_header};
 use crate::error::{Context, fail};
@@ -33,46 +34,6 @@ const FOLDER: &str = "PULUMI_K8S_POST_RENDERER_FOLDER";
 const LINE_ENDS: &str = "line-ends";
 /// The file that says why the post-renderer failed. Helm 4 shows nothing that one prints.
 const COMPLAINT: &str = "post-renderer-complaint";
-
-/// The order in which Helm 3 lists kinds. Others follow, by name.
-const INSTALL_ORDER: [&str; 36] = [
-    "PriorityClass",
-    "Namespace",
-    "NetworkPolicy",
-    "ResourceQuota",
-    "LimitRange",
-    "PodSecurityPolicy",
-    "PodDisruptionBudget",
-    "ServiceAccount",
-    "Secret",
-    "SecretList",
-    "ConfigMap",
-    "StorageClass",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "CustomResourceDefinition",
-    "ClusterRole",
-    "ClusterRoleList",
-    "ClusterRoleBinding",
-    "ClusterRoleBindingList",
-    "Role",
-    "RoleList",
-    "RoleBinding",
-    "RoleBindingList",
-    "Service",
-    "DaemonSet",
-    "Pod",
-    "ReplicationController",
-    "ReplicaSet",
-    "Deployment",
-    "HorizontalPodAutoscaler",
-    "StatefulSet",
-    "Job",
-    "CronJob",
-    "IngressClass",
-    "Ingress",
-    "APIService",
-];
 
 /// The places in a chart's objects that hold a text with a final line end. Each is hashed, since a
 /// key may be secret.
@@ -195,9 +156,7 @@ fn split(input: &str, line_ends: &LineEnds) -> Result<Parts> {
         }
         let source = take_file_name(&mut object);
         let text = without_file_name(&text, &source, &object);
-        let kind = object.kind().to_owned();
-        let rank = INSTALL_ORDER.iter().position(|known| *known == kind);
-        let order = (rank.unwrap_or(INSTALL_ORDER.len()), kind);
+        let order = install_place(object.kind());
         sections.push((order, with_header(&source, text)));
     }
     sections.sort_by(|one, other| one.0.cmp(&other.0));

@@ -4,7 +4,7 @@
 //! JSON is the chart's files, so it is read as a stream, and they are skipped.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read, Write};
+use std::io::{Read, Write};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -144,6 +144,11 @@ impl Record {
         hooks.any(|hook| hook.runs_at(event))
     }
 
+    /// Whether an uninstall would run a hook.
+    pub fn has_delete_hooks(&self) -> bool {
+        self.has_hook("pre-delete") || self.has_hook("post-delete")
+    }
+
     /// The hooks that Helm has started, and whose end it has not recorded.
     pub fn running_hooks(&self) -> Result<Manifest> {
         let hooks = self.stored.hooks.iter().flatten();
@@ -221,10 +226,13 @@ pub(super) fn read<T: DeserializeOwned>(holder: &Value) -> Result<T> {
     } else {
         Box::new(&bytes[..])
     };
+    // Parsing a whole text is several times faster than parsing a stream.
+    let mut text = Vec::new();
+    let unpacked = json.take(MAX_BYTES as u64).read_to_end(&mut text);
     // The parser's own message can quote a value.
-    match serde_json::from_reader(BufReader::new(json.take(MAX_BYTES as u64))) {
-        Ok(release) => Ok(release),
-        Err(_) => fail!("{}: it holds no release", damaged(holder)),
+    match (unpacked, serde_json::from_slice(&text)) {
+        (Ok(_), Ok(release)) => Ok(release),
+        _ => fail!("{}: it holds no release", damaged(holder)),
     }
 }
 

@@ -19,6 +19,7 @@ mod pods;
 mod preview;
 mod records;
 mod reinstall;
+mod removal;
 mod repair;
 mod report;
 mod run;

@@ -1,11 +1,12 @@
 //! A release's records. They are read from the cluster, with no Helm, unless the driver keeps them
 //! elsewhere.
 
+use futures_util::future::try_join_all;
 use kube_engine::{Cluster, Request, Resource};
 use kube_manifests::helm::{Entry, Helm, Record, Revision, record};
 use kube_types::Object;
 use pulumi_provider::{Error, Map, Result};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::backend::Live;
@@ -189,6 +190,25 @@ impl<'a> Records<'a> {
         };
         change(&mut holder)?;
         self.rewrite(&holder).await
+    }
+
+    /// Deletes every revision, if they are in the cluster. The latest goes last, so that a delete
+    /// that is interrupted can go on from it.
+    pub(super) async fn delete_all(&self) -> Result<()> {
+        let Some(holders) = &self.holders else {
+            return Ok(());
+        };
+        let delete = async |entry: &Entry| {
+            let name = record::holder_name(&self.name, entry.number);
+            let namespace = Some(self.namespace.as_str());
+            let request = self.cluster.delete(holders, namespace, &name, &json!({}));
+            request.optional().await
+        };
+        if let Some((latest, earlier)) = self.history().await?.split_last() {
+            try_join_all(earlier.iter().map(delete)).await?;
+            delete(latest).await?;
+        }
+        Ok(())
     }
 
     /// The latest revision, if those that are not superseded are few and tell which it is.

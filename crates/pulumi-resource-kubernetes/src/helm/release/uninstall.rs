@@ -1,4 +1,4 @@
-//! `helm uninstall`, of the release's own objects and of all of them.
+//! Uninstalling a release: its own objects, and all of them.
 //!
 //! Helm deletes what the latest record lists. So that record is first made to list the right ones.
 
@@ -10,11 +10,11 @@ use pulumi_provider::{Context, Map, Result};
 use serde_json::Value as Json;
 
 use super::containers::Containers;
-use super::inventory::{self, Inventory};
+use super::inventory::{self, Inventory, Item};
 use super::live_objects::{self, Declared};
 use super::objects::by_id;
 use super::records::Records;
-use super::{flags, leftovers, pending};
+use super::{flags, leftovers, pending, removal};
 use crate::backend::Live;
 use crate::helm::setup::Setup;
 use crate::model::release;
@@ -46,9 +46,6 @@ pub(crate) async fn uninstall(
         ));
         return Ok(());
     }
-    let helm = setup
-        .for_release(Some(live.cluster), cx.cancellation_token())
-        .await?;
     let mut deployment = flags::deployment(outputs)?;
     deployment.namespace = namespace.to_owned();
     deployment.name = name.to_owned();
@@ -58,10 +55,17 @@ pub(crate) async fn uninstall(
         let retire = amend::retire_pre_delete_hooks;
         records.amend(number, retire).await?;
     }
+    let mut going = Vec::new();
     if !latest.revision.is_uninstalled() {
-        settle_objects(cx, live, &records, &latest).await?;
+        going = settle_objects(cx, live, &records, &latest).await?;
     }
     let _running = live.deleting.begin();
+    if !removal::needs_helm(live, &records, &latest).await? {
+        return removal::remove(cx, live, &records, &latest, &going, &deployment).await;
+    }
+    let helm = setup
+        .for_release(Some(live.cluster), cx.cancellation_token())
+        .await?;
     let mut outcome = helm.uninstall(&deployment).await;
     if outcome.is_err()
         && !cx.is_cancelled()
@@ -103,33 +107,49 @@ async fn drop_lost_kinds(live: Live<'_>, records: &Records<'_>, latest: &Record)
     Ok(true)
 }
 
-/// Takes what others have out of the latest record, and puts in what earlier revisions left.
+/// Gives the objects to delete, once the latest record lists those and no others.
 async fn settle_objects(
     cx: &Context,
     live: Live<'_>,
     records: &Records<'_>,
     latest: &Record,
-) -> Result<()> {
-    let number = latest.revision.number;
+) -> Result<Vec<Item>> {
     let inventory = Inventory::take(live, records, latest).await?;
     let release = records.id();
     let containers = Containers::of(cx, live, &release, &inventory);
     Box::pin(containers.require_unused()).await?;
+    let staying = relist(cx, live, records, latest, &inventory).await?;
+    let items = inventory.items.into_values();
+    let going = items.filter(|item| !staying.contains(item.metadata.uid()));
+    Ok(going.collect())
+}
+
+/// Takes what must stay out of the latest record, and puts in what earlier revisions left. Gives
+/// the UIDs of what stays.
+async fn relist(
+    cx: &Context,
+    live: Live<'_>,
+    records: &Records<'_>,
+    latest: &Record,
+    inventory: &Inventory,
+) -> Result<BTreeSet<String>> {
+    let number = latest.revision.number;
+    // Helm heeds only the policy in the latest revision, which may have failed.
+    let leaves_policy_to_helm = !records.can_be_amended() && inventory.deployed == Some(number);
     let mut staying = Vec::new();
     let mut strays = Vec::new();
     for item in inventory.items.values() {
-        let is_listed = item.in_revision(number, &inventory).is_some();
+        let is_listed = item.in_revision(number, inventory).is_some();
         if let Some(reason) = inventory.reason_to_leave(live, item) {
             staying.push((item, reason));
-        } else if item.is_kept() && inventory.deployed != Some(number) {
-            // Helm would heed only the policy in the latest revision, which failed.
+        } else if item.is_kept() && !leaves_policy_to_helm {
             staying.push((item, "is kept due to the resource policy".to_owned()));
         } else if !is_listed {
             strays.push(item);
         }
     }
     if staying.is_empty() && strays.is_empty() {
-        return Ok(());
+        return Ok(BTreeSet::new());
     }
 
     if !records.can_be_amended() {
@@ -137,7 +157,7 @@ async fn settle_objects(
         for item in strays {
             item.listed.delete(&item.metadata).await?;
         }
-        return Ok(());
+        return Ok(BTreeSet::new());
     }
 
     // A hook that cleans up after the application would do so while the application lives on.
@@ -152,8 +172,10 @@ async fn settle_objects(
         amend::relist(holder, is_left, &added)
     };
     records.amend(number, settle).await?;
-    if lives_on && (latest.has_hook("pre-delete") || latest.has_hook("post-delete")) {
+    if lives_on && latest.has_delete_hooks() {
         cx.warning("The release's delete hooks are not run, since its objects live on.");
     }
-    inventory.leave(cx, &staying).await
+    inventory.leave(cx, &staying).await?;
+    let uids = staying.iter().map(|(item, _)| item.metadata.uid());
+    Ok(uids.map(str::to_owned).collect())
 }

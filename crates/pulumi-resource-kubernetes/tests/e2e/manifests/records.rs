@@ -4,7 +4,7 @@ use super::releases::{shop, with};
 use super::*;
 
 #[test]
-fn a_refresh_starts_no_helm_and_a_write_starts_one() {
+fn a_refresh_or_a_delete_starts_no_helm_and_a_write_starts_one() {
     for driver in ["secret", "configmap"] {
         let folder = tempfile::tempdir().unwrap();
         let start = |namespace| {
@@ -31,7 +31,50 @@ fn a_refresh_starts_no_helm_and_a_write_starts_one() {
         assert_eq!(release.outputs["status"]["revision"], 2);
         assert_eq!(commands(), [""; 0]);
         release.destroy().unwrap();
-        assert_eq!(commands(), ["version", "uninstall"]);
+        assert_eq!(commands(), [""; 0]);
+        for kind in ["Secret", "ConfigMap"] {
+            let mut left = site.namespace.list("v1", kind);
+            left.retain(|it| it["metadata"]["name"] != "kube-root-ca.crt");
+            assert_eq!(left, [] as [Value; 0]);
+        }
+    }
+}
+
+#[test]
+fn an_uninstall_leaves_what_is_kept_and_names_what_holds_it_up() {
+    for hook in ["post-install", "post-delete"] {
+        let site = Site::new();
+        let annotated = |name: &str, annotation: &str| {
+            let text = format!("{}  annotations: {{{annotation}}}", config_map(name));
+            site.write(&format!("shop/templates/{name}.yaml"), text);
+        };
+        annotated("kept", "helm.sh/resource-policy: keep");
+        annotated("kept-by-hand", "");
+        annotated("hook", &format!("helm.sh/hook: {hook}"));
+        let waits = json!({"skipAwait": false, "timeout": 5});
+        let mut release = site.release();
+        release
+            .up(&with(shop(json!({"replicas": 0})), waits))
+            .unwrap();
+        let edit = |name: &str, metadata: Value| {
+            let patch = json!({"metadata": metadata});
+            site.namespace.patch("v1", "ConfigMap", name, patch);
+        };
+        let keep = json!({"helm.sh/resource-policy": "keep"});
+        edit("kept-by-hand", json!({"annotations": keep}));
+
+        if hook == "post-install" {
+            edit("shop", json!({"finalizers": ["example.test/hold"]}));
+            assert_says(refusal(release.destroy()), &["example.test/hold"]);
+            assert_eq!(site.history(), ["uninstalling"]);
+            edit("shop", json!({"finalizers": []}));
+        }
+        release.destroy().unwrap();
+        assert_says(site.said(), &["kept-by-hand is kept"]);
+        let exists = |name| site.namespace.get("v1", "ConfigMap", name).is_some();
+        let names = ["shop", "kept", "kept-by-hand", "hook"];
+        assert_eq!(names.map(exists), [false, true, true, true]);
+        assert_eq!(site.namespace.list("v1", "Secret"), [] as [Value; 0]);
     }
 }
 

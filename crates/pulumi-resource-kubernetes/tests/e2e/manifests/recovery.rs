@@ -252,12 +252,18 @@ fn interrupt_delete(
 
 #[test]
 fn up_and_destroy_go_on_after_an_interrupted_delete() {
-    for helm in [tools::helm(), tools::helm4()] {
+    for (helm, has_hook) in [
+        (tools::helm(), true),
+        (tools::helm4(), true),
+        (tools::helm(), false),
+    ] {
         let site = Site::with(helm, json!({}));
         // A hook that cannot run twice.
         let annotations = "{helm.sh/hook: pre-delete, helm.sh/hook-delete-policy: hook-failed}";
         let hook = config_map("once-{{ .Release.Revision }}") + "  annotations: " + annotations;
-        site.write("shop/templates/once.yaml", hook);
+        if has_hook {
+            site.write("shop/templates/once.yaml", hook);
+        }
         let inputs = with(shop(json!({"replicas": 0})), json!({"skipAwait": false}));
         let mut release = site.release();
         release.up(&inputs).unwrap();
