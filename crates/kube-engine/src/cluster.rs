@@ -7,7 +7,7 @@ use http::Method;
 use serde_json::Value;
 
 use crate::client::{Client, Settings};
-use crate::discovery::{Discovery, Served, Version};
+use crate::discovery::{Discovery, IfDown, Served, Version};
 use crate::error::Result;
 use crate::kubeconfig::Connection;
 use crate::request::path::{object_path, parent_path};
@@ -81,13 +81,37 @@ impl Cluster {
     fn look_ahead(&self) {
         for (api_version, kind) in [("v1", "ConfigMap"), ("apps/v1", "Deployment")] {
             let cluster = self.clone();
-            tokio::spawn(async move { cluster.resource(api_version, kind).await });
+            tokio::spawn(async move { cluster.resource_now(api_version, kind).await });
         }
     }
 
     /// Finds a kind. `None` means that the server, asked after this call began, does not serve it.
     pub async fn resource(&self, api_version: &str, kind: &str) -> Result<Option<Resource>> {
-        self.0.discovery.resource(api_version, kind).await
+        let discovery = &self.0.discovery;
+        discovery.resource(api_version, kind, IfDown::Wait).await
+    }
+
+    /// As [`Self::resource`], but it fails at once if the kind's API group is down.
+    pub async fn resource_now(&self, api_version: &str, kind: &str) -> Result<Option<Resource>> {
+        let discovery = &self.0.discovery;
+        discovery.resource(api_version, kind, IfDown::Fail).await
+    }
+
+    /// As [`Self::resource_now`], for a caller that sends the kind no request. The server may
+    /// still list the kinds of a group that is down.
+    pub async fn describe_kind(&self, api_version: &str, kind: &str) -> Result<Option<Resource>> {
+        self.0.discovery.describe_kind(api_version, kind).await
+    }
+
+    /// Finds a kind in this version of its group or else in another. All versions show the same
+    /// objects, so only `None` here means that they are gone.
+    pub async fn resource_in_any_version(
+        &self,
+        api_version: &str,
+        kind: &str,
+    ) -> Result<Option<Resource>> {
+        let discovery = &self.0.discovery;
+        discovery.resource_in_any_version(api_version, kind).await
     }
 
     /// Forgets what is known about an API group, as is due when one of its CRDs changes or goes.

@@ -14,7 +14,7 @@
 //! | `watch` | Current copies of objects, from shared watches |
 //! | `discovery` | The server's version, and the kinds that it serves |
 //! | `request` | The path and the options of one request |
-//! | `client` | Sending a request: authenticate, limit, retry, warn, trace |
+//! | `client` | Sending a request: authenticate, limit, redirect, diagnose, retry, warn, trace |
 //! | `credentials` | Tokens and certificates, from files, plugins and OIDC |
 //! | `transport` | TCP, proxies, TLS and pooled connections |
 //! | [`kubeconfig`] | Finding, merging and resolving kubeconfigs |
@@ -37,7 +37,7 @@ mod transport;
 mod watch;
 pub mod write;
 
-pub use client::{Lines, Reply, Settings};
+pub use client::{Lines, Reply, Settings, reporting_retries};
 pub use cluster::Cluster;
 pub use discovery::{Served, Version};
 pub use error::{Cause, Error, Failure, FailureKind, Result, Status};

@@ -146,7 +146,7 @@ async fn answering(answers: Vec<(u16, String)>) -> Cluster {
 }
 
 fn secret_object() -> Value {
-    json!({"data": {"password": SECRET}})
+    json!({"metadata": {}, "data": {"password": SECRET}})
 }
 
 fn success() -> (u16, String) {
@@ -267,7 +267,6 @@ async fn a_failure_to_connect_is_named_without_the_server_s_login() {
     );
 }
 
-/// The new login comes between the first probe and the second plain 404, so a third is needed.
 #[cfg(unix)]
 #[tokio::test]
 async fn a_new_login_and_the_probes_of_a_plain_404_are_traced() {
@@ -285,31 +284,27 @@ async fn a_new_login_and_the_probes_of_a_plain_404_are_traced() {
         "env": [{"name": "CREDENTIAL", "value": credential.to_string()}],
     }});
     let page = || (404, "404 page not found".to_owned());
-    let api = || (200, json!({"versions": ["v1"]}).to_string());
+    let list = |items| (200, json!({"items": items}).to_string());
     let answers = vec![
         page(),
-        api(),
+        list(json!([{"metadata": {"name": "web"}}])),
         refusal(401, ""),
         page(),
-        api(),
-        page(),
-        api(),
+        list(json!([])),
     ];
     let cluster = Server::bind().await.serve(user, answers);
     assert_eq!(get_web(&cluster).await.unwrap(), None);
 
     let login = "sh (credential plugin) ended with exit status: 0 after T";
-    let probe = "GET /api: 200 in T";
+    let probe = "GET /api/v1/namespaces/shop/configmaps: 200 in T";
     let doubted = &format!(
-        "GET {WEB}: 404 in T, retrying because a gateway may have answered for the API server"
+        "GET {WEB}: 404 in T, retrying in T because a gateway answered for the API server"
     );
     let refused = &format!("GET {WEB}: 401 in T, retrying because the credentials were refused");
     let believed = &format!("GET {WEB}: 404 in T");
     assert_eq!(
         recorder.messages(),
-        [
-            login, probe, doubted, refused, login, probe, doubted, probe, believed
-        ]
+        [login, probe, doubted, refused, login, probe, believed]
     );
 }
 

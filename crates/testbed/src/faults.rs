@@ -36,6 +36,10 @@ pub enum Fault {
     LoseReply,
     /// It is answered with this JSON, and never reaches the server.
     Answer(&'static str),
+    /// It is answered with this status and this body, and never reaches the server.
+    Say(u16, &'static str),
+    /// It is sent, with this status, to the same path at the API server's own address.
+    Redirect(u16),
     /// It reaches the server after this long, asking for plain JSON, as through an old gateway.
     Plain(Duration),
     /// Its reply never ends, and has no line break.
@@ -214,6 +218,13 @@ fn relay(client: &mut Stream, upstream: &Upstream, script: &Mutex<Script>) -> Re
         }
         Some(Fault::Answer(body)) => {
             head(200, &format!("Content-Length: {}\r\n", body.len())) + body
+        }
+        Some(Fault::Say(status, body)) => {
+            head(status, &format!("Content-Length: {}\r\n", body.len())) + body
+        }
+        Some(Fault::Redirect(status)) => {
+            let url = format!("https://127.0.0.1:{}{}", upstream.port, asked.target);
+            head(status, &format!("Location: {url}\r\nContent-Length: 0\r\n"))
         }
         Some(Fault::Reset) => return Ok(()),
         // Reading ends when the client gives up.

@@ -13,7 +13,7 @@ use crate::error::Error;
 /// How long a cluster that was there may be away, as when its control plane restarts.
 const OUTAGE_LIMIT: Duration = Duration::from_secs(60);
 
-type RetryObserver = Arc<dyn Fn(&Error) + Send + Sync>;
+pub(super) type RetryObserver = Arc<dyn Fn(&Error) + Send + Sync>;
 
 /// What to send, and how long to keep trying.
 #[derive(Clone)]
@@ -30,6 +30,8 @@ pub(crate) struct Call {
     pub deadline: Option<Instant>,
     /// How long to keep trying an address that is plainly not there.
     pub patience: Duration,
+    /// Whether to keep trying, with the same patience, an API group that is down.
+    pub waits_for_api: bool,
     pub on_retry: Option<RetryObserver>,
 }
 
@@ -45,6 +47,7 @@ impl Call {
             dry_run: false,
             deadline: None,
             patience: OUTAGE_LIMIT,
+            waits_for_api: true,
             on_retry: None,
         }
     }

@@ -3,18 +3,28 @@
 
 mod authenticate;
 mod call;
+mod diagnosis;
 mod limit;
 mod lines;
+mod place;
+mod probe;
+mod progress;
+mod redirect;
 mod reply;
 mod retry;
 mod route;
 mod settings;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod warn;
+mod webhooks;
+mod words;
 
 pub(crate) use call::Call;
 pub use lines::Lines;
+pub use progress::reporting_retries;
 pub use reply::Reply;
 pub use settings::Settings;
 pub(crate) use stack::Client;

@@ -1,30 +1,70 @@
 //! Reading a whole answer, be it a success or a refusal.
 
+use http::Method;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use kube_types::Object;
 use serde_json::Value;
 
+use super::call::Call;
+use super::place::Place;
 use super::warn::warnings;
-use crate::error::{Result, Status};
+use super::words::words_in;
+use crate::credentials::Credential;
+use crate::error::{Error, Result, Status};
 use crate::transport::{Response, parse_json};
+
+/// Anything shorter could be a word of the message by chance.
+const SHORTEST_TOKEN: usize = 8;
 
 /// A successful answer.
 #[derive(Clone, Debug)]
 pub struct Reply {
     /// The HTTP status code. An apply answers 201 when it made the object.
     pub code: u16,
-    /// The object, list or `Status` in the body.
+    /// The object, list or `Status` in the body. Null if the body is empty.
     pub object: Value,
     /// The text of each `Warning` header.
     pub warnings: Vec<String>,
 }
 
 pub(super) async fn read_reply(mut response: Response) -> Result<Reply> {
-    let object = response.json().await?;
+    let body = response.bytes().await?;
+    let mut object = Value::Null;
+    if !body.is_empty() {
+        object = parse_json(&body)?;
+    }
     Ok(Reply {
         code: response.head.status.as_u16(),
         object,
         warnings: warnings(&response.head.headers),
     })
+}
+
+/// Refuses a success that does not hold what `call` asked for. It would pass for an empty object or
+/// an empty list.
+pub(super) fn check_shape(call: &Call, reply: Reply) -> Result<Reply> {
+    let object = &reply.object;
+    if object.is("", "Status") && object["status"] == "Failure" {
+        let words = Status::from_object(object).message;
+        return Err(Status::of_gateway(reply.code, &words).into());
+    }
+    let place = Place::of(&call.target);
+    let (is_right, wanted) = if call.method == Method::DELETE {
+        return Ok(reply);
+    } else if place.plural.is_empty() || !place.subresource.is_empty() {
+        (object.is_object(), "JSON")
+    } else if call.method == Method::GET && place.name.is_empty() {
+        let is_list = object.get("items").is_some() || object.kind().ends_with("List");
+        (is_list, "a list")
+    } else {
+        (object["metadata"].is_object(), "an object")
+    };
+    if !is_right {
+        return Err(Error::InvalidReply(format!(
+            "the server's reply is not usable: it is not {wanted}. Check the `server` address"
+        )));
+    }
+    Ok(reply)
 }
 
 /// A successful answer that has not been parsed.
@@ -45,17 +85,21 @@ pub(super) async fn read_raw_reply(mut response: Response) -> Result<RawReply> {
     })
 }
 
-pub(super) async fn read_refusal(mut response: Response) -> Status {
+pub(super) async fn read_refusal(mut response: Response, credential: &Credential) -> Status {
     let body = response.bytes().await.unwrap_or_default();
     let code = response.head.status;
     let mut status = match parse_json(&body) {
         Ok(object) if object["kind"] == "Status" => Status::from_object(&object),
-        _ => Status {
-            message: format!("the server, or a gateway before it, answered {code}"),
-            is_plain_404_page: body.trim_ascii() == b"404 page not found",
-            ..Status::default()
-        },
+        _ => Status::of_gateway(code.as_u16(), &words_in(&body)),
     };
+    // A gateway may repeat the token that it refuses.
+    if let Some(header) = &credential.authorization
+        && let Ok(header) = header.to_str()
+        && let Some((_scheme, secret)) = header.split_once(' ')
+        && secret.len() >= SHORTEST_TOKEN
+    {
+        status.message = status.message.replace(secret, "[secret]");
+    }
     status.code = code.as_u16();
     if let Some(header) = response.head.headers.get(RETRY_AFTER)
         && let Ok(header) = header.to_str()

@@ -9,52 +9,60 @@ use crate::transport::FailedAttempt;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 /// An attempt with less time than this could only time out, which would hide the real cause.
 const SHORTEST_ATTEMPT: Duration = Duration::from_millis(500);
 /// A plain 500 is also how the server rejects some malformed objects, so it gets only a few tries.
 const INTERNAL_ERROR_RETRIES: u32 = 3;
-/// A dry run changes nothing, so it cannot be waiting for a webhook that the same run is about to
-/// start.
-const DRY_RUN_WEBHOOK_LIMIT: Duration = Duration::from_secs(10);
+/// A webhook that is down is asked less often, since every write of the run is asking.
+const LONGEST_WEBHOOK_PAUSE: Duration = Duration::from_secs(10);
+
+/// Whether a failure will pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outlook {
+    /// The error alone tells.
+    Usual,
+    Passing,
+    Lasting,
+}
 
 /// The retries of one request.
 pub(super) struct Retry {
-    began: Instant,
     deadline: Instant,
     patience: Duration,
     repeatable: bool,
-    dry_run: bool,
     retries: u32,
     internal_errors: u32,
     absent_since: Option<Instant>,
     /// Whether an attempt has failed for another reason than that nothing is at the address.
     was_there: bool,
     previous: Option<Error>,
+    /// The last refusal, if there has been one.
+    last_answer: Option<Error>,
 }
 
 impl Retry {
-    pub fn new(deadline: Instant, patience: Duration, repeatable: bool, dry_run: bool) -> Self {
-        let began = Instant::now();
+    pub fn new(deadline: Instant, patience: Duration, repeatable: bool) -> Self {
         Self {
-            began,
             deadline,
             patience,
             repeatable,
-            dry_run,
             retries: 0,
             internal_errors: 0,
             absent_since: None,
             was_there: false,
             previous: None,
+            last_answer: None,
         }
     }
 
     /// How long to wait before the next attempt, or the error to give up with.
-    pub fn pause_after(&mut self, attempt: &FailedAttempt) -> Result<Duration> {
+    pub fn pause_after(&mut self, attempt: &FailedAttempt, outlook: Outlook) -> Result<Duration> {
         let error = &attempt.error;
         if !self.repeatable && may_have_taken_effect(attempt) {
             return Err(Error::ReplyLost(Box::new(error.clone())));
+        }
+        if error.status().is_some() {
+            self.last_answer = Some(error.clone());
         }
         // An attempt that the deadline cut short before it was sent says less than the one before.
         let was_cut_short = !attempt.sent && Instant::now() >= self.deadline;
@@ -62,10 +70,10 @@ impl Retry {
         if was_cut_short && let Some(previous) = previous {
             return Err(self.final_error(previous));
         }
-        let pause = retry_after(error) + self.backoff();
+        let pause = error.retry_after() + self.backoff(error);
         self.retries += 1;
         let has_time = Instant::now() + pause + SHORTEST_ATTEMPT < self.deadline;
-        if has_time && self.is_worth_retrying(error) {
+        if has_time && self.is_worth_retrying(error, outlook) {
             Ok(pause)
         } else {
             Err(self.final_error(error.clone()))
@@ -73,25 +81,36 @@ impl Retry {
     }
 
     /// Doubles with each retry. Up to half is taken off at random, so that callers spread out.
-    fn backoff(&self) -> Duration {
+    fn backoff(&self, error: &Error) -> Duration {
+        let longest = match error.status() {
+            Some(status) if status.is_unready_webhook() => LONGEST_WEBHOOK_PAUSE,
+            _ => LONGEST_PAUSE,
+        };
         let doubled = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.retries));
         let jitter = 0.5 + fastrand::f64() / 2.0;
-        doubled.min(LONGEST_PAUSE).mul_f64(jitter)
+        doubled.min(longest).mul_f64(jitter)
     }
 
-    /// Callers take an absent server for a deleted one. One that goes away while we try may just
-    /// be restarting.
+    /// Callers take an absent or silent server for a deleted one. One that goes away while we try
+    /// may just be restarting.
     fn final_error(&self, last: Error) -> Error {
         match last {
             Error::Connection(failure) if self.was_there && failure.kind.means_absent_server() => {
                 let message = format!("{}, after failing in other ways", failure.message);
                 Failure::new(FailureKind::Reset, message).into()
             }
+            Error::Connection(failure) if failure.kind == FailureKind::Timeout => {
+                let Some(answer) = &self.last_answer else {
+                    return failure.into();
+                };
+                let message = format!("{}, after this answer: {answer}", failure.message);
+                Failure::new(FailureKind::Reset, message).into()
+            }
             other => other,
         }
     }
 
-    fn is_worth_retrying(&mut self, error: &Error) -> bool {
+    fn is_worth_retrying(&mut self, error: &Error, outlook: Outlook) -> bool {
         if error
             .failure_kind()
             .is_some_and(FailureKind::means_absent_server)
@@ -101,10 +120,10 @@ impl Retry {
         }
         self.absent_since = None;
         self.was_there = true;
+        if outlook != Outlook::Usual {
+            return outlook == Outlook::Passing;
+        }
         match error.status() {
-            Some(status) if status.is_unready_webhook() => {
-                !self.dry_run || self.began.elapsed() < DRY_RUN_WEBHOOK_LIMIT
-            }
             Some(status) if status.blames_the_request() => false,
             Some(status) if status.is_unexplained_internal_error() => {
                 self.internal_errors += 1;
@@ -117,6 +136,7 @@ impl Retry {
 
 fn may_have_taken_effect(attempt: &FailedAttempt) -> bool {
     match attempt.error.status() {
+        Some(status) if status.is_denial() => false,
         // The API server answers 503 before it acts. A gateway may do so afterwards.
         Some(status) if status.code == 503 => !status.from_api_server,
         Some(status) => {
@@ -126,16 +146,16 @@ fn may_have_taken_effect(attempt: &FailedAttempt) -> bool {
     }
 }
 
-/// How long the server asked us to wait.
-fn retry_after(error: &Error) -> Duration {
-    let seconds = error.status().and_then(|status| status.retry_after);
-    Duration::from_secs(seconds.unwrap_or(0)).min(LONGEST_RETRY_AFTER)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::error::Status;
+
+    impl Retry {
+        fn usual_pause_after(&mut self, attempt: &FailedAttempt) -> Result<Duration> {
+            self.pause_after(attempt, Outlook::Usual)
+        }
+    }
 
     fn refusal(code: u16, message: &str) -> FailedAttempt {
         let status = Status {
@@ -152,12 +172,11 @@ mod tests {
             Instant::now() + Duration::from_secs(600),
             Duration::from_secs(600),
             repeatable,
-            false,
         )
     }
 
     fn verdict(repeatable: bool, attempt: &FailedAttempt) -> &'static str {
-        match retry(repeatable).pause_after(attempt) {
+        match retry(repeatable).usual_pause_after(attempt) {
             Ok(_) => "retry",
             Err(Error::ReplyLost(_)) => "lost",
             Err(_) => "fail",
@@ -227,10 +246,10 @@ mod tests {
                 ..Status::default()
             })))
         };
-        assert!(retry(true).pause_after(&asking(20)).unwrap() > Duration::from_secs(20));
+        assert!(retry(true).usual_pause_after(&asking(20)).unwrap() > Duration::from_secs(20));
         assert_eq!(
             retry(true)
-                .pause_after(&asking(u64::MAX))
+                .usual_pause_after(&asking(u64::MAX))
                 .unwrap_err()
                 .code(),
             Some(429)
@@ -248,10 +267,10 @@ mod tests {
                 assert!(
                     earlier
                         .iter()
-                        .all(|attempt| retry.pause_after(attempt).is_ok())
+                        .all(|attempt| retry.usual_pause_after(attempt).is_ok())
                 );
                 retry
-                    .pause_after(&FailedAttempt::unsent(Failure::new(kind, "")))
+                    .usual_pause_after(&FailedAttempt::unsent(Failure::new(kind, "")))
                     .unwrap_err()
                     .failure_kind()
             };
@@ -268,7 +287,7 @@ mod tests {
         let mut retry = retry(true);
         assert_eq!(
             (0..9)
-                .take_while(|_| retry.pause_after(&refusal(500, "odd")).is_ok())
+                .take_while(|_| retry.usual_pause_after(&refusal(500, "odd")).is_ok())
                 .count(),
             3
         );

@@ -1,26 +1,31 @@
 //! The order of the layers.
 //!
 //! On its way out, an attempt gets credentials (`authenticate`), waits for its turn (`limit`) and
-//! goes to the transport. If it fails, three layers are asked in turn whether to try again:
-//! `authenticate`, `route` and `retry`. `trace` reports the attempt and that decision.
+//! goes to the transport, again after each `redirect`. If it fails, three layers are asked in turn
+//! whether to try again: `authenticate`, `diagnosis` and `retry`. `trace` reports the attempt and
+//! that decision.
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::StatusCode;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, USER_AGENT};
 use http_body_util::Full;
+use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::authenticate::{self, Renewal};
 use super::call::Call;
+use super::diagnosis::{Diagnosis, History};
 use super::limit::Limits;
 use super::lines::Lines;
-use super::reply::{RawReply, Reply, read_raw_reply, read_refusal, read_reply};
+use super::probe::{Prober, Probes};
+use super::progress::report_retry;
+use super::redirect::{self, Detours, MOST_REDIRECTS};
+use super::reply::{RawReply, Reply, check_shape, read_raw_reply, read_refusal, read_reply};
 use super::retry::Retry;
-use super::route::{self, Route};
 use super::settings::Settings;
 use super::trace::{self, Next};
 use crate::credentials::{Credential, Credentials};
@@ -40,6 +45,8 @@ pub(crate) struct Client {
     credentials: Credentials,
     limits: Limits,
     transport: Transport,
+    detours: Detours,
+    history: History,
 }
 
 impl Client {
@@ -48,6 +55,8 @@ impl Client {
             credentials: Credentials::new(connection.user.clone()),
             limits: Limits::new(&settings),
             transport: Transport::new(connection.endpoint.clone()),
+            detours: Detours::default(),
+            history: History::default(),
             connection,
             settings,
         }
@@ -61,7 +70,8 @@ impl Client {
 
     /// Sends a request and reads the whole reply.
     pub async fn send(&self, call: &Call) -> Result<Reply> {
-        Box::pin(self.run(call, Lane::Requests, read_reply)).await
+        let reply = Box::pin(self.run(call, Lane::Requests, read_reply)).await?;
+        check_shape(call, reply)
     }
 
     /// Sends a request and reads the whole reply, which may be of any type.
@@ -94,6 +104,7 @@ impl Client {
             let mut failed = match outcome {
                 Ok((status, answer)) => {
                     trace::success(call, status, took);
+                    self.history.note_success(call);
                     return Ok(answer);
                 }
                 Err(failed) => failed,
@@ -101,11 +112,12 @@ impl Client {
             let next = recovery.decide(&mut failed, &credential).await;
             trace::failure(call, &failed.error, took, &next);
             match next {
-                Next::LogInAgain | Next::ConfirmNotFound => {}
+                Next::LogInAgain => {}
                 Next::RetryIn(pause) => {
                     if let Some(observer) = &call.on_retry {
                         observer(&failed.error);
                     }
+                    report_retry(&failed.error);
                     sleep(pause).await;
                 }
                 Next::GiveUp(error) => return Err(error),
@@ -121,27 +133,18 @@ impl Client {
         lane: Lane,
         read: fn(Response) -> F,
     ) -> Result<(StatusCode, T), FailedAttempt> {
-        let request = self
-            .http_request(call, credential, lane)
-            .map_err(FailedAttempt::unsent)?;
-
         let Ok(_in_flight) = timeout_at(deadline, self.limits.turn()).await else {
             return Err(FailedAttempt::unsent(self.timed_out()));
         };
         let attempt_limit = self.settings.timeout.unwrap_or(ATTEMPT_LIMIT);
         let deadline = deadline.min(Instant::now() + attempt_limit);
 
-        let connecting = self.transport.connect(lane, credential.identity.as_ref());
-        let Ok(connected) = timeout_at(deadline, connecting).await else {
-            return Err(FailedAttempt::unsent(self.timed_out()));
-        };
-        let connection = connected.map_err(FailedAttempt::unsent)?;
-
+        let response = self.fetch(call, credential, deadline, lane).await?;
         let exchange = async {
-            let response = connection.send(request).await?;
             let status = response.head.status;
             if !status.is_success() {
-                return Err(FailedAttempt::sent(read_refusal(response).await));
+                let refusal = read_refusal(response, credential).await;
+                return Err(FailedAttempt::sent(refusal));
             }
             let answer = read(response).await.map_err(FailedAttempt::sent)?;
             Ok((status, answer))
@@ -152,8 +155,53 @@ impl Client {
         }
     }
 
+    /// The first response that is not a redirect.
+    async fn fetch(
+        &self,
+        call: &Call,
+        credential: &Credential,
+        deadline: Instant,
+        lane: Lane,
+    ) -> Result<Response, FailedAttempt> {
+        let mut url = format!("{}{}", self.connection.server(), call.target);
+        let mut detour: Option<Arc<Transport>> = None;
+        for _ in 0..=MOST_REDIRECTS {
+            let request = self
+                .http_request(&url, call, credential, lane)
+                .map_err(FailedAttempt::unsent)?;
+            let transport = detour.as_deref().unwrap_or(&self.transport);
+            let connecting = transport.connect(lane, credential.identity.as_ref());
+            let connection = match timeout_at(deadline, connecting).await {
+                Ok(Ok(connection)) => connection,
+                Ok(Err(failure)) if detour.is_some() => {
+                    let failure = redirect::failure_after_redirect(failure);
+                    return Err(FailedAttempt::unsent(failure));
+                }
+                Ok(Err(failure)) => return Err(FailedAttempt::unsent(failure)),
+                Err(_) => return Err(FailedAttempt::unsent(self.timed_out())),
+            };
+            let Ok(response) = timeout_at(deadline, connection.send(request)).await else {
+                return Err(FailedAttempt::sent(self.timed_out()));
+            };
+            let mut response = response?;
+            let Some(location) = redirect::location(&response.head) else {
+                return Ok(response);
+            };
+            let code = response.head.status.as_u16();
+            url = redirect::next_url(&call.method, &url, code, location)
+                .map_err(FailedAttempt::unsent)?;
+            detour = self.detours.to(&url, &self.connection.endpoint);
+            // Its connection can be used again only once the body has been read.
+            let _ = timeout_at(deadline, response.bytes()).await;
+        }
+        Err(FailedAttempt::unsent(Error::InvalidReply(format!(
+            "the server redirects more than {MOST_REDIRECTS} times. Check the `server` address"
+        ))))
+    }
+
     fn http_request(
         &self,
+        url: &str,
         call: &Call,
         credential: &Credential,
         lane: Lane,
@@ -161,7 +209,7 @@ impl Client {
         let user_agent = call.user_agent.as_ref();
         let mut request = http::Request::builder()
             .method(&call.method)
-            .uri(format!("{}{}", self.connection.server(), call.target))
+            .uri(url)
             .header(ACCEPT, &*call.accept)
             .header(USER_AGENT, user_agent.unwrap_or(&self.settings.user_agent));
         if lane == Lane::Requests && self.connection.compression {
@@ -183,55 +231,42 @@ impl Client {
         );
         Failure::new(FailureKind::Timeout, message)
     }
+}
 
-    /// A probe is a request within a request, so its future needs a box and a named type.
-    fn send_probe(&self, probe: Call) -> Pin<Box<dyn Future<Output = Result<Reply>> + Send + '_>> {
-        Box::pin(async move { self.send(&probe).await })
+impl Prober for Client {
+    fn send_probe(&self, probe: Call) -> BoxFuture<'_, Result<Value>> {
+        Box::pin(async move { Ok(self.send(&probe).await?.object) })
     }
 }
 
 /// What the layers remember between the attempts at one request.
 struct Recovery<'a> {
-    client: &'a Client,
-    call: &'a Call,
-    deadline: Instant,
     renewal: Renewal<'a>,
-    /// Whether a probe got through just before the current attempt.
-    probe_got_through: bool,
+    diagnosis: Diagnosis<'a>,
     retry: Retry,
 }
 
 impl<'a> Recovery<'a> {
     fn new(client: &'a Client, call: &'a Call, deadline: Instant) -> Self {
-        Self {
-            client,
+        let probes = Probes {
+            prober: client,
             call,
             deadline,
+        };
+        Self {
             renewal: Renewal::new(&client.credentials),
-            probe_got_through: false,
-            retry: Retry::new(deadline, call.patience, call.is_repeatable(), call.dry_run),
+            diagnosis: Diagnosis::new(&client.history, probes),
+            retry: Retry::new(deadline, call.patience, call.is_repeatable()),
         }
     }
 
     async fn decide(&mut self, failed: &mut FailedAttempt, credential: &Arc<Credential>) -> Next {
-        let got_through_before = std::mem::take(&mut self.probe_got_through);
-
-        if self.renewal.is_due(&failed.error, credential).await {
+        // A webhook may deny with a 401, though the credentials are good.
+        if !failed.error.is_denial() && self.renewal.is_due(&failed.error, credential).await {
             return Next::LogInAgain;
         }
-
-        if route::needs_probe(self.call, &failed.error) {
-            let send = |probe| self.client.send_probe(probe);
-            let route = route::probe(self.call, self.deadline, send).await;
-            self.probe_got_through = route != Route::Lost;
-            match route {
-                Route::Steady if got_through_before => route::believe(&mut failed.error),
-                Route::Steady | Route::Unsteady => return Next::ConfirmNotFound,
-                Route::Lost => {}
-            }
-        }
-
-        match self.retry.pause_after(failed) {
+        let outlook = self.diagnosis.examine(&mut failed.error).await;
+        match self.retry.pause_after(failed, outlook) {
             Ok(pause) => Next::RetryIn(pause),
             Err(error) => Next::GiveUp(error),
         }

@@ -22,8 +22,6 @@ const SHOWN_PARAMETERS: [&str; 3] = ["watch=true", "dryRun=All", "force=true"];
 pub(super) enum Next {
     /// Another attempt at once, with new credentials.
     LogInAgain,
-    /// Another attempt at once, to see whether a plain 404 page comes again.
-    ConfirmNotFound,
     /// Another attempt after this pause.
     RetryIn(Duration),
     /// The request ends with this error.
@@ -94,9 +92,6 @@ impl fmt::Display for Sequel<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.next {
             Next::LogInAgain => f.write_str(", retrying because the credentials were refused"),
-            Next::ConfirmNotFound => {
-                f.write_str(", retrying because a gateway may have answered for the API server")
-            }
             Next::RetryIn(pause) => {
                 let reason = reason_to_retry(self.error);
                 write!(f, ", retrying in {} because {reason}", Elapsed(*pause))
@@ -114,6 +109,8 @@ fn reason_to_retry(error: &Error) -> &'static str {
     match error {
         Error::Api(status) if status.code == 429 => "the server is throttling",
         Error::Api(status) if status.is_unready_webhook() => "a webhook is not answering",
+        Error::Api(status) if status.is_quota_conflict => "a ResourceQuota was busy",
+        Error::Api(status) if status.code == 403 => "the server may be restarting",
         Error::Api(status) if !status.from_api_server => "a gateway answered for the API server",
         Error::Api(status) if status.code == 503 => "the server is unavailable",
         Error::Api(_) => "the server's error may pass",

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use kube_types::object::group_of;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
@@ -15,6 +16,7 @@ use super::served::{Served, is_slowness};
 use super::version::{self, Version};
 use crate::client::Client;
 use crate::error::{Error, Result};
+use crate::percent::escape;
 use crate::request::Request;
 use crate::request::path::api_root;
 use crate::resource::Resource;
@@ -26,19 +28,25 @@ const SURVEY_LIMIT: Duration = Duration::from_secs(8);
 /// How many group-versions a survey asks about at once, so that none waits out its limit in a queue.
 const SURVEY_WIDTH: usize = 32;
 
+/// What to do about an API group that is down.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfDown {
+    Wait,
+    Fail,
+}
+
 /// What the server last said about a group-version.
 struct Answer {
     asked: Instant,
     received: Instant,
+    if_down: IfDown,
     entries: Result<Vec<Entry>>,
 }
 
 impl Answer {
     fn find(&self, kind: &str) -> Result<Option<Resource>> {
         let entries = self.entries.as_ref().map_err(Clone::clone)?;
-        let mut whole = entries.iter().filter(|entry| !entry.is_subresource());
-        let entry = whole.find(|entry| entry.resource.kind == kind);
-        Ok(entry.map(|entry| entry.resource.clone()))
+        Ok(documents::find(entries, kind))
     }
 }
 
@@ -95,7 +103,12 @@ impl Discovery {
         outcome.as_ref().map_err(Clone::clone)
     }
 
-    pub async fn resource(&self, api_version: &str, kind: &str) -> Result<Option<Resource>> {
+    pub async fn resource(
+        &self,
+        api_version: &str,
+        kind: &str,
+        if_down: IfDown,
+    ) -> Result<Option<Resource>> {
         let began = Instant::now();
         let slot = self.slot(api_version);
         let mut last_answer = slot.lock().await;
@@ -105,6 +118,7 @@ impl Discovery {
                 Ok(Some(_)) => true,
                 // A CRD may have been installed since an earlier question.
                 Ok(None) => answer.asked > began,
+                Err(error) if error.is_api_down() && answer.if_down != if_down => false,
                 Err(_) => answer.received > began,
             };
             if is_good_enough {
@@ -112,13 +126,55 @@ impl Discovery {
             }
         }
         let asked = Instant::now();
-        let entries = Box::pin(self.fetch_entries(api_version, NEEDED_LIMIT)).await;
+        let mut entries = Box::pin(self.fetch_entries(api_version, NEEDED_LIMIT, if_down)).await;
+        // A role may allow the list of all groups, which is all that kubectl reads, and no other.
+        if entries.as_ref().is_err_and(Error::is_forbidden)
+            && let Some(listed) = Box::pin(self.entries_in_list_of_all(api_version)).await
+        {
+            entries = Ok(listed);
+        }
         let answer = last_answer.insert(Answer {
             asked,
             received: Instant::now(),
+            if_down,
             entries,
         });
         answer.find(kind)
+    }
+
+    /// Finds a kind without waiting for its API group, and if it can, even while that is down.
+    pub async fn describe_kind(&self, api_version: &str, kind: &str) -> Result<Option<Resource>> {
+        match self.resource(api_version, kind, IfDown::Fail).await {
+            Err(error) if error.is_api_down() => {
+                let listed = Box::pin(self.entries_in_list_of_all(api_version)).await;
+                let found = documents::find(&listed.unwrap_or_default(), kind);
+                found.map(Some).ok_or(error)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Finds a kind in this version of its group or else in another, the preferred one first.
+    pub async fn resource_in_any_version(
+        &self,
+        api_version: &str,
+        kind: &str,
+    ) -> Result<Option<Resource>> {
+        let found = self.resource(api_version, kind, IfDown::Wait).await?;
+        let group = group_of(api_version);
+        if found.is_some() || group.is_empty() {
+            return Ok(found);
+        }
+        let request = Request::get_path(&self.client, &format!("/apis/{}", escape(group)));
+        let group = request.optional().await?.unwrap_or_default();
+        for other in documents::read_group(&group) {
+            if other != api_version
+                && let Some(found) = self.resource(&other, kind, IfDown::Wait).await?
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     pub fn forget_group(&self, group: &str) {
@@ -146,7 +202,7 @@ impl Discovery {
     }
 
     async fn take_survey(&self) -> Result<Served> {
-        let fetch_core = || self.fetch_entries("v1", NEEDED_LIMIT);
+        let fetch_core = || self.fetch_entries("v1", NEEDED_LIMIT, IfDown::Wait);
         let (core, groups) =
             tokio::try_join!(self.core.get_or_try_init(fetch_core), self.fetch_groups())?;
         let mut described = vec![("v1".to_owned(), Ok(core.clone()))];
@@ -160,16 +216,28 @@ impl Discovery {
         if let Some(described) = documents::read_aggregated(&groups) {
             return Ok(described);
         }
-        let requests = stream::iter(documents::read_api_versions(&groups))
+        let requests = stream::iter(documents::read_api_versions(&groups)?)
             .map(|api_version| self.describe(api_version));
         Ok(requests.buffered(SURVEY_WIDTH).collect().await)
     }
 
+    /// What the one document that has every group says of a group-version, if it has it.
+    async fn entries_in_list_of_all(&self, api_version: &str) -> Option<Vec<Entry>> {
+        let is_core = group_of(api_version).is_empty();
+        let request = Request::get_path(&self.client, if is_core { "/api" } else { "/apis" });
+        let reply = request.accept(AGGREGATED).send().await.ok()?;
+        let mut all = documents::read_aggregated(&reply.object)?.into_iter();
+        // A gateway may leave out what the user may not see, so the lack of it proves nothing.
+        let (_, entries) = all.find(|(name, _)| name == api_version)?;
+        entries.ok()
+    }
+
     /// A group-version that is only slow gets more time than one that fails.
     async fn describe(&self, api_version: String) -> Described {
-        let mut entries = self.fetch_entries(&api_version, SURVEY_LIMIT).await;
+        let fetch = |limit| self.fetch_entries(&api_version, limit, IfDown::Fail);
+        let mut entries = fetch(SURVEY_LIMIT).await;
         if entries.as_ref().is_err_and(is_slowness) {
-            entries = self.fetch_entries(&api_version, NEEDED_LIMIT).await;
+            entries = fetch(NEEDED_LIMIT).await;
         }
         (api_version, entries)
     }
@@ -179,17 +247,19 @@ impl Discovery {
         answers.entry(api_version.to_owned()).or_default().clone()
     }
 
-    async fn fetch_entries(&self, api_version: &str, limit: Duration) -> Result<Vec<Entry>> {
-        let request = Request::get_path(&self.client, &api_root(api_version)?);
-        match request.deadline(Instant::now() + limit).send().await {
-            Ok(reply) => documents::read_entries(api_version, &reply.object),
-            Err(error) if error.is_not_found() => {
-                // Any web server can say 404. It means "not served" only from one that proves to
-                // be an API server.
-                self.version().await?;
-                Ok(Vec::new())
-            }
-            Err(error) => Err(error),
+    async fn fetch_entries(
+        &self,
+        api_version: &str,
+        limit: Duration,
+        if_down: IfDown,
+    ) -> Result<Vec<Entry>> {
+        let mut request = Request::get_path(&self.client, &api_root(api_version)?);
+        if if_down == IfDown::Fail {
+            request = request.in_a_hurry();
+        }
+        match request.deadline(Instant::now() + limit).optional().await? {
+            Some(list) => documents::read_entries(api_version, &list),
+            None => Ok(Vec::new()),
         }
     }
 }

@@ -5,6 +5,6 @@ mod kinds;
 mod served;
 mod version;
 
-pub(crate) use kinds::Discovery;
+pub(crate) use kinds::{Discovery, IfDown};
 pub use served::Served;
 pub use version::Version;

@@ -102,8 +102,12 @@ pub(super) async fn fetch(client: &Arc<Client>) -> Result<Version> {
     }
     match get("/api").await {
         Ok(reply) if reply.object["versions"].is_array() => Ok(Version::undisclosed()),
-        Err(error) if error.code() != Some(404) => Err(error),
-        _ => Err(not_kubernetes()),
+        Ok(_) => Err(not_kubernetes()),
+        Err(error) if error.code() == Some(404) => Err(Error::InvalidReply(format!(
+            "{}. Asked for /api, {error}",
+            not_kubernetes()
+        ))),
+        Err(error) => Err(error),
     }
 }
 

@@ -1,7 +1,11 @@
 //! The error of a request, and the questions that callers ask of it.
 
+use std::time::Duration;
+
 use super::failure::{Failure, FailureKind};
 use super::status::{Cause, Status};
+
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// The result of talking to a cluster.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -48,26 +52,46 @@ impl Error {
         }
     }
 
-    /// The API server says that there is no such thing. A gateway's own 404 page does not count.
-    pub fn is_not_found(&self) -> bool {
+    /// The API server's own refusal: not a gateway's, and not one that a webhook made up.
+    fn own_status(&self) -> Option<&Status> {
         self.status()
-            .is_some_and(|status| status.code == 404 && status.from_api_server)
+            .filter(|status| status.from_api_server && !status.is_denial())
+    }
+
+    /// A webhook or an admission policy said no.
+    pub fn is_denial(&self) -> bool {
+        self.status().is_some_and(Status::is_denial)
+    }
+
+    /// The request's API group fails, while the API server itself answers.
+    pub fn is_api_down(&self) -> bool {
+        self.status().is_some_and(|status| status.is_api_down)
+    }
+
+    /// The API server says that there is no such thing.
+    pub fn is_not_found(&self) -> bool {
+        self.own_status().is_some_and(|status| status.code == 404)
     }
 
     /// The name is taken.
     pub fn is_already_exists(&self) -> bool {
-        self.status()
+        self.own_status()
             .is_some_and(|status| status.reason == "AlreadyExists")
     }
 
     /// A precondition or a resource version did not hold, or another manager owns a field.
     pub fn is_conflict(&self) -> bool {
-        self.code() == Some(409) && !self.is_already_exists()
+        let Some(status) = self.own_status() else {
+            return false;
+        };
+        // The API server always says what the conflict is about.
+        let has_details = !status.kind.is_empty() || !status.causes.is_empty();
+        status.code == 409 && has_details && !status.is_quota_conflict && !self.is_already_exists()
     }
 
     /// An apply would change fields that other managers own.
     pub(crate) fn is_field_conflict(&self) -> bool {
-        self.causes().iter().any(Cause::is_field_conflict)
+        !self.is_denial() && self.causes().iter().any(Cause::is_field_conflict)
     }
 
     /// The write was refused only because the object has changed since it was read.
@@ -120,6 +144,7 @@ impl Error {
     /// The write that failed this way is known to have changed nothing.
     pub fn changed_nothing(&self) -> bool {
         match self {
+            Self::Api(status) if status.is_denial() => true,
             // The server answers 500 to an apply that does not fit the kind's schema.
             Self::Api(status) => status.code < 500 || status.message.contains("typed patch object"),
             Self::InvalidRequest(_) => true,
@@ -144,6 +169,17 @@ impl Error {
     /// The message of a refusal. Empty for any other error.
     fn server_message(&self) -> &str {
         self.status().map_or("", |status| &status.message)
+    }
+
+    /// How long the server asked us to wait.
+    pub(crate) fn retry_after(&self) -> Duration {
+        match self {
+            Self::Api(status) => {
+                Duration::from_secs(status.retry_after.unwrap_or(0)).min(LONGEST_RETRY_AFTER)
+            }
+            Self::ReplyLost(cause) => cause.retry_after(),
+            _ => Duration::ZERO,
+        }
     }
 
     /// The same request may well succeed later.
@@ -189,6 +225,21 @@ mod tests {
         assert!(refusal(409, "AlreadyExists", going).is_being_deleted());
         assert!(!refusal(409, "AlreadyExists", "pods \"a\" already exists").is_being_deleted());
         assert!(!refusal(409, "Conflict", going).is_being_deleted());
+    }
+
+    #[test]
+    fn a_denial_means_nothing_else_whatever_its_code() {
+        for words in [
+            "admission webhook \"a\" denied the request: frozen",
+            "ValidatingAdmissionPolicy 'a' with binding 'b' denied request: frozen",
+        ] {
+            for (code, reason) in [(401, ""), (404, ""), (409, "AlreadyExists"), (500, "")] {
+                let error = refusal(code, reason, words);
+                assert!(!error.is_not_found() && !error.is_already_exists());
+                assert!(!error.is_conflict() && error.changed_nothing());
+                assert_eq!(error.to_string(), words);
+            }
+        }
     }
 
     #[test]

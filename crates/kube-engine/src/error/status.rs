@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use http::StatusCode;
 use serde_json::Value;
 
 use crate::json::{items, text};
@@ -23,9 +24,10 @@ pub struct Status {
     pub causes: Vec<Cause>,
     /// False when something in front of the API server answered in its place.
     pub from_api_server: bool,
-    /// Whether it is Go's plain page for an unknown path, which the API server and many gateways
-    /// both send.
-    pub(crate) is_plain_404_page: bool,
+    /// Whether admission lost a race for a ResourceQuota, which is not the object written.
+    pub(crate) is_quota_conflict: bool,
+    /// Whether one API group fails while the API server answers.
+    pub(crate) is_api_down: bool,
     /// How many seconds the server asked us to wait.
     pub retry_after: Option<u64>,
 }
@@ -80,16 +82,51 @@ impl Status {
             name: text(&details["name"]).to_owned(),
             causes: causes.collect(),
             from_api_server: true,
-            is_plain_404_page: false,
             retry_after: details["retryAfterSeconds"].as_u64(),
+            ..Self::default()
         }
+    }
+
+    /// An answer that is not known to be the API server's, with the words in it.
+    pub(crate) fn of_gateway(code: u16, words: &str) -> Self {
+        let name = StatusCode::from_u16(code).ok();
+        let name = name.and_then(|code| code.canonical_reason());
+        let mut message = format!("the server, or a gateway before it, answered {code}");
+        if let Some(name) = name {
+            message = format!("{message} {name}");
+        }
+        if !words.is_empty() {
+            message = format!("{message}: {words}");
+        }
+        Self {
+            code,
+            message,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn mark_api_down(&mut self, api_version: &str) {
+        self.is_api_down = true;
+        self.message = format!("the API {api_version} is down: {}", self.message);
+    }
+
+    /// A webhook or an admission policy said no. It chose the code, the reason and the details
+    /// itself, so none of them means what it usually does.
+    pub fn is_denial(&self) -> bool {
+        (self.says("admission webhook \"") && self.says("\" denied the request"))
+            || (self.says("ValidatingAdmissionPolicy '") && self.says("' denied request"))
+    }
+
+    /// The user has no role that allows the request.
+    pub(crate) fn is_for_want_of_a_role(&self) -> bool {
+        self.code == 403 && self.says("User \"") && self.says(" cannot ")
     }
 
     /// An admission or conversion webhook could not be called, so nothing was written.
     pub fn is_unready_webhook(&self) -> bool {
         let is_admission = self.says("failed calling webhook");
         let is_conversion = self.says("conversion webhook for") && self.says("failed: Post");
-        self.code >= 500 && (is_admission || is_conversion)
+        self.code >= 500 && (is_admission || is_conversion) && !self.is_denial()
     }
 
     /// The server says what is wrong with the request, though it may use a code of 500 or more.
@@ -117,16 +154,26 @@ impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let message = &self.message;
         match self.code {
-            401 => f.write_str(
-                "the cluster did not accept the credentials (401 Unauthorized). Log in again, or \
-                 renew the token or client certificate in the kubeconfig",
+            _ if self.is_denial() => f.write_str(message),
+            _ if self.is_unready_webhook() => write!(
+                f,
+                "{message}. Start that webhook, or remove it from its configuration"
             ),
+            401 => {
+                f.write_str("the cluster did not accept the credentials (401 Unauthorized)")?;
+                if !matches!(message.as_str(), "" | "Unauthorized") {
+                    write!(f, ": {message}")?;
+                }
+                f.write_str(
+                    ". Log in again, or renew the token or client certificate in the kubeconfig",
+                )
+            }
             403 if self.says("\"system:anonymous\"") => write!(
                 f,
                 "{message} (403 Forbidden). The cluster saw no credentials: check the \
                  kubeconfig's user"
             ),
-            403 if self.says("User \"") && self.says(" cannot ") => write!(
+            403 if self.is_for_want_of_a_role() => write!(
                 f,
                 "{message} (403 Forbidden). Grant that user a role that allows it, or use other \
                  credentials"

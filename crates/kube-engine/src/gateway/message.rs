@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::error::Error;
 
 pub(super) const JSON: &str = "application/json";
+const BAD_REQUEST: u16 = 400;
 const BAD_GATEWAY: u16 = 502;
 
 /// A request of the program's.
@@ -142,11 +143,15 @@ impl Answer {
 
     /// The failure of a request that was made for the program.
     ///
-    /// Only the API server's own refusal keeps its code. A proxy's 404 must not mean "gone".
+    /// Only the API server's own refusal keeps its code. A proxy's 404, or a webhook's, must not
+    /// mean "gone".
     pub fn failure(error: &Error) -> Self {
         let Some(status) = error.status().filter(|status| status.from_api_server) else {
             return Self::refusal(BAD_GATEWAY, "", &error.to_string());
         };
+        if status.is_denial() {
+            return Self::refusal(BAD_REQUEST, "BadRequest", &status.message);
+        }
         let causes: Vec<_> = status
             .causes
             .iter()

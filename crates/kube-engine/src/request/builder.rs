@@ -140,6 +140,12 @@ impl Request {
         self
     }
 
+    /// Fails at once if its API group [is down](Error::is_api_down), as a dry run does.
+    pub fn in_a_hurry(mut self) -> Self {
+        self.call.waits_for_api = false;
+        self
+    }
+
     /// Reports each failure that is about to be retried. The error can quote the object that was
     /// sent.
     pub fn on_retry(mut self, observer: impl Fn(&Error) + Send + Sync + 'static) -> Self {

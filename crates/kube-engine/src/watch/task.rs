@@ -26,6 +26,10 @@ const WATCH_SECONDS: u64 = 60;
 /// So a longer silence means a dead connection.
 const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS + 15);
 
+/// How long a read that was allowed may be forbidden. A server that has restarted refuses everybody
+/// until it has loaded its roles.
+const FORBIDDEN_LIMIT: Duration = Duration::from_secs(20);
+
 /// A running watch. Dropping it ends the task and closes the stream.
 pub(super) struct Watch {
     pub is_wide: bool,
@@ -47,6 +51,7 @@ impl Watch {
             query,
             state: state.clone(),
             may_watch: true,
+            forbidden_since: None,
         };
         Self {
             is_wide,
@@ -86,6 +91,8 @@ struct Runner {
     state: Sender<State>,
     /// False once the server has refused a watch. Then we poll.
     may_watch: bool,
+    /// When the last way to read was first forbidden, if nothing has succeeded since.
+    forbidden_since: Option<Instant>,
 }
 
 impl Runner {
@@ -98,6 +105,10 @@ impl Runner {
                 Step::Get => self.get().await,
                 Step::Stop => return,
             };
+            if next.is_ok() && self.forbidden_since.take().is_some() {
+                // The watch may have been refused for the same passing reason.
+                self.may_watch = true;
+            }
             let next = next.unwrap_or_else(|error| self.after_error(step, error));
             let starts_new_round = next == step || (next == Step::List && self.may_watch);
             if starts_new_round {
@@ -188,8 +199,18 @@ impl Runner {
                 Step::List
             }
             Step::List if matches!(self.query.filter, Filter::Name(_)) => Step::Get,
+            _ if error.is_forbidden() && self.may_be_allowed_again() => {
+                self.state.send_modify(|state| state.outage = Some(error));
+                step
+            }
             _ => self.stop(Access::Denied(error)),
         }
+    }
+
+    fn may_be_allowed_again(&mut self) -> bool {
+        let was_allowed = matches!(self.state.borrow().access, Access::Open);
+        let since = self.forbidden_since.get_or_insert_with(Instant::now);
+        was_allowed && since.elapsed() < FORBIDDEN_LIMIT
     }
 
     fn stop(&self, access: Access) -> Step {

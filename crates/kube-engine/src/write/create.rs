@@ -3,10 +3,13 @@
 //! When a reply is lost, a look at the name settles whether the request arrived. A name that the
 //! server chose could not be looked at, so for `generateName` we choose it, by the server's rule.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use kube_types::pairing::Ownership;
 use kube_types::{Object, fields, names};
 use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
 
 use super::error::ATTEMPTS;
 use super::target::Target;
@@ -15,6 +18,9 @@ use crate::error::{Error, Result};
 
 /// How far the server's clock may be behind ours.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
+
+/// How much longer each pause is than the last, between creates that did not arrive.
+const PAUSE_STEP: Duration = Duration::from_millis(100);
 
 /// Gives the declared object with the drift of a live one written into it, as
 /// [`kube_types::drift::project`] does. The caller knows which drift to forgive.
@@ -82,6 +88,12 @@ async fn create_named(target: Target<'_>, creation: Creation<'_>) -> Result<Repl
             Ok(_) if is_lost && lost_replies < ATTEMPTS => lost_replies += 1,
             _ => return Err(error),
         }
+        let pause = error.retry_after() + PAUSE_STEP * lost_replies as u32;
+        let next_attempt = Instant::now() + pause;
+        if next_attempt > target.deadline {
+            return Err(error);
+        }
+        sleep_until(next_attempt).await;
     }
 }
 

@@ -23,9 +23,12 @@ pub(super) struct Target<'a> {
 
 impl Target<'_> {
     pub async fn get(&self) -> Result<Option<Value>> {
-        let request = self
+        let mut request = self
             .cluster
             .get(self.resource, Some(self.namespace), self.name);
+        if self.dry_run {
+            request = request.in_a_hurry();
+        }
         request.deadline(self.deadline).optional().await
     }
 

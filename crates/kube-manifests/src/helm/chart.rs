@@ -220,7 +220,7 @@ fn is_lock_file(name: &str) -> bool {
 }
 
 /// A path within a chart, from the root of the chart or subchart that the file belongs to.
-fn within_own_chart(mut name: &str) -> &str {
+pub(super) fn within_own_chart(mut name: &str) -> &str {
     while let Some((_, inside)) = name
         .strip_prefix("charts/")
         .and_then(|rest| rest.split_once('/'))

@@ -4,6 +4,7 @@
 //! inside.
 
 pub mod amend;
+mod api_questions;
 mod cache;
 mod chart;
 mod client;

@@ -1,6 +1,7 @@
 //! The cluster that a provider's settings name, and whether it answers.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use kube_engine::kubeconfig::Kubeconfig;
 use kube_engine::ready::CustomRules;
@@ -13,12 +14,15 @@ use super::declared::Declared;
 use super::deleting::Deleting;
 use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable, look_past_login};
 use crate::settings::{
-    DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, SKIP_UPDATE_UNREACHABLE,
-    Settings,
+    DELETE_UNREACHABLE, NAMESPACE, READINESS_PRESETS, READINESS_RULES, RENDER_DIRECTORY,
+    SKIP_UPDATE_UNREACHABLE, Settings,
 };
 
 /// The oldest release of Kubernetes that can be managed.
 const OLDEST_RELEASE: (u32, u32) = (1, 13);
+
+/// How long first contact waits for an address to be served, as a new cluster's soon is.
+const TIME_TO_COME_UP: Duration = Duration::from_secs(12);
 
 pub(crate) struct Connection {
     settings: Arc<Settings>,
@@ -51,6 +55,8 @@ impl Connection {
         let mut limits = client::limits(&settings);
         if settings.get(&DELETE_UNREACHABLE) {
             limits.patience = TIME_TO_COUNT_AS_GONE;
+        } else if settings.get(&RENDER_DIRECTORY).is_none() {
+            limits.patience = TIME_TO_COME_UP;
         }
         let kubeconfig = client::load_kubeconfig(&settings);
         let default_namespace = kubeconfig

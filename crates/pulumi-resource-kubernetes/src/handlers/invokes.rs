@@ -117,7 +117,7 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
     let mut api_versions = options.texts("api_versions")?;
     if api_versions.is_empty() {
         let cluster = session.connection.if_reachable().await;
-        api_versions = capabilities::api_versions(cx, cluster, &chart).await?;
+        api_versions = capabilities::api_versions(cx, cluster, &chart, &values).await?;
     }
     let namespace = options.optional_text("namespace")?;
     let includes_tests = options.flag("include_test_hook_resources")?;

@@ -327,7 +327,11 @@ pub(super) async fn read(
         inputs.json = import::identity(&live);
     } else {
         cluster::warn_if_recreated(cx, &old.live, &live);
-        inputs.json = drift::refreshed_inputs(inputs.json, &live, role, &manager);
+        // In another API version, a field that has moved would look like drift.
+        if cluster::reads_as(cluster.cluster, &live, wanted.api_version()).await {
+            inputs.json = drift::refreshed_inputs(inputs.json, &live, role, &manager);
+            inputs.json.put(&["apiVersion"], wanted.api_version());
+        }
         claim::keep_ours(&old.live, &serde_json::Value::Null, &mut live);
         problem = waiter
             .why_unhealthy(&inputs.json, &live, &mut neighbours)

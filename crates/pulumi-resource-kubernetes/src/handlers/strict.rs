@@ -49,7 +49,7 @@ async fn find_served<'a>(
     let Some(cluster) = session.connection.if_reachable().await else {
         return Ok(None);
     };
-    match cluster.resource(api_version, kind).await {
+    match cluster.resource_now(api_version, kind).await {
         Ok(Some(resource)) => Ok(Some((cluster, resource))),
         Ok(None) => Err(failure(
             "kind",

@@ -3,6 +3,7 @@
 use kube_engine::{Cluster, Served};
 use kube_manifests::helm::{Chart, Template};
 use pulumi_provider::{Context, Error, Result};
+use serde_json::Value as Json;
 
 /// What charts are told when there is no cluster to ask.
 const OFFLINE_VERSION: &str = "v1.20.0";
@@ -12,10 +13,11 @@ pub(crate) async fn template(
     cx: &Context,
     cluster: Option<&Cluster>,
     chart: &Chart,
+    values: &Json,
 ) -> Result<Template> {
     Ok(Template {
         kube_version: kube_version(cluster).await?,
-        api_versions: api_versions(cx, cluster, chart).await?,
+        api_versions: api_versions(cx, cluster, chart, values).await?,
         ..Template::default()
     })
 }
@@ -32,12 +34,13 @@ pub(crate) async fn api_versions(
     cx: &Context,
     cluster: Option<&Cluster>,
     chart: &Chart,
+    values: &Json,
 ) -> Result<Vec<String>> {
     let Some(cluster) = cluster else {
         return Ok(Vec::new());
     };
     let served = cluster.served().await?;
-    check_complete(cx, &served, chart)?;
+    check_complete(cx, &served, chart, values)?;
     let mut names = served.api_versions;
     for resource in served.resources.iter().chain(&served.subresources) {
         names.push(format!("{}/{}", resource.api_version, resource.kind));
@@ -46,14 +49,19 @@ pub(crate) async fn api_versions(
 }
 
 /// Fails if the chart could leave out objects for want of an answer from the cluster.
-pub(super) fn check_complete(cx: &Context, served: &Served, chart: &Chart) -> Result<()> {
+pub(super) fn check_complete(
+    cx: &Context,
+    served: &Served,
+    chart: &Chart,
+    values: &Json,
+) -> Result<()> {
     if let Some((api_version, error)) = served.first_too_slow() {
         return Err(Error::new(format!(
             "cannot tell the chart which kinds {api_version} has: {error}"
         )));
     }
     for (api_version, error) in &served.broken {
-        if may_ask_about(chart, api_version) {
+        if chart.may_ask_about(api_version, values) {
             return Err(Error::new(format!(
                 "the chart asks which kinds {api_version} has, which does not answer: {error}. \
                  Without them it could leave out objects, which would be deleted. Mend or remove \
@@ -65,16 +73,4 @@ pub(super) fn check_complete(cx: &Context, served: &Served, chart: &Chart) -> Re
         ));
     }
     Ok(())
-}
-
-fn may_ask_about(chart: &Chart, api_version: &str) -> bool {
-    // After the slash comes a kind, or a template that fills one in. This passes over a URL in the
-    // chart's notes, which goes on in lower case.
-    if chart.mentions_whole(&format!("{api_version}/")) {
-        return true;
-    }
-    // A chart that provides the API must stay deployable, or nothing could mend it.
-    let (group, version) = api_version.split_once('/').unwrap_or_default();
-    let provides_it = chart.mentions(&format!("{version}.{group}"));
-    chart.computes_api_names() && chart.mentions(group) && !provides_it
 }

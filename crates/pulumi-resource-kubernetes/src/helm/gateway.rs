@@ -10,16 +10,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use kube_engine::gateway::{Answer, Asked, Gateway, discovery, relay};
 use kube_engine::{Cluster, Served, Version};
 use kube_manifests::helm::{self, Opening};
+use pulumi_provider::Context;
 use tokio::sync::Mutex;
 
 use super::stage::Stage;
 use super::steps::Reporter;
+use crate::backend::cluster::showing_retries;
 
 pub(super) struct HelmGateway {
     cluster: Option<Cluster>,
     reporter: Option<Reporter>,
     /// What a render is told, in place of the version that it names.
     server_version: Option<Version>,
+    /// The resource on whose row retries are shown.
+    row: Option<Context>,
 }
 
 impl HelmGateway {
@@ -28,6 +32,14 @@ impl HelmGateway {
             cluster: cluster.cloned(),
             reporter,
             server_version: None,
+            row: None,
+        }
+    }
+
+    pub fn showing_retries(self, cx: &Context) -> Self {
+        Self {
+            row: Some(cx.clone()),
+            ..self
         }
     }
 
@@ -52,7 +64,15 @@ impl helm::Gateway for HelmGateway {
             served: Mutex::default(),
             has_written: AtomicBool::new(false),
         });
-        Gateway::open(move |asked| Box::pin(visit.clone().answer(asked))).map(opening)
+        let row = self.row.clone();
+        let gateway = Gateway::open(move |asked| {
+            let answer = visit.clone().answer(asked);
+            match &row {
+                Some(cx) => Box::pin(showing_retries(cx.clone(), answer)),
+                None => Box::pin(answer),
+            }
+        });
+        gateway.map(opening)
     }
 
     fn open_for_render(

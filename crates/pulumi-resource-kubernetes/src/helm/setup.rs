@@ -62,7 +62,7 @@ impl Setup {
         cluster: &Cluster,
         reporter: Reporter,
     ) -> Result<Helm> {
-        let gateway = HelmGateway::new(Some(cluster), Some(reporter));
+        let gateway = HelmGateway::new(Some(cluster), Some(reporter)).showing_retries(cx);
         self.start(self.release_variables(), gateway, cx.cancellation_token())
             .await
     }

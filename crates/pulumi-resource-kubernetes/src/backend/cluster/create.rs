@@ -12,8 +12,8 @@ use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
 use super::writing::{
-    DEFAULT_LIMIT, cancelled, interruptible, locate, outputs_or_failure, patch_current, post,
-    show_warnings,
+    DEFAULT_LIMIT, cancelled, interruptible, locate, locate_for_preview, outputs_or_failure,
+    patch_current, post, show_warnings, warn_of_no_dry_run,
 };
 use super::{questions, refusal};
 use crate::backend::connection::{Connection, Live};
@@ -81,10 +81,9 @@ async fn predict(cx: &Context, connection: &Connection, create: &Create) -> Resu
         return Ok(None);
     };
     let creation = Creation { cx, live, create };
-    let Some(mut writer) = locate(live.cluster, object, creation.limit()).await? else {
+    let Some(writer) = locate_for_preview(cx, live.cluster, object, creation.limit()).await? else {
         return Ok(None);
     };
-    writer.dry_run = true;
     match interruptible(cx, object.name(), creation.write(&writer)).await? {
         // An earlier step may change the rest of a Patch's object.
         Ok(_) if create.method == CreateMethod::Patch => Ok(None),
@@ -127,6 +126,7 @@ impl Creation<'_> {
                 self.cx
                     .warning(refusal::explain_conflicts(all, &self.create.inputs));
             }
+            WriteError::Request(error) if error.is_api_down() => warn_of_no_dry_run(self.cx, error),
             WriteError::Request(error) if error.is_being_deleted() => {}
             WriteError::Request(error) if error.is_already_exists() && !is_replacement => {
                 self.cx.warning(format!(

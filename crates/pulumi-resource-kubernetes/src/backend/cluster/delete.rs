@@ -12,7 +12,8 @@ use serde_json::{Value as Json, json};
 use tokio::time::{Instant, sleep};
 
 use super::contents::{Container, LOOK_LIMIT};
-use super::writing::{DEFAULT_LIMIT, interruptible, locate, patch_current, unfinished};
+use super::versions::locate_existing;
+use super::writing::{DEFAULT_LIMIT, interruptible, patch_current, unfinished};
 use crate::backend::connection::Live;
 use crate::backend::declared::id_of;
 use crate::backend::operations::Delete;
@@ -30,7 +31,7 @@ const LONGEST_PAUSE_BETWEEN_LOOKS: Duration = Duration::from_secs(60);
 pub(crate) async fn delete(cx: &Context, live: Live<'_>, delete: Delete) -> Result<()> {
     let stored = &delete.state.live;
     let limit = delete.timeout.unwrap_or(DEFAULT_LIMIT);
-    let Some(mut writer) = locate(live.cluster, stored, limit).await? else {
+    let Some(mut writer) = locate_existing(live.cluster, stored, limit).await? else {
         return Ok(());
     };
     let (_namespace, name) = split_id(&delete.id);

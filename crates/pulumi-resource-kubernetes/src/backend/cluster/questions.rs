@@ -8,19 +8,23 @@ use kube_types::kinds::{self, Obsolete, Release};
 use pulumi_provider::{Context, Result};
 use serde_json::Value as Json;
 
-use super::writing::{interruptible, locate};
+use super::versions::locate_existing;
+use super::writing::interruptible;
 use crate::backend::connection::Connection;
 
 const READ_LIMIT: Duration = Duration::from_secs(120);
 
 /// The live object with the identity of `wanted`. `None` if it, or its kind, does not exist.
+///
+/// It has another API version if the cluster no longer serves that of `wanted`.
 pub(crate) async fn read(
     cx: &Context,
     cluster: &Cluster,
     wanted: &Json,
     timeout: Option<Duration>,
 ) -> Result<Option<Json>> {
-    let Some(writer) = locate(cluster, wanted, timeout.unwrap_or(READ_LIMIT)).await? else {
+    let Some(writer) = locate_existing(cluster, wanted, timeout.unwrap_or(READ_LIMIT)).await?
+    else {
         return Ok(None);
     };
     let live = interruptible(cx, wanted.name(), writer.get()).await?;

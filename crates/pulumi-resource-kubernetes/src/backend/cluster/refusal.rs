@@ -56,7 +56,7 @@ fn explain_status(status: &Status, inputs: &Document, edited: &[Path]) -> String
 /// The quote may be in a form that the redactor does not know, such as a list of bytes.
 fn server_words(status: &Status, inputs: &Document) -> String {
     let may_quote_secret = inputs.has_secrets() || inputs.json.is_secret();
-    if status.causes.is_empty() || !may_quote_secret {
+    if status.causes.is_empty() || status.is_denial() || !may_quote_secret {
         return status.to_string();
     }
     let describe = |cause: &Cause| {

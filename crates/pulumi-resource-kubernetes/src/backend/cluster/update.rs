@@ -10,9 +10,10 @@ use pulumi_provider::{Context, Error, Map, Result};
 use serde_json::Value as Json;
 
 use super::refusal;
+use super::versions::locate_to_write;
 use super::writing::{
-    DEFAULT_LIMIT, interruptible, locate, outputs_or_failure, show_warnings, unfinished,
-    warn_if_recreated,
+    DEFAULT_LIMIT, interruptible, locate_for_preview, outputs_or_failure, show_warnings,
+    unfinished, warn_if_recreated, warn_of_no_dry_run,
 };
 use crate::backend::connection::{Connection, Live};
 use crate::backend::operations::Update;
@@ -45,7 +46,7 @@ pub(crate) async fn update(
 }
 
 async fn run(cx: &Context, live: Live<'_>, update: Update) -> Result<Map> {
-    let Some(writer) = locate_stored(live, &update).await? else {
+    let Some(writer) = locate_stored(cx, live, &update).await? else {
         return Err(refusal::api_version_missing(&update.inputs.json));
     };
     let written = match interruptible(cx, &writer.name, write(cx, live, &writer, &update)).await {
@@ -82,11 +83,15 @@ async fn preview(cx: &Context, connection: &Connection, update: Update) -> Resul
         Ok(live) if !contains_unknown(&update.inputs.json) => live,
         _ => return Ok(update.inputs.into_inputs()),
     };
-    let Some(writer) = locate_stored(live, &update).await? else {
+    let Some(writer) = locate_stored(cx, live, &update).await? else {
         return Ok(update.inputs.into_inputs());
     };
     let written = match interruptible(cx, &writer.name, write(cx, live, &writer, &update)).await? {
         Ok(written) => written,
+        Err(WriteError::Request(error)) if error.is_api_down() => {
+            warn_of_no_dry_run(cx, &error);
+            return Ok(update.inputs.into_inputs());
+        }
         // A preview often runs with fewer rights, so this says nothing about the real update.
         Err(WriteError::Request(error))
             if error.is_forbidden() || error.is_dry_run_unsupported() =>
@@ -101,13 +106,17 @@ async fn preview(cx: &Context, connection: &Connection, update: Update) -> Resul
 }
 
 /// The object that the state holds, under the API version that the program now declares.
-async fn locate_stored(live: Live<'_>, update: &Update) -> Result<Option<Writer>> {
+async fn locate_stored(cx: &Context, live: Live<'_>, update: &Update) -> Result<Option<Writer>> {
     let limit = update.timeout.unwrap_or(DEFAULT_LIMIT);
-    let writer = locate(live.cluster, &update.inputs.json, limit).await?;
+    let declared = &update.inputs.json;
+    let writer = if update.preview {
+        locate_for_preview(cx, live.cluster, declared, limit).await?
+    } else {
+        locate_to_write(live.cluster, declared, limit).await?
+    };
     Ok(writer.map(|writer| Writer {
         name: update.old.live.name().to_owned(),
         namespace: update.old.live.namespace().to_owned(),
-        dry_run: update.preview,
         ..writer
     }))
 }
@@ -133,6 +142,7 @@ async fn write(
     }
 
     let mut body = plan.inputs.clone();
+    body.put(&["apiVersion"], writer.resource.api_version.as_str());
     body.put(&["metadata", "name"], writer.name.as_str());
     let reply = match &plan.method {
         UpdateMethod::ClientSideApply => {

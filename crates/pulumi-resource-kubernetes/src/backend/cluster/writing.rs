@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kube_engine::write::{WriteError, Writer};
-use kube_engine::{Cluster, Reply};
+use kube_engine::{Cluster, Reply, Resource};
 use kube_types::Object;
 use pulumi_provider::{Context, Error, Map, Partial, Result};
 use serde_json::Value as Json;
@@ -31,20 +31,54 @@ pub(crate) async fn locate(
     object: &Json,
     limit: Duration,
 ) -> Result<Option<Writer>> {
-    let Some(resource) = cluster
-        .resource(object.api_version(), object.kind())
+    let resource = cluster.resource(object.api_version(), object.kind());
+    Ok(resource
         .await?
-    else {
-        return Ok(None);
-    };
-    Ok(Some(Writer {
+        .map(|resource| writer_for(cluster, resource, object, limit)))
+}
+
+/// As [`locate`], for dry runs. `None` also if the kind's API is down.
+pub(super) async fn locate_for_preview(
+    cx: &Context,
+    cluster: &Cluster,
+    object: &Json,
+    limit: Duration,
+) -> Result<Option<Writer>> {
+    let found = cluster.resource_now(object.api_version(), object.kind());
+    match found.await {
+        Ok(resource) => Ok(resource.map(|resource| Writer {
+            dry_run: true,
+            ..writer_for(cluster, resource, object, limit)
+        })),
+        Err(error) if error.is_api_down() => {
+            warn_of_no_dry_run(cx, &error);
+            Ok(None)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// An earlier step of the update may bring the API back, so a preview goes on without it.
+pub(super) fn warn_of_no_dry_run(cx: &Context, cause: &kube_engine::Error) {
+    cx.warning(format!(
+        "The server could not check this change, since {cause}. The update needs that API."
+    ));
+}
+
+pub(super) fn writer_for(
+    cluster: &Cluster,
+    resource: Resource,
+    object: &Json,
+    limit: Duration,
+) -> Writer {
+    Writer {
         cluster: cluster.clone(),
         resource,
         namespace: object.namespace().to_owned(),
         name: object.name().to_owned(),
         deadline: Instant::now() + limit.max(SHORTEST_LIMIT),
         dry_run: false,
-    }))
+    }
 }
 
 /// Creates an object, and fails if one of its name exists.
@@ -93,9 +127,14 @@ pub(super) async fn interruptible<T>(
         sleep(GRACE_AFTER_INTERRUPT).await;
     };
     tokio::select! {
-        outcome = work => Ok(outcome),
+        outcome = showing_retries(cx.clone(), work) => Ok(outcome),
         () = grace_is_over => Err(cancelled(name)),
     }
+}
+
+/// Runs `work`, and shows on the resource's row why any request in it is being retried.
+pub(crate) fn showing_retries<F: Future>(cx: Context, work: F) -> impl Future<Output = F::Output> {
+    kube_engine::reporting_retries(move |error| cx.status(format!("Retrying: {error}")), work)
 }
 
 pub(super) fn cancelled(name: &str) -> Error {

@@ -35,7 +35,7 @@ pub(super) async fn chart(
         namespace: release_namespace(session, namespace),
         skip_crds: inputs.flag("skipCrds")?,
         post_renderer: post_renderer(inputs)?,
-        ..capabilities::template(cx, cluster, &chart).await?
+        ..capabilities::template(cx, cluster, &chart, &values.to_json()).await?
     };
     let mut rendered = render(&helm, &chart, template, &values).await?;
 

@@ -162,7 +162,14 @@ impl Construction<'_> {
         // A failed discovery is an error here. To take the scope for unknown would rename children.
         let mut scopes = HashMap::new();
         for (api_version, kind) in children::kinds_to_look_up(&content.manifest) {
-            let scope = session.scopes.find(&api_version, &kind).await?;
+            let scope = if request.preview {
+                session
+                    .scopes
+                    .find_in_preview(cx, &api_version, &kind)
+                    .await?
+            } else {
+                session.scopes.find(&api_version, &kind).await?
+            };
             scopes.insert((api_version, kind), scope);
         }
         let owner = if prefix.is_empty() {

@@ -118,6 +118,11 @@ impl<'a> Attempt<'a> {
         Ok(merge(base.default_values()?.into(), base.values()?.into()))
     }
 
+    async fn all_values(&self) -> Result<serde_json::Value> {
+        let inherited = self.inherited_values().await?;
+        Ok(merge(inherited, self.deployment.values.clone().into()).to_json())
+    }
+
     /// The chart's objects, with the values that the deployment would use.
     pub(super) async fn render(&self, skip_crds: bool) -> Result<Manifest> {
         Ok(self.render_with_hooks(skip_crds).await?.manifest)
@@ -130,14 +135,15 @@ impl<'a> Attempt<'a> {
 
     pub(super) async fn template(&self, skip_crds: bool) -> Result<Template> {
         let deployment = &self.deployment;
-        let inherited = self.inherited_values().await?;
-        let values = merge(inherited, deployment.values.clone().into()).to_json();
+        let values = self.all_values().await?;
+        let cluster = Some(self.live.cluster);
+        let capable = capabilities::template(self.cx, cluster, &self.chart, &values).await?;
         Ok(Template {
             name: deployment.name.clone(),
             namespace: deployment.namespace.clone(),
             values,
             skip_crds,
-            ..capabilities::template(self.cx, Some(self.live.cluster), &self.chart).await?
+            ..capable
         })
     }
 
@@ -148,7 +154,8 @@ impl<'a> Attempt<'a> {
             self.helm.check_sameness(&self.chart, &template).await?;
         } else if self.chart.mentions(".APIVersions") {
             let served = self.live.cluster.served().await?;
-            capabilities::check_complete(self.cx, &served, &self.chart)?;
+            let values = self.all_values().await?;
+            capabilities::check_complete(self.cx, &served, &self.chart, &values)?;
         }
         Ok(())
     }

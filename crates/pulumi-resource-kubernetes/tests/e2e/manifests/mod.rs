@@ -13,6 +13,7 @@ mod hooks;
 mod odd_values;
 mod older_chart;
 mod other_helms;
+mod outages;
 mod public_charts;
 mod records;
 mod recovery;

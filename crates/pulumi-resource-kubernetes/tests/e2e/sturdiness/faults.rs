@@ -167,7 +167,7 @@ fn a_kind_that_is_not_served_is_told_from_a_lost_route_through_a_reset() {
     let mut reset = Some(Fault::Reset);
     site.proxy.follow(move |asked| {
         has_asked |= asked.target.contains("unserved.test");
-        reset.take_if(|_| has_asked && asked.target == "/api")
+        reset.take_if(|_| has_asked && asked.target == "/apis")
     });
     assert!(!resource.import("default/spring").unwrap());
     assert_eq!(site.proxy.spoilt(), 1);

@@ -1,1 +1,0 @@
-//! Gateways, webhooks and APIs that are down.
