@@ -152,6 +152,7 @@ impl Creation<'_> {
         let mut patience = self.limit().min(PATIENCE);
         let mut pause = FIRST_PAUSE;
         let mut retry = 0;
+        let mut name_may_be_freed = self.create.is_replacement;
         loop {
             let obstacle = match locate(self.live.cluster, object, self.limit()).await? {
                 None => match questions::obsolete(connection, object).await {
@@ -166,6 +167,15 @@ impl Creation<'_> {
                             if self.create.is_replacement {
                                 patience = self.limit();
                             }
+                            name_may_be_freed = true;
+                            self.failure(&error.into())
+                        }
+                        // If the earlier object goes during the request, the server does not say
+                        // that it was being deleted.
+                        Err(WriteError::Request(error))
+                            if error.is_already_exists() && name_may_be_freed =>
+                        {
+                            name_may_be_freed = false;
                             self.failure(&error.into())
                         }
                         Err(WriteError::Request(error)) if error.is_not_found() => {

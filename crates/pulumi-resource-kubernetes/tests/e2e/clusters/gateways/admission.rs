@@ -1,4 +1,4 @@
-//! Webhooks that deny or are down, and quotas.
+//! Webhooks that deny or are down, and creates that lose a race.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -71,4 +71,19 @@ fn a_create_that_loses_the_race_for_a_quota_is_sent_again() {
     site.up(&settings("1"));
     assert_eq!(site.proxy.spoilt(), 1);
     assert_eq!(site.stored_value().unwrap(), "1");
+}
+
+#[test]
+fn a_create_outlasts_a_namesake_that_goes_during_the_request() {
+    let going = r#"{"kind": "Status", "reason": "AlreadyExists",
+        "message": "object is being deleted: it already exists"}"#;
+    let just_gone = r#"{"kind": "Status", "reason": "AlreadyExists"}"#;
+    let site = Site::new();
+    let mut answers = [going, just_gone].into_iter();
+    site.proxy.follow(move |asked| match asked.method.as_str() {
+        "POST" => answers.next().map(|answer| Fault::Say(409, answer)),
+        _ => None,
+    });
+    site.up(&settings("1"));
+    assert_eq!(site.proxy.spoilt(), 2);
 }
