@@ -1,4 +1,4 @@
-//! Manifests and other files, by path, glob or URL.
+//! Manifests and other files, by path or URL.
 
 use std::io::Read;
 use std::path::Path;
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::error::{Context, fail};
-use crate::{Error, Manifest, Result, go_glob};
+use crate::{Error, Manifest, Result};
 
 pub use plugin_support::url::display;
 
@@ -27,15 +27,11 @@ pub async fn manifest(location: &str, cancel: &CancellationToken) -> Result<Mani
     Manifest::parse(&text(location, cancel).await?, &url::display(location))
 }
 
-/// The text of a file or URL, which must be UTF-8.
+/// The text of a file or URL, which must be UTF-8 or UTF-16.
 pub async fn text(location: &str, cancel: &CancellationToken) -> Result<String> {
-    String::from_utf8(bytes(location, cancel).await?).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        Error::new(format!(
-            "{}:{line}: the text is not UTF-8; save the file as UTF-8",
-            url::display(location)
-        ))
+    kube_yaml::decode(bytes(location, cancel).await?).map_err(|error| {
+        let location = url::display(location);
+        Error::new(format!("{location}:{}: {}", error.line, error.reason))
     })
 }
 
@@ -129,74 +125,4 @@ fn trace<B>(url: Url<'_>, outcome: &Result<ureq::http::Response<B>, ureq::Error>
         status(),
         took.as_millis()
     );
-}
-
-/// The files that `entry` matches, sorted, if it has an unescaped `*`, `?` or `[`. Otherwise
-/// `entry` itself.
-///
-/// The syntax is that of Go's `filepath.Glob`: `*` matches dotfiles but not `/`, and there is no
-/// `**`.
-pub fn expand(entry: &str) -> Result<Vec<String>> {
-    let translated = go_glob::translate(entry);
-    if !translated.has_wildcard || Url::parse(entry).is_some() {
-        return Ok(vec![entry.to_owned()]);
-    }
-    let paths = glob::glob(&translated.pattern)
-        .map_err(|error| error.msg)
-        .context(format!("the pattern {entry} is malformed"))?;
-    let mut files = Vec::new();
-    for path in paths {
-        let path = path.context(format!("cannot expand {entry}"))?;
-        if !path.is_dir() {
-            files.push(path.to_string_lossy().into_owned());
-        }
-    }
-    Ok(files)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn globs_follow_go() {
-        let dir = tempfile::tempdir().unwrap();
-        std::fs::create_dir_all(dir.path().join("sub/deep")).unwrap();
-        for name in [
-            "b.yaml",
-            "a.yaml",
-            ".hidden.yaml",
-            "*.json",
-            "sub/c.yaml",
-            "sub/deep/d.yaml",
-        ] {
-            std::fs::write(dir.path().join(name), "").unwrap();
-        }
-        let cases: [(&str, &[&str]); 7] = [
-            ("*.yaml", &[".hidden.yaml", "a.yaml", "b.yaml"]),
-            ("**/*.yaml", &["sub/c.yaml"]),
-            ("sub/*", &["sub/c.yaml"]),
-            ("[^a].yaml", &["b.yaml"]),
-            ("\\*.js?n", &["*.json"]),
-            ("*.toml", &[]),
-            ("missing.yaml", &["missing.yaml"]),
-        ];
-        let root = format!("{}/", dir.path().display());
-        for (pattern, expected) in cases {
-            let found = expand(&format!("{root}{pattern}")).unwrap();
-            assert_eq!(
-                found
-                    .iter()
-                    .map(|path| &path[root.len()..])
-                    .collect::<Vec<_>>(),
-                expected,
-                "{pattern}"
-            );
-        }
-        assert_eq!(
-            expand("https://example.test/a?b").unwrap(),
-            ["https://example.test/a?b"]
-        );
-        assert!(expand("[a").unwrap_err().message().contains("malformed"));
-    }
 }

@@ -12,6 +12,7 @@ pub mod kustomize;
 mod manifest;
 mod object;
 mod order;
+pub mod patterns;
 mod platform;
 mod process;
 mod programs;

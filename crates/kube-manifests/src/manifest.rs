@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use kube_types::Object as _;
+use kube_yaml::Document;
 use serde_json::Value;
 
 use crate::error::fail;
@@ -20,7 +21,16 @@ pub struct Manifest {
 impl Manifest {
     /// Reads YAML or JSON. `source` names the text in messages.
     pub fn parse(text: &str, source: &str) -> Result<Self> {
-        let documents = kube_yaml::documents(text).map_err(|error| {
+        Self::of(kube_yaml::documents(text), source)
+    }
+
+    /// Reads what Helm has installed. It lacks any text that Helm's parser silently dropped.
+    pub(crate) fn parse_installed(text: &str, source: &str) -> Result<Self> {
+        Self::of(kube_yaml::documents_as_go_cuts_them(text), source)
+    }
+
+    fn of(documents: Result<Vec<Document>, kube_yaml::Error>, source: &str) -> Result<Self> {
+        let documents = documents.map_err(|error| {
             Error::new(format!(
                 "{source}:{}:{}: {}",
                 error.line, error.column, error.reason
@@ -28,12 +38,6 @@ impl Manifest {
         })?;
         let mut manifest = Self::default();
         for document in documents {
-            for line in &document.inexact_numbers {
-                manifest.warnings.push(format!(
-                    "{source}:{line}: this integer is too large to keep its exact value; quote it \
-                     to make it a string"
-                ));
-            }
             let origin = Origin {
                 source: source.to_owned(),
                 line: Some(document.line),
@@ -217,9 +221,9 @@ mod tests {
     }
 
     #[test]
-    fn duplicates_and_inexact_numbers_draw_warnings() {
+    fn a_duplicate_draws_a_warning() {
         let text = "{apiVersion: a/v1, kind: K, metadata: {name: x}}\n---\n\
-                    {apiVersion: a/v2, kind: K, metadata: {name: x}, size: 9007199254740993}\n---\n\
+                    {apiVersion: a/v2, kind: K, metadata: {name: x}}\n---\n\
                     {apiVersion: a/v1, kind: K, metadata: {generateName: x}}\n---\n\
                     {apiVersion: a/v1, kind: K, metadata: {generateName: x}}";
         let mut manifest = Manifest::parse(text, "f").unwrap();
@@ -232,9 +236,8 @@ mod tests {
                 .collect::<Vec<_>>(),
             ["a/v2", "a/v1", "a/v1"]
         );
-        assert!(manifest.warnings[0].starts_with("f:3: this integer is too large"));
         assert_eq!(
-            manifest.warnings[1..],
+            manifest.warnings,
             ["K x is defined twice, at f:1 and at f:3; the second is used"]
         );
     }

@@ -216,7 +216,7 @@ pub fn is_list(api_version: &str, kind: &str) -> bool {
 }
 
 /// Why a version of a kind should no longer be used. Each holds the message for the user.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Obsolete {
     Deprecated(String),
     Removed(String),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use granit_parser::{ErrorKind, Marker, ScanError};
+use libyaml_safer::Mark;
 
 use crate::limits::MAX_DEPTH;
 
@@ -27,8 +27,16 @@ impl Error {
     }
 
     /// An error at `mark` in a part of the text that has `lines_before` lines ahead of it.
-    pub(crate) fn at(mark: &Marker, lines_before: usize, reason: impl Into<String>) -> Self {
-        Self::new(lines_before + mark.line(), mark.col() + 1, reason)
+    pub(crate) fn at(mark: Mark, lines_before: usize, reason: impl Into<String>) -> Self {
+        let line = lines_before + mark.line as usize + 1;
+        Self::new(line, mark.column as usize + 1, reason)
+    }
+
+    /// An error at the character that follows `before`.
+    pub(crate) fn after(before: &str, lines_before: usize, reason: impl Into<String>) -> Self {
+        let line = lines_before + before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        Self::new(line, column, reason)
     }
 
     /// Adds the likely cause, if the line or the one before it has a fault that is hard to see or
@@ -40,17 +48,38 @@ impl Error {
         self
     }
 
-    pub(crate) fn syntax(error: &ScanError, lines_before: usize) -> Self {
-        let reason = match error.kind() {
-            ErrorKind::UnexpectedCharacter { .. } => {
-                "unexpected character; quote the value".to_owned()
-            }
-            ErrorKind::UnknownAnchor => "the alias names no anchor of this document".to_owned(),
-            ErrorKind::RecursionLimitExceeded => too_deep(),
-            kind => kind.to_string(),
+    /// The parser's complaint about `part`.
+    pub(crate) fn syntax(error: &libyaml_safer::Error, part: &str, lines_before: usize) -> Self {
+        let Some(mark) = error.problem_mark() else {
+            let before = part.split(is_forbidden).next().unwrap_or_default();
+            return Self::after(before, lines_before, error.problem());
         };
-        Self::at(error.marker(), lines_before, reason)
+        let mut reason = error.problem().to_owned();
+        let rest = part.get(mark.index as usize..).unwrap_or_default();
+        if let (Some(context), Some(start)) = (error.context(), error.context_mark()) {
+            reason += &format!(" {context}");
+            // What was never closed shows only at the end.
+            if rest.trim().is_empty() {
+                return Self::at(start, lines_before, reason);
+            }
+            if start.line != mark.line {
+                reason += &format!(
+                    " that starts on line {}",
+                    lines_before + start.line as usize + 1
+                );
+            }
+        }
+        if rest.starts_with(['@', '`', '%']) {
+            reason += "; quote the value";
+        }
+        Self::at(mark, lines_before, reason)
     }
+}
+
+/// Whether YAML allows a character only as an escape.
+fn is_forbidden(c: char) -> bool {
+    let is_space = matches!(c, '\t' | '\n' | '\r' | '\u{85}');
+    (c.is_control() && !is_space) || matches!(c, '\u{fffe}' | '\u{ffff}')
 }
 
 fn hint(text: &str, line: usize) -> Option<&'static str> {

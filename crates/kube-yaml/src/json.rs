@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::document::Document;
 use crate::error::{Error, too_deep};
-use crate::limits::MAX_DEPTH;
+use crate::limits::{MAX_DEPTH, Room};
 use crate::scalar::{Scalar, whole_as_integer};
 
 /// JSON that means the same when read as YAML, which refuses some raw characters and takes others
@@ -32,8 +32,8 @@ fn is_unsafe_in_yaml(c: char) -> bool {
     )
 }
 
-pub(crate) fn documents(text: &str) -> Result<Vec<Document>, Error> {
-    let mut documents = outline(text)?;
+pub(crate) fn documents(text: &str, room: Room) -> Result<Vec<Document>, Error> {
+    let mut documents = outline(text, room)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.disable_recursion_limit();
     let values = reader
@@ -68,8 +68,8 @@ fn syntax(error: &serde_json::Error) -> Error {
     )
 }
 
-/// Bounds the depth, and finds each document's lines. The values are left null.
-fn outline(text: &str) -> Result<Vec<Document>, Error> {
+/// Bounds the depth and the size, and finds each document's lines. The values are left null.
+fn outline(text: &str, mut room: Room) -> Result<Vec<Document>, Error> {
     let mut documents: Vec<Document> = Vec::new();
     let mut line = 1;
     let mut line_start = 0;
@@ -77,6 +77,12 @@ fn outline(text: &str) -> Result<Vec<Document>, Error> {
     let mut at = 0;
     while let Some(&byte) = text.as_bytes().get(at) {
         let mut length = 1;
+        let taken = match byte {
+            b'{' => room.take_map(),
+            b'[' | b',' | b':' => room.take_value(),
+            _ => Ok(()),
+        };
+        taken.map_err(|reason| Error::new(line, at - line_start + 1, reason))?;
         match byte {
             b'\n' => {
                 line += 1;

@@ -1,6 +1,8 @@
 //! YAML and JSON as kubectl reads them, and YAML as it writes it.
 //!
-//! That is YAML 1.1 with Go's quirks: `on` is a boolean, `0644` is octal, a repeated key is no
+//! The parser is a port of libyaml, from which Go's descends.
+//!
+//! The language is YAML 1.1 with Go's quirks: `on` is a boolean, `0644` is octal, a repeated key is no
 //! error. Text becomes [`serde_json::Value`]s. The crate does no I/O and knows nothing of kinds.
 //! An [`Error`] gives a line and column and never quotes the text, which may hold credentials.
 //!
@@ -11,12 +13,15 @@
 //! # Ok::<(), kube_yaml::Error>(())
 //! ```
 
+mod dialect;
 mod document;
+mod encoding;
 mod error;
 mod json;
 mod key_order;
 mod limits;
 mod quoting;
+mod reader;
 mod scalar;
 mod stream;
 #[cfg(test)]
@@ -25,8 +30,9 @@ mod tree;
 mod write;
 
 pub use document::Document;
+pub use encoding::decode;
 pub use error::Error;
 pub use json::to_json_string;
-pub use limits::{MAX_ALIAS_BYTES, MAX_BYTES, MAX_DEPTH};
-pub use stream::{document, documents, settings};
+pub use limits::{MAX_ALIAS_BYTES, MAX_BYTES, MAX_DEPTH, MAX_MAPS, MAX_VALUES};
+pub use stream::{document, documents, documents_as_go_cuts_them, settings};
 pub use write::to_string;

@@ -22,7 +22,12 @@ pub(crate) enum Scalar {
 impl Scalar {
     /// Resolves an unquoted scalar without a tag.
     pub(crate) fn plain(text: &str) -> Self {
-        match text {
+        Self::other_than_text(text).unwrap_or_else(|| Self::Text(text.to_owned()))
+    }
+
+    /// As [`Self::plain`], but `None` for a string, which saves a copy.
+    pub(crate) fn other_than_text(text: &str) -> Option<Self> {
+        Some(match text {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
             "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
                 Self::Bool(true)
@@ -32,8 +37,8 @@ impl Scalar {
             ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Self::Float(f64::INFINITY),
             "-.inf" | "-.Inf" | "-.INF" => Self::Float(f64::NEG_INFINITY),
             ".nan" | ".NaN" | ".NAN" => Self::Float(f64::NAN),
-            _ => number(text).unwrap_or_else(|| Self::Text(text.to_owned())),
-        }
+            _ => number(text)?,
+        })
     }
 
     /// Resolves a scalar that carries the standard tag `!!<tag>`.

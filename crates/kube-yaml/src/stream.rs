@@ -5,15 +5,21 @@ use serde_json::Value;
 use crate::document::Document;
 use crate::error::Error;
 use crate::json;
-use crate::limits::MAX_BYTES;
-use crate::tree::Reader;
+use crate::limits::{MAX_BYTES, Room};
+use crate::reader::{Reader, Reading};
 
 /// The documents of a manifest, as `kubectl apply -f` sees them. Empty ones are left out.
 ///
 /// A text that starts with `{` may be a stream of JSON objects. Otherwise every line that starts
 /// with `---` separates two documents, and anchors do not reach across it.
 pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
-    read_json_or(text, manifest)
+    read(text, Reading::Manifest, Room::FOR_A_FILE)
+}
+
+/// As [`documents`], for a manifest that Helm has installed. Where Go stops reading a document
+/// without a word, as after `...`, the rest of it is dropped and is no error.
+pub fn documents_as_go_cuts_them(text: &str) -> Result<Vec<Document>, Error> {
+    read(text, Reading::Installed, Room::UNLIMITED)
 }
 
 /// The documents of a file that Go programs hand to their YAML library whole: Helm values, a
@@ -22,22 +28,19 @@ pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
 /// Unlike in a manifest, content may follow `---` on its line, and a block scalar that ends the
 /// text without a line break does not gain one.
 pub fn settings(text: &str) -> Result<Vec<Document>, Error> {
-    read_json_or(text, |text| Reader::for_settings().read(text, 0))
+    read(text, Reading::Settings, Room::FOR_A_FILE)
 }
 
 /// The first of the [`settings`] documents, which is the one Go programs use. Null if there is
-/// none.
+/// none. A server's reply is read so too, and may hold any number of values.
 pub fn document(text: &str) -> Result<Value, Error> {
-    Ok(settings(text)?
+    Ok(read(text, Reading::Settings, Room::UNLIMITED)?
         .into_iter()
         .next()
         .map_or(Value::Null, |document| document.value))
 }
 
-fn read_json_or(
-    text: &str,
-    yaml: fn(&str) -> Result<Vec<Document>, Error>,
-) -> Result<Vec<Document>, Error> {
+fn read(text: &str, reading: Reading, room: Room) -> Result<Vec<Document>, Error> {
     if text.len() > MAX_BYTES {
         let mebibytes = MAX_BYTES >> 20;
         let reason = format!("the text is longer than the limit of {mebibytes} MiB");
@@ -45,10 +48,14 @@ fn read_json_or(
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     refuse_nul(text)?;
+    let yaml = |text| match reading {
+        Reading::Settings => Reader::new(reading, room).read(text, 0),
+        Reading::Manifest | Reading::Installed => manifest(text, Reader::new(reading, room)),
+    };
     if !text.trim_start().starts_with('{') {
         return yaml(text).map_err(|error| error.with_hint(text));
     }
-    let json_error = match json::documents(text) {
+    let json_error = match json::documents(text, room) {
         Ok(documents) => return Ok(documents),
         Err(error) => error,
     };
@@ -58,32 +65,19 @@ fn read_json_or(
     })
 }
 
-/// The parser would take a NUL for the end of the text.
+/// A NUL is the sign of UTF-16 without a byte order mark.
 fn refuse_nul(text: &str) -> Result<(), Error> {
     let Some((before, _)) = text.split_once('\0') else {
         return Ok(());
     };
-    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-    Err(Error::new(
-        before.matches('\n').count() + 1,
-        column,
-        "a NUL character; save the file as UTF-8 text",
-    ))
+    let reason = "a NUL character; save the file as UTF-8 text";
+    Err(Error::after(before, 0, reason))
 }
 
-fn manifest(text: &str) -> Result<Vec<Document>, Error> {
-    let mut reader = Reader::for_manifest();
+fn manifest(text: &str, mut reader: Reader) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
     for (part, lines_before) in parts(text)? {
-        let found = reader.read(part, lines_before)?;
-        if let Some(second) = found.get(1) {
-            return Err(Error::new(
-                second.line,
-                1,
-                "kubectl would ignore this document; put a `---` line before it",
-            ));
-        }
-        documents.extend(found);
+        documents.extend(reader.read(part, lines_before)?);
     }
     Ok(documents)
 }

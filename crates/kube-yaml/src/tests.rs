@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::{MAX_DEPTH, document, documents, to_json_string};
+use crate::{
+    MAX_DEPTH, MAX_MAPS, decode, document, documents, documents_as_go_cuts_them, to_json_string,
+};
 
 fn values(text: &str) -> Vec<Value> {
     documents(text)
@@ -116,7 +118,7 @@ fn errors_give_the_line_and_never_the_text() {
         ("a: !!int hunter2", 1, "!!int"),
         ("<<: hunter2", 1, "merge key"),
         ("a: 1\nb: @hunter2", 2, "quote the value"),
-        ("a: 1\r---\rb: hunter2\r", 3, "bare CR"),
+        ("a: 1\r---\rb: hunter2\r", 2, "bare CR"),
         ("```yaml\na: hunter2\n```", 1, "code fence"),
         ("a:\u{a0}hunter2\nb: 1", 2, "no-break space"),
         ("a:\n\tb: hunter2", 2, "not tabs"),
@@ -190,7 +192,7 @@ fn an_alias_bomb_is_refused() {
 fn no_text_panics() {
     let pieces = [
         "a", ": ", "\n", " ", "- ", "{", "}", "[", "]", "\"", "\\", "é", "&a ", "*a", "<<", "---",
-        "|", "1", "?",
+        "|", "1", "?", "!", ",", "'", ":", "\u{feff}",
     ];
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..5000 {
@@ -205,4 +207,58 @@ fn no_text_panics() {
             Err(error) => assert!(error.line >= 1 && error.column >= 1, "{text:?}"),
         }
     }
+}
+
+#[test]
+fn sloppy_text_means_what_it_means_to_go() {
+    for (text, expected) in [
+        ("\"x\"#comment", json!("x")),
+        ("[a,\tb]", json!(["a", "b"])),
+        ("\n|\n text\n", json!("text\n")),
+        ("[-, a]", json!(["-", "a"])),
+        ("{a:, b:}", json!({"a:": null, "b:": null})),
+        ("{\"a\":[b:]}", json!({"a": ["b:"]})),
+        (
+            r#"["it\'s", 'a\', b\'c, "d\\'"]"#,
+            json!(["it's", "a\\", "b\\'c", "d\\'"]),
+        ),
+        ("[!tag, a, '!b,c']", json!(["a", "!b,c"])),
+        ("!a,b c:[d], !e,f", json!("c:[d], !e,f")),
+        (
+            "\"\\uFDD0\u{fdd1}\u{feff}a:]\"",
+            json!("\u{fdd0}\u{fdd1}\u{feff}a:]"),
+        ),
+    ] {
+        assert_eq!(
+            values(&format!("k: {text}")),
+            [json!({"k": expected})],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn what_go_drops_is_an_error_until_helm_has_installed_it() {
+    for text in ["a: 1\n...\nb: 2\n---\nc: 3", "  a: 1\nb: 2\n---\nc: 3"] {
+        assert!(documents(text).unwrap_err().reason.contains("would ignore"));
+        let found = documents_as_go_cuts_them(text).unwrap();
+        let found = Vec::from_iter(found.into_iter().map(|it| it.value));
+        assert_eq!(found, [json!({"a": 1}), json!({"c": 3})]);
+    }
+}
+
+#[test]
+fn utf_16_is_decoded_in_either_byte_order() {
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes = "\u{feff}a: é😀".encode_utf16().flat_map(to_bytes);
+        assert_eq!(decode(bytes.collect()).unwrap(), "a: é😀");
+    }
+    assert_eq!(decode(b"a\nb\xe9".to_vec()).unwrap_err().line, 2);
+}
+
+#[test]
+fn too_many_maps_are_refused() {
+    let text = format!("{{\"a\": [{}{{}}]}}", "{},".repeat(MAX_MAPS));
+    let error = documents(&text).unwrap_err();
+    assert!(error.reason.contains("more than 400000 maps"), "{error}");
 }

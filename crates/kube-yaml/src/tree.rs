@@ -2,70 +2,29 @@
 
 use std::collections::HashMap;
 
-use granit_parser::{Event, Parser, ScalarStyle, Tag};
+use libyaml_safer::{EventData, ScalarStyle};
 use serde_json::{Map, Value};
 
 use crate::document::Document;
-use crate::error::{Error, too_deep};
-use crate::limits::{MAX_ALIAS_BYTES, MAX_DEPTH};
+use crate::error::too_deep;
+use crate::limits::{MAX_ALIAS_BYTES, MAX_DEPTH, Room};
 use crate::scalar::Scalar;
 
 /// What the smallest map with an entry takes in memory.
 const MAP_BYTES: usize = 640;
 
-/// The parser's anchor id for a node that has none.
-const NO_ANCHOR: usize = 0;
+const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
-/// Reads the parts of one text, which share a budget for aliases.
-pub(crate) struct Reader {
+/// A position in [`Builder::anchored`].
+type Anchor = Option<usize>;
+
+pub(crate) struct Builder {
+    room: Room,
     alias_budget: usize,
-    /// Whether a block scalar that ends the text without a line break is left without one.
-    keep_ragged_end: bool,
-}
-
-impl Reader {
-    pub(crate) fn for_manifest() -> Self {
-        Self {
-            alias_budget: MAX_ALIAS_BYTES,
-            keep_ragged_end: false,
-        }
-    }
-
-    pub(crate) fn for_settings() -> Self {
-        Self {
-            alias_budget: MAX_ALIAS_BYTES,
-            keep_ragged_end: true,
-        }
-    }
-
-    /// The documents of `part` that are not empty.
-    pub(crate) fn read(&mut self, part: &str, lines_before: usize) -> Result<Vec<Document>, Error> {
-        let options = granit_parser::options! {
-            emit_comments: false,
-            flow_nesting_limit: MAX_DEPTH,
-            block_nesting_limit: MAX_DEPTH,
-            block_scalar_eof_without_line_feed: self.keep_ragged_end,
-        };
-        let mut builder = Builder {
-            alias_budget: self.alias_budget,
-            ..Builder::default()
-        };
-        for event in Parser::new_from_str_with_options(part, options) {
-            let (event, span) = event.map_err(|error| Error::syntax(&error, lines_before))?;
-            let line = lines_before + span.start.line();
-            builder
-                .take(event, line)
-                .map_err(|reason| Error::at(&span.start, lines_before, reason))?;
-        }
-        self.alias_budget = builder.alias_budget;
-        Ok(builder.documents)
-    }
-}
-
-#[derive(Default)]
-struct Builder {
-    alias_budget: usize,
-    anchors: HashMap<usize, Node>,
+    /// The last anchor of each name.
+    anchors: HashMap<String, usize>,
+    /// The node of each anchor, once it has ended.
+    anchored: Vec<Option<Node>>,
     open: Vec<Open>,
     first_line: usize,
     inexact_numbers: Vec<usize>,
@@ -90,7 +49,7 @@ enum Content {
 /// A map or list whose end has not come yet.
 struct Open {
     items: Items,
-    anchor: usize,
+    anchor: Anchor,
     depth: usize,
     bytes: usize,
 }
@@ -107,49 +66,97 @@ enum Key {
 }
 
 impl Builder {
-    fn take(&mut self, event: Event<'_>, line: usize) -> Result<(), String> {
-        if self.open.is_empty() && event.is_node() {
+    pub fn new(room: Room) -> Self {
+        Self {
+            room,
+            alias_budget: MAX_ALIAS_BYTES,
+            anchors: HashMap::new(),
+            anchored: Vec::new(),
+            open: Vec::new(),
+            first_line: 0,
+            inexact_numbers: Vec::new(),
+            documents: Vec::new(),
+        }
+    }
+
+    pub fn take_documents(&mut self) -> Vec<Document> {
+        std::mem::take(&mut self.documents)
+    }
+
+    pub fn take(&mut self, event: EventData, line: usize) -> Result<(), String> {
+        if self.open.is_empty() {
             self.first_line = line;
         }
         match event {
-            Event::Scalar {
+            EventData::Scalar {
                 value,
                 style,
-                anchor_id,
+                anchor,
                 tag,
                 ..
             } => {
-                let content = resolve(&value, style, tag.as_deref())?;
-                if matches!(&content, Content::Scalar(scalar) if scalar.is_inexact(&value)) {
-                    self.inexact_numbers.push(line);
-                }
+                let bytes = size_of::<Value>() + value.len();
+                let content = self.resolve(value, style, tag.as_deref(), line)?;
                 let node = Node {
                     content,
                     depth: 0,
-                    bytes: size_of::<Value>() + value.len(),
+                    bytes,
                 };
-                self.finish(node, anchor_id)
+                let anchor = self.declare(anchor);
+                self.finish(node, anchor)
             }
-            Event::Alias { anchor_id, .. } => {
-                let node = self
-                    .anchors
-                    .get(&anchor_id)
-                    .ok_or("the alias is inside its own anchor")?;
+            EventData::Alias { anchor } => {
+                let position = self.anchors.get(&anchor);
+                let position = position.ok_or("the alias names no anchor of this document")?;
+                let node = self.anchored[*position].as_ref();
+                let node = node.ok_or("the alias is inside its own anchor")?;
                 let node = copy(node, &mut self.alias_budget)?;
-                self.finish(node, NO_ANCHOR)
+                self.finish(node, None)
             }
-            Event::SequenceStart { anchor_id, .. } => {
-                self.start(Items::List(Vec::new()), anchor_id)
+            EventData::SequenceStart { anchor, .. } => self.start(Items::List(Vec::new()), anchor),
+            EventData::MappingStart { anchor, .. } => {
+                self.room.take_map()?;
+                self.start(Items::Map(Map::new(), None), anchor)
             }
-            Event::MappingStart { anchor_id, .. } => {
-                self.start(Items::Map(Map::new(), None), anchor_id)
+            EventData::SequenceEnd | EventData::MappingEnd => self.end(),
+            EventData::DocumentStart { .. } => {
+                self.anchors.clear();
+                self.anchored.clear();
+                Ok(())
             }
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(),
             _ => Ok(()),
         }
     }
 
-    fn start(&mut self, items: Items, anchor: usize) -> Result<(), String> {
+    fn resolve(
+        &mut self,
+        text: String,
+        style: ScalarStyle,
+        tag: Option<&str>,
+        line: usize,
+    ) -> Result<Content, String> {
+        let is_plain = style == ScalarStyle::Plain;
+        let scalar = match tag.map(|tag| tag.strip_prefix(STANDARD_TAGS)) {
+            None if is_plain && text == "<<" => return Ok(Content::MergeKey),
+            Some(Some("merge")) if text == "<<" => return Ok(Content::MergeKey),
+            None if is_plain => Scalar::other_than_text(&text),
+            Some(Some(standard)) => Some(Scalar::tagged(standard, &text)?),
+            None | Some(None) => None,
+        };
+        if scalar.as_ref().is_some_and(|it| it.is_inexact(&text)) {
+            self.inexact_numbers.push(line);
+        }
+        Ok(Content::Scalar(scalar.unwrap_or(Scalar::Text(text))))
+    }
+
+    fn declare(&mut self, name: Option<String>) -> Anchor {
+        let position = self.anchored.len();
+        self.anchors.insert(name?, position);
+        self.anchored.push(None);
+        Some(position)
+    }
+
+    fn start(&mut self, items: Items, anchor: Option<String>) -> Result<(), String> {
         if self.open.len() == MAX_DEPTH {
             return Err(too_deep());
         }
@@ -165,6 +172,7 @@ impl Builder {
         } else {
             size_of::<Value>()
         };
+        let anchor = self.declare(anchor);
         self.open.push(Open {
             items,
             anchor,
@@ -191,13 +199,13 @@ impl Builder {
     }
 
     /// Puts a node into its parent, or makes it a document.
-    fn finish(&mut self, node: Node, anchor: usize) -> Result<(), String> {
+    fn finish(&mut self, node: Node, anchor: Anchor) -> Result<(), String> {
+        self.room.take_value()?;
         if self.open.len() + node.depth > MAX_DEPTH {
             return Err(too_deep());
         }
-        if anchor != NO_ANCHOR {
-            self.anchors
-                .insert(anchor, copy(&node, &mut self.alias_budget)?);
+        if let Some(position) = anchor {
+            self.anchored[position] = Some(copy(&node, &mut self.alias_budget)?);
         }
         let Some(parent) = self.open.last_mut() else {
             let value = node.content.into_value()?;
@@ -250,21 +258,6 @@ impl Content {
             Self::Collection(value) => Ok(value),
         }
     }
-}
-
-fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Content, String> {
-    let is_plain = matches!(style, ScalarStyle::Plain { .. });
-    let scalar = match tag {
-        None if is_plain && text == "<<" => return Ok(Content::MergeKey),
-        None if is_plain => Scalar::plain(text),
-        None => Scalar::Text(text.to_owned()),
-        Some(tag) => match tag.suffix_in_namespace("tag:yaml.org,2002:") {
-            Some(standard) if standard == "merge" && text == "<<" => return Ok(Content::MergeKey),
-            Some(standard) => Scalar::tagged(&standard, text)?,
-            None => Scalar::Text(text.to_owned()),
-        },
-    };
-    Ok(Content::Scalar(scalar))
 }
 
 /// A merge overrides the keys before it. Of several maps, the first wins.

@@ -4,6 +4,13 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// A shorter text occurs everywhere, so it counts only where it stands alone.
 pub const SHORTEST_WORD: usize = 3;
@@ -23,11 +30,14 @@ pub fn forms(secret: &str) -> Vec<String> {
         .replace('>', "\\u003e")
         .replace('&', "\\u0026");
     let in_single_quoted_yaml = plain.replace('\'', "''");
+    let in_url = utf8_percent_encode(plain, ESCAPED_IN_URLS).to_string();
     let mut forms = vec![
         plain.to_owned(),
         in_json,
         in_json_by_go,
         in_single_quoted_yaml,
+        in_url.replace("%20", "+"),
+        in_url,
         STANDARD.encode(secret),
         STANDARD_NO_PAD.encode(secret),
     ];

@@ -17,7 +17,7 @@ use pulumi_provider::{
 
 use crate::cli::{self, doctor, versions};
 use crate::handlers::provider_config::{self, KnownMoves};
-use crate::handlers::{Session, components, invokes, list, object, patch, release};
+use crate::handlers::{Session, components, exactness, invokes, list, object, patch, release};
 use crate::model::compact::{self, Schemas};
 use crate::model::managers::Role;
 use crate::model::state::{INPUTS, stored_kind};
@@ -187,6 +187,7 @@ impl Provider for Kubernetes {
     async fn check(&self, cx: &Context, mut request: CheckRequest) -> Result<CheckResponse> {
         let call = self.open(&mut request)?;
         let session = &call.session;
+        exactness::take_integers(session, &mut request);
         let review = |role| {
             self.reviewer
                 .review(cx, &self.extensions, &request.news, role)

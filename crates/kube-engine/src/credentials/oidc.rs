@@ -194,7 +194,7 @@ async fn send(config: &Entry, url: &str, request: Builder, body: Bytes) -> Resul
 /// refresh token only once, so the user would otherwise be logged out.
 fn save(file: &Path, old: &Tokens, new: &Tokens) -> std::io::Result<()> {
     let file = file.canonicalize()?;
-    let mut text = std::fs::read_to_string(&file)?;
+    let mut text = kube_yaml::decode(std::fs::read(&file)?).map_err(std::io::Error::other)?;
     for (old, new) in [(&old.id, &new.id), (&old.refresh, &new.refresh)] {
         if old.len() >= SHORTEST_SAVED_TOKEN && needs_no_quoting(new) {
             text = text.replace(old, new);

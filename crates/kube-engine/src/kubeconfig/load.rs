@@ -82,12 +82,12 @@ impl Contents {
         let mut contents = Self::default();
         let mut found = Vec::new();
         for path in paths {
-            match std::fs::read_to_string(path) {
+            match std::fs::read(path).and_then(decode) {
                 Ok(text) => contents.add_text(&text, Some(path))?,
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) => {
                     let message = format!("cannot read kubeconfig {}: {error}", path.display());
-                    let remedy = "It must be a file of UTF-8 text that this user may read";
+                    let remedy = "It must be a file of text that this user may read";
                     return Err(Failure::new(FailureKind::BadConfig, message).with_remedy(remedy));
                 }
             }
@@ -235,4 +235,8 @@ fn no_file(kind: FailureKind, paths: &[PathBuf]) -> Failure {
         kind,
         format!("there is no kubeconfig file at {}", paths.join(" or ")),
     )
+}
+
+fn decode(bytes: Vec<u8>) -> std::io::Result<String> {
+    kube_yaml::decode(bytes).map_err(std::io::Error::other)
 }

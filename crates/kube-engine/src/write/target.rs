@@ -19,6 +19,7 @@ pub(super) struct Target<'a> {
     pub name: &'a str,
     pub deadline: Instant,
     pub dry_run: bool,
+    pub strict: bool,
 }
 
 impl Target<'_> {
@@ -37,9 +38,12 @@ impl Target<'_> {
     }
 
     pub async fn send_create(&self, object: &Value, manager: &str) -> Result<Reply> {
-        let request = self
+        let mut request = self
             .cluster
             .post(self.resource, Some(self.namespace), object);
+        if self.strict {
+            request = request.query("fieldValidation", "Strict");
+        }
         self.as_manager(request, manager).send().await
     }
 

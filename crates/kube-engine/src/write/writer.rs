@@ -25,6 +25,8 @@ pub struct Writer {
     pub deadline: Instant,
     /// Have the server check each write and say what it would store, but store nothing.
     pub dry_run: bool,
+    /// Have the server refuse to create an object with a field that it does not know.
+    pub strict: bool,
 }
 
 impl Writer {
@@ -105,6 +107,7 @@ impl Writer {
             name: &self.name,
             deadline: self.deadline,
             dry_run: self.dry_run,
+            strict: self.strict,
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use serde_json::value::to_raw_value;
 
 use super::record::{Members, damaged, read, write};
-use super::sections::{UNNAMED, parse_section, sections, with_header};
+use super::sections::{UNNAMED, parse_installed, sections, with_header};
 use crate::error::fail;
 use crate::{Error, Object, Result};
 
@@ -83,7 +83,7 @@ pub fn retire_pre_delete_hooks(holder: &mut Value) -> Result<()> {
 fn without(manifest: &str, is_removed: impl Fn(&Object) -> bool) -> Result<String> {
     let mut text = String::new();
     for (source, section) in sections(manifest) {
-        let mut parsed = parse_section(source, section)?;
+        let mut parsed = parse_installed(source, section)?;
         parsed.flatten()?;
         if !parsed.objects.iter().any(&is_removed) {
             text += &with_header(source, section);

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::pending::ATTEMPT;
 use super::revision::Revision;
-use super::sections::{parse_manifest, parse_section};
+use super::sections::{parse_installed, parse_manifest};
 use crate::error::{Context, fail};
 
 use crate::{Error, Manifest, Result};
@@ -192,7 +192,7 @@ impl StoredHook {
 fn parse_hooks<'a>(hooks: impl Iterator<Item = &'a StoredHook>) -> Result<Manifest> {
     let mut manifest = Manifest::default();
     for hook in hooks {
-        manifest.append(parse_section(&hook.path, &hook.manifest)?);
+        manifest.append(parse_installed(&hook.path, &hook.manifest)?);
     }
     Ok(manifest)
 }

@@ -62,6 +62,11 @@ impl RecordedChart {
         Ok(Self(files))
     }
 
+    /// The content of each file.
+    pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.values().map(Vec::as_slice)
+    }
+
     /// The files that `chart` has added, edited or removed, but for its metadata and its values.
     pub fn edited_in(&self, chart: &Chart) -> Vec<String> {
         let recorded = |name| self.0.get(name).map(|content| unmarked(content));

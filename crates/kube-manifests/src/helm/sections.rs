@@ -87,9 +87,14 @@ fn is_from_crds(source: &str) -> bool {
 pub(super) fn parse_manifest(text: &str) -> Result<Manifest> {
     let mut manifest = Manifest::default();
     for (source, section) in sections(text) {
-        manifest.append(parse_section(source, section)?);
+        manifest.append(parse_installed(source, section)?);
     }
     Ok(manifest)
+}
+
+/// Reads a section of a release, of which Helm may have ignored a part.
+pub(super) fn parse_installed(source: &str, section: &str) -> Result<Manifest> {
+    Manifest::parse_installed(section, &format!("rendered {source}"))
 }
 
 pub(super) fn parse_section(source: &str, section: &str) -> Result<Manifest> {

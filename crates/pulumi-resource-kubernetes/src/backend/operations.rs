@@ -18,6 +18,8 @@ pub(crate) struct Create {
     pub manager: String,
     /// Whether the stack holds an earlier object for this resource, which may still exist.
     pub is_replacement: bool,
+    /// Whether the API server is to refuse a field that it does not know.
+    pub is_strict: bool,
     /// The resource's `customTimeouts`.
     pub timeout: Option<Duration>,
     pub preview: bool,

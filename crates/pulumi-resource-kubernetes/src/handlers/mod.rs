@@ -1,6 +1,8 @@
 //! One handler for each sort of call. Each gathers facts, asks `plan`, and has a backend act.
 
 pub(crate) mod components;
+mod encrypting;
+pub(crate) mod exactness;
 mod hook_step;
 pub(crate) mod invokes;
 pub(crate) mod list;
@@ -9,9 +11,11 @@ pub(crate) mod object;
 pub(crate) mod patch;
 pub(crate) mod provider_config;
 pub(crate) mod release;
+mod seen_secrets;
 mod session;
 mod steps;
 mod strict;
 mod trace;
+mod unknown_fields;
 
 pub(crate) use session::Session;

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use pulumi_provider::Urn;
+use pulumi_provider::{CheckFailure, Urn};
 
 use crate::helm::hooks::Work;
+use crate::model::integers::Exact;
+use crate::model::marks::Places;
 use crate::plan::diff::FromCheck;
 
 #[derive(Default)]
@@ -23,6 +25,12 @@ struct Note {
     import_warning: Option<String>,
     /// What Check took out of the inputs of a hook step.
     hook_work: Option<Work>,
+    /// What Check found that stops a write, and is only a warning for an unchanged resource.
+    faults: Vec<CheckFailure>,
+    /// What Check took out of the inputs of a component's child.
+    exact_integers: Exact,
+    /// Set by a Diff that found nothing to do but to encrypt these outputs.
+    to_encrypt: Option<Places>,
 }
 
 impl Notes {
@@ -61,9 +69,42 @@ impl Notes {
         self.0.lock().entry(urn.clone()).or_default().hook_work = Some(work);
     }
 
+    pub fn is_hook_step(&self, urn: &Urn) -> bool {
+        let notes = self.0.lock();
+        notes.get(urn).is_some_and(|note| note.hook_work.is_some())
+    }
+
     /// `None` unless the resource is a hook step.
     pub fn take_hook_work(&self, urn: &Urn) -> Option<Work> {
         self.0.lock().get_mut(urn)?.hook_work.take()
+    }
+
+    pub fn record_faults(&self, urn: &Urn, faults: Vec<CheckFailure>) {
+        self.0.lock().entry(urn.clone()).or_default().faults = faults;
+    }
+
+    pub fn faults(&self, urn: &Urn) -> Vec<CheckFailure> {
+        let notes = self.0.lock();
+        notes.get(urn).map_or(Vec::new(), |it| it.faults.clone())
+    }
+
+    pub fn record_exact_integers(&self, urn: &Urn, exact: Exact) {
+        self.0.lock().entry(urn.clone()).or_default().exact_integers = exact;
+    }
+
+    pub fn exact_integers(&self, urn: &Urn) -> Exact {
+        let notes = self.0.lock();
+        let exact = notes.get(urn).map(|note| note.exact_integers.clone());
+        exact.unwrap_or_default()
+    }
+
+    pub fn record_to_encrypt(&self, urn: &Urn, places: Option<Places>) {
+        self.0.lock().entry(urn.clone()).or_default().to_encrypt = places;
+    }
+
+    /// `None` unless the update is for encryption alone.
+    pub fn take_to_encrypt(&self, urn: &Urn) -> Option<Places> {
+        self.0.lock().get_mut(urn)?.to_encrypt.take()
     }
 
     pub fn take_import_warning(&self, urn: &Urn) -> Option<String> {

@@ -7,7 +7,6 @@ use pulumi_provider::{
 };
 
 use super::session::Session;
-use super::trace::DiffTrace;
 use super::{hook_step, steps, strict};
 use crate::backend::Waiter;
 use crate::model::managers::Role;
@@ -34,7 +33,7 @@ pub(crate) async fn check(
     if let Err(failure) = strict::check_object(session, object).await {
         checked.failures.push(failure);
     }
-    Ok(checked.into())
+    Ok(checked.into_response(session))
 }
 
 pub(crate) async fn diff(
@@ -42,8 +41,8 @@ pub(crate) async fn diff(
     session: &Session,
     request: DiffRequest,
 ) -> Result<DiffResponse> {
-    let trace = DiffTrace::start(&request);
-    let mut facts = steps::diff_facts(session, Role::Owner, request).await?;
+    let mut diff = steps::Diff::gather(session, Role::Owner, request).await?;
+    let facts = &mut diff.facts;
     // This is the only fact that takes a look at the live object.
     if facts.from_check.is_some()
         && replaces_when_unready(&facts.new_inputs.json)
@@ -53,7 +52,7 @@ pub(crate) async fn diff(
             .is_unready_job(&facts.state.live)
             .await;
     }
-    steps::diff(cx, facts, trace)
+    diff.answer(cx).await
 }
 
 pub(crate) async fn create(

@@ -6,7 +6,6 @@ use pulumi_provider::{
 };
 
 use super::session::Session;
-use super::trace::DiffTrace;
 use super::{steps, strict};
 use crate::model::managers::Role;
 use crate::plan::write::CreateMethod;
@@ -23,7 +22,7 @@ pub(crate) async fn check(
     if let Err(failure) = strict::check_patch(session, &checked.inputs.json).await {
         checked.failures.push(failure);
     }
-    Ok(checked.into())
+    Ok(checked.into_response(session))
 }
 
 pub(crate) async fn diff(
@@ -31,9 +30,8 @@ pub(crate) async fn diff(
     session: &Session,
     request: DiffRequest,
 ) -> Result<DiffResponse> {
-    let trace = DiffTrace::start(&request);
-    let facts = steps::diff_facts(session, Role::Patch, request).await?;
-    steps::diff(cx, facts, trace)
+    let diff = steps::Diff::gather(session, Role::Patch, request).await?;
+    diff.answer(cx).await
 }
 
 pub(crate) async fn create(

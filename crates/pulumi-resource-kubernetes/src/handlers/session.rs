@@ -7,7 +7,8 @@ use pulumi_provider::{Context, Map, Result, Urn};
 use tokio::sync::OnceCell;
 
 use super::notes::Notes;
-use crate::backend::{Backend, Connection, Scopes, environment};
+use super::seen_secrets::SeenSecrets;
+use crate::backend::{Backend, Connection, OpenApi, Scopes, environment};
 use crate::helm;
 use crate::plan::destination::Destination;
 use crate::settings::Settings;
@@ -19,9 +20,11 @@ pub(crate) struct Session {
     /// For writes.
     pub(super) backend: Backend,
     pub(super) scopes: Scopes,
+    pub(super) openapi: OpenApi,
+    pub(super) secrets: SeenSecrets,
     pub(super) helm: helm::Setup,
     pub(super) notes: Notes,
-    /// The resources in the stack's state, once a Chart has needed to know them.
+    /// The resources in the stack's state, once a component has needed to know them.
     pub(super) stored_urns: OnceCell<HashSet<Urn>>,
 }
 
@@ -36,6 +39,8 @@ impl Session {
         Ok(Self {
             backend: Backend::choose(&settings, connection.clone()),
             scopes: Scopes::new(connection.clone()),
+            openapi: OpenApi::new(connection.clone()),
+            secrets: SeenSecrets::default(),
             helm: helm::Setup::new(settings.clone()),
             notes: Notes::default(),
             stored_urns: OnceCell::new(),

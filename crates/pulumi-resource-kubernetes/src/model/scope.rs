@@ -2,6 +2,7 @@
 
 use kube_types::object::group_of;
 use kube_types::{Object, kinds};
+use pulumi_provider::{Map, Value};
 use serde_json::Value as Json;
 
 /// The cluster-scoped kinds that the official provider knows without a cluster.
@@ -99,4 +100,15 @@ pub(crate) fn namespace_or<'a>(object: &'a Json, default: &'a str) -> &'a str {
         "" => default,
         namespace => namespace,
     }
+}
+
+/// Whether a kind is not built into Kubernetes.
+pub(crate) fn is_custom(api_version: &str, kind: &str) -> bool {
+    Scope::of_built_in(api_version, kind) == Scope::Unknown
+}
+
+/// As [`is_custom`], for the kind in a resource's inputs.
+pub(crate) fn declares_custom(inputs: &Map) -> bool {
+    let text = |key| inputs.get(key).and_then(Value::as_str).unwrap_or_default();
+    is_custom(text("apiVersion"), text("kind"))
 }

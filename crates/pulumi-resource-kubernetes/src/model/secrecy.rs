@@ -145,6 +145,45 @@ impl Secrecy {
     }
 }
 
+/// Marks what a child's inputs have, and its `twin` has not: the same object, rendered with
+/// stand-ins for the secrets. The object's identity stays plain.
+pub(crate) fn mark_differences(inputs: &mut Map, twin: &Json) {
+    for (key, value) in inputs {
+        match (key.as_str(), value) {
+            ("apiVersion" | "kind", _) => {}
+            ("metadata", Value::Object(metadata)) => {
+                for (key, value) in metadata {
+                    if key != "name" && key != "namespace" {
+                        mark_if_different(value, &twin["metadata"][key]);
+                    }
+                }
+            }
+            (key, value) => mark_if_different(value, &twin[key]),
+        }
+    }
+}
+
+fn mark_if_different(value: &mut Value, twin: &Json) {
+    match (&mut *value, twin) {
+        (Value::Secret(_) | Value::Unknown, _) => {}
+        // A key that the twin lacks may itself be made of a secret.
+        (Value::Object(members), Json::Object(others))
+            if members.keys().all(|key| others.contains_key(key)) =>
+        {
+            for (key, member) in members {
+                mark_if_different(member, &twin[key]);
+            }
+        }
+        (Value::Array(items), Json::Array(others)) if items.len() == others.len() => {
+            for (item, other) in items.iter_mut().zip(others) {
+                mark_if_different(item, other);
+            }
+        }
+        (same, _) if *same == Value::from(twin.clone()) => {}
+        _ => *value = Value::secret(std::mem::take(value)),
+    }
+}
+
 /// The members of a map that are not null.
 fn members(json: Json) -> impl Iterator<Item = (String, Json)> {
     let map = match json {

@@ -8,6 +8,7 @@ use pulumi_provider::{Map, Value};
 use serde_json::Value as Json;
 
 use super::document::{Document, Secrets, Spelling};
+use super::marks::REDACTED;
 
 pub(crate) const INPUTS: &str = "__inputs";
 const FIELD_MANAGER: &str = "__fieldManager";
@@ -109,7 +110,7 @@ fn take_text(outputs: &mut Map, key: &str) -> Option<String> {
 /// Marking that one value secret would make all of `metadata` secret in the SDKs, names included.
 fn redact_last_applied(object: &mut Json) {
     if object.annotation(LAST_APPLIED).is_some() {
-        object.put(&["metadata", "annotations", LAST_APPLIED], "[redacted]");
+        object.put(&["metadata", "annotations", LAST_APPLIED], REDACTED);
     }
 }
 

@@ -35,7 +35,7 @@ impl ResourceType {
 }
 
 /// What a token such as `kubernetes:apps/v1:Deployment` names. Its package does not matter.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Token<'a> {
     pub api_version: &'a str,
     /// The kind, or the kind and `Patch`.

@@ -36,6 +36,39 @@ pub(crate) fn keep_secrecy(value: Value, like: &Value) -> Value {
     }
 }
 
+/// Marks each value that `declared` does not give. Only Helm knows it, so it may be a password.
+pub(crate) fn hide_undeclared(value: Value, declared: &Value) -> Value {
+    match value {
+        Value::Object(members) => {
+            let mark_member = |(key, value): (String, Value)| {
+                let value = hide_undeclared(value, declared.get(&key).unwrap_or(&Value::Null));
+                (key, value)
+            };
+            members.into_iter().map(mark_member).collect()
+        }
+        Value::Null => value,
+        _ if value.to_json() == declared.to_json() => value,
+        _ => Value::secret(value),
+    }
+}
+
+/// Marks each value that `earlier` has too, and keeps secret.
+pub(crate) fn keep_secrecy_of_unchanged(value: Value, earlier: &Value) -> Value {
+    match (value, earlier) {
+        (Value::Object(members), Value::Object(earlier)) => {
+            let mark_member = |(key, value): (String, Value)| {
+                let earlier = earlier.get(&key).unwrap_or(&Value::Null);
+                (key, keep_secrecy_of_unchanged(value, earlier))
+            };
+            members.into_iter().map(mark_member).collect()
+        }
+        // A map or a list may have kept some of its parts.
+        (value @ (Value::Object(_) | Value::Array(_)), _) => keep_secrecy(value, earlier),
+        (value, _) if value.to_json() == earlier.to_json() => keep_secrecy(value, earlier),
+        (value, _) => value,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -34,7 +34,7 @@ async fn in_manifests(cx: &Context, location: &str) -> Result<Vec<Crd>> {
     let paths = if Path::new(location).is_dir() {
         manifests_in(location)?
     } else {
-        files::expand(location)?
+        kube_manifests::patterns::expand(location)?
     };
     for path in &paths {
         objects.extend(

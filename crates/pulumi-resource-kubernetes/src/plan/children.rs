@@ -5,14 +5,18 @@
 
 use std::collections::HashMap;
 
-use kube_manifests::{Manifest, Object, Ordered, order};
+use kube_manifests::{Id, Manifest, Object, Ordered, order};
+use kube_types::object::qualified_name;
 use kube_types::{Object as _, UNKNOWN, names};
 use pulumi_provider::{Map, Result};
+use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-use crate::model::scope::{GroupKind, Scope};
-use crate::model::secrecy::{Marking, Secrecy};
+use super::destination::Destination;
+use crate::model::scope::{GroupKind, Scope, is_custom};
+use crate::model::secrecy::{Marking, Secrecy, mark_differences};
 use crate::model::token::token_of;
+use crate::model::{integers, nulls};
 use crate::settings::SKIP_AWAIT;
 
 const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
@@ -37,6 +41,9 @@ pub(crate) struct Facts<'a> {
     pub secrecy: Secrecy,
     /// The source whose objects are secret throughout.
     pub secret_source: Option<&'a str>,
+    /// The objects as they are with stand-ins for the secrets. Whatever differs is secret.
+    pub without_secrets: Option<Manifest>,
+    pub destination: Destination,
 }
 
 pub(crate) struct Plan {
@@ -48,6 +55,10 @@ pub(crate) struct Plan {
 pub(crate) struct Child {
     pub token: String,
     pub name: String,
+    /// Its name in a run that knows more, or less, of its kind's scope.
+    pub alias: Option<String>,
+    /// The file or the template that it came from.
+    pub source: String,
     pub inputs: Map,
     /// Positions in [`Plan::children`].
     pub dependencies: Vec<usize>,
@@ -81,49 +92,104 @@ pub(crate) fn kinds_to_look_up(manifest: &Manifest) -> Vec<VersionKind> {
 pub(crate) fn plan(mut facts: Facts<'_>) -> Result<Plan> {
     let mut manifest = std::mem::take(&mut facts.manifest);
     let mut warnings = Vec::new();
-    warnings.extend(warn_of_unknown_scopes(&facts.scopes));
-    add_namespaces(&mut manifest.objects, &facts);
-    generate_names(&mut manifest.objects, &facts.name_seed);
+    if !facts.destination.can_be_read {
+        warnings.extend(warn_of_unknown_scopes(&facts.scopes));
+    }
+    complete(&mut manifest.objects, &facts);
     manifest.drop_duplicates();
     warnings.append(&mut manifest.warnings);
+    let twins = facts.without_secrets.take().map(|it| by_id(it, &facts));
 
-    let ordered = order(manifest.objects)?.into_iter();
-    let children = ordered.map(|it| child(it, &facts, &mut warnings)).collect();
+    let mut children = Vec::new();
+    for ordered in order(manifest.objects)? {
+        children.push(child(ordered, twins.as_ref(), &facts, &mut warnings));
+    }
     Ok(Plan { children, warnings })
 }
 
-fn child(ordered: Ordered, facts: &Facts<'_>, warnings: &mut Vec<String>) -> Child {
+/// Adds what the component gives each of its objects.
+fn complete(objects: &mut [Object], facts: &Facts<'_>) {
+    add_namespaces(objects, facts);
+    generate_names(objects, &facts.name_seed);
+    for object in objects {
+        if facts.skip_await && object.text("/metadata/annotations") != UNKNOWN {
+            object.annotate(SKIP_AWAIT.annotation(), "true");
+        }
+    }
+}
+
+/// The completed objects of a manifest. A malformed one has none.
+fn by_id(mut manifest: Manifest, facts: &Facts<'_>) -> HashMap<Id, Json> {
+    if flatten(&mut manifest).is_err() {
+        return HashMap::new();
+    }
+    complete(&mut manifest.objects, facts);
+    let objects = manifest.objects.into_iter();
+    objects.map(|object| (object.id(), object.value)).collect()
+}
+
+fn child(
+    ordered: Ordered,
+    twins: Option<&HashMap<Id, Json>>,
+    facts: &Facts<'_>,
+    warnings: &mut Vec<String>,
+) -> Child {
     let Ordered {
         mut object,
         dependencies,
     } = ordered;
-    let qualified_name = object.id().qualified_name();
-    if facts.secrecy.is_in_name(&qualified_name) {
+    let id = object.id();
+    if facts.secrecy.is_in_name(&id.qualified_name()) {
         warnings.push(format!(
             "The name of a {} holds a secret, and names are stored unencrypted.",
             object.kind()
         ));
     }
-    if facts.skip_await && object.text("/metadata/annotations") != UNKNOWN {
-        object.annotate(SKIP_AWAIT.annotation(), "true");
+    let name_in = |namespace: &str| match facts.prefix {
+        "" => qualified_name(namespace, &id.name),
+        prefix => format!("{prefix}:{}", qualified_name(namespace, &id.name)),
+    };
+    let is_scope_unknown = facts.scopes.get(&version_kind(&object)) == Some(&Scope::Unknown);
+    let mut alias = None;
+    if is_custom(object.api_version(), object.kind()) && id.namespace == facts.namespace {
+        alias = Some(name_in(""));
+    } else if is_scope_unknown && id.namespace.is_empty() {
+        alias = Some(name_in(facts.namespace));
+        // A cluster ignores the namespace if the kind turns out to have none.
+        if facts.destination.can_be_read {
+            object.set_namespace(facts.namespace);
+        }
     }
-    let marking = if facts.secret_source == Some(&object.origin.source) {
+    let is_container = object.is_crd() || object.kind() == "Namespace";
+    Child {
+        token: token_of(object.api_version(), object.kind()),
+        name: name_in(&id.namespace),
+        alias,
+        source: object.origin.source.clone(),
+        retain_on_delete: facts.heeds_resource_policy && is_kept(&object, warnings),
+        precedes_hooks: is_container && dependencies.is_empty(),
+        dependencies,
+        inputs: inputs(object, twins.map(|twins| twins.get(&id)), facts),
+    }
+}
+
+/// `twin` is the object as it is without the secrets, if there are any. It may not exist then.
+fn inputs(object: Object, twin: Option<Option<&Json>>, facts: &Facts<'_>) -> Map {
+    let is_from_secret = facts.secret_source == Some(&object.origin.source);
+    let marking = if is_from_secret || twin == Some(None) {
         Marking::Everything
     } else {
         Marking::WhereFound
     };
-    let is_container = object.is_crd() || object.kind() == "Namespace";
-    Child {
-        token: token_of(object.api_version(), object.kind()),
-        name: match facts.prefix {
-            "" => qualified_name,
-            prefix => format!("{prefix}:{qualified_name}"),
-        },
-        retain_on_delete: facts.heeds_resource_policy && is_kept(&object, warnings),
-        precedes_hooks: is_container && dependencies.is_empty(),
-        dependencies,
-        inputs: facts.secrecy.mark(object.value, marking),
+    let exact = integers::Exact::among(&object.value);
+    let nulls = nulls::among(&object.value);
+    let mut inputs = facts.secrecy.mark(object.value, marking);
+    if let Some(Some(twin)) = twin {
+        mark_differences(&mut inputs, twin);
     }
+    nulls::restore(&mut inputs, &nulls);
+    exact.attach_to(&mut inputs);
+    inputs
 }
 
 fn has_known_identity(object: &Object) -> bool {
@@ -185,9 +251,8 @@ fn warn_of_unknown_scopes(scopes: &HashMap<VersionKind, Scope>) -> Option<String
     }
     unknown.sort();
     Some(format!(
-        "Unable to determine whether these kinds are namespaced: {}. If they are, their resources \
-         get other names once the CRD exists. To prevent that, set `metadata.namespace` on them, \
-         or make this component depend on what installs the CRD.",
+        "Unable to determine whether these kinds are namespaced: {}. If they are, set \
+         `metadata.namespace` on their objects.",
         unknown.join(", ")
     ))
 }

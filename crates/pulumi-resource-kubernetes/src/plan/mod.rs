@@ -22,6 +22,7 @@ pub(crate) mod import;
 pub(crate) mod naming;
 pub(crate) mod provider_config;
 pub(crate) mod release;
+pub(crate) mod served_schema;
 #[cfg(test)]
 mod tests;
 pub(crate) mod write;

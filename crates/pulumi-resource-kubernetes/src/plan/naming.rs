@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::settings::AUTONAMED;
 
 /// What a name is made from.
+#[derive(Clone)]
 pub(crate) struct Naming<'a> {
     /// The resource's name in the program.
     pub resource_name: &'a str,

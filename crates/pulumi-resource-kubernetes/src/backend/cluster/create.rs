@@ -214,7 +214,11 @@ impl Creation<'_> {
     }
 
     async fn post(&self, writer: &Writer) -> Result<Json, WriteError> {
-        let reply = post(writer, self.object()).await?;
+        let writer = Writer {
+            strict: self.create.is_strict,
+            ..writer.clone()
+        };
+        let reply = post(&writer, self.object()).await?;
         Ok(show_warnings(self.cx, self.live.settings, reply))
     }
 

@@ -78,6 +78,7 @@ pub(super) fn writer_for(
         name: object.name().to_owned(),
         deadline: Instant::now() + limit.max(SHORTEST_LIMIT),
         dry_run: false,
+        strict: false,
     }
 }
 

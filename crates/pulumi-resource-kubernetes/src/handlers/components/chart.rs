@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::content::Content;
 use super::hooks::ChartHooks;
 use crate::handlers::session::Session;
-use crate::helm::render::render;
+use crate::helm::render::{render, render_without_secrets};
 use crate::helm::{capabilities, source, values};
 use crate::model::inputs::Inputs;
 use crate::model::secrecy::Secrecy;
@@ -37,7 +37,11 @@ pub(super) async fn chart(
         post_renderer: post_renderer(inputs)?,
         ..capabilities::template(cx, cluster, &chart, &values.to_json()).await?
     };
-    let mut rendered = render(&helm, &chart, template, &values).await?;
+    let (rendered, without_secrets) = tokio::join!(
+        render(&helm, &chart, template.clone(), &values),
+        render_without_secrets(&helm, &chart, template, &values),
+    );
+    let mut rendered = rendered?;
 
     let includes_hooks = inputs.flag("includeHooks")?;
     let mut hooks = None;
@@ -72,9 +76,10 @@ pub(super) async fn chart(
         manifest: rendered.manifest,
         namespace: namespace.map(str::to_owned),
         secrecy: Secrecy::of([&values]),
-        secret_source: None,
+        without_secrets,
         hooks,
         skipped_hooks: rendered.hooks,
+        ..Content::default()
     })
 }
 

@@ -1,6 +1,6 @@
 //! Construct: from a component's inputs to its registered children.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use pulumi_provider::{
     Component, ConstructRequest, ConstructResponse, Context, Error, Map, Monitor, Registered,
@@ -9,6 +9,7 @@ use pulumi_provider::{
 
 use super::hooks::{Inquiry, Steps};
 use super::registration::Children;
+use super::stored::Stored;
 use super::{chart, sources};
 use crate::handlers::session::Session;
 use crate::model::inputs::Inputs;
@@ -136,6 +137,25 @@ impl Construction<'_> {
         Ok(())
     }
 
+    /// Says why a deployed component gains the objects of `files`, as it does after a switch.
+    async fn explain_other_depths(&self, children: &[Child], files: &[String]) {
+        if files.is_empty() {
+            return;
+        }
+        let stored = Stored::read(self.session, self.component).await;
+        let (old, new): (Vec<_>, Vec<_>) = children
+            .iter()
+            .partition(|child| stored.has_child(&child.token, &child.name));
+        let mut gained = BTreeSet::from_iter(new.iter().map(|child| child.source.as_str()));
+        gained.retain(|source| files.iter().any(|file| file == source));
+        if !old.is_empty() && !gained.is_empty() {
+            self.cx().info(format!(
+                "`**` matches folders at any depth, so these files add objects: {}.",
+                Vec::from_iter(gained).join(", ")
+            ));
+        }
+    }
+
     async fn plan(&self) -> Result<(Vec<Child>, Option<Steps>)> {
         let Self {
             session, request, ..
@@ -188,11 +208,16 @@ impl Construction<'_> {
             skip_await,
             heeds_resource_policy: self.component_type == ComponentType::Chart,
             secrecy: content.secrecy,
+            without_secrets: content.without_secrets,
             secret_source: content.secret_source,
+            destination: session.destination(),
         })?;
         for warning in &plan.warnings {
             cx.warning(warning);
         }
+
+        self.explain_other_depths(&plan.children, &content.at_other_depths)
+            .await;
 
         let mut steps = None;
         let mut skipped = content.skipped_hooks;

@@ -11,7 +11,11 @@ pub(super) struct Content {
     pub manifest: Manifest,
     /// The component's `namespace` input, for those that have one.
     pub namespace: Option<String>,
+    /// The files that `**` matches here, and not under the official provider.
+    pub at_other_depths: Vec<String>,
     pub secrecy: Secrecy,
+    /// What a chart with secret values renders with stand-ins for them.
+    pub without_secrets: Option<Manifest>,
     /// The source whose objects are secret throughout.
     pub secret_source: Option<&'static str>,
     /// The hooks of a chart that may run.

@@ -1,13 +1,12 @@
 //! Finds out which hook steps a Chart has, and makes children of them. Nothing here runs a hook.
 
-use std::collections::HashSet;
-
 use futures_util::future::join_all;
 use kube_manifests::helm::Hook;
 use kube_types::{Object, UNKNOWN, fields};
-use pulumi_provider::{Component, Error, Map, Result, Urn, Value};
+use pulumi_provider::{Component, Error, Map, Result, Value};
 use serde_json::{Value as Json, json};
 
+use super::stored::Stored;
 use crate::handlers::hook_step;
 use crate::handlers::session::Session;
 use crate::helm::hooks::{Batch, Work};
@@ -138,21 +137,8 @@ impl Inquiry<'_> {
 
     /// What the stack's state says. It knows of children that a transform has renamed or moved.
     async fn stored_history(&self) -> History {
-        let read = async || match self.component.stored_urns().await {
-            Ok(urns) => HashSet::from_iter(urns),
-            Err(error) => {
-                let cx = self.component.context();
-                cx.debug(format!("The engine does not show the state: {error}"));
-                HashSet::new()
-            }
-        };
-        let stored = self.session.stored_urns.get_or_init(read).await;
-        let parent = self.component.urn();
-        let is_stored = |token: &str, name: &str| {
-            let qualified_type = format!("{}${token}", parent.qualified_type());
-            let urn = Urn::new(parent.stack(), parent.project(), &qualified_type, name);
-            stored.contains(&urn)
-        };
+        let stored = Stored::read(self.session, self.component).await;
+        let is_stored = |token: &str, name: &str| stored.has_child(token, name);
         let has_step = |phase| is_stored(CONFIG_MAP, &self.step_name(phase));
         if has_step(Phase::Pre) || has_step(Phase::Post) {
             return History::HasSteps;

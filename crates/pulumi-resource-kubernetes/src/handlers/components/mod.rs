@@ -8,5 +8,6 @@ mod content;
 mod hooks;
 mod registration;
 mod sources;
+mod stored;
 
 pub(crate) use construct::construct;

@@ -1,6 +1,6 @@
 //! The objects of ConfigFile, ConfigGroup and Directory.
 
-use kube_manifests::{Manifest, Origin, Programs, files, kustomize};
+use kube_manifests::{Manifest, Origin, Programs, files, kustomize, patterns};
 use pulumi_provider::{Context, Error, Result};
 
 use super::content::Content;
@@ -27,13 +27,21 @@ pub(super) async fn config_file(cx: &Context, inputs: &Inputs<'_>) -> Result<Con
 /// What is not known yet is left out.
 pub(super) async fn config_group(cx: &Context, inputs: &Inputs<'_>) -> Result<Content> {
     let mut manifest = Manifest::default();
+    let mut unmatched = Vec::new();
+    let mut at_other_depths = Vec::new();
     for pattern in inputs.list("files")? {
         if pattern.value.is_unknown() {
             continue;
         }
-        for file in files::expand(pattern.text()?)? {
+        let pattern = pattern.text()?;
+        let found = patterns::expand(pattern)?;
+        if found.is_empty() {
+            unmatched.push(pattern.to_owned());
+        }
+        for file in found {
             manifest.append(files::manifest(&file, &cx.cancellation_token()).await?);
         }
+        at_other_depths.extend(patterns::at_other_depths(pattern)?);
     }
     if let Some(yaml) = inputs.known(YAML) {
         manifest.append(Manifest::parse(yaml.text()?, YAML)?);
@@ -48,8 +56,18 @@ pub(super) async fn config_group(cx: &Context, inputs: &Inputs<'_>) -> Result<Co
         };
         manifest.push(object.value.to_json(), origin)?;
     }
+    for pattern in unmatched {
+        if manifest.objects.is_empty() && !patterns::has_folder(&pattern)? {
+            return Err(Error::new(format!(
+                "the folder of the pattern {pattern} does not exist, so the ConfigGroup would be \
+                 empty. Correct the pattern, or remove it to delete its objects"
+            )));
+        }
+        cx.warning(format!("The pattern {pattern} matches no file."));
+    }
     Ok(Content {
         manifest,
+        at_other_depths,
         secrecy: Secrecy::of(inputs.get("objs").map(|objs| objs.value)),
         secret_source: inputs.is_secret(YAML).then_some(YAML),
         ..Content::default()

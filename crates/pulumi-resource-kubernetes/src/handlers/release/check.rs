@@ -8,8 +8,8 @@ use pulumi_provider::{
 
 use super::write::surroundings;
 use crate::handlers::session::Session;
-use crate::handlers::steps;
 use crate::handlers::trace::DiffTrace;
+use crate::handlers::{encrypting, steps};
 use crate::helm::release::{
     Attempt, Observed, Records, changed_templates, has_subcharts, undeployed_edits,
 };
@@ -18,6 +18,7 @@ use crate::model::inputs::Inputs;
 use crate::model::masking::reveal_release_outputs;
 use crate::model::release::{self, is_on, text};
 use crate::plan;
+use crate::plan::diff::FromCheck;
 use crate::plan::release::version::{self, Fetched};
 use crate::plan::release::{checksum, import};
 
@@ -62,6 +63,10 @@ async fn check_inputs(
     for warning in &plan.warnings {
         cx.warning(warning);
     }
+    session.secrets.learn_texts(&plan.inputs);
+    session
+        .notes
+        .record_check(&request.urn, FromCheck::default(), !request.olds.is_empty());
     let mut response = CheckResponse {
         inputs: plan.inputs,
         failures: Vec::new(),
@@ -219,7 +224,12 @@ pub(crate) async fn diff(
     if let Some(trace) = DiffTrace::start(request) {
         trace.finish(&plan.changes, plan.verdict());
     }
-    let response = plan.into_response();
+    let mut response = plan.into_response();
+    let is_declared = session.notes.of_check(&request.urn).is_some();
+    if is_declared && !import::is_first_use(&request.old_inputs, &request.news) {
+        let exposed = encrypting::exposed(&request.old_outputs, &request.news);
+        encrypting::amend_diff(cx, session, &request.urn, exposed, &mut response);
+    }
     if !response.is_replacement() {
         let declared = &session.connection.declared;
         declared.note_outputs(&request.urn, &request.id, &request.old_outputs);

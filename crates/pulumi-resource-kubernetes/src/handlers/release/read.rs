@@ -46,13 +46,13 @@ pub(crate) async fn read(
             .helm
             .for_release(None, cx.cancellation_token())
             .await?;
-        let inputs = helm::release::imported_inputs(&helm, &observed).await;
-        let mut outputs = observed.write_over(release::outputs(&inputs), old_outputs);
-        // A program that names the same values causes no update, which could mark its secrets.
-        if release::has_values(&outputs) {
-            let values = Value::secret(outputs["values"].clone());
-            outputs.insert("values".into(), values);
+        let mut inputs = helm::release::imported_inputs(&helm, &observed).await;
+        // Nothing tells which of them are passwords.
+        if release::has_values(&inputs) {
+            let values = Value::secret(inputs["values"].clone());
+            inputs.insert("values".into(), values);
         }
+        let outputs = observed.write_over(release::outputs(&inputs), old_outputs);
         return Ok(ReadResponse {
             id,
             outputs,
@@ -63,6 +63,7 @@ pub(crate) async fn read(
     let mut inputs = deployed.clone();
     let mut outputs = observed.write_over(old_outputs.clone(), old_outputs);
     keep_undeployed_edits(&request.inputs, &mut inputs, &mut outputs);
+    cx.hide_secrets_in(&outputs["values"]);
     let revision = &observed.revision;
     if revision.status == "failed" || revision.is_pending() || revision.is_uninstalling() {
         // The error keeps the resource due for another try.

@@ -5,6 +5,7 @@ use pulumi_provider::{
     Context, CreateRequest, CreateResponse, Map, Result, UpdateRequest, UpdateResponse, Value,
 };
 
+use crate::handlers::encrypting;
 use crate::handlers::session::Session;
 use crate::helm::release::{Attempt, Surroundings};
 use crate::helm::{self};
@@ -42,6 +43,17 @@ pub(crate) async fn update(
     request: UpdateRequest,
 ) -> Result<UpdateResponse> {
     reveal_release_outputs(cx, &request.old_outputs);
+    // The engine also updates a Release whose last upgrade failed, which must be tried again.
+    let status = request
+        .old_outputs
+        .get("status")
+        .and_then(|it| it.get("status"));
+    if let Some(places) = session.notes.take_to_encrypt(&request.urn)
+        && status.and_then(Value::as_str) == Some("deployed")
+    {
+        let outputs = encrypting::encrypt(request.old_outputs, &places, &request.news);
+        return Ok(UpdateResponse { outputs });
+    }
     let stored_inputs = &request.old_inputs;
     let mut old_outputs = import::settled_outputs(&request.old_outputs, stored_inputs);
     if import::is_first_use(stored_inputs, &request.news) {

@@ -9,7 +9,7 @@ use pulumi_provider::{Map, Result, Value};
 use serde_json::json;
 
 use crate::model::release;
-use crate::model::values::{keep_secrecy, merge};
+use crate::model::values::{hide_undeclared, keep_secrecy, keep_secrecy_of_unchanged, merge};
 use crate::plan::release::identity::FIRST_DEPLOYED;
 use crate::plan::release::values::without_lost;
 
@@ -30,8 +30,7 @@ impl Observed {
 
     /// Writes the revision into `outputs`.
     ///
-    /// Helm can keep a value that the inputs have lost, so `earlier_outputs` lend their secret
-    /// marks.
+    /// A value is secret if the inputs or `earlier_outputs` say so, or if only Helm knows it.
     pub fn write_over(&self, mut outputs: Map, earlier_outputs: &Map) -> Map {
         let declared = release::deployed_inputs(&outputs).and_then(|inputs| inputs.get("values"));
         let declared = declared.unwrap_or(&Value::Null);
@@ -39,7 +38,8 @@ impl Observed {
         let mut values = without_lost(declared.clone().into_plain(), &self.values);
         values = merge(values, self.values.clone());
         values = keep_secrecy(values, declared);
-        values = keep_secrecy(values, earlier);
+        values = hide_undeclared(values, declared);
+        values = keep_secrecy_of_unchanged(values, earlier);
 
         let revision = &self.revision;
         let status = json!({

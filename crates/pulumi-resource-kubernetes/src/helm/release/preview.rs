@@ -1,13 +1,14 @@
 //! The preview of an install or an upgrade: which objects would change.
 
 use kube_manifests::Manifest;
-use kube_manifests::helm::Action;
+use kube_manifests::helm::{Action, Record, RecordedChart};
 use kube_types::Object;
-use pulumi_provider::Result;
+use pulumi_provider::{Result, Value};
 
 use super::attempt::{Attempt, NAME_IN_USE};
 use super::report::Report;
 use crate::backend::Scopes;
+use crate::model::values::{hide_undeclared, keep_secrecy};
 
 /// `scopes` learns of the chart's CRDs, for the resources that are previewed after this one.
 pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()> {
@@ -22,11 +23,16 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
     let latest = attempt.records.latest().await?;
     let installed = latest.filter(|record| !record.revision.is_uninstalled());
     let mut before = Manifest::default();
+    let mut values = Vec::from_iter(attempt.inputs.get("values").cloned());
+    values.push(chart.default_values()?.into());
+    let mut looks_up = chart.files().values().any(|file| calls_lookup(file));
     let after = match attempt.action {
         Action::Upgrade => {
             let installed = installed.ok_or_else(|| attempt.release_is_gone())?;
             attempt.require_own(&installed).await?;
             before = installed.manifest()?;
+            values.extend(earlier_values(attempt, &installed)?);
+            looks_up = looks_up || looked_up(attempt, &installed).await?;
             helm.dry_run(Action::Upgrade, chart, deployment).await?
         }
         Action::Install => {
@@ -44,11 +50,39 @@ pub(crate) async fn preview(attempt: &Attempt<'_>, scopes: &Scopes) -> Result<()
     for crd in after.objects.iter().filter(|object| object.is_crd()) {
         scopes.learn_from(&crd.value);
     }
-    let values = [
-        attempt.inputs.get("values"),
-        attempt.old_outputs.get("values"),
-    ];
-    let values: Vec<_> = values.into_iter().flatten().collect();
-    let report = Report::new(cx, &values);
+    // A chart may run a value as a template.
+    looks_up |= values
+        .iter()
+        .any(|it| calls_lookup(it.to_json().to_string().as_bytes()));
+    let report = Report::new(cx, &values, looks_up);
     report.show(before, after, &deployment.namespace).await
+}
+
+/// What the installed revision was rendered from. It may have values that the state has not seen.
+fn earlier_values(attempt: &Attempt<'_>, installed: &Record) -> Result<[Value; 3]> {
+    let stored = attempt.old_outputs.get("values").unwrap_or(&Value::Null);
+    let recorded = keep_secrecy(installed.values()?.into(), stored);
+    Ok([
+        stored.clone(),
+        hide_undeclared(recorded, stored),
+        installed.default_values()?.into(),
+    ])
+}
+
+async fn looked_up(attempt: &Attempt<'_>, installed: &Record) -> Result<bool> {
+    let Some(holder) = attempt.records.holder(installed.revision.number).await? else {
+        return Ok(false);
+    };
+    Ok(RecordedChart::decode(&holder)?.contents().any(calls_lookup))
+}
+
+/// Whether an action of a template has the word `lookup`.
+fn calls_lookup(file: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(file);
+    let mut actions = text.split("{{").skip(1);
+    actions.any(|rest| {
+        rest.split("}}")
+            .next()
+            .is_some_and(|it| it.contains("lookup"))
+    })
 }

@@ -34,49 +34,34 @@ pub(super) struct Report<'a> {
     marking: Marking,
     /// The values that are not secret, as JSON.
     plain: BTreeSet<String>,
-    has_secret_changed: bool,
 }
 
-/// The scalars among some values, as JSON.
-#[derive(Default)]
-struct Scalars {
-    plain: BTreeSet<String>,
-    secret: BTreeSet<String>,
-}
-
-impl Scalars {
-    fn of(values: &Value) -> Self {
-        let mut scalars = Self::default();
-        scalars.add(values, false);
-        scalars
-    }
-
-    fn add(&mut self, value: &Value, is_inside_secret: bool) {
-        let is_secret = is_inside_secret || value.is_secret();
-        match value.exposed() {
-            Value::Array(items) => items.iter().for_each(|item| self.add(item, is_secret)),
-            Value::Object(members) => members.values().for_each(|it| self.add(it, is_secret)),
-            scalar if is_secret => self.secret.extend([scalar.to_json().to_string()]),
-            scalar => self.plain.extend([scalar.to_json().to_string()]),
-        }
+/// Adds the scalars that are not secret, as JSON.
+fn collect_plain(value: &Value, plain: &mut BTreeSet<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| collect_plain(item, plain)),
+        Value::Object(members) => members.values().for_each(|it| collect_plain(it, plain)),
+        _ if value.contains_secret() => {}
+        scalar => plain.extend([scalar.to_json().to_string()]),
     }
 }
 
 impl<'a> Report<'a> {
-    /// `values` are the release's values, before the change and after it.
-    pub fn new(cx: &'a Context, values: &[&Value]) -> Self {
-        let marking = if values.iter().any(|values| values.contains_secret()) {
+    /// `values` are all that the chart is given, before the change and after it. `looks_up` says
+    /// that its templates may read objects, Secrets among them.
+    pub fn new(cx: &'a Context, values: &[Value], looks_up: bool) -> Self {
+        let marking = if looks_up || values.iter().any(Value::contains_secret) {
             Marking::Everything
         } else {
             Marking::WhereFound
         };
-        let scalars = Vec::from_iter(values.iter().copied().map(Scalars::of));
+        let mut plain = BTreeSet::new();
+        values.iter().for_each(|it| collect_plain(it, &mut plain));
         Self {
-            has_secret_changed: scalars.windows(2).any(|it| it[0].secret != it[1].secret),
-            plain: scalars.into_iter().flat_map(|it| it.plain).collect(),
             cx,
-            secrecy: Secrecy::of(values.iter().copied()),
+            secrecy: Secrecy::of(values),
             marking,
+            plain,
         }
     }
 
@@ -158,21 +143,16 @@ impl<'a> Report<'a> {
         let is_secret = is_secret_data || self.secrecy.is_in(old) || self.secrecy.is_in(new);
         let show = |value: &Json| match value {
             Json::Null => "(none)".to_owned(),
-            _ if is_secret || self.may_disguise_secret(value, field) => MASK.to_owned(),
+            _ if is_secret || self.may_disguise_secret(value) => MASK.to_owned(),
             _ => shorten(self.cx.redact(&value.to_string()), LONGEST_VALUE),
         };
         let path = mask_keys(path, &self.secrecy);
         format!("{path}: {} => {}", show(old), show(new))
     }
 
-    /// Whether a template may have made `value` from a secret, in a way that no search finds. That
-    /// shows in a field that changes with a secret, and in one that comes or goes.
-    fn may_disguise_secret(&self, value: &Json, field: &Difference) -> bool {
-        let comes_or_goes = field.old.is_null() || field.new.is_null();
-        let is_at_risk =
-            self.has_secret_changed || (comes_or_goes && self.marking == Marking::Everything);
-        let has_text = !value.is_number() && !value.is_boolean();
-        is_at_risk && has_text && !self.plain.contains(&value.to_string())
+    /// Whether a template may have made `value` from a secret, in a way that no search finds.
+    fn may_disguise_secret(&self, value: &Json) -> bool {
+        self.marking == Marking::Everything && !self.plain.contains(&value.to_string())
     }
 
     /// Nothing masks a URN, and a colon or a dollar sign in its type would give it another meaning.

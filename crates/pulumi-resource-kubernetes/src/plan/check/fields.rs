@@ -1,7 +1,9 @@
 //! Fields that are missing, unknown or of the wrong type.
 
 use kube_types::normalise::{UnknownField, WrongType, normalise};
-use kube_types::{Object, is_unknown};
+use kube_types::path::{Path, Step};
+use kube_types::{Object, is_unknown, kinds};
+use pulumi_provider::CheckFailure;
 use serde_json::Value as Json;
 
 use super::report::Report;
@@ -61,13 +63,9 @@ pub(super) fn normalise_and_check(
     let findings = normalise(object);
     let kind = object.kind();
     for UnknownField { path, nearest } in findings.unknown_fields {
-        let advice = match nearest {
-            Some(name) => format!("Did you mean `{name}`?"),
-            None => "Check its spelling and its place.".to_owned(),
-        };
-        report.warn(format!(
-            "`{path}` is not a field of {kind}, and is left out. {advice}"
-        ));
+        report
+            .unknown_fields
+            .push(unknown_field(kind, &path, nearest));
     }
 
     let Some(WrongType { path, expected }) = findings.wrong_type else {
@@ -82,6 +80,15 @@ pub(super) fn normalise_and_check(
     }
 }
 
+/// What to say of a field that a kind lacks. `nearest` is a similar one that it has.
+pub(crate) fn unknown_field(kind: &str, path: &Path, nearest: Option<&str>) -> CheckFailure {
+    let advice = match nearest {
+        Some(name) => format!("Did you mean `{name}`?"),
+        None => "Check its spelling and its place.".to_owned(),
+    };
+    CheckFailure::new(path, format!("is not a field of {kind}. {advice}"))
+}
+
 /// Turns the stack's `sendUnknownFields` into the annotation, which carries it into the state.
 ///
 /// An object with no unknown field does not get it, and so shows no change.
@@ -90,7 +97,39 @@ fn record_send_unknown_fields(object: &mut Json, settings: &Settings) {
     if !settings.get(&SEND_UNKNOWN_FIELDS) || object.annotation(annotation).is_some() {
         return;
     }
-    if !normalise(&mut object.clone()).unknown_fields.is_empty() {
+    if !unknown_fields(object).is_empty() {
         object.put(&["metadata", "annotations", annotation], "true");
+    }
+}
+
+/// The fields of a built-in kind that the type table lacks.
+pub(crate) fn unknown_fields(object: &Json) -> Vec<Path> {
+    // A CRD may be megabytes, and is not checked against the table.
+    if object.is_crd() || kinds::find(object.api_version(), object.kind()).is_none() {
+        return Vec::new();
+    }
+    let findings = normalise(&mut object.clone());
+    findings
+        .unknown_fields
+        .into_iter()
+        .map(|it| it.path)
+        .collect()
+}
+
+/// Has an object keep the fields that the type table lacks, but for the `misspelt` ones.
+pub(crate) fn keep_unknown_fields(object: &mut Json, misspelt: &[Path]) {
+    for path in misspelt {
+        remove(object, &path.0);
+    }
+    let annotation = SEND_UNKNOWN_FIELDS.annotation();
+    object.put(&["metadata", "annotations", annotation], "true");
+}
+
+fn remove(value: &mut Json, path: &[Step]) {
+    match (value, path) {
+        (Json::Object(members), [Step::Key(key)]) => drop(members.remove(key)),
+        (value, [Step::Key(key), rest @ ..]) => remove(&mut value[key], rest),
+        (value, [Step::Index(index), rest @ ..]) => remove(&mut value[index], rest),
+        (_, []) => {}
     }
 }

@@ -11,4 +11,5 @@ mod fields;
 mod object;
 mod report;
 
-pub(crate) use object::{Facts, check};
+pub(crate) use fields::{keep_unknown_fields, unknown_field, unknown_fields};
+pub(crate) use object::{Facts, Plan, check};

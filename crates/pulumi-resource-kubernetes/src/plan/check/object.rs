@@ -43,6 +43,8 @@ pub(crate) struct Plan {
     /// can be no such resource.
     pub inputs: Result<Document>,
     pub failures: Vec<CheckFailure>,
+    /// The fields that were left out, since the kind lacks them.
+    pub unknown_fields: Vec<CheckFailure>,
     pub warnings: Vec<String>,
 }
 
@@ -51,6 +53,7 @@ pub(crate) fn check(facts: Facts<'_>) -> Plan {
     Plan {
         inputs: take_steps(facts, &mut report),
         failures: report.failures,
+        unknown_fields: report.unknown_fields,
         warnings: report.warnings,
     }
 }

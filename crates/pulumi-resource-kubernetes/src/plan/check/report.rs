@@ -6,6 +6,8 @@ use pulumi_provider::CheckFailure;
 pub(super) struct Report {
     /// Any of these stops the run.
     pub failures: Vec<CheckFailure>,
+    /// These were left out. They stop a write.
+    pub unknown_fields: Vec<CheckFailure>,
     pub warnings: Vec<String>,
 }
 

@@ -7,7 +7,7 @@ use pulumi_provider::{Map, Value};
 
 use crate::model::release::{self, deployed_inputs, has_values, imported_chart, is_on};
 use crate::model::state::INPUTS;
-use crate::model::values::keep_secrecy;
+use crate::model::values::{hide_undeclared, keep_secrecy};
 
 /// The inputs that Helm records.
 const RECORDED: [&str; 4] = ["name", "namespace", "version", "values"];
@@ -65,9 +65,10 @@ fn with_inputs(outputs: &Map, inputs: &Map) -> Map {
     outputs
 }
 
-/// Imported values are secret as a whole, until a program says which of them are.
+/// Imported values are secret as a whole, until a program declares some in plain text.
 fn mark_values(outputs: &mut Map, inputs: &Map) {
     if let (Some(values), Some(declared)) = (outputs.get_mut("values"), inputs.get("values")) {
-        *values = keep_secrecy(std::mem::take(values).into_plain(), declared);
+        let marked = keep_secrecy(std::mem::take(values).into_plain(), declared);
+        *values = hide_undeclared(marked, declared);
     }
 }

@@ -144,7 +144,9 @@ impl Scenario {
             settings: &Settings::for_test(self.options.clone(), &[]),
             destination: self.destination,
         });
-        (plan.inputs, plan.failures, plan.warnings)
+        let mut warnings = plan.warnings;
+        warnings.extend(plan.unknown_fields.into_iter().map(|field| field.reason));
+        (plan.inputs, plan.failures, warnings)
     }
 
     /// The verdict, and the warnings that go with it.

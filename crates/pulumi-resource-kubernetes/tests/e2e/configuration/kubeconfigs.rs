@@ -92,6 +92,8 @@ fn a_kubeconfig_may_be_saved_by_any_editor() {
             ["pulumi", "pulumi"]
         );
     }
+    fs::write(&file, crate::manifests::utf_16(&clean)).unwrap();
+    assert_eq!(username(&client(file.path().display())), "pulumi");
 }
 
 #[test]

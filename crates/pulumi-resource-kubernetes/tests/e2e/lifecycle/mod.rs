@@ -11,6 +11,8 @@ mod ownership;
 mod patches;
 mod planning;
 mod secrets;
+mod shared_secrets;
+mod unknown_fields;
 
 use kube_types::Object;
 use serde_json::{Value, json};

@@ -49,16 +49,11 @@ fn the_oldest_supported_cli_takes_a_program_through_its_whole_life() {
 }
 
 #[test]
-fn a_misspelt_field_and_the_server_s_own_warnings_are_shown() {
+fn the_server_s_own_warnings_are_shown() {
     let site = Site::new();
     let mut web = deployment();
-    container(&mut web)["imagePullPolcy"] = "Never".into();
     container(&mut web)["env"] = json!([{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]);
     site.plugin.object("web", &web).preview(&web).unwrap();
-    site.assert_warned(&[
-        "`spec.template.spec.containers[0].imagePullPolcy`",
-        "`imagePullPolicy`",
-    ]);
     if testbed::tools::kubernetes_minor() >= 29 {
         site.assert_warned(&["The API server warns", "hides previous definition"]);
     }

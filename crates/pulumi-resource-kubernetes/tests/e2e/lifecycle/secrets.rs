@@ -131,7 +131,7 @@ fn an_error_about_a_secret_names_the_key_and_not_the_value() {
 }
 
 #[test]
-fn a_secret_stays_marked_through_a_refresh_and_its_marking_is_no_change() {
+fn a_secret_stays_marked_through_a_refresh_and_its_unmarking_is_no_change() {
     let site = Site::new();
     let mut web = deployment();
     container(&mut web)["env"] = json!([{"name": "PASSWORD", "value": secret(CANARY)}]);

@@ -76,19 +76,13 @@ fn children_are_named_by_prefix_namespace_and_name() {
     );
     assert_eq!(
         family.inputs("Mystery")["spec"],
-        json!({"mode": 420, "list": [null, {}], "true": true})
+        json!({"mode": 420, "list": [null, {"a": null}], "true": true})
     );
     assert_eq!(
         family.inputs("Mystery")["metadata"]["annotations"]["pulumi.com/skipAwait"],
         "true"
     );
-    assert_says(
-        site.said(),
-        &[
-            "Unable to determine whether",
-            "nowhere.example.test/v1/Mystery",
-        ],
-    );
+    assert_eq!(site.plugin.warnings(), [""; 0]);
 }
 
 #[test]
@@ -211,7 +205,7 @@ fn bad_input_is_named_with_its_place() {
 
     site.construct(
         GROUP,
-        json!({"yaml": format!("{0}---\n{0}size: 9007199254740993", config_map("a"))}),
+        json!({"yaml": format!("{0}---\n{0}", config_map("a"))}),
     )
     .unwrap();
     site.write("empty.yaml", "");
@@ -222,13 +216,7 @@ fn bad_input_is_named_with_its_place() {
             .is_empty()
     );
     assert_says(site.said(), &["empty.yaml holds no objects"]);
-    assert_says(
-        site.said(),
-        &[
-            "defined twice, at yaml:1 and at yaml:6",
-            "yaml:10: this integer is too large",
-        ],
-    );
+    assert_says(site.said(), &["defined twice, at yaml:1 and at yaml:6"]);
 }
 
 #[test]
@@ -240,20 +228,21 @@ fn a_file_gives_the_same_children_however_it_was_saved() {
         config_map("b")
     );
     let values = "greeting: |\n  one\n  two\nreplicas: 2\n";
-    let children = |save: fn(&str) -> String| {
+    let children = |save: fn(&str) -> Vec<u8>| {
         site.write("app.yaml", save(&clean));
         site.write("values.yaml", save(values));
         let chart = json!({"chart": "./shop", "valueYamlFiles": [file_asset("values.yaml")]});
         [(FILE, json!({"file": "app.yaml"})), (CHART, chart)]
             .map(|(token, it)| site.construct(token, it).unwrap().facts())
     };
-    let expected = children(str::to_owned);
+    let expected = children(|text| text.into());
+    assert_eq!(children(utf_16), expected);
     assert_eq!(
-        children(|text| format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+        children(|text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into()),
         expected
     );
     assert_eq!(
-        children(|text| format!("# notes\n---\n\n--- # empty\n{text}---\n# end")),
+        children(|text| format!("# notes\n---\n\n--- # empty\n{text}---\n# end").into()),
         expected
     );
 }

@@ -1,5 +1,6 @@
 //! ConfigFile, ConfigGroup, Directory, Chart, their older forms, and Release.
 
+mod canaries;
 mod charts;
 mod components;
 mod crd_upgrades;
@@ -7,6 +8,7 @@ mod dependencies;
 mod differential;
 mod discovery;
 mod drift;
+mod exactness;
 mod gateway;
 mod hook_steps;
 mod hooks;
@@ -14,6 +16,7 @@ mod odd_values;
 mod older_chart;
 mod other_helms;
 mod outages;
+mod patterns;
 mod public_charts;
 mod records;
 mod recovery;
@@ -23,6 +26,8 @@ mod releases;
 mod remotes;
 mod retries;
 mod sameness;
+mod secret_values;
+mod sloppy_yaml;
 mod sources;
 mod stacks;
 mod takeovers;
@@ -269,6 +274,20 @@ fn output(command: &mut Command) -> String {
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// A text as PowerShell's `>` saves it.
+pub(crate) fn utf_16(text: &str) -> Vec<u8> {
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+/// Properties in the engine's notation as text, without what is marked secret.
+pub(crate) fn in_the_clear(properties: &Value) -> String {
+    format!(
+        "{:?}",
+        pulumi_provider::Value::from_wire_json(properties.clone()).unwrap()
+    )
 }
 
 fn file_asset(path: &str) -> Value {

@@ -351,13 +351,9 @@ fn a_refresh_hides_a_value_that_has_become_secret() {
     let site = Site::new();
     let mut release = site.release();
     release.up(&shop(json!({"greeting": CANARY}))).unwrap();
-    assert_eq!(
-        release
-            .up(&shop(json!({"greeting": secret(CANARY)})))
-            .unwrap()
-            .op,
-        Op::Same
-    );
+    // So the state is after an `up` under the official provider, for which this is no change.
+    let marked = shop(json!({"greeting": secret(CANARY)}));
+    release.inputs = release.check(&marked).unwrap();
     release.refresh().unwrap();
     for side in [&release.inputs, &release.outputs] {
         assert_eq!(side["values"], json!({"greeting": secret(CANARY)}));

@@ -76,9 +76,23 @@ fn the_oracle_s_stack_is_unchanged_under_ours_until_it_is_edited() {
     );
     stack.up();
     stack.use_plugin(Which::Ours);
-    stack.expect_no_changes();
-    stack.edit("__main__.py", "first", "second");
+    // The oracle stored the secret in plain text. That is all that changes.
     let name = &namespace.name;
+    let config_maps = namespace.list("v1", "ConfigMap");
+    let up = stack.pulumi(&["up", "--yes", "--skip-preview"]).success();
+    let encrypted = [
+        "chart:NS/chart",
+        "chart:NS/chart",
+        "group:NS/held",
+        "group:NS/text",
+    ];
+    assert_eq!(
+        up.changes(),
+        encrypted.map(|it| format!("update {}", it.replace("NS", name)))
+    );
+    assert_eq!(namespace.list("v1", "ConfigMap"), config_maps);
+    assert!(!stack.export().to_string().contains(CANARY));
+    stack.edit("__main__.py", "first", "second");
     assert_eq!(
         stack.preview().changes(),
         [

@@ -116,7 +116,8 @@ fn fields_newer_than_the_type_table_reach_the_cluster_only_when_asked_for() {
     };
     let (cautious, eager) = (start(false), start(true));
     let check = |plugin: &Plugin, object: &Value| plugin.object("a", object).check(object).unwrap();
-    assert_eq!(check(&cautious, &newer), check(&eager, &known));
+    assert!(cautious.object("a", &newer).check(&newer).is_err());
+    assert_eq!(check(&cautious, &known), check(&eager, &known));
 
     // This server is too old for the field as well, and says so.
     let mut account = eager.object("a", &newer);

@@ -9,7 +9,7 @@ mod sizes;
 use serde_json::{Value, json};
 
 /// How many cases a seeded test tries: `usual` times the variable `TESTBED_EFFORT`.
-fn cases(usual: u64) -> u64 {
+pub(crate) fn cases(usual: u64) -> u64 {
     usual
         * std::env::var("TESTBED_EFFORT").map_or(1, |effort| {
             effort.parse().expect("TESTBED_EFFORT is a number")

@@ -1,0 +1,128 @@
+//! Nulls and large integers, which Pulumi's properties would lose on the way to the cluster.
+
+use testbed::Op;
+
+use super::*;
+
+/// A site whose cluster serves the kind `Coupon`, with typed and free-form fields.
+struct Shop {
+    site: Site,
+    api_version: String,
+}
+
+impl Shop {
+    fn new() -> Self {
+        let site = Site::new();
+        let (group, crd) = coupons();
+        let spec = "type: object, properties: {spec: {type: object, properties: {
+          size: {type: integer, maximum: 9000000000000000001}, note: {type: string},
+          values: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}";
+        site.write(
+            "crd.yaml",
+            crd.replace("type: object, description: first", spec),
+        );
+        let family = site.construct(FILE, json!({"file": "crd.yaml"})).unwrap();
+        let crd = family.inputs("CustomResourceDefinition");
+        let token = format!("{FILE}${}", family.0[0].type_token);
+        site.plugin.resource(&token, "crd").up(&crd).unwrap();
+        assert_eq!(site.plugin.warnings(), [""; 0]);
+        let api_version = format!("{group}/v1");
+        testbed::eventually("the CRD's schema", || {
+            let path = format!("/openapi/v3/apis/{api_version}");
+            (site.namespace.request("GET", &path, None).code == 200).then_some(())
+        });
+        site.write("all/kustomization.yaml", "resources: [coupon.yaml]");
+        Self { site, api_version }
+    }
+
+    fn child(&self, site: &Site, parent: &str) -> Resource {
+        let token = format!("{parent}$kubernetes:{}:Coupon", self.api_version);
+        site.plugin.resource(&token, "free")
+    }
+
+    fn inputs(&self, site: &Site, spec: &str) -> Value {
+        let group = self.api_version.trim_end_matches("/v1");
+        site.write(
+            "all/coupon.yaml",
+            format!("{}spec: {spec}\n", coupon(group)),
+        );
+        let family = site.construct(DIRECTORY, json!({"directory": "all"}));
+        family.unwrap().inputs("Coupon")
+    }
+
+    fn live_spec(&self) -> Value {
+        let coupon = self.site.namespace.get(&self.api_version, "Coupon", "free");
+        coupon.unwrap()["spec"].take()
+    }
+}
+
+#[test]
+fn a_null_in_free_form_values_reaches_the_cluster() {
+    let shop = Shop::new();
+    let mut child = shop.child(&shop.site, DIRECTORY);
+    let oracle = shop.site.oracle();
+    for (values, expected) in [
+        ("{cpu: null}", json!({"cpu": null})),
+        ("{cpu: 1}", json!({"cpu": 1})),
+        (
+            "{cpu: null, a: [{b: null}]}",
+            json!({"cpu": null, "a": [{"b": null}]}),
+        ),
+        ("{a: [{b: null}]}", json!({"a": [{"b": null}]})),
+    ] {
+        let spec = format!("{{note: null, values: {{limits: {values}}}}}");
+        let inputs = shop.inputs(&shop.site, &spec);
+        child.up(&inputs).unwrap();
+        assert_eq!(shop.live_spec(), json!({"values": {"limits": expected}}));
+        let theirs = shop.inputs(&oracle, &spec);
+        assert_eq!(
+            child.under(&oracle.plugin).preview(&theirs).unwrap().op,
+            Op::Same
+        );
+        child.refresh().unwrap();
+        assert_eq!(child.preview(&inputs).unwrap().op, Op::Same);
+    }
+}
+
+#[test]
+fn what_the_official_provider_lost_is_no_change_and_comes_with_the_next_write() {
+    let shop = Shop::new();
+    let oracle = shop.site.oracle();
+    let spec = "{size: 9007199254740993, values: {cpu: null}}";
+    let mut child = shop.child(&oracle, DIRECTORY);
+    child.up(&shop.inputs(&oracle, spec)).unwrap();
+    let mut child = child.under(&shop.site.plugin);
+    assert_eq!(
+        child.up(&shop.inputs(&shop.site, spec)).unwrap().op,
+        Op::Same
+    );
+    assert_says(shop.site.said(), &["rounded in the cluster"]);
+
+    let edited = spec.replace("size", "note: new, size");
+    child.up(&shop.inputs(&shop.site, &edited)).unwrap();
+    let expected = json!({"note": "new", "size": 9007199254740993_i64, "values": {"cpu": null}});
+    assert_eq!(shop.live_spec(), expected);
+}
+
+#[test]
+fn a_large_integer_arrives_exact_or_is_refused() {
+    let shop = Shop::new();
+    let mut child = shop.child(&shop.site, DIRECTORY);
+    for size in [9007199254740993, -9007199254740995, 8999999999999999999_i64] {
+        let inputs = shop.inputs(&shop.site, &format!("{{size: {size}}}"));
+        child.up(&inputs).unwrap();
+        assert_eq!(shop.live_spec()["size"], size);
+        child.refresh().unwrap();
+        assert_eq!(child.preview(&inputs).unwrap().op, Op::Same);
+    }
+    assert_eq!(shop.site.plugin.warnings(), [""; 0]);
+
+    let text = fs::read_to_string(shop.site.plugin.dir().join("all/coupon.yaml")).unwrap();
+    let decoded = shop
+        .site
+        .plugin
+        .invoke("kubernetes:yaml:decode", &json!({"text": text}));
+    let mut older = shop.child(&shop.site, "kubernetes:yaml:ConfigFile");
+    let refused = older.up(&decoded.unwrap()["result"][0]);
+    assert_says(refusal(refused), &["spec.size", "too large"]);
+}
