@@ -45,7 +45,7 @@ fn fields_that_cannot_drift(declared: &Value, live: &Value) -> Vec<&'static [&'s
     paths
 }
 
-fn project_value(declared: &Value, live: &Value, place: Place<'_>) -> Value {
+pub(crate) fn project_value(declared: &Value, live: &Value, place: Place<'_>) -> Value {
     match (declared, live) {
         (Value::Object(declared), Value::Object(live)) => {
             Value::Object(project_map(declared, live, place))
@@ -86,7 +86,7 @@ fn project_field(declared: &Value, live: Option<&Value>, place: Place<'_>) -> Op
 /// The items come in the live list's order, so that a change of order is drift.
 fn project_list(declared: &[Value], live: &[Value], place: Place<'_>) -> Vec<Value> {
     let mut declared_by_live_position: Vec<Option<&Value>> = vec![None; live.len()];
-    for (item, position) in declared.iter().zip(place.pair(declared, live)) {
+    for (item, position) in declared.iter().zip(pair(declared, live, place)) {
         if let Some(position) = position {
             declared_by_live_position[position] = Some(item);
         }
@@ -105,6 +105,41 @@ fn project_list(declared: &[Value], live: &[Value], place: Place<'_>) -> Vec<Val
         }
     }
     projected
+}
+
+/// In a list of ours that has no keys, admission may have put items in front or in between.
+fn pair(declared: &[Value], live: &[Value], place: Place<'_>) -> Vec<Option<usize>> {
+    let may_have_insertions =
+        live.len() > declared.len() && place.ours.is_some() && place.list_keys().is_none();
+    if may_have_insertions && let Some(positions) = align(declared, live, place.slot.item()) {
+        return positions.into_iter().map(Some).collect();
+    }
+    place.pair(declared, live)
+}
+
+/// Where each declared item is in a live list that holds them all, in the same order.
+pub(crate) fn align(declared: &[Value], live: &[Value], item_slot: Slot) -> Option<Vec<usize>> {
+    let mut rest = 0..live.len();
+    let find = |item| rest.find(|position| holds(item, &live[*position], item_slot));
+    declared.iter().map(find).collect()
+}
+
+/// Whether the live value is the declared one, but for added fields and items.
+pub fn holds(declared: &Value, live: &Value, slot: Slot) -> bool {
+    match (declared, live) {
+        (Value::Object(members), Value::Object(live)) => members.iter().all(|(key, member)| {
+            let slot = slot.child(key);
+            match live.get(key) {
+                _ if member.is_null() || slot.omits(member) => true,
+                Some(live) => holds(member, live, slot),
+                None => slot.same_as_absent(member),
+            }
+        }),
+        (Value::Array(declared), Value::Array(live)) => {
+            align(declared, live, slot.item()).is_some()
+        }
+        _ => means_the_same(declared, live, slot),
+    }
 }
 
 /// Whether the server would store `declared` as `live`. They are not both maps, nor both lists.

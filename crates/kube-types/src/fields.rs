@@ -167,6 +167,21 @@ impl FieldSet {
         Self::new(self.is_member, present)
     }
 
+    /// The structs that are in the set though none of their fields is, that `live` has filled in,
+    /// and that are absent from `previous` and `declared` though their parents are not.
+    pub fn filled_defaults(&self, live: &Value, previous: &Value, declared: &Value) -> FieldSet {
+        let filled = self.children.iter().filter_map(|(key, child)| {
+            let live = value_at(key, live)?;
+            let below = match (value_at(key, previous), value_at(key, declared)) {
+                (Some(previous), Some(declared)) => child.filled_defaults(live, previous, declared),
+                (None, None) if child.is_whole() && !live.as_object()?.is_empty() => child.clone(),
+                _ => return None,
+            };
+            (!below.is_empty()).then(|| (key.clone(), below))
+        });
+        Self::new(false, filled)
+    }
+
     /// The members that have no others below them.
     pub fn leaves(&self) -> Vec<Field> {
         let mut leaves = Vec::new();

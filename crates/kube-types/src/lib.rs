@@ -7,18 +7,26 @@
 //! |---|---|
 //! | [`normalise`] | What is left of a declared object once the API server has parsed it? |
 //! | [`drift`] | Where does the live object differ from the declared one? |
+//! | [`admission`] | What did the server make of our own write? |
+//! | [`additions`] | What must an update send, to keep what others added to an atomic value? |
+//! | [`hidden_edits`] | Which additions to an atomic value are drift after all? |
+//! | [`json_patch`] | How is a change sent to an object whose version never stands still? |
 //! | [`merge`] | What should the live object become under client-side apply? |
 //! | [`pairing`] | Which live list item is this declared one? |
 //! | [`fields`] | Who owns this field? |
 //! | [`table`] | What type has this field of a built-in kind? |
 //! | [`kinds`] | Is this kind built in, namespaced, or obsolete? |
 //! | [`names`] | What does a `generateName` become? |
-//! | [`strategy`] | Which default must go when a workload changes its update strategy? |
+//! | [`strategy`] | Which undeclared fields of a workload must an update clear, or leave? |
 
+pub mod additions;
+pub mod admission;
 pub mod drift;
 pub mod fields;
 mod generated;
+pub mod hidden_edits;
 mod items;
+pub mod json_patch;
 pub mod kinds;
 pub mod merge;
 pub mod names;

@@ -8,19 +8,32 @@
 
 use serde_json::{Map, Value};
 
-use crate::pairing::{merge_keys, pair_by};
-use crate::table::{Shape, Slot};
+use crate::fields::FieldSet;
+use crate::pairing::{Ownership, Place, merge_keys, pair_by};
+use crate::table::Shape;
 
 /// The live object with what `new` declares, and without what only `old` declared. Everything else
 /// stays.
 pub fn three_way(old: &Value, new: &Value, live: &Value) -> Value {
-    merge(old, new, live, Slot::of(new))
+    merge(old, new, live, Place::root(new, &Ownership::default()))
 }
 
-fn merge(old: &Value, new: &Value, live: &Value, slot: Slot) -> Value {
+/// As [`three_way`], but it also merges the lists whose keys only `managedFields` tells, as those
+/// of a custom kind.
+pub fn three_way_by_managed_fields(old: &Value, new: &Value, live: &Value) -> Value {
+    let owners = Ownership {
+        others: FieldSet::owned(live, |_| true),
+        ..Ownership::default()
+    };
+    merge(old, new, live, Place::root(new, &owners))
+}
+
+fn merge(old: &Value, new: &Value, live: &Value, place: Place<'_>) -> Value {
     match (new, live) {
-        (Value::Object(new), Value::Object(live)) => Value::Object(merge_map(old, new, live, slot)),
-        (Value::Array(new), Value::Array(live)) => Value::Array(merge_list(old, new, live, slot)),
+        (Value::Object(new), Value::Object(live)) => {
+            Value::Object(merge_map(old, new, live, place))
+        }
+        (Value::Array(new), Value::Array(live)) => Value::Array(merge_list(old, new, live, place)),
         _ => new.clone(),
     }
 }
@@ -29,12 +42,12 @@ fn merge_map(
     old: &Value,
     new: &Map<String, Value>,
     live: &Map<String, Value>,
-    slot: Slot,
+    place: Place<'_>,
 ) -> Map<String, Value> {
     let mut merged = live.clone();
 
     // The keys of this struct exclude each other, as a volume's sources do.
-    if slot.retains_keys() && old.as_object() != Some(new) {
+    if place.slot.retains_keys() && old.as_object() != Some(new) {
         merged.retain(|key, _| new.contains_key(key));
     }
 
@@ -44,7 +57,7 @@ fn merge_map(
             continue;
         }
         if let Some(live_value) = merged.remove(key)
-            && let Some(rest) = added_by_others(old_value, &live_value, slot.child(key))
+            && let Some(rest) = added_by_others(old_value, &live_value, place.field(key))
         {
             merged.insert(key.clone(), rest);
         }
@@ -55,7 +68,7 @@ fn merge_map(
             merged.remove(key);
         } else {
             let live_value = live.get(key).unwrap_or(&Value::Null);
-            let value = merge(&old[key], new_value, live_value, slot.child(key));
+            let value = merge(&old[key], new_value, live_value, place.field(key));
             merged.insert(key.clone(), value);
         }
     }
@@ -64,21 +77,21 @@ fn merge_map(
 
 /// What is left of a field that is no longer declared: the entries that others put into a map or a
 /// merged list.
-fn added_by_others(old: &Value, live: &Value, slot: Slot) -> Option<Value> {
-    let empty = match slot.shape() {
+fn added_by_others(old: &Value, live: &Value, place: Place<'_>) -> Option<Value> {
+    let empty = match place.slot.shape() {
         Shape::Map(_) => Value::Object(Map::new()),
-        Shape::Struct(_) if !slot.is_pointer() => Value::Object(Map::new()),
-        Shape::List(_) if slot.merges() => Value::Array(Vec::new()),
+        Shape::Struct(_) if !place.slot.is_pointer() => Value::Object(Map::new()),
+        Shape::List(_) if place.slot.merges() => Value::Array(Vec::new()),
         _ => return None,
     };
-    let rest = merge(old, &empty, live, slot);
+    let rest = merge(old, &empty, live, place);
     if rest == empty { None } else { Some(rest) }
 }
 
-fn merge_list(old: &Value, new: &[Value], live: &[Value], slot: Slot) -> Vec<Value> {
+fn merge_list(old: &Value, new: &[Value], live: &[Value], place: Place<'_>) -> Vec<Value> {
     let old = old.as_array().map(Vec::as_slice);
-    if let Some(keys) = merge_keys(slot) {
-        return merge_list_by_keys(old.unwrap_or_default(), new, live, &keys, slot);
+    if let Some(keys) = merge_keys(place.slot).or_else(|| place.list_keys()) {
+        return merge_list_by_keys(old.unwrap_or_default(), new, live, &keys, place);
     }
     // A list without keys is replaced whole. But one that has neither changed nor drifted keeps
     // the defaults in its items, and the items that admission appended.
@@ -96,7 +109,7 @@ fn merge_list_by_keys(
     new: &[Value],
     live: &[Value],
     keys: &[String],
-    slot: Slot,
+    place: Place<'_>,
 ) -> Vec<Value> {
     let new_in_old = pair_by(keys, new, old);
     let new_in_live = pair_by(keys, new, live);
@@ -110,7 +123,7 @@ fn merge_list_by_keys(
     let mut our_items = new.iter().enumerate().map(|(index, new_item)| {
         let old_item = new_in_old[index].map_or(&Value::Null, |position| &old[position]);
         let live_item = new_in_live[index].map_or(&Value::Null, |position| &live[position]);
-        merge(old_item, new_item, live_item, slot.item())
+        merge(old_item, new_item, live_item, place.item(live_item))
     });
 
     let mut merged = Vec::new();

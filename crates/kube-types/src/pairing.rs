@@ -4,14 +4,14 @@
 //! is *paired* with the live one that has the same key fields, such as a container's `name`. In a
 //! set the whole item is its key. Only in a list without keys do items pair by position.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use serde_json::Value;
 
 use crate::fields::FieldSet;
 use crate::path::{Path, Step};
-use crate::table::Slot;
+use crate::table::{Shape, Slot};
 
 /// The fields of a live object, split into those that the declaring side owns and those that others
 /// own.
@@ -62,6 +62,12 @@ impl<'a> Place<'a> {
         self.others.is_some() && self.ours.is_none()
     }
 
+    /// Whether the value here is written and owned only as a whole.
+    pub fn is_atomic(self) -> bool {
+        let mut sets = self.ours.into_iter().chain(self.others).peekable();
+        sets.peek().is_some() && sets.all(FieldSet::is_whole) && !self.slot.merges()
+    }
+
     /// The fields that identify this list's items: none for a set, and `None` if items have only
     /// their position.
     ///
@@ -82,6 +88,36 @@ impl<'a> Place<'a> {
                 .collect(),
         }
     }
+
+    /// For each declared item, its counterpart in another copy of the list, or null.
+    pub fn counterparts<'v>(self, declared: &[Value], list: &'v Value) -> Vec<&'v Value> {
+        let items = list.as_array().map_or(&[][..], Vec::as_slice);
+        let positions = self.pair(declared, items).into_iter();
+        positions
+            .map(|position| position.map_or(&Value::Null, |position| &items[position]))
+            .collect()
+    }
+}
+
+/// Whether a merged list anywhere in the object has two items with one key, such as a variable
+/// that is listed twice. Server-side apply refuses such an object.
+pub fn repeats_a_key(object: &Value) -> bool {
+    repeats_a_key_in(object, Slot::of(object))
+}
+
+fn repeats_a_key_in(value: &Value, slot: Slot) -> bool {
+    match value {
+        _ if slot.shape() == Shape::Any => false,
+        Value::Object(members) => members
+            .iter()
+            .any(|(key, member)| repeats_a_key_in(member, slot.child(key))),
+        Value::Array(items) => merge_keys(slot).is_some_and(|keys| {
+            let identities: HashSet<_> = items.iter().map(|item| identity(item, &keys)).collect();
+            identities.len() < items.len()
+                || items.iter().any(|item| repeats_a_key_in(item, slot.item()))
+        }),
+        _ => false,
+    }
 }
 
 /// The keys by which the table says that a list merges: none for a set, and `None` if it does not
@@ -93,6 +129,7 @@ pub(crate) fn merge_keys(slot: Slot) -> Option<Vec<String>> {
     Some(match slot.merge_key() {
         // The table names only the number, but 53/TCP and 53/UDP are two ports.
         Some(key @ ("port" | "containerPort")) => vec![key.to_owned(), "protocol".to_owned()],
+        Some(key @ "topologyKey") => vec![key.to_owned(), "whenUnsatisfiable".to_owned()],
         Some(key) => vec![key.to_owned()],
         None => Vec::new(),
     })

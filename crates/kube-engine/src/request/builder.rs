@@ -25,6 +25,8 @@ pub enum PatchKind {
     Apply,
     /// A JSON merge patch (RFC 7386).
     Merge,
+    /// A JSON patch (RFC 6902).
+    Json,
 }
 
 impl PatchKind {
@@ -32,6 +34,7 @@ impl PatchKind {
         match self {
             Self::Apply => "application/apply-patch+yaml",
             Self::Merge => "application/merge-patch+json",
+            Self::Json => "application/json-patch+json",
         }
     }
 }
@@ -90,8 +93,12 @@ impl Request {
 
     pub(crate) fn body(mut self, content_type: &'static str, body: &Value) -> Self {
         self.call.content_type = Some(content_type.into());
-        // The server reads the body of an apply as YAML, so this JSON must be good YAML too.
-        self.call.body = kube_yaml::to_json_string(body).into();
+        self.call.body = if content_type == PatchKind::Json.content_type() {
+            kube_types::json_patch::to_text(body).into()
+        } else {
+            // The server reads the body of an apply as YAML, so this JSON must be good YAML too.
+            kube_yaml::to_json_string(body).into()
+        };
         self
     }
 

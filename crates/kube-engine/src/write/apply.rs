@@ -25,29 +25,47 @@ pub(super) async fn apply(
     };
     for _ in 0..ATTEMPTS {
         match inherit_and_apply(target, object, live, terms).await {
-            Err(WriteError::Request(error)) if error.is_stale_version() => {
-                live = target.get_existing().await?;
-            }
-            outcome => return outcome,
+            Ok(Some(reply)) => return Ok(reply),
+            Ok(None) => {}
+            Err(WriteError::Request(error)) if error.is_stale_version() => {}
+            Err(error) => return Err(error),
         }
+        live = target.get_existing().await?;
     }
     Err(WriteError::Contended)
 }
 
-/// Takes over the fields of the manager's predecessors, if it has any, and then applies.
+/// Puts `managedFields` in order, if they need it, and then applies. `None` if `live` was stale.
 async fn inherit_and_apply(
     target: Target<'_>,
     object: &Value,
     mut live: Value,
     terms: &Apply<'_>,
-) -> Result<Reply, WriteError> {
+) -> Result<Option<Reply>, WriteError> {
+    if let Some(entries) = ownership::renew_versions(target, &live, terms.manager).await {
+        if target.dry_run {
+            let merged = merge::merge(target, terms.previous, object, live, terms.manager);
+            return merged.await.map(Some);
+        }
+        match ownership::set_managed_fields(target, &live, entries, terms.manager).await? {
+            Some(renewed) => live = renewed,
+            None => return Ok(None),
+        }
+    }
     if let Some(entries) = ownership::inherit(&live, object, terms) {
         if target.dry_run {
-            return preview_inheriting(target, object, live, terms).await;
+            return preview_inheriting(target, object, live, terms)
+                .await
+                .map(Some);
         }
-        live = ownership::set_managed_fields(target, &live, entries, terms.manager).await?;
+        match ownership::set_managed_fields(target, &live, entries, terms.manager).await? {
+            Some(inherited) => live = inherited,
+            None => return Ok(None),
+        }
     }
-    apply_overruling(target, object, &live, terms).await
+    apply_overruling(target, object, &live, terms)
+        .await
+        .map(Some)
 }
 
 /// A dry run cannot inherit, so its apply finds the conflicts but keeps fields that the real one
@@ -60,7 +78,7 @@ async fn preview_inheriting(
 ) -> Result<Reply, WriteError> {
     let applied = apply_overruling(target, object, &live, terms).await;
     match &applied {
-        Ok(_) if !removes_fields(terms.previous, object, &live) => return applied,
+        Ok(_) if !changes_removals(terms.previous, object, &live) => return applied,
         Ok(_) => {}
         // The fields that it kept may be what made the object invalid.
         Err(WriteError::Request(error)) if error.is_invalid() => {}
@@ -70,8 +88,10 @@ async fn preview_inheriting(
     merged.or(applied)
 }
 
-fn removes_fields(previous: &Value, object: &Value, live: &Value) -> bool {
-    strategy::displaced_default(object, live).is_some()
+/// Whether a dry run that cannot inherit would mispredict which fields go.
+fn changes_removals(previous: &Value, object: &Value, live: &Value) -> bool {
+    !strategy::displaced_defaults(previous, object, live).is_empty()
+        || strategy::keeps_replicas(object, live)
         || three_way(previous, object, live) != three_way(object, object, live)
 }
 
@@ -108,16 +128,17 @@ async fn apply_overruling(
         outcome => return Ok(outcome?),
     };
 
-    let conflicts = conflict::unresolved(&refusal, object, live, &|entry| yields(entry, terms));
+    let mut conflicts = conflict::unresolved(&refusal, object, live, &|entry| yields(entry, terms));
+    conflicts.retain(|it| {
+        !terms
+            .shared
+            .iter()
+            .any(|path| it.path.as_ref() == Some(path))
+    });
     if !conflicts.is_empty() {
         return Err(WriteError::Conflicts(conflicts));
     }
-    // Force is not selective, so it is tied to the version whose owners were just examined.
-    if !target.dry_run {
-        body.put(
-            &["metadata", "resourceVersion"],
-            live.meta("resourceVersion"),
-        );
-    }
+    // The refusal has just named every owner that this overrules. It is not tied to a version,
+    // which a controller that keeps writing the status would never let hold.
     Ok(target.send_apply(&body, terms.manager, true).await?)
 }

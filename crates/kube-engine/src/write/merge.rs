@@ -1,9 +1,10 @@
 //! Client-side apply: a three-way merge, sent as a JSON merge patch.
 
-use kube_types::merge::{patch_between, three_way};
+use kube_types::merge::{patch_between, three_way_by_managed_fields};
 use kube_types::{Object, strategy};
 use serde_json::Value;
 
+use super::amend::amend;
 use super::error::{ATTEMPTS, WriteError};
 use super::target::Target;
 use crate::client::Reply;
@@ -16,33 +17,38 @@ pub(super) async fn merge(
     manager: &str,
 ) -> Result<Reply, WriteError> {
     for _ in 0..ATTEMPTS {
-        let patch = patch_for(target, old, new, &live);
-        match target.send_merge_patch(&patch, manager).await {
-            Err(error) if error.is_stale_version() => live = target.get_existing().await?,
-            outcome => return Ok(outcome?),
+        let mut patch = patch_for(target, old, new, &live);
+        // A merge patch replaces a list whole, so it holds only for the list that was merged.
+        if holds_list(&patch) && !target.dry_run {
+            if let Some(reply) = amend(target, &live, &patch, manager).await? {
+                return Ok(reply);
+            }
+        } else {
+            // With a UID, it cannot change another object that has since taken the name.
+            patch.put(&["metadata", "uid"], live.uid());
+            match target.send_merge_patch(&patch, manager).await {
+                Err(error) if error.is_stale_version() => {}
+                outcome => return Ok(outcome?),
+            }
         }
+        live = target.get_existing().await?;
     }
     Err(WriteError::Contended)
 }
 
 fn patch_for(target: Target<'_>, old: &Value, new: &Value, live: &Value) -> Value {
-    let mut merged = three_way(old, new, live);
-    if let Some(path) = strategy::displaced_default(new, live) {
+    let mut merged = three_way_by_managed_fields(old, new, live);
+    for path in strategy::displaced_defaults(old, new, live) {
         merged.take_at(&path);
+    }
+    if strategy::keeps_replicas(new, live) {
+        let count = strategy::at(live, &strategy::REPLICAS);
+        merged.put(&strategy::REPLICAS, count.clone());
     }
     if !target.resource.namespaced {
         merged.take_at(&["metadata", "namespace"]);
     }
-    let mut patch = patch_between(live, &merged);
-    // A merge patch replaces a list whole, so it holds only for the version that the list was
-    // merged with.
-    if holds_list(&patch) && !target.dry_run {
-        patch.put(
-            &["metadata", "resourceVersion"],
-            live.meta("resourceVersion"),
-        );
-    }
-    patch
+    patch_between(live, &merged)
 }
 
 fn holds_list(patch: &Value) -> bool {

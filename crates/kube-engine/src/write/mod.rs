@@ -2,6 +2,7 @@
 //!
 //! Start from a [`Writer`]. Each of its verbs has a file.
 
+mod amend;
 mod apply;
 mod conflict;
 mod contents;

@@ -1,9 +1,10 @@
 //! Editing `managedFields`, which changes who owns fields and leaves their values alone.
 
 use kube_types::fields::{self, Entry, FieldSet};
-use kube_types::{Object, strategy};
+use kube_types::{Object, kinds, strategy};
 use serde_json::{Value, json};
 
+use super::amend::amend;
 use super::target::Target;
 use super::terms::Apply;
 use crate::error::Result;
@@ -11,15 +12,17 @@ use crate::error::Result;
 /// The owner that the server invents for all the fields of an untracked object, at its first apply.
 const UNTRACKED: &str = "before-first-apply";
 
-/// The `managedFields` in which the applying manager holds all that it should, or `None` if it
+/// The `managedFields` in which the applying manager holds just what it should, or `None` if it
 /// already does.
 ///
 /// An apply removes an undeclared field only if the manager owns it. So the manager takes over:
 /// - its predecessors' fields;
 /// - the fields that it declared last time, if the object was untracked then;
 /// - server defaults that cannot stay beside what `object` declares.
+///
+/// And it lets go of a count of replicas that is to stay.
 pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option<Vec<Value>> {
-    let displaced = displaced_defaults(object, live);
+    let displaced = displaced_defaults(terms.previous, object, live);
     let mut gained = displaced.clone();
     let mut our_entry = None;
     let mut entries = Vec::new();
@@ -29,7 +32,12 @@ pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option
         } else if is_applied_by(entry, terms.manager) {
             our_entry = Some(entry);
         } else if (terms.predecessors)(entry) {
-            gained.add(entry.fields());
+            let mut theirs = entry.fields();
+            if (terms.creators)(entry) {
+                // Removing an empty default would take along what admission has put into it.
+                theirs.remove(&theirs.filled_defaults(live, terms.previous, object));
+            }
+            gained.add(theirs);
         } else {
             let mut kept = entry.fields();
             if entry.manager() == UNTRACKED {
@@ -40,36 +48,70 @@ pub(super) fn inherit(live: &Value, object: &Value, terms: &Apply<'_>) -> Option
             if (terms.overruled)(entry) {
                 kept.remove(&displaced);
             }
-            if !kept.is_empty() {
+            if kept == entry.fields() {
+                entries.push(entry.0.clone());
+            } else if !kept.is_empty() {
                 entries.push(with_fields(entry.0.clone(), &kept));
             }
         }
     }
-    if gained.is_empty() {
+
+    let inherits = !gained.is_empty();
+    let held = our_entry.map(Entry::fields).unwrap_or_default();
+    gained.add(held.clone());
+    if strategy::keeps_replicas(object, live) {
+        gained.remove(&FieldSet::subtree(&strategy::REPLICAS, &Value::Null));
+    }
+    if !inherits && gained == held {
         return None;
     }
-    let ours = match our_entry {
-        Some(entry) => {
-            gained.add(entry.fields());
-            entry.0.clone()
-        }
-        None => json!({
-            "manager": terms.manager,
-            "operation": "Apply",
-            "apiVersion": object.api_version(),
-            "fieldsType": "FieldsV1",
-        }),
-    };
+    let mut ours = json!({
+        "manager": terms.manager,
+        "operation": "Apply",
+        "apiVersion": object.api_version(),
+        "fieldsType": "FieldsV1",
+    });
+    if let Some(time) = our_entry.and_then(|entry| entry.0.get("time")) {
+        ours["time"] = time.clone();
+    }
     entries.push(with_fields(ours, &gained));
     Some(entries)
 }
 
-fn displaced_defaults(object: &Value, live: &Value) -> FieldSet {
-    let Some(path) = strategy::displaced_default(object, live) else {
-        return FieldSet::default();
-    };
-    let value = path.iter().fold(live, |parent, key| &parent[*key]);
-    FieldSet::subtree(&path, value)
+fn displaced_defaults(previous: &Value, object: &Value, live: &Value) -> FieldSet {
+    let mut displaced = FieldSet::default();
+    for path in strategy::displaced_defaults(previous, object, live) {
+        displaced.add(FieldSet::subtree(&path, strategy::at(live, &path)));
+    }
+    displaced
+}
+
+/// The `managedFields` in which entries from API versions that are no longer served count as the
+/// version of `live`, or `None` if there are none.
+///
+/// The server cannot convert to such a version. For a custom kind it then refuses every apply. For
+/// a built-in kind it forgets the entry, and so `manager`'s apply would remove no field.
+pub(super) async fn renew_versions(
+    target: Target<'_>,
+    live: &Value,
+    manager: &str,
+) -> Option<Vec<Value>> {
+    let is_custom = kinds::is_namespaced(live.api_version(), live.kind()).is_none();
+    let mut entries = Vec::new();
+    let mut has_renewed = false;
+    for entry in fields::entries(live) {
+        let mut renewed = entry.0.clone();
+        let version = entry.0.api_version();
+        if version != live.api_version() && (is_custom || is_applied_by(entry, manager)) {
+            let found = target.cluster.resource(version, live.kind()).await;
+            if matches!(found, Ok(None)) {
+                renewed["apiVersion"] = live.api_version().into();
+                has_renewed = true;
+            }
+        }
+        entries.push(renewed);
+    }
+    has_renewed.then_some(entries)
 }
 
 pub(super) fn is_applied_by(entry: Entry<'_>, manager: &str) -> bool {
@@ -81,20 +123,20 @@ fn with_fields(mut entry: Value, fields: &FieldSet) -> Value {
     entry
 }
 
-/// Replaces `managedFields`, if the object is still at the version of `live`.
+/// Replaces the `managedFields` of `live`. `None` if an entry that this changes is out of date.
 pub(super) async fn set_managed_fields(
     target: Target<'_>,
     live: &Value,
     mut entries: Vec<Value>,
     manager: &str,
-) -> Result<Value> {
+) -> Result<Option<Value>> {
     if entries.is_empty() {
         // The server reads an empty list as "unchanged", and this as "none".
         entries.push(json!({}));
     }
-    let version = live.meta("resourceVersion");
-    let patch = json!({"metadata": {"resourceVersion": version, "managedFields": entries}});
-    Ok(target.send_merge_patch(&patch, manager).await?.object)
+    let patch = json!({"metadata": {"managedFields": entries}});
+    let reply = amend(target, live, &patch, manager).await?;
+    Ok(reply.map(|reply| reply.object))
 }
 
 #[cfg(test)]
@@ -122,6 +164,8 @@ mod tests {
             force: false,
             predecessors: &|entry| entry.manager() == "us-before",
             overruled: &|entry| entry.manager() == "kubectl-edit",
+            creators: &|_| false,
+            shared: &[],
         };
         inherit(
             &json!({"metadata": {"managedFields": entries}}),

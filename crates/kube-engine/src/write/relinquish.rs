@@ -6,7 +6,7 @@ use kube_types::path::Path;
 use serde_json::{Value, json};
 
 use super::error::{ATTEMPTS, WriteError};
-use super::ownership::{is_applied_by, set_managed_fields};
+use super::ownership::{is_applied_by, renew_versions, set_managed_fields};
 use super::target::Target;
 use crate::error::{Error, Result};
 
@@ -16,16 +16,29 @@ pub(super) async fn relinquish(target: Target<'_>, manager: &str) -> Result<Vec<
             return Ok(Vec::new());
         };
         match relinquish_once(target, live, manager).await {
+            Ok(Some(staying)) => return Ok(staying),
+            Ok(None) => {}
             Err(error) if error.is_stale_version() || error.is_not_found() => {}
-            outcome => return Ok(outcome?),
+            Err(error) => return Err(error.into()),
         }
     }
     Err(WriteError::Contended)
 }
 
 /// Applies nothing, which removes the manager's fields. Each time that the server finds the result
-/// invalid, the fields that it needs are kept and the apply is repeated.
-async fn relinquish_once(target: Target<'_>, mut live: Value, manager: &str) -> Result<Vec<Path>> {
+/// invalid, the fields that it needs are kept and the apply is repeated. `None` if `live` was
+/// stale.
+async fn relinquish_once(
+    target: Target<'_>,
+    mut live: Value,
+    manager: &str,
+) -> Result<Option<Vec<Path>>> {
+    if let Some(entries) = renew_versions(target, &live, manager).await {
+        match set_managed_fields(target, &live, entries, manager).await? {
+            Some(renewed) => live = renewed,
+            None => return Ok(None),
+        }
+    }
     let mut leaving = FieldSet::owned(&live, |entry| is_applied_by(entry, manager)).leaves();
     let mut staying: Vec<Field> = Vec::new();
     while !leaving.is_empty() {
@@ -47,10 +60,13 @@ async fn relinquish_once(target: Target<'_>, mut live: Value, manager: &str) -> 
             .filter(|entry| !is_applied_by(*entry, manager))
             .map(|entry| entry.0.clone())
             .collect();
-        set_managed_fields(target, &live, others, manager).await?;
+        let released = set_managed_fields(target, &live, others, manager).await?;
+        if released.is_none() {
+            return Ok(None);
+        }
     }
     let paths = staying.iter().filter_map(|field| field.locate(&live));
-    Ok(paths.collect())
+    Ok(Some(paths.collect()))
 }
 
 /// An apply that declares these fields alone. The UID keeps it from creating an object that has

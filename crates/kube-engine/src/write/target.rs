@@ -51,6 +51,10 @@ impl Target<'_> {
         self.patch(PatchKind::Merge, patch, manager).send().await
     }
 
+    pub async fn send_json_patch(&self, patch: &Value, manager: &str) -> Result<Reply> {
+        self.patch(PatchKind::Json, patch, manager).send().await
+    }
+
     pub async fn send_apply(&self, body: &Value, manager: &str, force: bool) -> Result<Reply> {
         self.patch(PatchKind::Apply, body, manager)
             .query("fieldValidation", "Warn")

@@ -1,6 +1,7 @@
 //! What the caller of an apply decides about field ownership.
 
 use kube_types::fields::Entry;
+use kube_types::path::Path;
 use serde_json::Value;
 
 /// Picks entries of `managedFields`.
@@ -16,6 +17,10 @@ pub struct Apply<'a> {
     /// Earlier names of this same owner. Their fields become `manager`'s, so that undeclaring one
     /// removes it.
     pub predecessors: Chooser<'a>,
+    /// Those of the predecessors that own defaults beside what `previous` declares, as a create does.
+    pub creators: Chooser<'a>,
     /// The managers that lose a declared field to us. Their other fields stay.
     pub overruled: Chooser<'a>,
+    /// The fields that anybody loses to us, since the object keeps what their owners added to them.
+    pub shared: &'a [Path],
 }

@@ -8,7 +8,7 @@ use super::delete::{Deleted, Propagation};
 use super::error::WriteError;
 use super::target::Target;
 use super::terms::Apply;
-use super::{apply, create, delete, merge, relinquish};
+use super::{amend, apply, create, delete, merge, relinquish};
 use crate::client::Reply;
 use crate::cluster::Cluster;
 use crate::error::Result;
@@ -78,6 +78,12 @@ impl Writer {
     /// Sends a JSON merge patch.
     pub async fn patch(&self, patch: &Value, manager: &str) -> Result<Reply> {
         self.target().send_merge_patch(patch, manager).await
+    }
+
+    /// Sends a JSON merge patch that was made for `live`. `None` if the object is another by now,
+    /// or a value that the patch touches has changed.
+    pub async fn amend(&self, live: &Value, patch: &Value, manager: &str) -> Result<Option<Reply>> {
+        amend::amend(self.target(), live, patch, manager).await
     }
 
     /// Removes the fields that only `manager` owns. Returns those that stay, because the object is

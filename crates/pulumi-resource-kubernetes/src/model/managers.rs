@@ -20,13 +20,18 @@ pub(crate) enum Role {
 }
 
 impl Role {
+    /// Whether an entry of `managedFields` is that of a resource that writes as `manager`.
+    pub fn wrote(self, entry: Entry<'_>, manager: &str) -> bool {
+        match self {
+            Role::Owner => entry.manager() == manager || is_create_or_client_side_apply(entry),
+            Role::Patch => entry.manager() == manager,
+        }
+    }
+
     /// Splits a live object's fields into those of a resource that writes as `manager`, and the
     /// rest.
     pub fn ownership(self, live: &Json, manager: &str) -> Ownership {
-        let is_ours = |entry: Entry<'_>| match self {
-            Role::Owner => entry.manager() == manager || is_create_or_client_side_apply(entry),
-            Role::Patch => entry.manager() == manager,
-        };
+        let is_ours = |entry: Entry<'_>| self.wrote(entry, manager);
         Ownership {
             ours: FieldSet::owned(live, is_ours),
             others: FieldSet::owned(live, |entry| !is_ours(entry)),

@@ -18,3 +18,4 @@ pub(crate) mod stand_ins;
 pub(crate) mod state;
 pub(crate) mod token;
 pub(crate) mod values;
+pub(crate) mod writers;

@@ -1,6 +1,9 @@
 //! Drift: what a refresh writes into a resource's inputs, so that the next Diff sees it.
 
 use kube_types::Object;
+use kube_types::admission::{self, LastWrite};
+use kube_types::fields::{self, Entry, FieldSet};
+use kube_types::hidden_edits::HiddenEdits;
 use kube_types::normalise::normalise;
 use kube_types::pairing::Ownership;
 use kube_types::path::{Path, Step};
@@ -8,17 +11,71 @@ use serde_json::Value as Json;
 
 use super::immutable::ImmutableFields;
 use crate::model::managers::Role;
+use crate::model::state::State;
+use crate::model::writers::Writer;
 use crate::settings::AUTONAMED;
 
-/// A resource's inputs after a refresh. `manager` is its field manager.
-pub(crate) fn refreshed_inputs(mut declared: Json, live: &Json, role: Role, manager: &str) -> Json {
+/// A resource's inputs after a refresh. `manager` is its field manager, and `old` its state.
+pub(crate) fn refreshed_inputs(
+    mut declared: Json,
+    live: &Json,
+    old: &State,
+    role: Role,
+    manager: &str,
+) -> Json {
     normalise(&mut declared);
-    let mut refreshed = forgiving_projection(&declared, live, &role.ownership(live, manager));
+    let mut sent = old.inputs.json.clone();
+    normalise(&mut sent);
+    let last = LastWrite {
+        sent: &sent,
+        stored: &old.live,
+    };
+    let is_ours = |entry: Entry<'_>| role.wrote(entry, manager);
+
+    // What a controller adds to a list is no more drift than what admission adds under our name.
+    let may_add =
+        |entry: Entry<'_>| is_ours(entry) || Writer::in_object(entry, live) == Writer::Controller;
+    let adders = Ownership {
+        ours: FieldSet::owned(live, may_add),
+        others: FieldSet::owned(live, |entry| !may_add(entry)),
+    };
+    let mut refreshed = forgiving_projection(&declared, live, &adders);
+
+    let owners = role.ownership(live, manager);
+    let immutable = ImmutableFields::of(&declared, &declared, true);
+    let is_immutable = |path: &Path| immutable.forbids(path, None);
+    let hidden = HiddenEdits {
+        declared: &declared,
+        last,
+        live,
+        is_immutable: &is_immutable,
+    };
+    if refreshed != declared {
+        let admitted = admission::as_admitted(&declared, live, last, &owners, &is_immutable);
+        admission::forgive(&mut refreshed, &declared, &admitted);
+        hidden.reveal_rewrites(&mut refreshed, &adders);
+    }
+    if has_written_since(&old.live, live, is_ours) {
+        hidden.reveal_unrecorded_write(&mut refreshed, &owners);
+    } else if sent != declared {
+        hidden.reveal_unfinished_write(&mut refreshed, &owners);
+    }
     // Without this mark the object would lose its name, and be replaced.
     if AUTONAMED.on(&declared) {
         refreshed.put(&["metadata", "annotations", AUTONAMED.annotation()], "true");
     }
     refreshed
+}
+
+/// Whether the resource has written to the object since `stored` was read.
+fn has_written_since(stored: &Json, live: &Json, is_ours: impl Fn(Entry<'_>) -> bool) -> bool {
+    let is_known = |entry: Entry<'_>| {
+        fields::entries(stored)
+            .any(|old| old.manager() == entry.manager() && old.0["time"] == entry.0["time"])
+    };
+    // The setting `compactState` leaves `managedFields` out of the state.
+    let can_tell = fields::entries(stored).next().is_some();
+    can_tell && fields::entries(live).any(|entry| is_ours(entry) && !is_known(entry))
 }
 
 /// The declared object with the live object's drift written into it.
@@ -68,7 +125,6 @@ fn drop_appended_items(
 
 #[cfg(test)]
 mod tests {
-    use kube_types::fields::FieldSet;
     use serde_json::{Value, json};
 
     use super::forgiving_projection as project;

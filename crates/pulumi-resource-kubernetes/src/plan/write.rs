@@ -1,15 +1,19 @@
 //! How a create or an update is sent: under which field manager, and whose fields it takes.
 
-use kube_types::Object;
-use kube_types::fields::{self, Entry};
+use kube_types::admission::{self, LastWrite};
+use kube_types::fields::{self, Entry, FieldSet};
 use kube_types::normalise::normalise;
 use kube_types::object::LAST_APPLIED;
-use kube_types::pairing::Ownership;
+use kube_types::pairing::{Ownership, repeats_a_key};
+use kube_types::path::Path;
+use kube_types::{Object, additions};
 use serde_json::Value as Json;
 
 use super::ignore_changes::IgnoreChanges;
+use super::immutable::ImmutableFields;
 use crate::model::managers::{self, Role};
 use crate::model::state::State;
+use crate::model::writers::Writer;
 use crate::settings::{
     FIELD_MANAGER, PATCH_FORCE, PATCH_FORCE_EVERYWHERE, SERVER_SIDE_APPLY, Settings,
     TAKE_OVER_FIELDS_FROM, UPSERT_EXISTING_OBJECTS,
@@ -65,12 +69,24 @@ pub(crate) struct UpdateFacts<'a> {
 }
 
 pub(crate) struct UpdatePlan {
-    /// What to send: the new inputs, with each ignored field left as it is in the cluster.
+    /// What to record: the new inputs, with each ignored field left as it is in the cluster.
     pub inputs: Json,
+    /// What to send.
+    pub body: Body,
+    /// The same with the values that admission gave the object, if it gave any. It is sent if the
+    /// server refuses `body`, as when admission acts only on a create, and on an immutable field.
+    pub body_as_admitted: Option<Body>,
     /// What was sent before. The update removes the fields that only this has.
     pub previous: Json,
     pub method: UpdateMethod,
     pub warnings: Vec<String>,
+}
+
+pub(crate) struct Body {
+    /// The inputs, with what controllers and admission have added to their atomic values.
+    pub object: Json,
+    /// The values that are taken back from a controller that only added to them.
+    pub shared: Vec<Path>,
 }
 
 pub(crate) enum UpdateMethod {
@@ -105,7 +121,11 @@ impl Predecessors {
 }
 
 pub(crate) fn update(facts: &UpdateFacts<'_>) -> UpdatePlan {
-    if facts.settings.get(&SERVER_SIDE_APPLY) {
+    // Server-side apply refuses a variable that is listed twice, and older servers also refuse to
+    // apply to an object that has one. Dropping either would change what `$(NAME)` stands for.
+    let has_repeats = facts.role == Role::Owner
+        && (repeats_a_key(facts.new_inputs) || repeats_a_key(&facts.old.inputs.json));
+    if facts.settings.get(&SERVER_SIDE_APPLY) && !has_repeats {
         server_side_apply(facts)
     } else {
         client_side_apply(facts)
@@ -118,18 +138,23 @@ fn server_side_apply(facts: &UpdateFacts<'_>) -> UpdatePlan {
         includes_create: false,
         taken_over: Vec::new(),
     };
-    let mut warnings = Vec::new();
     if facts.role == Role::Owner {
         let named = facts
             .settings
             .get_for(&TAKE_OVER_FIELDS_FROM, facts.new_inputs);
         predecessors.includes_create = true;
         predecessors.taken_over = named.0;
-        warnings = warn_of_fields_that_stay(facts, &predecessors);
     }
     let owners = facts.role.ownership(facts.live, former_manager(facts));
     let inputs = without_ignored_changes(facts, &owners);
+    let (body, body_as_admitted) = bodies(facts, &inputs, &predecessors.taken_over);
+    let mut warnings = Vec::new();
+    if facts.role == Role::Owner {
+        warnings = warn_of_fields_that_stay(facts, &body.object, &predecessors);
+    }
     UpdatePlan {
+        body,
+        body_as_admitted,
         method: UpdateMethod::ServerSideApply {
             force: is_forced(facts.settings, &inputs),
             predecessors,
@@ -151,12 +176,63 @@ fn client_side_apply(facts: &UpdateFacts<'_>) -> UpdatePlan {
     if facts.old.live.annotation(LAST_APPLIED).is_some() {
         previous.put(&["metadata", "annotations", LAST_APPLIED], "");
     }
+    let inputs = without_ignored_changes(facts, &owners);
+    let (body, body_as_admitted) = bodies(facts, &inputs, &[]);
     UpdatePlan {
-        inputs: without_ignored_changes(facts, &owners),
+        inputs,
+        body,
+        body_as_admitted,
         previous,
         method: UpdateMethod::ClientSideApply,
         warnings: Vec::new(),
     }
+}
+
+/// An update's `body` and `body_as_admitted`. The additions of the managers `taken_over` go.
+fn bodies(facts: &UpdateFacts<'_>, inputs: &Json, taken_over: &[String]) -> (Body, Option<Body>) {
+    let UpdateFacts {
+        role, old, live, ..
+    } = *facts;
+    let manager = former_manager(facts);
+    let is_taken_over = |entry: Entry<'_>| taken_over.iter().any(|name| name == entry.manager());
+    let is_controller = |entry: Entry<'_>| {
+        !role.wrote(entry, manager)
+            && !is_taken_over(entry)
+            && Writer::in_object(entry, live) == Writer::Controller
+    };
+    let owners = role.ownership(live, manager);
+    let controllers = FieldSet::owned(live, is_controller);
+    let by_hand = FieldSet::owned(live, |entry| {
+        managers::is_by_hand(entry) || is_taken_over(entry)
+    });
+    let with_additions = |previous: &Json, mut object: Json| {
+        let known = additions::Facts {
+            previous,
+            stored: &old.live,
+            live,
+            owners: &owners,
+            controllers: &controllers,
+            by_hand: &by_hand,
+            joins_controllers: role == Role::Owner,
+            is_settled: &|path| facts.ignore_changes.covers(path),
+        };
+        let shared = additions::keep(&mut object, &known);
+        Body { object, shared }
+    };
+
+    let last = LastWrite {
+        sent: &old.inputs.json,
+        stored: &old.live,
+    };
+    let immutable = ImmutableFields::of(inputs, inputs, true);
+    let is_immutable = |path: &Path| immutable.forbids(path, None);
+    let admitted = admission::as_admitted(inputs, live, last, &owners, &is_immutable);
+    let mut as_admitted = None;
+    if admitted != *inputs {
+        let previous = admission::as_admitted(last.sent, live, last, &owners, &is_immutable);
+        as_admitted = Some(with_additions(&previous, admitted));
+    }
+    (with_additions(last.sent, inputs.clone()), as_admitted)
 }
 
 fn former_manager<'a>(facts: &UpdateFacts<'a>) -> &'a str {
@@ -173,7 +249,11 @@ fn without_ignored_changes(facts: &UpdateFacts<'_>, owners: &Ownership) -> Json 
 }
 
 /// A field that the program no longer declares stays on the object if another manager holds it.
-fn warn_of_fields_that_stay(facts: &UpdateFacts<'_>, predecessors: &Predecessors) -> Vec<String> {
+fn warn_of_fields_that_stay(
+    facts: &UpdateFacts<'_>,
+    body: &Json,
+    predecessors: &Predecessors,
+) -> Vec<String> {
     let mut warnings = Vec::new();
     for entry in fields::entries(facts.live) {
         let manager = entry.manager();
@@ -187,7 +267,7 @@ fn warn_of_fields_that_stay(facts: &UpdateFacts<'_>, predecessors: &Predecessors
         let held = entry.fields().leaves();
         let staying: Vec<String> = held
             .iter()
-            .filter(|field| field.find(facts.new_inputs).is_none())
+            .filter(|field| field.find(facts.new_inputs).is_none() && field.find(body).is_none())
             .filter_map(|field| field.locate(&facts.old.inputs.json))
             .map(|path| format!("`{path}`"))
             .collect();

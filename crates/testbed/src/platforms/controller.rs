@@ -85,6 +85,13 @@ impl Controller {
     ) -> Self {
         let collection = api.collection_path(api_version, kind);
         let api = api.clone();
+        // The items of a list do not say what kind they are.
+        let kind = kind.to_owned();
+        let reconcile = move |item: &Value| {
+            let mut object = item.clone();
+            object["kind"] = kind.as_str().into();
+            reconcile(&object)
+        };
         let progress = Arc::<Progress>::default();
         let shared = progress.clone();
         thread::spawn(move || {

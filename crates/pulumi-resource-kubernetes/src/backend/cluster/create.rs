@@ -256,7 +256,9 @@ impl Creation<'_> {
             previous: &Json::Null,
             force: is_forced(self.live.settings, self.object()),
             predecessors: &|_| false,
+            creators: &|_| false,
             overruled,
+            shared: &[],
         };
         let reply = writer.apply(self.object(), existing, &terms).await?;
         Ok(show_warnings(self.cx, self.live.settings, reply))

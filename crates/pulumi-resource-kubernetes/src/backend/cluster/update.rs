@@ -12,15 +12,15 @@ use serde_json::Value as Json;
 use super::refusal;
 use super::versions::locate_to_write;
 use super::writing::{
-    DEFAULT_LIMIT, interruptible, locate_for_preview, outputs_or_failure, show_warnings,
+    DEFAULT_LIMIT, interruptible, locate_for_preview, outputs_or_failure, post, show_warnings,
     unfinished, warn_if_recreated, warn_of_no_dry_run,
 };
 use crate::backend::connection::{Connection, Live};
 use crate::backend::operations::Update;
 use crate::backend::wait::Waiter;
-use crate::model::managers;
+use crate::model::managers::{self, Role};
 use crate::model::state::State;
-use crate::plan::write::{UpdateFacts, UpdateMethod};
+use crate::plan::write::{Body, UpdateFacts, UpdateMethod, UpdatePlan};
 use crate::plan::{self, claim};
 
 /// A write that the server accepted.
@@ -62,7 +62,6 @@ async fn run(cx: &Context, live: Live<'_>, update: Update) -> Result<Map> {
         Err(interrupted) => return Err(unfinished(update.old, interrupted.to_string())),
     };
     let object = show_warnings(cx, live.settings, written.reply);
-    warn_if_recreated(cx, &update.old.live, &object);
     let outcome = Waiter::new(cx, live)
         .until_ready(
             &writer.resource,
@@ -98,10 +97,13 @@ async fn preview(cx: &Context, connection: &Connection, update: Update) -> Resul
         {
             return Ok(update.inputs.into_inputs());
         }
+        // The object went with its namespace, which an earlier step may create again.
+        Err(WriteError::Request(error)) if error.is_missing_namespace() => {
+            return Ok(update.inputs.into_inputs());
+        }
         Err(error) => return Err(Error::new(explain(&error, &update))),
     };
     let object = show_warnings(cx, live.settings, written.reply);
-    warn_if_recreated(cx, &update.old.live, &object);
     Ok(new_state(update, written.sent, object).into_outputs())
 }
 
@@ -121,7 +123,34 @@ async fn locate_stored(cx: &Context, live: Live<'_>, update: &Update) -> Result<
     }))
 }
 
+/// Changes the object, or creates it if it has gone.
 async fn write(
+    cx: &Context,
+    live: Live<'_>,
+    writer: &Writer,
+    update: &Update,
+) -> Result<Written, WriteError> {
+    let changed = change(cx, live, writer, update).await;
+    let is_gone = match &changed {
+        Err(WriteError::Gone) => true,
+        Err(WriteError::Request(error)) => error.is_not_found(),
+        _ => false,
+    };
+    // A Patch does not ask for its object to exist.
+    if !is_gone || update.role == Role::Patch {
+        return changed;
+    }
+    let sent = update.inputs.json.clone();
+    let reply = post(writer, &addressed(&sent, writer)).await?;
+    cx.warning(format!(
+        "{} {:?} was deleted outside this stack, so the update creates it again.",
+        sent.kind(),
+        update.old.live.qualified_name(),
+    ));
+    Ok(Written { reply, sent })
+}
+
+async fn change(
     cx: &Context,
     live: Live<'_>,
     writer: &Writer,
@@ -141,33 +170,59 @@ async fn write(
         cx.warning(warning);
     }
 
-    let mut body = plan.inputs.clone();
-    body.put(&["apiVersion"], writer.resource.api_version.as_str());
-    body.put(&["metadata", "name"], writer.name.as_str());
-    let reply = match &plan.method {
+    let mut outcome = send(writer, &plan, &plan.body, current, &update.manager).await;
+    if let Some(body) = &plan.body_as_admitted
+        && matches!(&outcome, Err(WriteError::Request(error)) if error.is_invalid())
+    {
+        let current = writer.get().await?.ok_or(WriteError::Gone)?;
+        outcome = send(writer, &plan, body, current, &update.manager).await;
+    }
+    let reply = outcome?;
+    warn_if_recreated(cx, &update.old.live, &reply.object);
+    Ok(Written {
+        reply,
+        sent: plan.inputs,
+    })
+}
+
+async fn send(
+    writer: &Writer,
+    plan: &UpdatePlan,
+    body: &Body,
+    current: Json,
+    manager: &str,
+) -> Result<Reply, WriteError> {
+    let object = addressed(&body.object, writer);
+    match &plan.method {
         UpdateMethod::ClientSideApply => {
             writer
-                .merge(&plan.previous, &body, current, &update.manager)
-                .await?
+                .merge(&plan.previous, &object, current, managers::SHARED)
+                .await
         }
         UpdateMethod::ServerSideApply {
             force,
             predecessors,
         } => {
             let terms = Apply {
-                manager: &update.manager,
+                manager,
                 previous: &plan.previous,
                 force: *force,
                 predecessors: &|entry| predecessors.contain(entry),
+                creators: &managers::is_create_or_client_side_apply,
                 overruled: &managers::is_by_hand,
+                shared: &body.shared,
             };
-            writer.apply(&body, Some(current), &terms).await?
+            writer.apply(&object, Some(current), &terms).await
         }
-    };
-    Ok(Written {
-        reply,
-        sent: plan.inputs,
-    })
+    }
+}
+
+/// The inputs lack a name that the server generated, and their API version may not be served.
+fn addressed(object: &Json, writer: &Writer) -> Json {
+    let mut body = object.clone();
+    body.put(&["apiVersion"], writer.resource.api_version.as_str());
+    body.put(&["metadata", "name"], writer.name.as_str());
+    body
 }
 
 fn new_state(update: Update, sent: Json, mut object: Json) -> State {

@@ -100,14 +100,13 @@ pub(crate) async fn patch_current(
         let Some(live) = writer.get().await? else {
             return Ok(None);
         };
-        let Some(mut patch) = plan(&live) else {
+        let Some(patch) = plan(&live) else {
             return Ok(Some(live));
         };
-        let version = live.meta("resourceVersion");
-        patch.put(&["metadata", "resourceVersion"], version);
-        match writer.patch(&patch, manager).await {
-            Ok(reply) => return Ok(Some(reply.object)),
-            Err(error) if error.is_conflict() || error.is_not_found() => {}
+        match writer.amend(&live, &patch, manager).await {
+            Ok(Some(reply)) => return Ok(Some(reply.object)),
+            Ok(None) => {}
+            Err(error) if error.is_not_found() => {}
             Err(error) => return Err(error.into()),
         }
     }

@@ -59,8 +59,8 @@ pub(in crate::handlers) async fn read(
         return Ok(ReadResponse::default());
     };
 
-    let manager = match old.field_manager {
-        Some(stored) => stored,
+    let manager = match &old.field_manager {
+        Some(stored) => stored.clone(),
         None => field_manager(&session.settings, &inputs.json, managers::generate()),
     };
     let mut problem = None;
@@ -77,7 +77,7 @@ pub(in crate::handlers) async fn read(
         cluster::warn_if_recreated(cx, &old.live, &live);
         // In another API version, a field that has moved would look like drift.
         if cluster::reads_as(cluster.cluster, &live, wanted.api_version()).await {
-            inputs.json = drift::refreshed_inputs(inputs.json, &live, role, &manager);
+            inputs.json = drift::refreshed_inputs(inputs.json, &live, &old, role, &manager);
             inputs.json.put(&["apiVersion"], wanted.api_version());
         }
         claim::keep_ours(&old.live, &serde_json::Value::Null, &mut live);

@@ -1,19 +1,16 @@
 //! Which fields of a release's object have drifted, and the patch that puts them back.
 
 use kube_types::Object;
-use kube_types::fields::{Entry, FieldSet, entries};
+use kube_types::fields::FieldSet;
 use kube_types::merge::patch_between;
 use kube_types::normalise::normalise;
 use kube_types::pairing::{Ownership, Place};
 use pulumi_provider::PropertyPath;
 use serde_json::Value as Json;
 
-use super::writers::Writer;
 use crate::model::managers;
+use crate::model::writers::{INJECTED, Writer};
 use crate::plan::drift::forgiving_projection;
-
-/// Fields that are there to be filled in by something else, wherever they are.
-const INJECTED: &str = "caBundle";
 
 #[derive(Debug, Default)]
 pub(crate) struct Drift {
@@ -58,7 +55,8 @@ pub(crate) fn find(declared: &Json, live: &Json, extent: Extent) -> Drift {
     if extent == Extent::AllButReplicas {
         declared.take_at(&["spec", "replicas"]);
     }
-    let written_by = |writer| FieldSet::owned(live, |entry| writer_of(entry, live) == writer);
+    let written_by =
+        |writer| FieldSet::owned(live, |entry| Writer::in_object(entry, live) == writer);
     let people = Ownership {
         ours: written_by(Writer::Helm),
         others: written_by(Writer::Person),
@@ -112,18 +110,6 @@ impl Drift {
 
     pub fn is_empty(&self) -> bool {
         self.edited.is_empty() && self.absent.is_empty()
-    }
-}
-
-/// Whatever its name, a manager that writes the status or a `caBundle` is a controller.
-fn writer_of(entry: Entry<'_>, live: &Json) -> Writer {
-    let writes_status =
-        |other: Entry<'_>| other.manager() == entry.manager() && other.0["subresource"] == "status";
-    let injects = || entry.0["fieldsV1"].to_string().contains(INJECTED);
-    match Writer::of(entry) {
-        Writer::Person if managers::is_by_hand(entry) => Writer::Person,
-        Writer::Person if entries(live).any(writes_status) || injects() => Writer::Controller,
-        writer => writer,
     }
 }
 

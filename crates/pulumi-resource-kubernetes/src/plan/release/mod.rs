@@ -11,4 +11,3 @@ pub(crate) mod quirks;
 pub(crate) mod residue;
 pub(crate) mod values;
 pub(crate) mod version;
-pub(crate) mod writers;

@@ -94,10 +94,14 @@ impl Scenario {
     }
 
     pub fn refresh(mut self) -> Self {
+        // The server stored just what it was sent.
+        let mut old = self.state.clone();
+        old.live = old.inputs.json.clone();
         let State { inputs, live, .. } = &mut self.state;
         inputs.json = drift::refreshed_inputs(
             inputs.json.take(),
             live,
+            &old,
             self.role,
             "pulumi-kubernetes-0000",
         );

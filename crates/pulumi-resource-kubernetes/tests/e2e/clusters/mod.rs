@@ -5,6 +5,6 @@ mod distance;
 
 mod gateways;
 
-mod platforms;
+pub(crate) mod platforms;
 
 mod transport;

@@ -37,9 +37,9 @@ fn a_crd_keeps_one_copy_of_its_schema_and_every_edit_shows() {
         assert_eq!(schema(&mut site.live(&crd))["description"], Value::Null);
 
         let config = json!({"enableServerSideApply": server_side});
-        let full = start(Which::Ours, &site.namespace, config.clone());
+        let full = start(Which::Ours, &site.platform, config.clone());
         assert_eq!(resource.under(&full).preview(&crd).unwrap().op, Op::Same);
-        let mut official = resource.under(&start(Which::Oracle, &site.namespace, config));
+        let mut official = resource.under(&start(Which::Oracle, &site.platform, config));
         assert_eq!(official.preview(&crd).unwrap().op, Op::Update);
         official.refresh().unwrap();
         assert_eq!(official.preview(&crd).unwrap().op, Op::Same);
@@ -56,7 +56,7 @@ fn the_official_provider_opens_and_updates_other_kinds_as_they_are() {
     assert_eq!(resource.up(&web).unwrap().op, Op::Update);
     assert_eq!(resource.outputs["metadata"]["managedFields"], Value::Null);
 
-    let mut official = resource.under(&start(Which::Oracle, &site.namespace, json!({})));
+    let mut official = resource.under(&start(Which::Oracle, &site.platform, json!({})));
     assert_eq!(official.preview(&web).unwrap().op, Op::Same);
     web["metadata"]["annotations"] = json!({"pulumi.com/skipAwait": "true"});
     container(&mut web)["image"] = "example.test/web:3".into();
@@ -171,7 +171,7 @@ fn only_a_schema_that_the_inputs_hold_is_left_out() {
     patch.up(&label).unwrap();
     assert!(has_schema(&patch));
 
-    declared.plugin = start(Which::Ours, &site.namespace, json!({"compactState": false}));
+    declared.plugin = start(Which::Ours, &site.platform, json!({"compactState": false}));
     declared.refresh().unwrap();
     assert!(has_schema(&declared));
 
@@ -189,7 +189,7 @@ fn the_official_provider_needs_the_schema_and_its_refresh_brings_it_back_with_no
     let site = Site::new();
     let mut crd = things("Namespaced");
     *schema(&mut crd) = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    let oracle = start(Which::Oracle, &site.namespace, json!({}));
+    let oracle = start(Which::Oracle, &site.platform, json!({}));
     let mut official = site.up("things", &crd).under(&oracle);
     let version = site.live(&crd)["metadata"]["resourceVersion"].take();
 

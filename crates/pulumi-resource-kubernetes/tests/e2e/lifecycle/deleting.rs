@@ -94,7 +94,7 @@ fn a_refresh_between_the_takeover_and_the_delete_does_not_win_the_object_back() 
     assert_eq!(site.live(&settings)["data"], json!({"a": "1"}));
 
     // The official provider sees no change in a claimed object.
-    let oracle = start(Which::Oracle, &site.namespace, json!({}));
+    let oracle = start(Which::Oracle, &site.platform, json!({}));
     assert_eq!(
         new.under(&oracle).preview(&settings).unwrap().op,
         testbed::Op::Same

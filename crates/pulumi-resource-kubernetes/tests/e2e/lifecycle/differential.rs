@@ -8,7 +8,8 @@ use kube_types::table::Slot;
 use kube_types::{Object, kinds};
 use pulumi_provider::{Changes, DiffResponse};
 use serde_json::{Value, json};
-use testbed::{ControlPlane, Plugin, Resource, Which, exposed, secret};
+use testbed::platforms::{Platform, Profile};
+use testbed::{Plugin, Resource, Which, exposed, secret};
 
 use super::{generate, start};
 
@@ -40,9 +41,9 @@ struct Pair {
 
 impl Pair {
     fn new(config: Value) -> Self {
-        let namespace = ControlPlane::shared().namespace("differential");
+        let platform = Platform::start(Profile::Bare);
         let [ours, oracle] =
-            [Which::Ours, Which::Oracle].map(|which| start(which, &namespace, config.clone()));
+            [Which::Ours, Which::Oracle].map(|which| start(which, &platform, config.clone()));
         Self {
             ours,
             oracle,

@@ -188,20 +188,6 @@ fn an_immutable_field_that_does_not_replace_is_named_with_the_remedy() {
 }
 
 #[test]
-fn an_update_does_not_bring_back_a_deleted_object() {
-    let site = Site::new();
-    let mut settings = config_map("settings", json!({}));
-    let mut resource = site.up("settings", &settings);
-    site.namespace.delete("v1", "ConfigMap", "settings");
-    settings["metadata"]["labels"] = json!({"round": "2"});
-    assert_says(
-        resource.up(&settings).unwrap_err(),
-        &["no longer exists", "pulumi refresh"],
-    );
-    assert!(!resource.refresh().unwrap());
-}
-
-#[test]
 fn an_interrupted_wait_leaves_the_object_in_state_and_the_next_run_finishes() {
     let cluster = ControlPlane::shared();
     let namespace = cluster.namespace("interrupt");

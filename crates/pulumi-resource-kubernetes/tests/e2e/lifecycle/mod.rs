@@ -7,6 +7,7 @@ mod differential;
 mod failures;
 mod fixtures;
 mod generate;
+mod histories;
 mod ownership;
 mod patches;
 mod planning;
@@ -16,12 +17,14 @@ mod unknown_fields;
 
 use kube_types::Object;
 use serde_json::{Value, json};
-use testbed::{ControlPlane, Namespace, Plugin, Resource, Which};
+use testbed::platforms::{Platform, Profile};
+use testbed::{ControlPlane, Namespace, Op, Plugin, Resource, Which};
 
-/// A namespace of the shared cluster, and our plugin working in it.
-struct Site {
-    namespace: Namespace,
-    plugin: Plugin,
+/// A namespace of a shared cluster, and our plugin working in it.
+pub(crate) struct Site {
+    pub namespace: Namespace,
+    pub plugin: Plugin,
+    pub platform: Platform,
 }
 
 impl Site {
@@ -30,9 +33,16 @@ impl Site {
     }
 
     fn with(config: Value) -> Self {
-        let namespace = ControlPlane::shared().namespace("life");
-        let plugin = start(Which::Ours, &namespace, config);
-        Self { namespace, plugin }
+        Self::on(Profile::chosen(), config)
+    }
+
+    pub fn on(profile: Profile, config: Value) -> Self {
+        let platform = Platform::start(profile);
+        Self {
+            namespace: platform.namespace.clone(),
+            plugin: start(Which::Ours, &platform, config),
+            platform,
+        }
     }
 
     /// One site for server-side apply, and one for client-side.
@@ -41,7 +51,7 @@ impl Site {
     }
 
     #[track_caller]
-    fn up(&self, name: &str, object: &Value) -> Resource {
+    pub fn up(&self, name: &str, object: &Value) -> Resource {
         let mut resource = self.plugin.object(name, object);
         resource.up(object).unwrap();
         resource
@@ -53,12 +63,13 @@ impl Site {
     }
 
     #[track_caller]
-    fn live(&self, object: &Value) -> Value {
+    pub fn live(&self, object: &Value) -> Value {
         self.find(object).expect("the object to exist")
     }
 
-    fn kubectl(&self, args: &[&str]) {
-        ControlPlane::shared().kubectl(&[args, &["--namespace", &self.namespace.name]].concat());
+    pub fn kubectl(&self, args: &[&str]) {
+        let cluster = self.platform.profile.cluster();
+        cluster.kubectl(&[args, &["--namespace", &self.namespace.name]].concat());
     }
 
     #[track_caller]
@@ -73,9 +84,23 @@ impl Site {
     }
 }
 
-fn start(which: Which, namespace: &Namespace, mut config: Value) -> Plugin {
-    config["namespace"] = namespace.name.clone().into();
-    Plugin::start(which, ControlPlane::shared().kubeconfig(), config)
+/// The official plugin does not get past every platform's front, so it goes straight to the server.
+pub(crate) fn start(which: Which, platform: &Platform, mut config: Value) -> Plugin {
+    config["namespace"] = platform.namespace.name.clone().into();
+    let kubeconfig = match which {
+        Which::Oracle => platform.profile.cluster().kubeconfig(),
+        _ => platform.kubeconfig(),
+    };
+    Plugin::start(which, kubeconfig, config)
+}
+
+/// An update that its preview foretells, and that leaves no drift.
+#[track_caller]
+pub(crate) fn update(resource: &mut Resource, object: &Value) {
+    assert_eq!(resource.preview(object).unwrap().op, Op::Update);
+    assert_eq!(resource.up(object).unwrap().op, Op::Update);
+    resource.refresh().unwrap();
+    assert_eq!(resource.preview(object).unwrap().paths(), [] as [&str; 0]);
 }
 
 #[track_caller]

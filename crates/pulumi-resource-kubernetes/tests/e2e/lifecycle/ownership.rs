@@ -2,17 +2,9 @@
 
 use kube_types::Object;
 use serde_json::{Value, json};
-use testbed::{Op, Resource};
+use testbed::Op;
 
-use super::{Site, assert_says, config_map, container, deployment, thing, things};
-
-#[track_caller]
-fn update(resource: &mut Resource, object: &Value) {
-    assert_eq!(resource.preview(object).unwrap().op, Op::Update);
-    assert_eq!(resource.up(object).unwrap().op, Op::Update);
-    resource.refresh().unwrap();
-    assert_eq!(resource.preview(object).unwrap().paths(), [] as [&str; 0]);
-}
+use super::{Site, assert_says, config_map, container, deployment, thing, things, update};
 
 #[test]
 fn an_edit_by_kubectl_is_shown_and_undone_and_undeclared_fields_stay() {
@@ -225,7 +217,7 @@ fn a_stack_moves_between_the_apply_modes_and_to_a_manager_of_its_choice() {
         Site::with(json!({"enableServerSideApply": false, "enableConfigMapMutable": true}));
     let server_side = super::start(
         testbed::Which::Ours,
-        &client_side.namespace,
+        &client_side.platform,
         json!({"enableConfigMapMutable": true}),
     );
     let mut settings = config_map("settings", json!({"a": "1", "b": "1", "c": "1"}));

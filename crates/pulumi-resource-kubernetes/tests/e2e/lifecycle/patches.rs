@@ -28,7 +28,7 @@ fn a_patch_adds_changes_and_removes_its_own_fields_only() {
     resource
         .under(&start(
             Which::Ours,
-            &site.namespace,
+            &site.platform,
             json!({"enableServerSideApply": false}),
         ))
         .destroy()

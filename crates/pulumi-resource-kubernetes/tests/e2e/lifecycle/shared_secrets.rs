@@ -56,11 +56,11 @@ fn a_secret_is_marked_in_a_patch_and_a_get_and_stays_so() {
     got_copy.import(&id.replace("/dsn", "/copy")).unwrap();
     assert!(shows(&got, "open"));
 
-    let later = start(Which::Ours, &site.namespace, json!({}));
+    let later = start(Which::Ours, &site.platform, json!({}));
     let mut relabelled = patch.under(&later);
     relabelled.up(&label("2")).unwrap();
     for resource in [patch, got, got_copy, relabelled] {
-        let mut refreshed = resource.under(&start(Which::Ours, &site.namespace, json!({})));
+        let mut refreshed = resource.under(&start(Which::Ours, &site.platform, json!({})));
         refreshed.refresh().unwrap();
         for state in [resource, refreshed] {
             assert!(

@@ -44,7 +44,7 @@ fn a_misspelt_field_stops_a_create_and_an_update() {
 fn it_is_a_warning_for_an_unchanged_resource_and_for_a_chart_s_child() {
     let site = Site::new();
     let wrong = policy("form", "db");
-    let oracle = start(Which::Oracle, &site.namespace, json!({}));
+    let oracle = start(Which::Oracle, &site.platform, json!({}));
     let mut deployed = oracle.object("db", &wrong);
     deployed.up(&wrong).unwrap();
     let mut deployed = deployed.under(&site.plugin);

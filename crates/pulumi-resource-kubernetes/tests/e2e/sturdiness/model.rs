@@ -3,9 +3,12 @@
 use fastrand::Rng;
 use kube_types::Object;
 use serde_json::{Value, json};
-use testbed::{ControlPlane, Namespace, Op, Plugin, Resource, Which};
+use testbed::platforms::{Platform, Profile};
+use testbed::{Op, Plugin, Resource, Which};
 
 use super::{cases, config_map, deployment};
+use crate::clusters::platforms::{service_account, small_job, webhook, webhooks};
+use crate::lifecycle::start;
 
 const STEPS: usize = 14;
 
@@ -13,14 +16,24 @@ const STEPS: usize = 14;
 struct Field {
     path: &'static [&'static str],
     values: [Value; 2],
+    is_required: bool,
 }
 
-fn subjects() -> [(Value, Vec<Field>); 3] {
-    let field = |path, a: Value, b: Value| Field {
+type Subject = (Value, Vec<Field>);
+
+fn field(path: &'static [&'static str], a: Value, b: Value) -> Field {
+    Field {
         path,
         values: [a, b],
-    };
-    let label = || field(&["metadata", "labels", "tier"], "a".into(), "b".into());
+        is_required: false,
+    }
+}
+
+fn label() -> Field {
+    field(&["metadata", "labels", "tier"], "a".into(), "b".into())
+}
+
+fn subjects() -> [Subject; 3] {
     let rules = |verb| json!([{"apiGroups": [""], "resources": ["pods"], "verbs": [verb]}]);
     [
         (
@@ -49,8 +62,55 @@ fn subjects() -> [(Value, Vec<Field>); 3] {
     ]
 }
 
+/// The objects that a platform has a hand in.
+fn subjects_on(platform: &Platform) -> Vec<Subject> {
+    match platform.profile {
+        Profile::Bare | Profile::Gateway => subjects().into(),
+        Profile::Busy => Vec::from_iter(
+            subjects()
+                .into_iter()
+                .filter(|it| it.0.kind() == "Deployment"),
+        ),
+        Profile::OpenShift => {
+            let (one, two) = (
+                json!([{"name": "a"}]),
+                json!([{"name": "b"}, {"name": "c"}]),
+            );
+            vec![(
+                service_account(),
+                vec![label(), field(&["imagePullSecrets"], one, two)],
+            )]
+        }
+        Profile::Aks => {
+            let by_label = json!([webhook(json!({"matchLabels": {"team": "a"}}))]);
+            let expression = json!({"key": "team", "operator": "Exists"});
+            let by_key = json!([webhook(json!({"matchExpressions": [expression]}))]);
+            let fields = vec![label(), field(&["webhooks"], by_label, by_key)];
+            vec![(webhooks(&platform.namespace.name), fields)]
+        }
+        Profile::Autopilot => {
+            let asking = |cpu| {
+                json!([{
+                    "name": "app", "image": "nginx", "resources": {"requests": {"cpu": cpu}},
+                    "imagePullPolicy": "Always", "terminationMessagePolicy": "File",
+                    "terminationMessagePath": "/end",
+                }])
+            };
+            let path = &["spec", "template", "spec", "containers"];
+            let mut containers = field(path, asking("100m"), asking("500m"));
+            containers.is_required = true;
+            let mut web = deployment(0, "nginx");
+            web.put(path, asking("100m"));
+            vec![
+                (web, vec![label(), containers]),
+                (small_job(), vec![label()]),
+            ]
+        }
+    }
+}
+
 struct History<'a> {
-    ns: &'a Namespace,
+    platform: &'a Platform,
     /// Ours, then the official one.
     plugins: &'a [Plugin; 2],
     turn: usize,
@@ -64,16 +124,18 @@ impl History<'_> {
     fn step(&mut self, rng: &mut Rng) {
         let field = &self.fields[rng.usize(..self.fields.len())];
         let (path, value) = (field.path, field.values[rng.usize(..2)].clone());
+        let is_required = field.is_required;
         let exists = !self.resource.id.is_empty();
         match rng.usize(..10) {
-            0 | 1 if exists => self.swap(),
+            0 | 1 if exists && !self.is_adjusted() => self.swap(),
+            0..5 if !exists && self.is_adjusted() => self.create_as_official(),
             2 | 3 if exists && !at(&self.program, path).is_null() => self.drift(path, value),
             4 if exists => {
                 self.told.push("refresh".into());
                 assert!(self.resource.refresh().unwrap());
             }
             5 if exists => return self.destroy(),
-            6 => {
+            6 if !is_required => {
                 self.told.push(format!("remove {path:?}"));
                 self.program.take_at(path);
                 self.up();
@@ -94,6 +156,21 @@ impl History<'_> {
         }
     }
 
+    /// Whether the platform changes the object. The official plugin can then only create it.
+    fn is_adjusted(&self) -> bool {
+        matches!(
+            self.platform.profile,
+            Profile::OpenShift | Profile::Aks | Profile::Autopilot
+        )
+    }
+
+    fn create_as_official(&mut self) {
+        self.told.push("the official plugin creates it".into());
+        self.resource = self.resource.under(&self.plugins[1]);
+        self.up();
+        self.resource = self.resource.under(&self.plugins[0]);
+    }
+
     fn swap(&mut self) {
         self.turn = 1 - self.turn;
         self.told
@@ -112,18 +189,30 @@ impl History<'_> {
 
     fn drift(&mut self, path: &[&str], value: Value) {
         self.told.push(format!("kubectl sets {path:?} to {value}"));
-        let is_drift = *at(&self.program, path) != value;
+        let mut edited = self.program.clone();
+        edited.put(path, value.clone());
+        let profile = self.platform.profile;
+        let adjusted = profile.adjusted(&edited);
+        // Who sends a value that admission then changes has still taken the field.
+        let takes_field = profile == Profile::Autopilot && *at(&adjusted, path) != value;
+        let is_drift = takes_field || adjusted != profile.adjusted(&self.program);
+        if self.is_adjusted() {
+            // Only an addition that the state has seen can be told from those of an edit.
+            self.resource.refresh().unwrap();
+        }
         let mut patch = json!({});
         patch.put(path, value);
-        let target = self.ns.object_path(
+        let target = self.platform.namespace.object_path(
             self.program.api_version(),
             self.program.kind(),
             &self.resource.name(),
         );
         let target = format!("{target}?fieldManager=kubectl-edit");
-        self.ns
+        self.platform
+            .namespace
             .request_as("PATCH", &target, "application/merge-patch+json", &patch)
             .success();
+        self.platform.settle();
         self.resource.refresh().unwrap();
         // The official plugin reports a conflict with kubectl, so ours undoes the drift that either
         // has found.
@@ -151,6 +240,7 @@ impl History<'_> {
             (planned.op, planned.paths()),
             "{told:#?}"
         );
+        self.platform.settle();
         let objects = self.objects();
         let [live] = &objects[..] else {
             panic!("{objects:?} after {told:#?}")
@@ -160,10 +250,11 @@ impl History<'_> {
             matches!(planned.op, Op::Same | Op::Update),
             "{told:#?}"
         );
+        let expected = self.platform.profile.adjusted(&self.program);
         for Field { path, .. } in &self.fields {
             assert_eq!(
                 at(live, path),
-                at(&self.program, path),
+                at(&expected, path),
                 "{path:?} after {told:#?}"
             );
         }
@@ -178,11 +269,14 @@ impl History<'_> {
 
     fn objects(&self) -> Vec<Value> {
         let all = self
-            .ns
+            .platform
+            .namespace
             .list(self.program.api_version(), self.program.kind());
-        all.into_iter()
-            .filter(|object| object.name() != "kube-root-ca.crt")
-            .collect()
+        let is_subject = |object: &Value| match object.namespace() {
+            "" => object.name() == self.program.name(),
+            _ => !["kube-root-ca.crt", "default"].contains(&object.name()),
+        };
+        all.into_iter().filter(is_subject).collect()
     }
 }
 
@@ -190,21 +284,19 @@ fn at<'a>(object: &'a Value, path: &[&str]) -> &'a Value {
     path.iter().fold(object, |value, key| &value[key])
 }
 
-fn follow_histories(server_side: bool) {
-    let cluster = ControlPlane::shared();
-    let ns = cluster.namespace("model");
-    let config = json!({"namespace": ns.name, "enableServerSideApply": server_side});
-    let plugins = [Which::Ours, Which::Oracle]
-        .map(|which| Plugin::start(which, cluster.kubeconfig(), config.clone()));
-    for seed in 0..cases(3) {
+fn follow_histories(profile: Profile, server_side: bool, seeds: u64) {
+    let platform = Platform::start(profile);
+    let config = json!({"enableServerSideApply": server_side});
+    let plugins = [Which::Ours, Which::Oracle].map(|which| start(which, &platform, config.clone()));
+    for seed in 0..cases(seeds) {
         let mut rng = Rng::with_seed(seed);
-        for (program, fields) in subjects() {
+        for (program, fields) in subjects_on(&platform) {
             let (resource, told) = (
                 plugins[0].object("subject", &program),
                 vec![format!("{seed}: {program}")],
             );
             let mut history = History {
-                ns: &ns,
+                platform: &platform,
                 plugins: &plugins,
                 turn: 0,
                 program,
@@ -222,10 +314,41 @@ fn follow_histories(server_side: bool) {
 
 #[test]
 fn what_preview_said_is_what_up_does_under_server_side_apply() {
-    follow_histories(true);
+    follow_histories(Profile::Bare, true, 3);
 }
 
 #[test]
 fn what_preview_said_is_what_up_does_under_client_side_apply() {
-    follow_histories(false);
+    follow_histories(Profile::Bare, false, 3);
+}
+
+fn follow_histories_in_both_modes(profile: Profile, seeds: u64) {
+    for server_side in [true, false] {
+        follow_histories(profile, server_side, seeds);
+    }
+}
+
+#[test]
+fn what_preview_said_is_what_up_does_on_openshift() {
+    follow_histories_in_both_modes(Profile::OpenShift, 3);
+}
+
+#[test]
+fn what_preview_said_is_what_up_does_on_aks() {
+    follow_histories_in_both_modes(Profile::Aks, 3);
+}
+
+#[test]
+fn what_preview_said_is_what_up_does_on_autopilot() {
+    follow_histories_in_both_modes(Profile::Autopilot, 2);
+}
+
+#[test]
+fn what_preview_said_is_what_up_does_with_a_busy_controller_far_away() {
+    follow_histories_in_both_modes(Profile::Busy, 1);
+}
+
+#[test]
+fn what_preview_said_is_what_up_does_behind_a_flaky_gateway() {
+    follow_histories_in_both_modes(Profile::Gateway, 1);
 }

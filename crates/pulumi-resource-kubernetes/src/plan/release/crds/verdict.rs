@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::changes::Changes;
 use super::schema::{find_version, name_of, versions};
-use crate::plan::release::writers::Writer;
+use crate::model::writers::Writer;
 
 /// The annotation that names the chart and the version from which a CRD was last written.
 const WRITTEN_FROM: &str = "pulumi.com/chart";
