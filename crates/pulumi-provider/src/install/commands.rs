@@ -64,7 +64,9 @@ pub(crate) fn install(provider: &impl Provider, options: &Options) -> Result<()>
             }
         }
     }
-    let additions = tempfile::tempdir()?;
+    let additions = tempfile::tempdir().map_err(|error| {
+        Error::from(error).context("cannot make a temporary folder; check TMPDIR")
+    })?;
     let bundle = Bundle {
         folder: additions.path(),
         project: project.as_ref(),
