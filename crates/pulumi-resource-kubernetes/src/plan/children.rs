@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use kube_manifests::{Id, Manifest, Object, Ordered, order};
 use kube_types::object::qualified_name;
 use kube_types::{Object as _, UNKNOWN, names};
-use pulumi_provider::{Map, Result};
+use pulumi_provider::{Error, Map, Result};
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
@@ -20,6 +20,8 @@ use crate::model::{integers, nulls};
 use crate::settings::SKIP_AWAIT;
 
 const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+/// Each child takes over 10 KiB while it is registered, and all are registered at once.
+const MOST_CHILDREN: usize = 50_000;
 
 /// An `apiVersion` and a kind.
 pub(crate) type VersionKind = (String, String);
@@ -72,6 +74,12 @@ pub(crate) fn flatten(manifest: &mut Manifest) -> Result<()> {
     manifest.objects.retain(has_known_identity);
     manifest.flatten()?;
     manifest.objects.retain(has_known_identity);
+    if let Some(excess) = manifest.objects.get(MOST_CHILDREN) {
+        return Err(Error::new(format!(
+            "{}: a component may have at most {MOST_CHILDREN} objects; split them between several",
+            excess.origin
+        )));
+    }
     Ok(())
 }
 

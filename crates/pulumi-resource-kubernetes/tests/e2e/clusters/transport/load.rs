@@ -1,4 +1,4 @@
-//! Few open files, and nowhere to put a temporary one.
+//! Few open files, little memory, and nowhere to put a temporary one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use testbed::plugin::to_map;
 use testbed::{ControlPlane, Plugin, Which, block_on, tools};
 
 use crate::lifecycle::{assert_says, config_map};
-use crate::manifests::script;
+use crate::manifests::{capped, script};
 
 const CHART: &str = "kubernetes:helm.sh/v4:Chart";
 const DIRECTORY: &str = "kubernetes:kustomize/v2:Directory";
@@ -118,4 +118,20 @@ fn a_temporary_folder_that_cannot_be_written_is_named() {
         &json!({"directory": "app"}),
     ))
     .unwrap();
+}
+
+#[test]
+fn a_manifest_that_would_not_fit_in_memory_is_refused() {
+    let plugin = capped(ControlPlane::shared().kubeconfig(), 2048);
+    let object = r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a"}}"#;
+    let list = r#"{"apiVersion":"v1","kind":"List","items":["#;
+    let small_maps = r#"{"a":1},"#.repeat((21 << 20) / 8);
+    for (text, words) in [
+        (format!("{list}{small_maps}{{}}]}}"), "400000 maps"),
+        (object.repeat(50_001), "at most 50000 objects"),
+    ] {
+        fs::write(plugin.dir().join("big.json"), text).unwrap();
+        let outcome = block_on(construct(&plugin, FILE, 0, &json!({"file": "big.json"})));
+        assert_says(outcome.unwrap_err(), &["big.json:1", words]);
+    }
 }
