@@ -65,7 +65,7 @@ fn http2_server(first_answer: Vec<u8>) -> (Cluster, Arc<AtomicUsize>) {
     let requests = count.clone();
     let serve = async move {
         let head = frame(HEADERS, END_HEADERS, 1, &[STATUS_200]);
-        let success = [head, frame(DATA, END_STREAM, 1, b"{}")].concat();
+        let success = [head, frame(DATA, END_STREAM, 1, br#"{"metadata":{}}"#)].concat();
         for answer in [first_answer, success] {
             let mut peer = tls.accept(listener.accept().await?.0).await?;
             peer.write_all(&frame(SETTINGS, 0, 0, &[])).await?;
