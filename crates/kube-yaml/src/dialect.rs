@@ -8,8 +8,11 @@ use std::borrow::Cow;
 /// Stand-ins come from here. Unicode reserves these for a program's internal use.
 const NONCHARACTERS: std::ops::RangeInclusive<char> = '\u{fdd0}'..='\u{fdef}';
 
-/// What stands for a comma in a tag, where only the characters of a URI may be.
-const COMMA: &str = "%2C~%2C~";
+/// Starts what stands for a character in a tag, where only those of a URI may be.
+const IN_TAG: &str = "~%7E~%7E";
+
+/// The characters that end a tag only for libyaml, and the letters that follow [`IN_TAG`] for them.
+const ENDS_OF_TAG: [(u8, char); 3] = [(b',', 'c'), (b'[', 'o'), (b']', 'e')];
 
 /// A line break to libyaml, and the only kind that it keeps as it is.
 pub(crate) const LINE_SEPARATOR: char = '\u{2028}';
@@ -22,8 +25,8 @@ enum Oddity {
     EscapedApostrophe,
     /// Only at the start of a text is it skipped.
     ByteOrderMark,
-    /// In `[!a, b]`, the comma is part of the tag.
-    CommaInTag,
+    /// In `[!a, b]`, the comma is part of the tag. So is a bracket.
+    EndOfTag(char),
 }
 
 /// A text as libyaml must be shown it.
@@ -53,7 +56,7 @@ impl<'a> Adapted<'a> {
                 stand_ins,
             };
         };
-        let mut adapted = String::with_capacity(text.len() + oddities.len() * COMMA.len());
+        let mut adapted = String::with_capacity(text.len() + oddities.len() * IN_TAG.len());
         let mut copied = 0;
         for (at, oddity) in oddities {
             adapted += &text[copied..at];
@@ -62,7 +65,7 @@ impl<'a> Adapted<'a> {
                 Oddity::ColonBeforeIndicator => adapted.push(stand_in.colon),
                 Oddity::EscapedApostrophe => adapted.push(stand_in.backslash),
                 Oddity::ByteOrderMark => adapted.push(stand_in.mark),
-                Oddity::CommaInTag => adapted += COMMA,
+                Oddity::EndOfTag(letter) => adapted += &format!("{IN_TAG}{letter}"),
             }
         }
         adapted += &text[copied..];
@@ -73,7 +76,7 @@ impl<'a> Adapted<'a> {
     }
 
     /// A scalar as it is in the real text.
-    pub fn restore(&self, scalar: String, is_double_quoted: bool) -> String {
+    pub fn restore(&self, mut scalar: String, is_double_quoted: bool) -> String {
         let Some(StandIns {
             colon,
             backslash,
@@ -82,14 +85,16 @@ impl<'a> Adapted<'a> {
         else {
             return scalar;
         };
-        if scalar.is_ascii() && !scalar.contains(COMMA) {
+        if scalar.is_ascii() && !scalar.contains('~') {
             return scalar;
+        }
+        for (end, letter) in ENDS_OF_TAG {
+            scalar = scalar.replace(&format!("{IN_TAG}{letter}"), &char::from(end).to_string());
         }
         scalar
             .replace(colon, ":")
             .replace(backslash, if is_double_quoted { "" } else { "\\" })
             .replace(mark, "\u{feff}")
-            .replace(COMMA, ",")
     }
 }
 
@@ -111,7 +116,7 @@ impl StandIns {
             backslash: absent.next()?,
             mark: absent.next()?,
         };
-        (!text.contains(COMMA)).then_some(stand_ins)
+        (!text.contains(IN_TAG)).then_some(stand_ins)
     }
 }
 
@@ -137,11 +142,11 @@ fn find(text: &str) -> Vec<(usize, Oddity)> {
             [0xef, 0xbb, 0xbf, ..] => found.push((before.len(), Oddity::ByteOrderMark)),
             [b'!', tag @ ..] if expects_token(before) => {
                 let in_uri = |byte: &&u8| {
-                    byte.is_ascii_alphanumeric() || b"-_;/?:@&=+$,.%!~*()".contains(*byte)
+                    byte.is_ascii_alphanumeric() || b"-_;/?:@&=+$,.%!~*()[]".contains(*byte)
                 };
                 for &byte in tag.iter().take_while(in_uri) {
-                    if byte == b',' {
-                        found.push((at, Oddity::CommaInTag));
+                    if let Some((_, letter)) = ENDS_OF_TAG.iter().find(|(end, _)| *end == byte) {
+                        found.push((at, Oddity::EndOfTag(*letter)));
                     }
                     at += 1;
                 }
@@ -174,6 +179,10 @@ fn expects_token(before: &[u8]) -> bool {
         [.., b'[' | b'{' | b',' | b'?' | b']' | b'}'] => true,
         [.., b'"' | b'\''] | [.., b'"' | b'\'', b':'] => true,
         [.., b':'] => trimmed.len() < before.len(),
-        _ => false,
+        _ => {
+            let mut words = trimmed.rsplit(|byte| b" \t\n[{,".contains(byte));
+            let follows_blank = trimmed.len() < before.len();
+            follows_blank && matches!(words.next(), Some([b'&' | b'*' | b'!', ..]))
+        }
     }
 }

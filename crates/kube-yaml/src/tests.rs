@@ -223,6 +223,7 @@ fn sloppy_text_means_what_it_means_to_go() {
             json!(["it's", "a\\", "b\\'c", "d\\'"]),
         ),
         ("[!tag, a, '!b,c']", json!(["a", "!b,c"])),
+        ("[&x !a], b, '![c]']", json!(["b", "![c]"])),
         ("!a,b c:[d], !e,f", json!("c:[d], !e,f")),
         (
             "\"\\uFDD0\u{fdd1}\u{feff}a:]\"",
