@@ -86,13 +86,18 @@ fn append(list: &mut Value, item: Value) {
     *list = items.into();
 }
 
+/// A limit, if there is one, may not be under the request.
 fn raise_cpu(container: &mut Value) {
-    let request = &mut container["resources"]["requests"]["cpu"];
-    let thousandths = request.as_str().unwrap_or("0m").strip_suffix('m');
-    if thousandths
-        .and_then(|text| text.parse().ok())
-        .is_some_and(|cpu: u32| cpu < LEAST_CPU)
-    {
-        *request = format!("{LEAST_CPU}m").into();
+    raise(&mut container["resources"]["requests"]["cpu"]);
+    if let Some(limit) = container.pointer_mut("/resources/limits/cpu") {
+        raise(limit);
+    }
+}
+
+fn raise(cpu: &mut Value) {
+    let text = cpu.as_str().unwrap_or("0m").strip_suffix('m');
+    let thousandths: Option<u32> = text.and_then(|text| text.parse().ok());
+    if thousandths.is_some_and(|thousandths| thousandths < LEAST_CPU) {
+        *cpu = format!("{LEAST_CPU}m").into();
     }
 }
