@@ -36,7 +36,7 @@ pub(super) async fn amend(
 }
 
 /// Whether a JSON patch was refused as a patch, and not for the object that it would make.
-fn did_not_apply(error: &Error) -> bool {
+pub(super) fn did_not_apply(error: &Error) -> bool {
     let Some(status) = error.status() else {
         return false;
     };

@@ -9,6 +9,7 @@ mod contents;
 mod create;
 mod delete;
 mod error;
+mod head_start;
 mod merge;
 mod ownership;
 mod relinquish;

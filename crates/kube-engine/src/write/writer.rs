@@ -8,7 +8,7 @@ use super::delete::{Deleted, Propagation};
 use super::error::WriteError;
 use super::target::Target;
 use super::terms::Apply;
-use super::{amend, apply, create, delete, merge, relinquish};
+use super::{amend, apply, create, delete, head_start, merge, relinquish};
 use crate::client::Reply;
 use crate::cluster::Cluster;
 use crate::error::Result;
@@ -61,6 +61,17 @@ impl Writer {
         terms: &Apply<'_>,
     ) -> Result<Reply, WriteError> {
         apply::apply(self.target(), object, live, terms).await
+    }
+
+    /// Takes over the fields that [`Writer::apply`] would, if the object is still at the version of
+    /// `remembered`. Gives the object afterwards, or `None` if that is left to the apply.
+    pub async fn inherit(
+        &self,
+        object: &Value,
+        remembered: &Value,
+        terms: &Apply<'_>,
+    ) -> Result<Option<Value>> {
+        head_start::inherit(self.target(), object, remembered, terms).await
     }
 
     /// Client-side apply: changes `live`, which the caller has just read, from what `old` declared

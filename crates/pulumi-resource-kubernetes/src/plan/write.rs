@@ -97,6 +97,16 @@ pub(crate) enum UpdateMethod {
     },
 }
 
+impl UpdateMethod {
+    /// Whether the update makes the fields of this entry its own.
+    pub fn inherits_from(&self, entry: Entry<'_>) -> bool {
+        match self {
+            Self::ClientSideApply => false,
+            Self::ServerSideApply { predecessors, .. } => predecessors.contain(entry),
+        }
+    }
+}
+
 /// The managers whose fields an update makes its own, so that it can change and remove them.
 pub(crate) struct Predecessors {
     /// The resource's manager until now.

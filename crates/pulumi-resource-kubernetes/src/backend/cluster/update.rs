@@ -1,8 +1,10 @@
 //! Update, and its preview.
 
+use futures_util::FutureExt;
 use kube_engine::Reply;
-use kube_engine::write::{Apply, WriteError, Writer};
+use kube_engine::write::{Apply, Chooser, WriteError, Writer};
 use kube_types::Object;
+use kube_types::fields::Entry;
 use kube_types::normalise::normalise;
 use kube_types::object::contains_unknown;
 use kube_types::pairing::Ownership;
@@ -21,7 +23,7 @@ use crate::backend::wait::Waiter;
 use crate::model::managers::{self, Role};
 use crate::model::state::State;
 use crate::plan::write::{Body, UpdateFacts, UpdateMethod, UpdatePlan};
-use crate::plan::{self, claim};
+use crate::plan::{self, claim, head_start};
 
 /// A write that the server accepted.
 struct Written {
@@ -156,21 +158,21 @@ async fn change(
     writer: &Writer,
     update: &Update,
 ) -> Result<Written, WriteError> {
-    let current = writer.get().await?.ok_or(WriteError::Gone)?;
-    let plan = plan::write::update(&UpdateFacts {
-        role: update.role,
-        old: &update.old,
-        live: &current,
-        new_inputs: &update.inputs.json,
-        manager: &update.manager,
-        ignore_changes: &update.ignore_changes,
-        settings: live.settings,
-    });
+    let plan_for = |object: &Json| {
+        plan::write::update(&UpdateFacts {
+            role: update.role,
+            old: &update.old,
+            live: object,
+            new_inputs: &update.inputs.json,
+            manager: &update.manager,
+            ignore_changes: &update.ignore_changes,
+            settings: live.settings,
+        })
+    };
+    let (plan, mut outcome) = Box::pin(first_attempt(writer, update, plan_for)).await?;
     for warning in &plan.warnings {
         cx.warning(warning);
     }
-
-    let mut outcome = send(writer, &plan, &plan.body, current, &update.manager).await;
     if let Some(body) = &plan.body_as_admitted
         && matches!(&outcome, Err(WriteError::Request(error)) if error.is_invalid())
     {
@@ -185,6 +187,47 @@ async fn change(
     })
 }
 
+/// Reads the object, and sends the plan for it. The state's copy is usually still right, so what
+/// is safe to send on its word goes out beside the read.
+async fn first_attempt(
+    writer: &Writer,
+    update: &Update,
+    plan_for: impl Fn(&Json) -> UpdatePlan,
+) -> Result<(UpdatePlan, Result<Reply, WriteError>), WriteError> {
+    let stored = &update.old.live;
+    let manager = &update.manager;
+    let read = async { writer.get().await?.ok_or(WriteError::Gone) };
+    let current = if !head_start::is_usable(stored, &writer.resource.api_version) {
+        read.await?
+    } else if writer.dry_run {
+        let plan = plan_for(stored);
+        let dry_run = send(writer, &plan, &plan.body, stored.clone(), manager);
+        let confirmation = async {
+            match read.await {
+                Ok(current) if head_start::plans_alike(stored, &current) => Ok(()),
+                other => Err(other),
+            }
+        };
+        match tokio::try_join!(confirmation, dry_run.map(Ok)) {
+            Ok(((), outcome)) => return Ok((plan, outcome)),
+            Err(current) => current?,
+        }
+    } else {
+        let guess = plan_for(stored);
+        let (current, inherited) = tokio::join!(read, inherit(writer, &guess, stored, manager));
+        let current = current?;
+        if let Some(inherited) = inherited? {
+            let plan = plan_for(&head_start::before_inheriting(stored, &inherited));
+            let outcome = send(writer, &plan, &plan.body, inherited, manager).await;
+            return Ok((plan, outcome));
+        }
+        current
+    };
+    let plan = plan_for(&current);
+    let outcome = send(writer, &plan, &plan.body, current, manager).await;
+    Ok((plan, outcome))
+}
+
 async fn send(
     writer: &Writer,
     plan: &UpdatePlan,
@@ -193,28 +236,51 @@ async fn send(
     manager: &str,
 ) -> Result<Reply, WriteError> {
     let object = addressed(&body.object, writer);
-    match &plan.method {
-        UpdateMethod::ClientSideApply => {
+    let is_predecessor = |entry: Entry<'_>| plan.method.inherits_from(entry);
+    match terms(plan, body, manager, &is_predecessor) {
+        Some(terms) => writer.apply(&object, Some(current), &terms).await,
+        None => {
             writer
                 .merge(&plan.previous, &object, current, managers::SHARED)
                 .await
         }
-        UpdateMethod::ServerSideApply {
-            force,
-            predecessors,
-        } => {
-            let terms = Apply {
-                manager,
-                previous: &plan.previous,
-                force: *force,
-                predecessors: &|entry| predecessors.contain(entry),
-                creators: &managers::is_create_or_client_side_apply,
-                overruled: &managers::is_by_hand,
-                shared: &body.shared,
-            };
-            writer.apply(&object, Some(current), &terms).await
-        }
     }
+}
+
+/// The object after the fields that the plan takes over have changed hands, if `stored` is current.
+async fn inherit(
+    writer: &Writer,
+    plan: &UpdatePlan,
+    stored: &Json,
+    manager: &str,
+) -> kube_engine::Result<Option<Json>> {
+    let object = addressed(&plan.body.object, writer);
+    let is_predecessor = |entry: Entry<'_>| plan.method.inherits_from(entry);
+    match terms(plan, &plan.body, manager, &is_predecessor) {
+        Some(terms) => writer.inherit(&object, stored, &terms).await,
+        None => Ok(None),
+    }
+}
+
+/// `None` for client-side apply.
+fn terms<'a>(
+    plan: &'a UpdatePlan,
+    body: &'a Body,
+    manager: &'a str,
+    predecessors: Chooser<'a>,
+) -> Option<Apply<'a>> {
+    let UpdateMethod::ServerSideApply { force, .. } = plan.method else {
+        return None;
+    };
+    Some(Apply {
+        manager,
+        previous: &plan.previous,
+        force,
+        predecessors,
+        creators: &managers::is_create_or_client_side_apply,
+        overruled: &managers::is_by_hand,
+        shared: &body.shared,
+    })
 }
 
 /// The inputs lack a name that the server generated, and their API version may not be served.

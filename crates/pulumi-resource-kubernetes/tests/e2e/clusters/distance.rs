@@ -3,13 +3,14 @@
 //! A proxy holds every request until all of its round have come. So a test passes only if those
 //! are sent together, and if there are no others. Nothing is timed.
 
+use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use testbed::{Asked, ControlPlane, FaultProxy, Namespace, Plugin, Resource, Which};
 
-use crate::lifecycle::{config_map, container, deployment};
+use crate::lifecycle::{assert_says, config_map, container, deployment};
 
 /// How long a round may stay incomplete before the test fails.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -109,6 +110,16 @@ impl Subject {
         }
     }
 
+    /// Gives the resource a plugin whose requests are not counted.
+    fn connect_directly(&mut self) {
+        self.connect(ControlPlane::shared().kubeconfig());
+    }
+
+    fn connect(&mut self, kubeconfig: &Path) {
+        let config = json!({"namespace": self.namespace.name, "enableConfigMapMutable": true});
+        self.resource.plugin = Plugin::start(Which::Ours, kubeconfig, config);
+    }
+
     #[track_caller]
     fn takes<T>(
         &mut self,
@@ -121,8 +132,7 @@ impl Subject {
         let proxy = FaultProxy::start(ControlPlane::shared());
         let gate = lockstep.clone();
         proxy.hold(move |asked| gate.admit(asked));
-        let config = json!({"namespace": self.namespace.name, "enableConfigMapMutable": true});
-        self.resource.plugin = Plugin::start(Which::Ours, proxy.kubeconfig(), config);
+        self.connect(&proxy.kubeconfig());
         let outcome = operation(&mut self.resource).unwrap();
         lockstep.assert_complete();
         outcome
@@ -138,9 +148,9 @@ fn the_round_trips_of_an_object_with_no_wait() {
     it.takes(&[&["POST configmaps"]], |it| it.preview(&version("1")));
     it.takes(&[&["POST configmaps"]], |it| it.up(&version("1")));
     it.takes(&[&[READ]], Resource::refresh);
-    it.takes(&[&[READ], &[WRITE]], |it| it.preview(&version("2")));
+    it.takes(&[&[READ, WRITE]], |it| it.preview(&version("2")));
     // The first update takes over the fields of the create.
-    it.takes(&[&[READ], &[WRITE], &[WRITE]], |it| it.up(&version("2")));
+    it.takes(&[&[READ, WRITE], &[WRITE]], |it| it.up(&version("2")));
     it.takes(&[&[READ], &[WRITE]], |it| it.up(&version("3")));
     it.takes(
         &[&["DELETE configmaps/it"], &["WATCH configmaps"]],
@@ -167,7 +177,31 @@ fn the_round_trips_of_a_deployment() {
         it.up(&version("web:1"))
     });
     it.takes(&[&[READ]], Resource::refresh);
-    it.takes(&[&[READ], &[WRITE]], |it| it.preview(&version("web:2")));
+    it.takes(&[&[READ, WRITE]], |it| it.preview(&version("web:2")));
+    it.takes(&[&[READ, WRITE], &[WRITE], LIST, WATCH], |it| {
+        it.up(&version("web:2"))
+    });
+}
+
+#[test]
+fn what_was_planned_from_a_stale_state_does_not_count() {
+    const READ: &str = "GET configmaps/it";
+    const WRITE: &str = "PATCH configmaps/it";
+    let version = |value: &str| config_map("it", json!({"a": value}));
+    let mut it = Subject::new(&version("1"));
+    it.takes(&[&["POST configmaps"]], |it| it.up(&version("1")));
+    let theirs = config_map("it", json!({"a": "theirs"}));
+    it.namespace.apply("rival", theirs);
+
+    // From the state's copy, the dry run is forced and succeeds.
+    let refusal = it.takes(&[&[READ, WRITE], &[WRITE]], |it| {
+        Ok(it.preview(&version("2")).unwrap_err())
+    });
+    assert_says(refusal, &["rival"]);
+    it.connect_directly();
+    assert_says(it.resource.up(&version("2")).unwrap_err(), &["rival"]);
+    let live = it.namespace.get("v1", "ConfigMap", "it").unwrap();
+    assert_eq!(live["data"]["a"], "theirs");
 }
 
 #[test]
@@ -177,8 +211,7 @@ fn a_refresh_reads_a_service_and_its_pods_together() {
         "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]},
     });
     let mut it = Subject::new(&service);
-    let config = json!({"namespace": it.namespace.name});
-    it.resource.plugin = Plugin::start(Which::Ours, ControlPlane::shared().kubeconfig(), config);
+    it.connect_directly();
     it.resource.up(&service).unwrap();
     it.takes(&[&["GET services/web", "GET pods"]], Resource::refresh);
 }
