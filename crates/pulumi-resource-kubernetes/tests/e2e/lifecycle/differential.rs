@@ -56,7 +56,9 @@ impl Pair {
     fn check(&mut self, resource: &Resource, object: &Value) -> Option<Value> {
         let [ours, oracle] =
             [&self.ours, &self.oracle].map(|plugin| resource.under(plugin).check(object).ok());
-        if ours != oracle {
+        if resource.id.is_empty() && !object["spec"]["misspelt"].is_null() {
+            assert_eq!(ours, None, "we create no object that has an unknown field");
+        } else if ours != oracle {
             let [ours, oracle] = [json!(ours), json!(oracle)];
             let (only_ours, only_theirs) =
                 (patch_between(&oracle, &ours), patch_between(&ours, &oracle));
@@ -95,6 +97,15 @@ impl Pair {
                 {
                     return assert!(
                         error.message().contains("`spec.priority` must be"),
+                        "{error}"
+                    );
+                }
+                // Nor do we write an object that has an unknown field.
+                [Err(error), Ok(oracle)]
+                    if !new["spec"]["misspelt"].is_null() && oracle.changes == Changes::Some =>
+                {
+                    return assert!(
+                        error.message().contains("`spec.misspelt` is not"),
                         "{error}"
                     );
                 }
