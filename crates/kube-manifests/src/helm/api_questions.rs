@@ -4,27 +4,25 @@ use serde_json::Value;
 
 use super::chart::{Chart, within_own_chart};
 
-impl Chart {
-    /// Whether it may ask which kinds an API version has, when it is given these values.
-    pub fn may_ask_about(&self, api_version: &str, values: &Value) -> bool {
-        // After the slash comes a kind, or a template that fills one in. This passes over a URL in
-        // the chart's notes, which goes on in lower case.
-        if self.mentions_whole(&format!("{api_version}/")) {
-            return true;
-        }
-        if !self.computes_api_names() {
-            return false;
-        }
-        // A chart that only provides the API, or grants roles in it, has the group in its output
-        // alone. It must stay deployable, or nothing could mend the API.
-        let (group, _version) = api_version.split_once('/').unwrap_or_default();
-        let has_group = |(name, content): (&String, &Vec<u8>)| {
-            let text = String::from_utf8_lossy(content);
-            let parts = parts_that_templates_read(name, &text);
-            parts.iter().any(|part| has_name(part, group))
-        };
-        has_name(&values.to_string(), group) || self.files.iter().any(has_group)
+/// Whether a chart may ask which kinds an API version has, when it is given these values.
+pub fn may_ask_about(chart: &Chart, api_version: &str, values: &Value) -> bool {
+    // After the slash comes a kind, or a template that fills one in. This passes over a URL in
+    // the chart's notes, which goes on in lower case.
+    if chart.mentions_whole(&format!("{api_version}/")) {
+        return true;
     }
+    if !chart.computes_api_names() {
+        return false;
+    }
+    // A chart that only provides the API, or grants roles in it, has the group in its output
+    // alone. It must stay deployable, or nothing could mend the API.
+    let (group, _version) = api_version.split_once('/').unwrap_or_default();
+    let has_group = |(name, content): (&String, &Vec<u8>)| {
+        let text = String::from_utf8_lossy(content);
+        let parts = parts_that_templates_read(name, &text);
+        parts.iter().any(|part| has_name(part, group))
+    };
+    has_name(&values.to_string(), group) || chart.files.iter().any(has_group)
 }
 
 /// The parts of a chart's file from which a template can build a name.
@@ -81,7 +79,7 @@ mod tests {
             ("templates/provides.yaml", PROVIDES),
             file,
         ]);
-        chart.may_ask_about("metrics.test/v1", &values)
+        may_ask_about(&chart, "metrics.test/v1", &values)
     }
 
     #[test]

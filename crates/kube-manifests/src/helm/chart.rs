@@ -72,7 +72,8 @@ impl Chart {
         let Some(content) = self.files.get(name) else {
             return Ok(None);
         };
-        let document = kube_yaml::document(&String::from_utf8_lossy(content)).context(name)?;
+        let text = kube_yaml::decode(content.clone()).context(name)?;
+        let document = kube_yaml::document(&text).context(name)?;
         Ok(Some(document))
     }
 
@@ -278,6 +279,17 @@ mod tests {
             assert!(!seen.contains(&checksum), "{loaded}");
             seen.push(checksum);
         }
+    }
+
+    #[test]
+    fn values_may_be_saved_as_utf_16() {
+        let dir = tempfile::tempdir().unwrap();
+        let units = "\u{feff}size: 1\r\n".encode_utf16();
+        let values = Vec::from_iter(units.flat_map(u16::to_le_bytes));
+        write_atomically(&dir.path().join("Chart.yaml"), b"name: a\nversion: 1.5").unwrap();
+        write_atomically(&dir.path().join("values.yaml"), &values).unwrap();
+        let chart = Chart::load(dir.path(), true).unwrap();
+        assert_eq!(chart.default_values().unwrap()["size"], 1);
     }
 
     #[test]

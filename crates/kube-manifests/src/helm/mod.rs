@@ -42,6 +42,7 @@ mod staleness;
 mod template;
 mod tuning;
 
+pub use self::api_questions::may_ask_about;
 pub use self::chart::Chart;
 pub use self::client::Helm;
 pub use self::deployment::{Action, Deployment};

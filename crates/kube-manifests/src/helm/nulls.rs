@@ -173,7 +173,8 @@ impl Walk<'_> {
         let Some(content) = self.files.get(&format!("{folder}{file}")) else {
             return Values::new();
         };
-        let documents = kube_yaml::settings(&String::from_utf8_lossy(content)).unwrap_or_default();
+        let text = kube_yaml::decode(content.clone()).unwrap_or_default();
+        let documents = kube_yaml::settings(&text).unwrap_or_default();
         match documents.into_iter().next().map(|first| first.value) {
             Some(Value::Object(members)) => members,
             _ => Values::new(),

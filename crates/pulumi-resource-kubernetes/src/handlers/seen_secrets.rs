@@ -105,7 +105,7 @@ impl SeenSecrets {
             found.any(|at| at.len() >= DISTINCTIVE && !is_public(&text[at]))
         };
         let mut places = marks::places_where(outputs, &|it| marks::any_plain(it, &holds_secret));
-        places.retain(|place| is_content(place));
+        places.retain(is_content);
         places
     }
 }

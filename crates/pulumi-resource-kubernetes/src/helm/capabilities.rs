@@ -1,7 +1,7 @@
 //! What a chart is told about the cluster, as `.Capabilities`.
 
 use kube_engine::{Cluster, Served};
-use kube_manifests::helm::{Chart, Template};
+use kube_manifests::helm::{Chart, Template, may_ask_about};
 use pulumi_provider::{Context, Error, Result};
 use serde_json::Value as Json;
 
@@ -61,7 +61,7 @@ pub(super) fn check_complete(
         )));
     }
     for (api_version, error) in &served.broken {
-        if chart.may_ask_about(api_version, values) {
+        if may_ask_about(chart, api_version, values) {
             return Err(Error::new(format!(
                 "the chart asks which kinds {api_version} has, which does not answer: {error}. \
                  Without them it could leave out objects, which would be deleted. Mend or remove \
