@@ -5,7 +5,7 @@
 use serde_json::{Map, Value};
 
 use crate::admission::LastWrite;
-use crate::drift::holds;
+use crate::drift::{align, holds};
 use crate::pairing::{Ownership, Place};
 use crate::path::{Path, Step};
 use crate::table::Slot;
@@ -37,6 +37,15 @@ impl HiddenEdits<'_> {
     pub fn reveal_rewrites(&self, seen: &mut Value, owners: &Ownership) {
         self.reveal(seen, owners, |seen, copies, slot| {
             if seen != copies.declared && !holds(copies.declared, copies.live, slot) {
+                *seen = without_known_additions(copies, slot);
+            }
+        });
+    }
+
+    /// Somebody added an item and dropped a controller's, which the controller then appended again.
+    pub fn reveal_insertions(&self, seen: &mut Value, owners: &Ownership) {
+        self.reveal(seen, owners, |seen, copies, slot| {
+            if has_insertion(copies, slot) {
                 *seen = without_known_additions(copies, slot);
             }
         });
@@ -123,6 +132,28 @@ impl Copies<'_> {
             stored: &self.stored[key],
             live: &self.live[key],
         }
+    }
+}
+
+/// Whether a new item stands between the declared ones and an addition that the state had seen.
+fn has_insertion(copies: Copies<'_>, slot: Slot) -> bool {
+    match (copies.declared, copies.stored, copies.live) {
+        (Value::Object(declared), _, _) => declared
+            .keys()
+            .any(|key| has_insertion(copies.field(key), slot.child(key))),
+        (Value::Array(declared), Value::Array(stored), Value::Array(live)) => {
+            let Some(positions) = align(declared, live, slot.item()) else {
+                return false;
+            };
+            let added = live
+                .iter()
+                .skip(positions.last().map_or(0, |last| last + 1));
+            let mut from_first_new = added.skip_while(|item| stored.contains(item));
+            // A controller that replaces one of its own items drops the old one.
+            from_first_new.any(|item| stored.contains(item))
+                && stored.iter().all(|item| live.contains(item))
+        }
+        _ => false,
     }
 }
 

@@ -55,6 +55,7 @@ pub(crate) fn refreshed_inputs(
         admission::forgive(&mut refreshed, &declared, &admitted);
         hidden.reveal_rewrites(&mut refreshed, &adders);
     }
+    hidden.reveal_insertions(&mut refreshed, &adders);
     if has_written_since(&old.live, live, is_ours) {
         hidden.reveal_unrecorded_write(&mut refreshed, &owners);
     } else if sent != declared {

@@ -128,6 +128,70 @@ fn a_first_pull_secret_joins_openshift_s_and_a_person_s_is_drift() {
 }
 
 #[test]
+fn a_person_s_pull_secret_is_drift_although_openshift_writes_after_them() {
+    for server_side in [true, false] {
+        let site = Site::on(
+            Profile::OpenShift,
+            json!({"enableServerSideApply": server_side}),
+        );
+        let mut account = service_account();
+        account["imagePullSecrets"] = names(&["a"]);
+        let mut resource = site.up("it", &account);
+        site.platform.settle();
+        assert_drift(&mut resource, &account, &[]);
+
+        let edit = json!({"imagePullSecrets": names(&["a", "by-hand"])}).to_string();
+        site.kubectl(&[
+            "patch",
+            "serviceaccount/app",
+            "--type=merge",
+            "--patch",
+            &edit,
+        ]);
+        site.platform.settle();
+        assert_drift(&mut resource, &account, &["imagePullSecrets[1]"]);
+        update(&mut resource, &account);
+        assert_eq!(
+            site.live(&account)["imagePullSecrets"],
+            names(&["a", "dockercfg"])
+        );
+    }
+}
+
+#[test]
+fn a_pull_secret_stays_whatever_its_controller_is_called_and_however_it_writes() {
+    const OPENSHIFT: &str = "openshift.io/image-registry-pull-secrets_service-account-controller";
+    for (compact, applies) in [(false, false), (true, false), (false, true), (true, true)] {
+        let site = Site::on(Profile::Bare, json!({"compactState": compact}));
+        let mut account = service_account();
+        account["imagePullSecrets"] = names(&["a"]);
+        let mut resource = site.up("it", &account);
+        // The controller replaces its secret from time to time.
+        for (before, theirs, after) in [("a", "first", "b"), ("b", "second", "c")] {
+            let mut written = service_account();
+            written["imagePullSecrets"] = names(&[before, theirs]);
+            if applies {
+                site.namespace.apply(OPENSHIFT, written);
+            } else {
+                let path = site.namespace.object_path("v1", "ServiceAccount", "app");
+                let path = format!("{path}?fieldManager=registry-creds");
+                site.namespace
+                    .request("PATCH", &path, Some(&written))
+                    .success();
+            }
+            assert_drift(&mut resource, &account, &[]);
+            relabel(&mut resource, &mut account, theirs);
+            account["imagePullSecrets"] = names(&[after]);
+            update(&mut resource, &account);
+            assert_eq!(
+                site.live(&account)["imagePullSecrets"],
+                names(&[after, theirs])
+            );
+        }
+    }
+}
+
+#[test]
 fn aks_s_expression_is_no_drift_and_every_update_keeps_it() {
     let expression = |key| json!({"key": key, "operator": "Exists"});
     in_every_way(Profile::Aks, |mut site, create| {
