@@ -117,8 +117,9 @@ async fn remains(target: Target<'_>, known: &Value, reply: Value) -> Result<Valu
             return Ok(reply);
         }
     }
-    let is_same =
-        |live: &Value| live.uid() == known.uid() || (known.is_null() && is_terminating(live));
+    let is_same = |live: &Value| {
+        live.uid() == known.uid() || (known.uid().is_empty() && is_terminating(live))
+    };
     match target.get().await {
         Ok(live) => Ok(live.filter(is_same).unwrap_or_default()),
         // A user may be allowed to delete what they may not read.

@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use plugin_support::process::{self, Cause, OutputLimit};
 use semver::Version;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::process::Command;
 
+use crate::pulumi_cli::{self, Export};
 use crate::version::parse_version;
 use crate::{Error, Project, Result, StackSummary};
 
 const REMEDY: &str = "You can also name the versions yourself, as in `install 1.2.3`";
-/// How long stderr is still read once the CLI has ended.
-const STDERR_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 struct About {
@@ -27,16 +23,6 @@ struct About {
 struct Named {
     name: String,
     version: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Export {
-    deployment: Option<Deployment>,
-}
-
-#[derive(Deserialize)]
-struct Deployment {
-    resources: Option<Vec<Resource>>,
 }
 
 #[derive(Deserialize)]
@@ -119,9 +105,8 @@ fn all_stacks() -> Result<Vec<String>> {
 }
 
 fn resources(stack: &str) -> Result<Vec<Resource>> {
-    let export: Export = pulumi("stack export", &[&format!("--stack={stack}")])?;
-    let resources = export.deployment.and_then(|it| it.resources);
-    Ok(resources.unwrap_or_default())
+    let export: Export<Resource> = pulumi("stack export", &[&format!("--stack={stack}")])?;
+    Ok(export.resources())
 }
 
 fn summary(name: String, resources: &[Resource]) -> StackSummary {
@@ -140,42 +125,12 @@ fn pinned(resources: Vec<Resource>, name: &str) -> Vec<Option<String>> {
         .collect()
 }
 
-/// Runs the CLI, and reads the JSON that it prints.
 fn pulumi<T: DeserializeOwned>(subcommand: &str, flags: &[&str]) -> Result<T> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        let flags = flags.join(" ");
-        Error::new(format!(
-            "`pulumi {subcommand} {flags}` failed: {cause}\n{REMEDY}"
-        ))
-    };
-    let mut command = Command::new("pulumi");
-    command
-        .args(subcommand.split(' '))
-        .args(flags)
-        .arg("--non-interactive")
-        .env("PULUMI_SKIP_UPDATE_CHECK", "true")
-        .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
-    let options = process::Options {
-        label: subcommand,
-        input: None,
-        time_limit: None,
-        output_limit: OutputLimit::FailAbove(usize::MAX),
-        stderr_wait: STDERR_WAIT,
-        cancel: None,
-    };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let output = runtime
-        .block_on(process::run(&mut command, options))
-        .map_err(|failure| match failure.cause {
-            Cause::Start(error) => failed(&format!("{error}. Is the Pulumi CLI on PATH?")),
-            cause => failed(&format!("it {cause}")),
-        })?;
-    if !output.status.success() {
-        return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
-    }
-    serde_json::from_slice(&output.stdout).map_err(|error| failed(&error))
+    let answer = runtime.block_on(pulumi_cli::ask(subcommand, flags));
+    answer.map_err(|error| Error::new(format!("{error}\n{REMEDY}")))
 }
 
 #[cfg(test)]
@@ -193,9 +148,9 @@ mod tests {
                 {{"type": "x:index:Thing", "inputs": {{"version": {deep}, "spec": {deep}}}}}
             ]}}}}"#
         );
-        let export: Export = serde_json::from_str(&state).unwrap();
+        let export: Export<Resource> = serde_json::from_str(&state).unwrap();
         assert_eq!(
-            pinned(export.deployment.unwrap().resources.unwrap(), "x"),
+            pinned(export.resources(), "x"),
             [Some("1.0.0".into()), None]
         );
     }

@@ -14,6 +14,7 @@ use pulumi_provider::{Map, Urn};
 use serde_json::Value as Json;
 
 use crate::plan::claim::{self, Holder};
+use crate::plan::holdings::{RESOURCE_NAMES, listed_objects};
 
 #[derive(Default)]
 pub(crate) struct Declared(Mutex<Resources>);
@@ -50,7 +51,8 @@ impl Declared {
         if let Some(release) = self.0.lock().releases.get_mut(urn) {
             let (namespace, _name) = id.split_once('/').unwrap_or_default();
             release.id = id.to_owned();
-            release.objects = listed_objects(outputs, namespace);
+            let listed = outputs.get(RESOURCE_NAMES).cloned().unwrap_or_default();
+            release.objects = listed_objects(&listed.into_plain().to_json(), namespace);
         }
     }
 
@@ -131,21 +133,4 @@ fn is_same(id: &Id, declared: &Id) -> bool {
         && id.kind == declared.kind
         && id.group == declared.group
         && is_in_place
-}
-
-/// Reads `resourceNames`, whose keys are such as `Deployment.apps/apps/v1`.
-fn listed_objects(outputs: &Map, namespace: &str) -> Vec<Id> {
-    let listed = outputs.get("resourceNames").cloned().unwrap_or_default();
-    let listed = listed.into_plain().to_json();
-    let mut objects = Vec::new();
-    for (key, names) in listed.as_object().into_iter().flatten() {
-        let (kind, _api_version) = key.split_once('/').unwrap_or_default();
-        let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
-        for name in names.as_array().into_iter().flatten() {
-            let name = name.as_str().unwrap_or_default();
-            let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
-            objects.push(Id::new(group, kind, namespace, name));
-        }
-    }
-    objects
 }

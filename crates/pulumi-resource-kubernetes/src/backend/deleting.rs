@@ -1,29 +1,51 @@
-//! Whether this run is still deleting things.
+//! Whether this run is still deleting things, and what it has yet to delete.
 //!
-//! Nothing on an object says which stack it belongs to, and a delete is not shown the state. But
-//! what is still there once the run's other deletes have ended is not about to be deleted by it.
+//! Nothing on an object says which stack it belongs to, and a delete is not shown the state. So the
+//! delete of a Namespace or a CRD first lets the run's other deletes end. The engine may hold some
+//! back until that delete is done, and only the saved state tells of those.
 
 use std::time::Duration;
 
+use pulumi_provider::{Error, Result, SavedResource, Urn};
+use tokio::sync::OnceCell;
 use tokio::sync::watch::Sender;
 use tokio::time::timeout;
 
-/// How many deletes are running.
+use crate::plan::holdings::Holdings;
+
+/// How long the Pulumi CLI may take to give the state.
+const STATE_LIMIT: Duration = Duration::from_secs(60);
+
 #[derive(Default)]
-pub(crate) struct Deleting(Sender<usize>);
+pub(crate) struct Deleting {
+    /// How many deletes are running.
+    count: Sender<usize>,
+    holdings: OnceCell<Holdings>,
+}
 
 /// Counts as a running delete until it is dropped.
 pub(crate) struct Running<'a>(&'a Deleting);
 
 impl Deleting {
     pub fn begin(&self) -> Running<'_> {
-        self.0.send_modify(|count| *count += 1);
+        self.count.send_modify(|count| *count += 1);
         Running(self)
+    }
+
+    /// What the stack that `urn` is in has.
+    pub async fn holdings(&self, urn: &Urn) -> Result<&Holdings> {
+        let read = || async {
+            match timeout(STATE_LIMIT, SavedResource::in_stack_of(urn)).await {
+                Ok(resources) => Ok(Holdings::of(&resources?)),
+                Err(_) => Err(Error::new("`pulumi stack export` timed out")),
+            }
+        };
+        self.holdings.get_or_try_init(read).await
     }
 
     /// Completes when no delete has run for as long as `quiet`.
     pub async fn pause_of(&self, quiet: Duration) {
-        let mut count = self.0.subscribe();
+        let mut count = self.count.subscribe();
         loop {
             let is_idle = *count.borrow_and_update() == 0;
             if timeout(quiet, count.changed()).await.is_err() && is_idle {
@@ -35,7 +57,7 @@ impl Deleting {
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        self.0.0.send_modify(|count| *count -= 1);
+        self.0.count.send_modify(|count| *count -= 1);
     }
 }
 

@@ -22,6 +22,7 @@ const TOOLS: &[&str] = &[
     "argocd",
     "dashboard",
     "fleetagent",
+    "googlecloudconsole",
     "hashicorp",
     "headlamp",
     "helm",
@@ -62,25 +63,41 @@ const TOOL_ANNOTATIONS: &[&str] = &[
 ];
 
 /// Those of `objects` that a person, a tool or a stack deployed. Only their metadata is read.
-pub(crate) fn deployed(objects: &[Json]) -> Vec<&Json> {
-    let installed: HashSet<String> = objects.iter().filter_map(installed_release).collect();
+///
+/// `uninstalled` are those of their [`keepers`] that are known to be no longer installed.
+pub(crate) fn deployed<'a>(objects: &'a [Json], uninstalled: &HashSet<String>) -> Vec<&'a Json> {
     let is_deployed = |object: &&Json| {
         if is_record(object) {
             return installed_release(object).is_some();
         }
-        !is_left_behind(object, &installed) && bears_signature(object)
+        !is_left_behind(object, uninstalled) && bears_signature(object)
     };
     objects.iter().filter(is_deployed).collect()
 }
 
-/// Whether an object is one of the release `id`, or one of its records.
-pub(crate) fn is_part_of(object: &Json, id: &str) -> bool {
-    let release = installed_release(object).or_else(|| release_of(object));
-    release.as_deref() == Some(id)
+/// The ids of the releases that asked for some of these objects to outlive them.
+pub(crate) fn keepers(objects: &[Json]) -> HashSet<String> {
+    let kept = objects.iter().filter(|object| is_kept(object));
+    kept.filter_map(release_of).collect()
+}
+
+/// The id of the release that has this object, or this record.
+pub(crate) fn release_with(object: &Json) -> Option<String> {
+    installed_release(object).or_else(|| release_of(object))
+}
+
+/// Whether a stack, this one or another, could have the object.
+pub(crate) fn could_be_a_stack_s(object: &Json) -> bool {
+    release_with(object).is_some()
+        || fields::entries(object).any(|entry| managers::is_pulumi(entry.manager()))
+}
+
+fn is_kept(object: &Json) -> bool {
+    object.annotation("helm.sh/resource-policy") == Some("keep")
 }
 
 /// Whether it is another object's child, a hook's, or what an uninstalled chart asked to keep.
-fn is_left_behind(object: &Json, installed: &HashSet<String>) -> bool {
+fn is_left_behind(object: &Json, uninstalled: &HashSet<String>) -> bool {
     let owners = object["metadata"]["ownerReferences"].as_array();
     if owners.is_some_and(|owners| !owners.is_empty()) {
         return true;
@@ -88,22 +105,29 @@ fn is_left_behind(object: &Json, installed: &HashSet<String>) -> bool {
     if object.annotation("helm.sh/hook").is_some() {
         return true;
     }
-    if object.annotation("helm.sh/resource-policy") != Some("keep") {
+    if !is_kept(object) {
         return false;
     }
     match release_of(object) {
-        // Only a Namespace's contents include the records, and only those of its own releases.
-        Some(release) => {
-            release.starts_with(&format!("{}/", object.namespace()))
-                && !installed.contains(&release)
-        }
+        Some(release) => uninstalled.contains(&release),
         None => fields::entries(object).any(managers::is_resource),
     }
 }
 
 fn bears_signature(object: &Json) -> bool {
+    if fields::entries(object).any(is_tool) {
+        return true;
+    }
     let mut annotations = TOOL_ANNOTATIONS.iter();
-    fields::entries(object).any(is_tool) || annotations.any(|key| object.annotation(key).is_some())
+    annotations.any(|key| object.annotation(key).is_some()) && !is_copy(object)
+}
+
+/// Whether its annotations are another object's, as when a controller copies a Secret around.
+fn is_copy(object: &Json) -> bool {
+    let text = object.annotation(LAST_APPLIED).unwrap_or_default();
+    let applied: Json = serde_json::from_str(text).unwrap_or_default();
+    let differs = |key| !applied.meta(key).is_empty() && applied.meta(key) != object.meta(key);
+    differs("name") || (differs("namespace") && !object.namespace().is_empty())
 }
 
 fn is_tool(entry: Entry<'_>) -> bool {
@@ -120,7 +144,7 @@ fn is_record(object: &Json) -> bool {
 }
 
 /// The id of the release that a record shows to be installed.
-fn installed_release(object: &Json) -> Option<String> {
+pub(crate) fn installed_release(object: &Json) -> Option<String> {
     let labels = &object["metadata"]["labels"];
     let is_past = labels["status"] == "uninstalled" || labels["status"] == "superseded";
     if !is_record(object) || is_past {
@@ -186,7 +210,14 @@ mod tests {
         let by = |manager| object(manager, json!({}));
         let owned = json!({"ownerReferences": [{"uid": "1"}]});
         let kept = json!({"helm.sh/resource-policy": "keep"});
+        let applied_in = |namespace: &str| {
+            let applied = json!({"metadata": {"namespace": namespace}});
+            json!({LAST_APPLIED: applied.to_string()})
+        };
         for (object, expected) in [
+            (annotated("ci", applied_in("shop")), true),
+            (annotated("replicator", applied_in("vault")), false),
+            (annotated("kubectl-create", applied_in("vault")), true),
             (by("kubectl-client-side-apply"), true),
             (by("kubectl-create"), true),
             (by("kubectl"), true),
@@ -205,7 +236,8 @@ mod tests {
             (annotated("pulumi-kubernetes", kept), false),
         ] {
             let objects = [object];
-            assert_eq!(!deployed(&objects).is_empty(), expected, "{objects:?}");
+            let found = deployed(&objects, &HashSet::new());
+            assert_eq!(!found.is_empty(), expected, "{objects:?}");
         }
     }
 
@@ -219,7 +251,8 @@ mod tests {
                 "meta.helm.sh/release-namespace": "shop",
             }),
         );
-        assert_eq!(deployed(&[kept.clone(), record("deployed")]).len(), 2);
-        assert_eq!(deployed(&[kept]).len(), 0);
+        let objects = [kept];
+        assert_eq!(deployed(&objects, &HashSet::new()).len(), 1);
+        assert_eq!(deployed(&objects, &keepers(&objects)).len(), 0);
     }
 }

@@ -15,6 +15,7 @@ pub(crate) mod diff;
 pub(crate) mod drift;
 pub(crate) mod effect;
 pub(crate) mod head_start;
+pub(crate) mod holdings;
 pub(crate) mod hook_room;
 pub(crate) mod hooks;
 pub(crate) mod ignore_changes;

@@ -42,6 +42,7 @@ impl Process {
             .current_dir(&dir)
             .env("USER", "tester")
             .env("HOME", dir.path())
+            .env("PULUMI_API", "http://127.0.0.1:1")
             .env("KUBECONFIG", kubeconfig);
         adjust(&mut command);
         let client = block_on(client::Plugin::start(command)).expect("start the plugin");

@@ -1,7 +1,10 @@
 //! Whether a Namespace or a CRD may be deleted, given what would go with it.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
+use futures_util::future::join_all;
+use kube_engine::Resource;
 use kube_engine::write::{Contents, Unlisted};
 use kube_types::Object;
 use pulumi_provider::{Context, Error, Result};
@@ -9,7 +12,10 @@ use serde_json::Value as Json;
 use tokio::time::timeout;
 
 use crate::backend::connection::Live;
-use crate::plan::contents::{deployed, describe, is_part_of};
+use crate::backend::declared::id_of;
+use crate::plan::contents::{
+    could_be_a_stack_s, deployed, describe, installed_release, keepers, release_with,
+};
 use crate::settings::{DELETE_ONLY_IF_EMPTY, Protected};
 
 /// How long a broken API group or a slow list may hold up a look that can do without it.
@@ -18,6 +24,9 @@ pub(super) const LOOK_LIMIT: Duration = Duration::from_secs(3);
 const THOROUGH_LOOK_LIMIT: Duration = Duration::from_secs(20);
 /// The engine starts its next delete well within this time.
 const LAST_DELETE_AGO: Duration = Duration::from_secs(3);
+
+/// The kinds in which Helm keeps its records, with their plurals.
+const RECORD_KINDS: [(&str, &str); 2] = [("Secret", "secrets"), ("ConfigMap", "configmaps")];
 
 /// A Namespace or a CRD that is about to be deleted.
 pub(crate) struct Container<'a> {
@@ -58,7 +67,9 @@ impl Container<'_> {
     async fn look(&self, limit: Duration) -> Contents {
         let mut contents = Contents::of(self.live.cluster, self.object, limit).await;
         if let Some(release) = self.release {
-            contents.objects.retain(|it| !is_part_of(it, release));
+            contents
+                .objects
+                .retain(|it| release_with(it).as_deref() != Some(release));
         }
         contents
     }
@@ -83,8 +94,8 @@ impl Container<'_> {
         )))
     }
 
-    /// Fails if it holds what others deployed, even once this run's other deletes have ended or
-    /// `limit` has passed.
+    /// Fails if it holds what others deployed, or what this stack keeps. It first waits up to
+    /// `limit` for this run's other deletes.
     pub async fn require_nothing_deployed(&self, limit: Duration) -> Result<Contents> {
         if let Ok(contents) = self.require_nothing_deployed_now().await {
             return Ok(contents);
@@ -94,20 +105,67 @@ impl Container<'_> {
             .status("waiting for the objects in it to be deleted");
         let _ = timeout(limit, self.live.deleting.pause_of(LAST_DELETE_AGO)).await;
         self.cx.status("");
-        self.require_nothing_deployed_now().await
+        let contents = self.look_for_deployed().await?;
+        let mut theirs = self.deployed(&contents).await;
+        if theirs.iter().any(|object| could_be_a_stack_s(object)) {
+            match self.live.deleting.holdings(self.cx.urn()).await {
+                Ok(ours) => theirs.retain(|it| !ours.can_spare(it) || self.is_still_declared(it)),
+                Err(error) => self.cx.warning(format!(
+                    "Cannot tell which objects in {} are this stack's: {error}",
+                    self.title
+                )),
+            }
+        }
+        self.require_none(theirs)?;
+        Ok(contents)
     }
 
     pub async fn require_nothing_deployed_now(&self) -> Result<Contents> {
         let contents = self.look_for_deployed().await?;
-        let theirs = deployed(&contents.objects);
+        self.require_none(self.deployed(&contents).await)?;
+        Ok(contents)
+    }
+
+    fn require_none(&self, theirs: Vec<&Json>) -> Result<()> {
         if theirs.is_empty() {
-            return Ok(contents);
+            return Ok(());
         }
         Err(self.refusal(&format!(
             "that would also delete {}, which another person, tool or stack deployed. Move or \
              delete them first, or if they are this stack's, make them depend on it",
             describe(self.object, theirs)
         )))
+    }
+
+    fn is_still_declared(&self, object: &Json) -> bool {
+        let declared = self.live.declared;
+        declared.has_object(&id_of(object))
+            || release_with(object).is_some_and(|id| declared.has_release(&id))
+    }
+
+    async fn deployed<'c>(&self, contents: &'c Contents) -> Vec<&'c Json> {
+        let releases = keepers(&contents.objects).into_iter();
+        let looks = releases.map(|id| async move { self.is_uninstalled(&id).await.then_some(id) });
+        let uninstalled: HashSet<String> = join_all(looks).await.into_iter().flatten().collect();
+        deployed(&contents.objects, &uninstalled)
+    }
+
+    /// Doubt means no.
+    async fn is_uninstalled(&self, release: &str) -> bool {
+        let (namespace, name) = release.split_once('/').unwrap_or_default();
+        for (kind, plural) in RECORD_KINDS {
+            let resource = Resource::new("v1", kind, plural, true);
+            let request = self.live.cluster.list(&resource, Some(namespace));
+            let request = request.query("labelSelector", format!("owner=helm,name={name}"));
+            let Ok(Ok(list)) = timeout(LOOK_LIMIT, request.metadata_only().send()).await else {
+                return false;
+            };
+            let mut records = list.object["items"].as_array().into_iter().flatten();
+            if records.any(|record| installed_release(record).is_some()) {
+                return false;
+            }
+        }
+        true
     }
 
     /// A Namespace is judged by the kinds that answer. A CRD has only one, which must.

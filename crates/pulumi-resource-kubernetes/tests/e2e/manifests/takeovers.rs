@@ -322,6 +322,25 @@ fn our_release_is_still_ours_after_helm_upgrades_it_rolls_it_back_and_prunes_it(
 }
 
 #[test]
+fn a_release_that_has_its_own_namespace_is_uninstalled() {
+    let site = Site::new().with_list_chart();
+    let name = &site.namespace.name;
+    let marks = json!({"metadata": {
+        "labels": {"app.kubernetes.io/managed-by": "Helm"},
+        "annotations": {"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": name},
+    }});
+    site.namespace.patch("v1", "Namespace", name, marks);
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    let objects = json!([namespace, map("settings", json!({"a": "1"}))]);
+    let mut release = site.release();
+    release
+        .up(&with(listing(objects), json!({"skipAwait": false})))
+        .unwrap();
+    release.destroy().unwrap();
+    assert_eq!(site.namespace.get("v1", "Namespace", name), None);
+}
+
+#[test]
 fn a_release_keeps_a_crd_of_which_another_team_has_an_object() {
     let site = Site::new().with_list_chart();
     let mut crd = crate::lifecycle::things("Namespaced");

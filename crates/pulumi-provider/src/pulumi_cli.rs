@@ -1,0 +1,117 @@
+//! Asks the Pulumi CLI about the project in the working folder.
+
+use std::time::Duration;
+
+use plugin_support::process::{self, Cause, OutputLimit};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use tokio::process::Command;
+
+use crate::{Error, Result, Urn};
+
+/// How long stderr is still read once the CLI has ended.
+const STDERR_WAIT: Duration = Duration::from_secs(2);
+
+/// What `pulumi stack export` prints.
+#[derive(Deserialize)]
+pub(crate) struct Export<R> {
+    deployment: Option<Deployment<R>>,
+}
+
+#[derive(Deserialize)]
+struct Deployment<R> {
+    resources: Option<Vec<R>>,
+}
+
+impl<R> Export<R> {
+    pub fn resources(self) -> Vec<R> {
+        let resources = self.deployment.and_then(|it| it.resources);
+        resources.unwrap_or_default()
+    }
+}
+
+/// A resource in a stack's saved state.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SavedResource {
+    urn: String,
+    /// Empty for a component.
+    pub id: String,
+    external: bool,
+    protect: bool,
+    retain_on_delete: bool,
+    outputs: Option<Box<RawValue>>,
+}
+
+impl SavedResource {
+    /// The resources of the stack that `urn` is in, for which a provider has no other source.
+    ///
+    /// It runs `pulumi stack export`, which may take seconds and decrypts nothing.
+    pub async fn in_stack_of(urn: &Urn) -> Result<Vec<Self>> {
+        // A URN lacks the organization, which the selected stack has.
+        let named = format!("--stack={}", urn.stack());
+        match Self::export(urn, &[&named]).await {
+            Ok(resources) => Ok(resources),
+            Err(error) => Self::export(urn, &[]).await.or(Err(error)),
+        }
+    }
+
+    async fn export(urn: &Urn, flags: &[&str]) -> Result<Vec<Self>> {
+        let export: Export<Self> = ask("stack export", flags).await?;
+        let resources = export.resources();
+        if !resources.iter().any(|it| it.urn == urn.as_str()) {
+            return Err(Error::new("`pulumi stack export` gave another stack"));
+        }
+        Ok(resources)
+    }
+
+    /// Its URN.
+    pub fn urn(&self) -> Urn {
+        self.urn.as_str().into()
+    }
+
+    /// Whether a destroy would have its provider delete it.
+    pub fn is_deletable(&self) -> bool {
+        !(self.external || self.protect || self.retain_on_delete)
+    }
+
+    /// Its outputs as they are saved, with secrets encrypted. Null if they cannot be read.
+    pub fn outputs(&self) -> serde_json::Value {
+        let text = self.outputs.as_deref().map_or("", RawValue::get);
+        serde_json::from_str(text).unwrap_or_default()
+    }
+}
+
+/// Runs the CLI, and reads the JSON that it prints.
+pub(crate) async fn ask<T: DeserializeOwned>(subcommand: &str, flags: &[&str]) -> Result<T> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        let flags = flags.join(" ");
+        Error::new(format!("`pulumi {subcommand} {flags}` failed: {cause}"))
+    };
+    let mut command = Command::new("pulumi");
+    command
+        .args(subcommand.split(' '))
+        .args(flags)
+        .arg("--non-interactive")
+        .env("PULUMI_SKIP_UPDATE_CHECK", "true")
+        .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true");
+    let options = process::Options {
+        label: subcommand,
+        input: None,
+        time_limit: None,
+        output_limit: OutputLimit::FailAbove(usize::MAX),
+        stderr_wait: STDERR_WAIT,
+        cancel: None,
+    };
+    let output = process::run(&mut command, options)
+        .await
+        .map_err(|failure| match failure.cause {
+            Cause::Start(error) => failed(&format!("{error}. Is the Pulumi CLI on PATH?")),
+            cause => failed(&format!("it {cause}")),
+        })?;
+    if !output.status.success() {
+        return Err(failed(&String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    serde_json::from_slice(&output.stdout).map_err(|error| failed(&error))
+}
