@@ -13,10 +13,13 @@ const EXTENSIONS: u8 = 0xa3;
 const DNS_NAME: u8 = 0x82;
 const IP_ADDRESS: u8 = 0x87;
 
-/// The identifiers 2.5.29.15, 2.5.29.17 and 2.5.29.19.
+/// The identifiers 2.5.29.15, 2.5.29.17, 2.5.29.19 and 2.5.29.37.
 const KEY_USAGE: &[u8] = &[0x55, 0x1d, 15];
 const ALTERNATIVE_NAMES: &[u8] = &[0x55, 0x1d, 17];
 const BASIC_CONSTRAINTS: &[u8] = &[0x55, 0x1d, 19];
+const PURPOSES: &[u8] = &[0x55, 0x1d, 37];
+/// The purposes `serverAuth` and `anyExtendedKeyUsage`.
+const FOR_SERVERS: [&[u8]; 2] = [&[0x2b, 6, 1, 5, 5, 7, 3, 1], &[0x55, 0x1d, 37, 0]];
 
 /// The bit `keyCertSign` in the first byte of a key usage.
 const SIGNS_CERTIFICATES: u8 = 0x04;
@@ -140,7 +143,15 @@ impl<'a> Certificate<'a> {
         copy
     }
 
-    /// Whether it may vouch for other certificates at this time, counted from 1970.
+    fn is_for_servers(&self) -> bool {
+        let Some(purposes) = self.extension(PURPOSES) else {
+            return true;
+        };
+        let purposes = sequence(purposes).unwrap_or_default();
+        purposes.iter().any(|it| FOR_SERVERS.contains(&it.content))
+    }
+
+    /// Whether it may vouch for a server's certificate at this time, counted from 1970.
     pub fn is_authority_at(&self, now: Duration) -> bool {
         let usage = self.extension(KEY_USAGE).and_then(elements);
         let may_sign = match usage.as_deref() {
@@ -158,7 +169,8 @@ impl<'a> Certificate<'a> {
             }
             _ => false,
         };
-        (self.is_version_1 || self.authority_flag().is_some()) && may_sign && is_current
+        let is_authority = self.is_version_1 || self.authority_flag().is_some();
+        is_authority && may_sign && self.is_for_servers() && is_current
     }
 }
 

@@ -6,7 +6,8 @@ use super::certificate::Name;
 
 pub(super) fn is_for(name: &Name<'_>, host: &str) -> bool {
     match (name, host.parse::<IpAddr>()) {
-        (Name::Ip(listed), Ok(address)) => listed.to_canonical() == address.to_canonical(),
+        // A listed IPv6 address never stands for an IPv4 one, whose constraints it would escape.
+        (Name::Ip(listed), Ok(address)) => *listed == address || *listed == address.to_canonical(),
         (Name::Dns(pattern), Err(_)) => matches_pattern(pattern, host),
         _ => false,
     }
@@ -65,5 +66,7 @@ mod tests {
         let listed = Name::Ip([127, 0, 0, 1].into());
         assert!(is_for(&listed, "127.0.0.1") && is_for(&listed, "::ffff:127.0.0.1"));
         assert!(!is_for(&listed, "127.0.0.2") && !is_for(&listed, "localhost"));
+        let mapped = Name::Ip("::ffff:127.0.0.1".parse().unwrap());
+        assert!(!is_for(&mapped, "127.0.0.1"));
     }
 }

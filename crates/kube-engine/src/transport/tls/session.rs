@@ -165,6 +165,7 @@ fn kubeconfig_authority(
 fn handshake_failure(address: &Address, error: &std::io::Error) -> Failure {
     use CertificateError::{
         BadSignature, ExpiredContext, NotValidYetContext, Other, UnknownIssuer,
+        UnsupportedSignatureAlgorithmContext,
     };
     let failure = |kind, why: &str| {
         Failure::new(
@@ -194,6 +195,11 @@ fn handshake_failure(address: &Address, error: &std::io::Error) -> Failure {
         rustls::Error::InvalidCertificate(ExpiredContext { .. } | NotValidYetContext { .. }) => {
             as_worded.with_remedy("Check this machine's clock, or renew the server's certificate")
         }
+        rustls::Error::InvalidCertificate(UnsupportedSignatureAlgorithmContext { .. }) => failure(
+            FailureKind::Tls,
+            "its certificate is signed with a weak or unknown algorithm, such as SHA-1",
+        )
+        .with_remedy("Issue the server a certificate that is signed with SHA-256"),
         rustls::Error::InvalidMessage(_) => failure(FailureKind::Tls, "it does not speak TLS")
             .with_remedy("Check the scheme and port of the `server` address"),
         _ => as_worded,

@@ -33,7 +33,7 @@ pub(super) enum Flaw {
     WrongName { host: String, names: Vec<String> },
     #[error("its certificate has no subject alternative name")]
     NoName,
-    #[error("the authority that signed its certificate has expired, or may not sign certificates")]
+    #[error("the authority that signed its certificate has expired, or may not sign a server's")]
     UnfitAuthority,
 }
 

@@ -104,6 +104,7 @@ fn a_server_may_be_an_authority_and_is_checked_like_any_other() {
             ([BY_CA, other_name, ""], "only for other.test"),
             (["", LOOPBACK, ""], "unknown authority"),
             ([BY_CA, LOOPBACK, EXPIRED], "expired"),
+            ([BY_CA, LOOPBACK, "-sha1"], "such as SHA-1"),
             ([BY_CA, LOOPBACK, for_clients], "server authentication"),
             ([BY_CA, banned_name, ""], "NameConstraint"),
         ] {
@@ -133,12 +134,19 @@ fn a_trusted_certificate_vouches_for_others_only_as_a_current_authority() {
     for flags in [
         [AUTHORITY, EXPIRED],
         [AUTHORITY, for_signatures],
+        [AUTHORITY, "-addext extendedKeyUsage=clientAuth"],
         [LOOPBACK, ""],
     ] {
         let pki = Pki::new(&[P256, &flags.join(" ")]);
         let error = judge(&pki, &[P256, BY_CA, LOOPBACK]).unwrap_err();
         assert_says(error, &["has expired, or may not sign"]);
     }
+    let for_both = "-addext extendedKeyUsage=clientAuth,serverAuth";
+    judge(
+        &Pki::new(&[P256, AUTHORITY, for_both]),
+        &[P256, BY_CA, LOOPBACK],
+    )
+    .unwrap();
     for (flags, is_accepted) in [
         ("", true),
         (AUTHORITY, true),
