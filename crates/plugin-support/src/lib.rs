@@ -3,6 +3,8 @@
 
 mod form_set;
 #[cfg(feature = "process")]
+pub mod open_files;
+#[cfg(feature = "process")]
 pub mod process;
 #[cfg(feature = "roots")]
 pub mod roots;

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::Ipv4Addr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use base64::Engine as _;
@@ -19,9 +19,12 @@ use hyper::body::{Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use plugin_support::open_files;
 use plugin_support::url::Login;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::timeout;
 
 use super::message::{Answer, Asked, JSON};
 
@@ -31,6 +34,11 @@ const TOKEN_BYTES: usize = 24;
 const LARGEST_REQUEST: usize = 64 << 20;
 /// The pause after a failure to accept, such as a lack of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+/// How long a connection waits for room. The room may be held by ones that are idle or watching.
+const ROOM_WAIT: Duration = Duration::from_secs(1);
+
+/// Helm connects once for each object of a kind. All gateways share a third of the open files.
+static ROOM: LazyLock<Semaphore> = LazyLock::new(|| open_files::one_permit_per(3));
 
 type Handler = Box<dyn Fn(Asked) -> BoxFuture<'static, Answer> + Send + Sync>;
 type Response = http::Response<UnsyncBoxBody<Bytes, Infallible>>;
@@ -97,7 +105,12 @@ async fn accept(listener: TcpListener, service: Arc<Service>) {
     loop {
         match listener.accept().await {
             Ok((socket, _)) => {
-                connections.spawn(serve(socket, service.clone()));
+                let room = timeout(ROOM_WAIT, ROOM.acquire()).await;
+                let serving = serve(socket, service.clone());
+                connections.spawn(async move {
+                    serving.await;
+                    drop(room);
+                });
             }
             Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
         }

@@ -101,7 +101,7 @@ impl Runner {
 
     /// Runs a command, whether it succeeds or not.
     pub(super) async fn run(&self, command: &mut Command) -> Result<Finished> {
-        slots::at_first(self.start_with_gateway(command, None)).await
+        slots::for_long(self.start_with_gateway(command, None)).await
     }
 
     /// Runs a command that has `--values=-` among its flags, whether it succeeds or not.
@@ -110,7 +110,7 @@ impl Runner {
         command: &mut Command,
         values: &Value,
     ) -> Result<Finished> {
-        slots::at_first(self.start_with_gateway(command, Some(values))).await
+        slots::for_long(self.start_with_gateway(command, Some(values))).await
     }
 
     async fn start_with_gateway(

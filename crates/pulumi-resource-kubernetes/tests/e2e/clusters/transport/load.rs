@@ -87,6 +87,36 @@ fn components_at_once_may_outnumber_the_open_files() {
     }
 }
 
+#[test]
+fn releases_at_once_may_want_more_than_the_open_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let namespace = ControlPlane::shared().namespace("crowd");
+    // Each install waits before it starts, as a real one does for its pods.
+    let helm = tools::helm();
+    let body = format!(
+        "case $1 in install|upgrade) sleep 2;; esac\nexec '{}' \"$@\"",
+        helm.display()
+    );
+    let helm = script(&folder.path().join("helm"), &body);
+    let setup = format!(
+        "ulimit -n 64; export PULUMI_K8S_HELM_PATH='{}'",
+        helm.display()
+    );
+    let plugin = plugin_after(&setup);
+    let one = config_map("{{ $.Release.Name }}-{{ . }}", json!({}));
+    let template = format!("{{{{ range until 20 }}}}\n---\n{one}\n{{{{ end }}}}");
+    fs::write(plugin.dir().join("app/templates/it.yaml"), template).unwrap();
+    std::thread::scope(|scope| {
+        for number in 0..14 {
+            let name = format!("app{number}");
+            let mut release = plugin.resource("kubernetes:helm.sh/v3:Release", &name);
+            let inputs = json!({"chart": "./app", "name": name, "namespace": namespace.name});
+            scope.spawn(move || release.up(&inputs).unwrap());
+        }
+    });
+    assert!(namespace.get("v1", "ConfigMap", "app13-19").is_some());
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_soft_limit_on_open_files_is_raised() {
