@@ -1,8 +1,8 @@
 //! The layer that follows redirects.
 //!
-//! As with kubectl, the request goes on with its credentials, and the new server must pass the same
-//! check of its certificate. Three redirects that kubectl follows are refused: one that would turn
-//! a write into a read, one that leaves TLS, and one that sends a browser to another site.
+//! The request goes on with its credentials and its body, so it never leaves TLS or the host that
+//! the kubeconfig names, though kubectl's would. Another port must pass the same check of its
+//! certificate. A redirect that would turn a write into a read is refused too.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -37,10 +37,10 @@ pub(super) fn next_url(method: &Method, from: &str, code: u16, location: &str) -
     let keeps_the_method = matches!(code, 307 | 308);
     let objection = if old.tls && !new.tls {
         "which has no TLS"
+    } else if !old.address.host.eq_ignore_ascii_case(&new.address.host) {
+        "which is another host and so gets no credentials"
     } else if !keeps_the_method && method != Method::GET {
         "in a way that would drop the write"
-    } else if !keeps_the_method && old.address.host != new.address.host {
-        "which may be a page for logging in"
     } else {
         return Ok(to);
     };
@@ -111,8 +111,12 @@ mod tests {
         let (get, delete) = (&Method::GET, &Method::DELETE);
         for (method, code, location, expected) in [
             (delete, 307, "/b?c", Ok("https://a.test/b?c")),
-            (delete, 308, "//b.test/c", Ok("https://b.test/c")),
-            (get, 307, "https://u:p@b.test:1/c", Ok("https://b.test:1/c")),
+            (delete, 308, "//A.test/c", Ok("https://A.test/c")),
+            (get, 307, "https://u:p@a.test:1/c", Ok("https://a.test:1/c")),
+            (delete, 308, "//b.test/c", Err("another host")),
+            (get, 307, "https://sub.a.test/", Err("another host")),
+            (get, 307, "https://a.test@b.test/", Err("another host")),
+            (get, 307, "//a.test:443@b.test/", Err("another host")),
             (get, 301, "v2#top", Ok("https://a.test/api/v2")),
             (get, 302, "https://a.test:2/", Ok("https://a.test:2/")),
             (delete, 302, "/b", Err("would drop the write")),

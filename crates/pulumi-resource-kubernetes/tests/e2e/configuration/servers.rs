@@ -72,6 +72,7 @@ pub struct Server {
 /// What a scripted server does with a request.
 pub enum Answer {
     Json(u16, Value),
+    Redirect(u16, String),
     Reset,
     Silence,
 }
@@ -113,6 +114,10 @@ impl Server {
                         body.len()
                     )
                 }
+                Answer::Redirect(code, url) => write!(
+                    client,
+                    "HTTP/1.1 {code} -\r\nconnection: close\r\nlocation: {url}\r\n\r\n"
+                ),
                 Answer::Reset => Ok(()),
                 Answer::Silence => io::copy(&mut client, &mut io::sink()).map(drop),
             }

@@ -4,10 +4,11 @@ use std::thread;
 use std::time::Duration;
 
 use kube_types::Object;
-use testbed::{Fault, eventually};
+use testbed::{Fault, block_on, eventually};
 
 use super::*;
-use crate::configuration::servers::{Port, direct};
+use crate::configuration::servers::{Answer, Port, Server, direct};
+use crate::configuration::{client, edited};
 use crate::lifecycle::deployment;
 
 const NO_SUCH_CLUSTER: Fault = Fault::Say(
@@ -127,6 +128,23 @@ fn a_redirect_to_another_address_is_followed_for_an_object_s_whole_life() {
         assert_eq!(site.stored_value().unwrap(), "2");
         resource.destroy().unwrap();
         assert_eq!(site.stored_value(), None);
+    }
+}
+
+#[test]
+fn a_redirect_to_another_host_takes_nothing_there() {
+    let other = Server::scripted(|_, _| Answer::version(34));
+    let there = other
+        .behind_tls()
+        .url("https")
+        .replace("127.0.0.1", "localhost");
+    for code in [302, 307, 308] {
+        let location = format!("{there}/version");
+        let front = Server::scripted(move |_, _| Answer::Redirect(code, location.clone()));
+        let cluster = client(edited(json!({"server": front.behind_tls().url("https")})));
+        let outcome = block_on(cluster.get_path("/version").send());
+        assert!(other.heard().is_empty());
+        assert_says(outcome.unwrap_err(), &[&there, "another host"]);
     }
 }
 
