@@ -35,6 +35,7 @@ pub struct Context {
     pub(crate) clients: Arc<Clients>,
     pub(crate) config: Arc<Config>,
     pub(crate) view_service: Option<Arc<ViewService>>,
+    pub(crate) engine_address: Option<Arc<str>>,
 }
 
 /// The engine's `ResourceStatus` service, and the token of one call.
@@ -63,6 +64,7 @@ impl Context {
             clients: Arc::default(),
             config: Arc::default(),
             view_service: None,
+            engine_address: None,
         }
     }
 
@@ -77,6 +79,7 @@ impl Context {
             clients: Arc::default(),
             config: Arc::default(),
             view_service: None,
+            engine_address: None,
         }
     }
 
@@ -92,6 +95,11 @@ impl Context {
     /// The resource that this call is about. Empty if there is none.
     pub fn urn(&self) -> &Urn {
         &self.urn
+    }
+
+    /// Where the engine listens, if there is one. All plugins of one run get the same address.
+    pub fn engine_address(&self) -> Option<&str> {
+        self.engine_address.as_deref()
     }
 
     /// The provider's configuration, as the type that was given to

@@ -175,7 +175,11 @@ impl Provider for Kubernetes {
     }
 
     async fn diff_config(&self, cx: &Context, request: DiffRequest) -> Result<DiffResponse> {
-        provider_config::diff(cx, &self.known_moves, request).await
+        let subject = match *self.session.read() {
+            None => provider_config::Subject::ThisProvider,
+            Some(_) => provider_config::Subject::OneResource,
+        };
+        provider_config::diff(cx, &self.known_moves, subject, request).await
     }
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {

@@ -70,6 +70,15 @@ impl FailureKind {
         matches!(self, Self::Credentials | Self::StalledLogin)
     }
 
+    /// Whether the kubeconfig leads to no server at all.
+    pub fn is_kubeconfig(self) -> bool {
+        use FailureKind::{BadConfig, BadContext, MissingFile, NoConfig, NoContext};
+        matches!(
+            self,
+            NoConfig | MissingFile | BadConfig | BadContext | NoContext
+        )
+    }
+
     /// Whether nothing is at the server's address.
     pub(crate) fn means_absent_server(self) -> bool {
         matches!(self, Self::Dns | Self::Refused | Self::NoRoute)

@@ -49,11 +49,13 @@ impl Session {
 
     /// The context of a new call, and the queue that its logs go through.
     pub(super) fn start_call(&self) -> (Context, LogQueue) {
-        let logs = LogQueue::start(self.engine.lock().clone());
+        let engine = self.engine.lock().clone();
+        let logs = LogQueue::start(engine.clone());
         let redactor = Arc::new(self.redactor.sibling());
         let cancellation = self.cancellation.lock().child_token();
         let mut cx = Context::new(logs.clone(), redactor, cancellation);
         cx.clients = self.clients.clone();
+        cx.engine_address = engine.map(|engine| engine.address);
         (cx, logs)
     }
 

@@ -158,17 +158,21 @@ impl Clients {
 
 /// A connection that opens on first use.
 #[derive(Clone)]
-pub(crate) struct Client(Channel);
+pub(crate) struct Client {
+    channel: Channel,
+    pub(crate) address: Arc<str>,
+}
 
 impl Client {
     pub(crate) fn new(address: &str) -> Result<Self> {
         let endpoint = Endpoint::from_shared(format!("http://{address}"))
             .map_err(|_| Error::invalid_argument(format!("`{address}` is not a host and port")))?;
-        Ok(Self(
-            endpoint
+        Ok(Self {
+            channel: endpoint
                 .http2_max_header_list_size(MAX_TRAILERS)
                 .connect_lazy(),
-        ))
+            address: address.into(),
+        })
     }
 
     pub(crate) async fn stream(&self, path: &str, request: Bytes) -> Result<Vec<Bytes>, Status> {
@@ -176,7 +180,7 @@ impl Client {
             .parse()
             .map_err(|error| Status::from_error(Box::new(error)))?;
         let mut grpc =
-            tonic::client::Grpc::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE);
+            tonic::client::Grpc::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE);
         grpc.ready()
             .await
             .map_err(|error| Status::unavailable(error.to_string()))?;

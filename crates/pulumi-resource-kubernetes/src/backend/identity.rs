@@ -11,6 +11,7 @@ use kube_types::Object;
 use plugin_support::url::Url;
 use tokio::time::Instant;
 
+use super::unreachable::is_silent;
 use super::{client, landmarks};
 use crate::plan::provider_config::cluster_move::{Entry, Identity, compare_landmarks};
 use crate::settings::{KUBECONFIG, Settings};
@@ -142,9 +143,4 @@ fn is_gone(error: &Error) -> bool {
     use FailureKind::{BadConfig, Dns, Refused, Tls};
     matches!(error.code(), Some(401 | 404))
         || matches!(error.failure_kind(), Some(BadConfig | Dns | Refused | Tls))
-}
-
-/// Whether no API server was heard: the login or the network failed, or a gateway found none.
-fn is_silent(error: &Error) -> bool {
-    error.failure_kind().is_some() || matches!(error.code(), Some(502..=504))
 }

@@ -3,6 +3,7 @@
 //! [`Backend`] is chosen once, when the provider is configured. Whether its cluster answers is
 //! found out later, on first need, so that a preview with no change makes no request.
 
+mod abandoned;
 mod choice;
 mod client;
 pub(crate) mod cluster;
@@ -18,6 +19,7 @@ mod scopes;
 mod unreachable;
 mod wait;
 
+pub(crate) use abandoned::abandon;
 pub(crate) use choice::{Backend, Reading};
 pub(crate) use client::environment;
 pub(crate) use connection::{Connection, Live};

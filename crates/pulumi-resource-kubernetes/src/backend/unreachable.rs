@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube_engine::{Cluster, FailureKind};
 use pulumi_provider::{Context, Error, Result};
 
+use super::abandoned::is_abandoned;
 use super::client;
 use crate::settings::{DELETE_UNREACHABLE, SKIP_UPDATE_UNREACHABLE, Settings};
 
@@ -45,6 +46,14 @@ fn is_mute(reason: &kube_engine::Error) -> bool {
     reason.failure_kind() == Some(FailureKind::Timeout)
 }
 
+/// Whether no API server was heard: the login or the network failed, or a gateway found none.
+pub(super) fn is_silent(reason: &kube_engine::Error) -> bool {
+    match reason.failure_kind() {
+        Some(kind) => !kind.is_kubeconfig(),
+        None => matches!(reason.code(), Some(502..=504)),
+    }
+}
+
 /// What a refresh does in place of reading.
 pub(super) enum Refresh {
     KeepState,
@@ -58,6 +67,13 @@ impl Unreachable<'_> {
 
     /// Succeeds only if the resource may be dropped from the state with no request.
     pub fn delete(&self, cx: &Context) -> Result<()> {
+        if is_silent(&self.reason) && is_abandoned(cx, self.settings) {
+            cx.warning(format!(
+                "Dropped from the state, since its provider has left this cluster for another. If \
+                 the cluster still exists, so does the resource: {self}."
+            ));
+            return Ok(());
+        }
         let is_away = is_gone(&self.reason) || is_mute(&self.reason);
         if !(is_away && self.settings.get(&DELETE_UNREACHABLE)) {
             return Err(self.refusal("failed to delete the resource", is_away));

@@ -11,7 +11,7 @@ use pulumi_provider::{
 };
 use tokio::sync::OnceCell;
 
-use crate::backend::{Candidate, environment};
+use crate::backend::{Candidate, abandon, environment};
 use crate::plan::provider_config::cluster_move::{self, Comparison, Decision, Hints};
 use crate::plan::provider_config::diff::Verdict;
 use crate::plan::provider_config::{check, diff};
@@ -35,9 +35,28 @@ pub(crate) fn check(cx: &Context, request: CheckRequest) -> CheckResponse {
     }
 }
 
+/// What the engine wants to know from a DiffConfig.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subject {
+    /// Whether to replace this provider. It asks that before Configure.
+    ThisProvider,
+    /// Whether to replace a resource that comes from another provider, which may stay in use.
+    OneResource,
+}
+
+/// What new options do to the cluster of the old ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Move {
+    Stay,
+    Leave,
+    /// Leave it, even if it does not answer.
+    Abandon,
+}
+
 pub(crate) async fn diff(
     cx: &Context,
     moves: &KnownMoves,
+    subject: Subject,
     request: DiffRequest,
 ) -> Result<DiffResponse> {
     let old_arguments = if request.old_outputs.is_empty() {
@@ -60,7 +79,7 @@ pub(crate) async fn diff(
         diffs: plan.changed,
         ..DiffResponse::default()
     };
-    let causes = match plan.verdict {
+    let (movement, causes) = match plan.verdict {
         Verdict::Unchanged => {
             tracing::debug!("DiffConfig: no change: the provider's options are the same");
             return Ok(DiffResponse {
@@ -68,14 +87,21 @@ pub(crate) async fn diff(
                 ..response
             });
         }
-        Verdict::Replace(causes) => causes,
-        Verdict::ReplaceIfMoved(causes) if moves.is_move(cx, &old, &new).await? => causes,
-        Verdict::Update | Verdict::ReplaceIfMoved(_) => {
-            let changed = &response.diffs;
-            tracing::debug!("DiffConfig: update: {changed:?} changed, but not where objects go");
-            return Ok(response);
+        Verdict::Update => (Move::Stay, Vec::new()),
+        Verdict::Replace(causes) if causes.contains(&CLUSTER_IDENTIFIER.key()) => {
+            (Move::Abandon, causes)
         }
+        Verdict::Replace(causes) => (Move::Leave, causes),
+        Verdict::ReplaceIfMoved(causes) => (moves.between(cx, &old, &new).await?, causes),
     };
+    if movement == Move::Stay {
+        let changed = &response.diffs;
+        tracing::debug!("DiffConfig: update: {changed:?} changed, but not where objects go");
+        return Ok(response);
+    }
+    if movement == Move::Abandon && subject == Subject::ThisProvider {
+        abandon(cx, &old);
+    }
     tracing::debug!("DiffConfig: replace: {causes:?} may send objects to another place");
     response.replaces = causes.into_iter().map(str::to_owned).collect();
     Ok(response)
@@ -116,7 +142,7 @@ fn hints(old: &Settings, new: &Settings) -> Hints {
 
 /// The old choice, and the new one with its hints.
 type Question = (ClusterChoice, ClusterChoice, Hints);
-type Answer = Arc<OnceCell<Result<bool>>>;
+type Answer = Arc<OnceCell<Result<Move>>>;
 
 /// Whether each change of options is a move to another cluster.
 ///
@@ -125,7 +151,7 @@ type Answer = Arc<OnceCell<Result<bool>>>;
 pub(crate) struct KnownMoves(Mutex<HashMap<Question, Answer>>);
 
 impl KnownMoves {
-    async fn is_move(&self, cx: &Context, old: &Settings, new: &Settings) -> Result<bool> {
+    async fn between(&self, cx: &Context, old: &Settings, new: &Settings) -> Result<Move> {
         let key = (
             ClusterChoice::of(old),
             ClusterChoice::of(new),
@@ -133,7 +159,7 @@ impl KnownMoves {
         );
         let answer = self.0.lock().entry(key).or_default().clone();
         tokio::select! {
-            answer = answer.get_or_init(|| Box::pin(is_move(cx, old, new))) => answer.clone(),
+            answer = answer.get_or_init(|| Box::pin(find_move(cx, old, new))) => answer.clone(),
             () = cx.cancelled() => {
                 Err(Error::new("the comparison of the two clusters was cancelled"))
             }
@@ -141,18 +167,22 @@ impl KnownMoves {
     }
 }
 
-async fn is_move(cx: &Context, old: &Settings, new: &Settings) -> Result<bool> {
+async fn find_move(cx: &Context, old: &Settings, new: &Settings) -> Result<Move> {
     match decide_move(old, new).await {
-        Decision::Update { warning: None } => Ok(false),
+        Decision::Update { warning: None } => Ok(Move::Stay),
         Decision::Update {
             warning: Some(warning),
         } => {
             cx.warning(warning);
-            Ok(false)
+            Ok(Move::Stay)
         }
         Decision::Replace { warning } => {
             cx.warning(warning);
-            Ok(true)
+            Ok(Move::Leave)
+        }
+        Decision::Abandon { warning } => {
+            cx.warning(warning);
+            Ok(Move::Abandon)
         }
         Decision::Fail { error } => Err(Error::new(error)),
     }

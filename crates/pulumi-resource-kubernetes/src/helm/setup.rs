@@ -121,15 +121,7 @@ impl Setup {
         match self.settings.get(&CHART_CACHE).as_deref() {
             Some("off") => None,
             Some(folder) => Some(folder.into()),
-            None => Some(self.pulumi_home()?.join("kubernetes-charts")),
-        }
-    }
-
-    fn pulumi_home(&self) -> Option<PathBuf> {
-        let environment = &self.settings.environment;
-        match environment.get("PULUMI_HOME") {
-            Some(home) => Some(home.into()),
-            None => Some(environment.home.as_ref()?.join(".pulumi")),
+            None => Some(self.settings.pulumi_home()?.join("kubernetes-charts")),
         }
     }
 }

@@ -9,6 +9,7 @@
 //! 5. the default
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use kube_engine::kubeconfig::Environment;
 use pulumi_provider::{Error, Map, Result, Value};
@@ -54,6 +55,13 @@ impl Settings {
             arguments,
             stack: stack.unwrap_or_default(),
             environment,
+        }
+    }
+
+    pub fn pulumi_home(&self) -> Option<PathBuf> {
+        match self.environment.get("PULUMI_HOME") {
+            Some(home) => Some(home.into()),
+            None => Some(self.environment.home.as_ref()?.join(".pulumi")),
         }
     }
 

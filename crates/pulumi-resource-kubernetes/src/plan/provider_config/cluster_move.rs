@@ -30,9 +30,19 @@ pub(crate) enum Comparison {
 
 #[derive(Debug)]
 pub(crate) enum Decision {
-    Update { warning: Option<String> },
-    Replace { warning: String },
-    Fail { error: String },
+    Update {
+        warning: Option<String>,
+    },
+    Replace {
+        warning: String,
+    },
+    /// Replace, and drop the old resources from the state if their cluster stays silent.
+    Abandon {
+        warning: String,
+    },
+    Fail {
+        error: String,
+    },
 }
 
 pub(crate) struct NewAddress {
@@ -134,9 +144,22 @@ impl NewAddress {
                      replaced."
                 ),
             },
-            Identity::OldIsGone(why) => self.replace_uncompared(&why),
-            Identity::OldIsSilent(why) if hints.delete_unreachable || hints.has_new_identifier => {
-                self.replace_uncompared(&why)
+            Identity::OldIsGone(why) | Identity::OldIsSilent(why)
+                if hints.delete_unreachable || hints.has_new_identifier =>
+            {
+                let ending = "The old resources are dropped from the state if their cluster does \
+                              not answer";
+                Decision::Abandon {
+                    warning: self.uncompared(&why, ending),
+                }
+            }
+            Identity::OldIsGone(why) => {
+                let ending = "If the old cluster is gone, run with \
+                              PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from the \
+                              state";
+                Decision::Replace {
+                    warning: self.uncompared(&why, ending),
+                }
             }
             Identity::OldIsSilent(why) => self.fail(
                 &why,
@@ -166,16 +189,13 @@ impl NewAddress {
         }
     }
 
-    fn replace_uncompared(&self, why: &str) -> Decision {
+    fn uncompared(&self, why: &str, ending: &str) -> String {
         let Self { from, to, .. } = self;
-        Decision::Replace {
-            warning: format!(
-                "{to} is taken to be another cluster than {from}, so every resource of this \
-                 provider is replaced. They could not be compared: {why}. If they are the same, \
-                 set `{IDENTIFIER}` in an update of its own first. If the old cluster is gone, run \
-                 with PULUMI_K8S_DELETE_UNREACHABLE=true to drop its resources from the state."
-            ),
-        }
+        format!(
+            "{to} is taken to be another cluster than {from}, so every resource of this provider \
+             is replaced. They could not be compared: {why}. If they are the same, set \
+             `{IDENTIFIER}` in an update of its own first. {ending}."
+        )
     }
 
     /// A guess could turn a previewed update into a replacement.

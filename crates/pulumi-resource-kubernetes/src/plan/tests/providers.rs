@@ -40,6 +40,7 @@ fn summary(decision: Decision) -> &'static str {
         Decision::Update { warning: None } => "update",
         Decision::Update { warning: Some(_) } => "update, with a warning",
         Decision::Replace { .. } => "replace",
+        Decision::Abandon { .. } => "abandon",
         Decision::Fail { error } => {
             assert!(error.contains("clusterIdentifier"), "{error}");
             "fail"
@@ -142,8 +143,10 @@ fn a_setting_decides_only_where_the_servers_do_not_tell() {
         has_new_identifier: true,
     };
     for (identity, hints, expected) in [
-        (Identity::OldIsSilent(String::new()), deleting, "replace"),
-        (Identity::OldIsSilent(String::new()), identified, "replace"),
+        (Identity::OldIsSilent(String::new()), deleting, "abandon"),
+        (Identity::OldIsSilent(String::new()), identified, "abandon"),
+        (Identity::OldIsGone(String::new()), deleting, "abandon"),
+        (Identity::OldIsGone(String::new()), identified, "abandon"),
         (Identity::Hidden(String::new()), deleting, "fail"),
         (
             Identity::Hidden(String::new()),

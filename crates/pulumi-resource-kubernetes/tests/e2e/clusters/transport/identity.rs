@@ -1,7 +1,8 @@
 //! A new address, when `kube-system` cannot be read at both.
 
 use serde_json::{Value, json};
-use testbed::{ControlPlane, User};
+use testbed::tools::Cli;
+use testbed::{ControlPlane, Stack, User};
 
 use super::logins::user_after;
 use crate::configuration::moving::{diff, second_address};
@@ -134,4 +135,58 @@ fn delete_unreachable_leaves_behind_a_cluster_that_never_answers() {
         assert_says(alive.refresh().unwrap_err(), &["keeps the resource"]);
         assert_says(alive.destroy().unwrap_err(), &["keeps the resource"]);
     });
+}
+
+/// `providers.json` has each provider's options. The ConfigMap belongs to the last provider.
+const PROVIDERS: &str = r#"
+    import json, pulumi, pulumi_kubernetes as k8s
+    for name, options in json.load(open("providers.json")):
+        provider = k8s.Provider(name, namespace="default", **options)
+    k8s.core.v1.ConfigMap("settings", opts=pulumi.ResourceOptions(provider=provider))
+"#;
+
+/// A stack on the shared cluster, whose login has since begun to fail. Also gives its kubeconfig.
+fn locked_out(cli: Cli, mut options: Value) -> (Stack, String) {
+    let stack = Stack::python("", PROVIDERS).with_cli(cli);
+    let broken = stack.dir().join("broken");
+    let user = user_after(&format!("[ -e '{}' ] && exit 1", broken.display()));
+    let old = kubeconfig(&entry(ControlPlane::shared()), &user).to_string();
+    options["kubeconfig"] = old.clone().into();
+    stack.write("providers.json", json!([["east", options]]).to_string());
+    stack.up();
+    stack.write("broken", "");
+    (stack, old)
+}
+
+#[test]
+fn either_setting_in_the_program_takes_a_whole_update_to_a_rebuilt_cluster() {
+    let identified = |name: &str| json!({"cluster_identifier": name});
+    for (cli, old, mut new) in [
+        (Cli::V3_125, json!({}), json!({"delete_unreachable": true})),
+        (Cli::V3_277, identified("a"), identified("b")),
+    ] {
+        let (stack, _) = locked_out(cli, old);
+        new["kubeconfig"] = ELSEWHERE.cluster.plugin_user().kubeconfig_text().into();
+        stack.write("providers.json", json!([["east", new]]).to_string());
+        let up = stack.up();
+        up.assert_mentions("Dropped from the state");
+        assert_eq!(up.changes(), ["replace east", "replace settings"]);
+        // The stack itself, one provider and one ConfigMap.
+        assert_eq!(stack.resources().len(), 3);
+    }
+}
+
+#[test]
+fn neither_an_earlier_preview_nor_a_second_provider_gives_up_a_cluster() {
+    let (stack, old) = locked_out(Cli::V3_277, json!({"cluster_identifier": "a"}));
+    let old = json!({"kubeconfig": old, "cluster_identifier": "a"});
+    let new = ELSEWHERE.cluster.plugin_user().kubeconfig_text();
+    let new = json!({"kubeconfig": new, "cluster_identifier": "b"});
+    stack.write("providers.json", json!([["east", new]]).to_string());
+    stack.preview();
+    let both = json!([["east", old], ["west", new]]);
+    stack.write("providers.json", both.to_string());
+    stack
+        .up_fails()
+        .assert_mentions("failed to delete the resource");
 }
