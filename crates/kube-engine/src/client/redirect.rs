@@ -1,8 +1,8 @@
 //! The layer that follows redirects.
 //!
-//! The request goes on with its credentials and its body, so it never leaves TLS or the host that
-//! the kubeconfig names, though kubectl's would. Another port must pass the same check of its
-//! certificate. A redirect that would turn a write into a read is refused too.
+//! The request goes on with its credentials and its body. So it never leaves TLS, and it goes to
+//! another host only if the kubeconfig's own authority must vouch for that host. A redirect that
+//! would turn a write into a read is refused too.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,17 +28,25 @@ pub(super) fn location(head: &Parts) -> Option<&str> {
     head.headers.get(LOCATION)?.to_str().ok()
 }
 
-/// The URL at which to repeat a request to the URL `from`.
-pub(super) fn next_url(method: &Method, from: &str, code: u16, location: &str) -> Result<String> {
+/// The URL at which to repeat a request to the URL `from`. `home` is the kubeconfig's server.
+pub(super) fn next_url(
+    home: &Endpoint,
+    method: &Method,
+    from: &str,
+    code: u16,
+    location: &str,
+) -> Result<String> {
     let unusable = || Error::InvalidReply(format!("the server answered {code} with a bad address"));
     let to = resolve(from, location).ok_or_else(unusable)?;
     let old = Endpoint::at(from).ok_or_else(unusable)?;
     let new = Endpoint::at(&to).ok_or_else(unusable)?;
     let keeps_the_method = matches!(code, 307 | 308);
+    let is_vouched_for = new.tls && home.authority.is_some();
+    let is_same_host = old.address.host.eq_ignore_ascii_case(&new.address.host);
     let objection = if old.tls && !new.tls {
         "which has no TLS"
-    } else if !old.address.host.eq_ignore_ascii_case(&new.address.host) {
-        "which is another host and so gets no credentials"
+    } else if !is_same_host && !is_vouched_for {
+        "another host, and the kubeconfig has no certificate authority to vouch for it"
     } else if !keeps_the_method && method != Method::GET {
         "in a way that would drop the write"
     } else {
@@ -108,6 +116,7 @@ mod tests {
 
     #[test]
     fn a_redirect_is_followed_unless_it_loses_the_write_or_exposes_the_login() {
+        let home = Endpoint::at("https://a.test").unwrap();
         let (get, delete) = (&Method::GET, &Method::DELETE);
         for (method, code, location, expected) in [
             (delete, 307, "/b?c", Ok("https://a.test/b?c")),
@@ -129,7 +138,7 @@ mod tests {
             ),
             (get, 307, "ftp://a.test/", Err("a bad address")),
         ] {
-            let next = next_url(method, "https://a.test/api/v1?x=1", code, location);
+            let next = next_url(&home, method, "https://a.test/api/v1?x=1", code, location);
             match expected {
                 Ok(url) => assert_eq!(next.unwrap(), url),
                 Err(words) => assert!(next.unwrap_err().to_string().contains(words), "{words}"),

@@ -188,9 +188,10 @@ impl Client {
                 return Ok(response);
             };
             let code = response.head.status.as_u16();
-            url = redirect::next_url(&call.method, &url, code, location)
+            let home = &self.connection.endpoint;
+            url = redirect::next_url(home, &call.method, &url, code, location)
                 .map_err(FailedAttempt::unsent)?;
-            detour = self.detours.to(&url, &self.connection.endpoint);
+            detour = self.detours.to(&url, home);
             // Its connection can be used again only once the body has been read.
             let _ = timeout_at(deadline, response.bytes()).await;
         }

@@ -132,19 +132,23 @@ fn a_redirect_to_another_address_is_followed_for_an_object_s_whole_life() {
 }
 
 #[test]
-fn a_redirect_to_another_host_takes_nothing_there() {
-    let other = Server::scripted(|_, _| Answer::version(34));
-    let there = other
-        .behind_tls()
-        .url("https")
-        .replace("127.0.0.1", "localhost");
+fn a_redirect_goes_to_another_host_only_if_the_cluster_s_authority_vouches_for_it() {
     for code in [302, 307, 308] {
+        let other = Server::scripted(|_, _| Answer::version(34));
+        let there = other.behind_tls().url("https");
+        let there = there.replace("127.0.0.1", "localhost");
         let location = format!("{there}/version");
         let front = Server::scripted(move |_, _| Answer::Redirect(code, location.clone()));
-        let cluster = client(edited(json!({"server": front.behind_tls().url("https")})));
-        let outcome = block_on(cluster.get_path("/version").send());
+        let server = front.behind_tls().url("https");
+        let ask = |fields| block_on(client(edited(fields)).get_path("/version").send());
+
+        let unchecked = json!({
+            "server": server, "certificate-authority-data": "", "insecure-skip-tls-verify": true,
+        });
+        assert_says(ask(unchecked).unwrap_err(), &[&there, "another host"]);
         assert!(other.heard().is_empty());
-        assert_says(outcome.unwrap_err(), &[&there, "another host"]);
+        let reply = ask(json!({"server": server})).unwrap();
+        assert_eq!(reply.object["minor"], "34");
     }
 }
 
