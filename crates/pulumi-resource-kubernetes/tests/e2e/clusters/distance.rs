@@ -215,3 +215,21 @@ fn a_refresh_reads_a_service_and_its_pods_together() {
     it.resource.up(&service).unwrap();
     it.takes(&[&["GET services/web", "GET pods"]], Resource::refresh);
 }
+
+/// What it costs in CPU time is in the benchmark `pods`.
+#[test]
+fn a_rollout_of_many_pods_ends_when_all_are_ready_and_asks_about_none_singly() {
+    const PODS: usize = 100;
+    let cluster = ControlPlane::shared();
+    let (namespace, user) = (cluster.namespace("many"), cluster.new_user());
+    let config = json!({"namespace": namespace.name, "kubeconfig": user.kubeconfig_text()});
+    let plugin = Plugin::start(Which::Ours, cluster.kubeconfig(), config);
+    let mut object = deployment();
+    object["spec"]["replicas"] = PODS.into();
+    let mut resource = plugin.object("subject", &object);
+    resource.up(&object).unwrap();
+    assert_eq!(resource.outputs["status"]["availableReplicas"], PODS);
+    let requests = cluster.audit().by_user(&user.name);
+    assert!(requests.with_uri("/pods/").is_empty());
+    resource.destroy().unwrap();
+}

@@ -1,5 +1,7 @@
 //! How a release's records are read, and what that costs.
 
+use testbed::secret;
+
 use super::releases::{shop, with};
 use super::*;
 
@@ -97,7 +99,8 @@ fn the_latest_revision_is_found_among_many_that_failed_and_when_it_is_superseded
         .delete("v1", "Secret", "sh.helm.release.v1.shop.v6");
     release.refresh().unwrap();
     assert_eq!(release.outputs["status"]["status"], "superseded");
-    assert_eq!(release.outputs["values"]["greeting"], "five");
+    // The program does not have this value, so only Helm knows it.
+    assert_eq!(release.outputs["values"]["greeting"], secret("five"));
 }
 
 #[test]
