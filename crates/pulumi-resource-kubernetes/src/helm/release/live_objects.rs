@@ -7,7 +7,6 @@ use futures_util::{StreamExt, stream};
 use kube_engine::{Cluster, Resource};
 use kube_types::Object;
 use kube_types::kinds;
-use kube_types::object::group_of;
 use pulumi_provider::{Error, Result};
 use serde_json::Value as Json;
 
@@ -78,26 +77,12 @@ async fn read_batch(
 
 /// `None` if the kind's CRD is gone, which takes its objects with it.
 async fn find_kind(cluster: &Cluster, api_version: &str, kind: &str) -> Result<Option<Resource>> {
-    if let Some(resource) = cluster.resource(api_version, kind).await? {
-        return Ok(Some(resource));
+    let is_built_in = kinds::is_namespaced(api_version, kind).is_some();
+    match cluster.resource_in_any_version(api_version, kind).await? {
+        Some(resource) if resource.api_version == api_version => Ok(Some(resource)),
+        None if !is_built_in => Ok(None),
+        _ => Err(Error::new(format!("{api_version} is no longer served"))),
     }
-    let only_the_version_is_gone = || Error::new(format!("{api_version} is no longer served"));
-    if kinds::is_namespaced(api_version, kind).is_some() {
-        return Err(only_the_version_is_gone());
-    }
-    let path = format!("/apis/{}", group_of(api_version));
-    let group = cluster
-        .get_path(&path)
-        .optional()
-        .await?
-        .unwrap_or_default();
-    for version in group["versions"].as_array().into_iter().flatten() {
-        let other = version["groupVersion"].as_str().unwrap_or_default();
-        if cluster.resource(other, kind).await?.is_some() {
-            return Err(only_the_version_is_gone());
-        }
-    }
-    Ok(None)
 }
 
 /// Some of Helm's objects by their names. Whatever it lacks is read by itself.
