@@ -68,6 +68,10 @@ pub trait Object {
     fn is_crd(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
+    /// Whether deleting it deletes the objects that it holds.
+    fn is_namespace_or_crd(&self) -> bool {
+        self.is("", "Namespace") || self.is_crd()
+    }
     /// `namespace/name`, or the name alone.
     fn qualified_name(&self) -> String {
         qualified_name(self.namespace(), self.name())

@@ -75,7 +75,7 @@ impl Deletion<'_> {
             ));
             return Ok(());
         }
-        if stored.is_crd() || stored.is("", "Namespace") {
+        if stored.is_namespace_or_crd() {
             let began = Instant::now();
             let limit = delete.timeout.unwrap_or(DEFAULT_LIMIT);
             Box::pin(self.look_at_contents(&delete.state, limit)).await?;

@@ -29,7 +29,7 @@ impl<'a> Containers<'a> {
         let mut items = Vec::new();
         for (id, item) in &inventory.items {
             let object = &item.listed.object.value;
-            if !object.is_crd() && !object.is("", "Namespace") {
+            if !object.is_namespace_or_crd() {
                 continue;
             }
             let stays = item.is_kept() || inventory.reason_to_leave(live, item).is_some();

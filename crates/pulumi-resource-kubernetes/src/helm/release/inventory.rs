@@ -196,7 +196,7 @@ impl Inventory {
             return Some(holder.to_string());
         }
         let container = &item.listed.object.value;
-        if !container.is_crd() && !container.is("", "Namespace") {
+        if !container.is_namespace_or_crd() {
             return None;
         }
         let mut taken = self.items.iter().filter(|(_, item)| item.holder.is_some());
