@@ -159,16 +159,15 @@ impl Component {
     ///
     /// The engine loads the whole state for this, so ask seldom.
     pub async fn stored_urns(&self) -> Result<Vec<Urn>> {
-        let reply: wire::stack::Reply = self.read_state().await?;
-        Ok(reply.into_urns())
+        wire::stack::urns(self.read_state().await?)
     }
 
     /// The output of this name in each of those resources that has one, decrypted.
     pub async fn stored_outputs(&self, name: &str) -> Result<Vec<Value>> {
-        wire::stored_output::find(self.read_state().await?, name)
+        wire::stack::outputs_named(self.read_state().await?, name)
     }
 
-    async fn read_state<R: prost::Message + Default>(&self) -> Result<R> {
+    async fn read_state(&self) -> Result<wire::pb::InvokeResponse> {
         let urn = self.urn();
         let stack = format!("{}/{}/{}", self.organization, urn.project(), urn.stack());
         let request = wire::stack::request(&stack);

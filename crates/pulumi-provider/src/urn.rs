@@ -56,6 +56,12 @@ impl Urn {
         self.part(3)
     }
 
+    /// Whether this is a provider that the engine makes itself, and names for its version.
+    pub fn is_default_provider(&self) -> bool {
+        let has_default_name = self.name() == "default" || self.name().starts_with("default_");
+        self.type_token().starts_with("pulumi:providers:") && has_default_name
+    }
+
     /// The whole URN.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
+use kube_types::Object;
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -13,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::percent::escape;
 use crate::resource::Resource;
 
+const PAGE_SIZE: &str = "500";
 const OBJECT_METADATA: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const LIST_METADATA: &str =
@@ -173,6 +175,22 @@ impl Request {
             Err(error) if error.is_not_found() => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Reads a list in pages, and hands over each item. A kind that is not served has none.
+    pub async fn each_item(self, mut take: impl FnMut(Value)) -> Result<()> {
+        let first_page = self.query("limit", PAGE_SIZE);
+        let mut request = first_page.clone();
+        while let Some(mut page) = request.optional().await? {
+            if let Some(Value::Array(items)) = page.take_at(&["items"]) {
+                items.into_iter().for_each(&mut take);
+            }
+            match page.meta("continue") {
+                "" => break,
+                token => request = first_page.clone().query("continue", token),
+            }
+        }
+        Ok(())
     }
 
     /// Opens a watch or a log. The deadline and the retries cover only the opening.

@@ -13,7 +13,6 @@ use crate::error::{Error, Result};
 use crate::json::{is_terminating, items};
 use crate::resource::Resource;
 
-const PAGE_SIZE: &str = "500";
 /// The list of all CRDs holds their schemas, and may be many megabytes.
 const CRD_LIST_LIMIT: Duration = Duration::from_secs(30);
 
@@ -288,27 +287,16 @@ async fn list(
     deadline: Instant,
     objects: &mut Vec<Value>,
 ) -> Result<()> {
-    let first_page = cluster
-        .list(resource, Some(namespace))
-        .metadata_only()
-        .query("limit", PAGE_SIZE)
-        .deadline(deadline);
-    let mut request = first_page.clone();
-    while let Some(page) = request.optional().await? {
-        for item in items(&page["items"]) {
-            objects.push(serde_json::json!({
-                "apiVersion": resource.api_version,
-                "kind": resource.kind,
-                "plural": resource.plural,
-                "metadata": item["metadata"],
-            }));
-        }
-        match page.meta("continue") {
-            "" => break,
-            token => request = first_page.clone().query("continue", token),
-        }
-    }
-    Ok(())
+    let request = cluster.list(resource, Some(namespace)).metadata_only();
+    let add = |item: Value| {
+        objects.push(serde_json::json!({
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "plural": resource.plural,
+            "metadata": item["metadata"],
+        }));
+    };
+    request.deadline(deadline).each_item(add).await
 }
 
 /// Metrics are a view of pods, and events and endpoints are records of other objects.

@@ -9,7 +9,6 @@ pub(crate) mod reply;
 mod resource;
 pub(crate) mod stack;
 pub(crate) mod status;
-pub(crate) mod stored_output;
 mod structs;
 
 #[rustfmt::skip]

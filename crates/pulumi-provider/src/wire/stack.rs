@@ -1,14 +1,18 @@
 //! The engine's functions that read resources: one of this run, or all in a stack's state.
 //!
-//! The second's reply holds every output of every resource. These messages decode only the URNs.
+//! The second's reply holds every output of every resource. Only what is asked for is decoded.
 
 use std::collections::BTreeMap;
 
-use super::{decode, encode, pb};
+use bytes::Bytes;
+use prost::Message;
+
+use super::{decode, encode, pb, to_bytes};
 use crate::{Map, Result, Urn, Value};
 
 const READ_RESOURCES: &str = "pulumi:pulumi:readStackResourceOutputs";
-const RESOURCES: &str = "outputs";
+/// The key of the resources in the reply, and of the outputs in each.
+const OUTPUTS: &str = "outputs";
 
 /// Asks for the outputs that a resource of this run has so far.
 pub(crate) fn resource_request(urn: &Urn) -> pb::InvokeRequest {
@@ -35,39 +39,42 @@ pub(crate) fn request(stack: &str) -> pb::InvokeRequest {
     }
 }
 
-/// An `InvokeResponse`.
-#[derive(prost::Message)]
-pub(crate) struct Reply {
-    #[prost(message, optional, tag = "1")]
-    result: Option<Struct>,
-}
-
 /// A `google.protobuf.Struct`.
-#[derive(PartialEq, prost::Message)]
+#[derive(prost::Message)]
 struct Struct {
-    #[prost(btree_map = "string, message", tag = "1")]
-    fields: BTreeMap<String, StructValue>,
+    #[prost(btree_map = "string, bytes", tag = "1")]
+    fields: BTreeMap<String, Bytes>,
 }
 
 /// A `google.protobuf.Value` that may be a struct.
-#[derive(PartialEq, prost::Message)]
+#[derive(prost::Message)]
 struct StructValue {
     #[prost(message, optional, tag = "5")]
-    keys: Option<Keys>,
+    members: Option<Struct>,
 }
 
-/// A `google.protobuf.Struct`, less its values.
-#[derive(PartialEq, prost::Message)]
-struct Keys {
-    #[prost(btree_map = "string, message", tag = "1")]
-    fields: BTreeMap<String, ()>,
+fn members(value: Option<Bytes>) -> Result<BTreeMap<String, Bytes>> {
+    let value = StructValue::decode(value.unwrap_or_default())?;
+    Ok(value.members.unwrap_or_default().fields)
 }
 
-impl Reply {
-    pub(crate) fn into_urns(self) -> Vec<Urn> {
-        let mut result = self.result.unwrap_or_default();
-        let resources = result.fields.remove(RESOURCES).unwrap_or_default();
-        let urns = resources.keys.unwrap_or_default().fields.into_keys();
-        urns.map(Urn::from).collect()
+/// The resources in the reply to [`request`], by their URNs.
+fn resources(reply: pb::InvokeResponse) -> Result<BTreeMap<String, Bytes>> {
+    let mut result = Struct::decode(reply.r#return.unwrap_or_default())?;
+    members(result.fields.remove(OUTPUTS))
+}
+
+pub(crate) fn urns(reply: pb::InvokeResponse) -> Result<Vec<Urn>> {
+    Ok(resources(reply)?.into_keys().map(Urn::from).collect())
+}
+
+/// The output of this name in each resource that has one.
+pub(crate) fn outputs_named(reply: pb::InvokeResponse, name: &str) -> Result<Vec<Value>> {
+    let mut found = Vec::new();
+    for resource in resources(reply)?.into_values() {
+        let mut fields = members(members(Some(resource))?.remove(OUTPUTS))?;
+        fields.retain(|key, _| key == name);
+        found.extend(decode(Some(to_bytes(&Struct { fields })))?.into_values());
     }
+    Ok(found)
 }

@@ -8,8 +8,6 @@ use serde_json::Value as Json;
 
 use super::report::Report;
 
-const PAGE_SIZE: &str = "500";
-
 /// Which objects of a kind to list.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Query<'a> {
@@ -56,26 +54,15 @@ async fn list(
     kind: &Resource,
     query: Query<'_>,
 ) -> kube_engine::Result<Vec<Json>> {
-    let mut first_page = cluster
-        .list(kind, query.namespace)
-        .query("limit", PAGE_SIZE);
+    let mut request = cluster.list(kind, query.namespace);
     if let Some(selector) = query.selector {
-        first_page = first_page.query("labelSelector", selector);
+        request = request.query("labelSelector", selector);
     }
     if query.is_metadata_only {
-        first_page = first_page.metadata_only();
+        request = request.metadata_only();
     }
     let mut objects = Vec::new();
-    let mut request = first_page.clone();
-    while let Some(mut page) = request.optional().await? {
-        if let Json::Array(items) = page["items"].take() {
-            objects.extend(items);
-        }
-        match page.meta("continue") {
-            "" => break,
-            token => request = first_page.clone().query("continue", token),
-        }
-    }
+    request.each_item(|object| objects.push(object)).await?;
     for object in &mut objects {
         object.put(&["apiVersion"], &*kind.api_version);
         object.put(&["kind"], &*kind.kind);

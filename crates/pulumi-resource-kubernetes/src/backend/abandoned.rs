@@ -4,12 +4,10 @@
 //! that compares the old options with the new leaves it an empty file, which is named after the old
 //! options and the run. No other provider and no later run looks for that name.
 
-use std::path::PathBuf;
-
 use pulumi_provider::Context;
 use serde_json::json;
 
-use super::run_notes;
+use super::memos::Memo;
 use crate::settings::{CLUSTER, CLUSTER_IDENTIFIER, CONTEXT, KUBECONFIG, Settings};
 
 /// Within Pulumi's home folder.
@@ -17,24 +15,20 @@ const FOLDER: &str = "kubernetes-abandoned";
 
 /// Notes that this run gives up the cluster that the settings `old` name.
 pub(crate) fn abandon(cx: &Context, old: &Settings) {
-    let Some(path) = note_path(cx, old) else {
-        return;
-    };
-    if let Err(error) = run_notes::write(&path, "") {
+    if let Some(Err(error)) = memo(cx, old).map(|memo| memo.write()) {
         cx.warning(format!(
-            "Cannot write {}: {error}. If the old cluster does not answer, deleting its resources \
-             will fail. Set PULUMI_HOME to a folder that you may write to.",
-            path.display()
+            "Cannot write to {FOLDER} in PULUMI_HOME: {error}. If the old cluster does not answer, \
+             deleting its resources will fail. Set PULUMI_HOME to a folder that you may write to."
         ));
     }
 }
 
 /// Whether this run has given up the cluster that `settings` name.
 pub(super) fn is_abandoned(cx: &Context, settings: &Settings) -> bool {
-    note_path(cx, settings).is_some_and(|path| run_notes::is_fresh(&path))
+    memo(cx, settings).is_some_and(|memo| memo.exists())
 }
 
-fn note_path(cx: &Context, settings: &Settings) -> Option<PathBuf> {
+fn memo(cx: &Context, settings: &Settings) -> Option<Memo> {
     let subject = json!([
         cx.engine_address()?,
         settings.get(&KUBECONFIG),
@@ -42,5 +36,5 @@ fn note_path(cx: &Context, settings: &Settings) -> Option<PathBuf> {
         settings.get(&CLUSTER),
         settings.get(&CLUSTER_IDENTIFIER),
     ]);
-    run_notes::path(settings, FOLDER, &subject.to_string())
+    Memo::about(settings, FOLDER, &subject)
 }

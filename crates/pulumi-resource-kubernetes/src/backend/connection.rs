@@ -15,6 +15,7 @@ use super::declared::Declared;
 use super::deleting::Deleting;
 use super::keepers::Keepers;
 use super::lull::Lull;
+use super::saved_state::SavedState;
 use super::unreachable::{TIME_TO_COUNT_AS_GONE, Unreachable, look_past_login};
 use super::whereabouts::Whereabouts;
 use crate::plan::whereabouts::Mark;
@@ -35,6 +36,7 @@ pub(crate) struct Connection {
     pub declared: Declared,
     pub deleting: Deleting,
     pub keepers: Keepers,
+    pub saved: Arc<SavedState>,
     /// Counts the calls after which the program may declare more.
     pub declaring: Lull,
     pub whereabouts: Whereabouts,
@@ -81,11 +83,13 @@ impl Connection {
             .unwrap_or_default();
         let client =
             kubeconfig.and_then(|kubeconfig| client::new_client(&settings, &kubeconfig, limits));
+        let saved = Arc::new(SavedState::default());
         Ok(Self {
             rules: readiness_rules(&settings).map_err(Error::new)?,
             declared: Declared::default(),
-            deleting: Deleting::default(),
-            keepers: Keepers::default(),
+            deleting: Deleting::new(saved.clone()),
+            keepers: Keepers::new(saved.clone()),
+            saved,
             declaring: Lull::default(),
             whereabouts,
             has_answered: AtomicBool::new(false),

@@ -4,28 +4,34 @@
 //! delete of a Namespace or a CRD first lets the run's other deletes end. The engine may hold some
 //! back until that delete is done, and only the saved state tells of those.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use pulumi_provider::{Error, Result, SavedResource, Urn};
+use pulumi_provider::{Result, Urn};
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
 
 use super::lull::{Lull, Running};
+use super::saved_state::SavedState;
 use crate::plan::holdings::Holdings;
 use crate::plan::makers::Makers;
 
-/// How long the Pulumi CLI may take to give the state.
-const STATE_LIMIT: Duration = Duration::from_secs(60);
-
 #[derive(Default)]
 pub(crate) struct Deleting {
+    saved: Arc<SavedState>,
     deletes: Lull,
     holdings: OnceCell<Holdings>,
     makers: Mutex<Makers>,
 }
 
 impl Deleting {
+    pub fn new(saved: Arc<SavedState>) -> Self {
+        Self {
+            saved,
+            ..Self::default()
+        }
+    }
+
     pub fn begin(&self) -> Running<'_> {
         self.deletes.begin()
     }
@@ -36,13 +42,11 @@ impl Deleting {
         self.makers.lock()
     }
 
-    /// What the stack that `urn` is in has.
+    /// What the stack that `urn` is in has. An earlier read would lack this run's changes.
     pub async fn holdings(&self, urn: &Urn) -> Result<&Holdings> {
         let read = || async {
-            match timeout(STATE_LIMIT, SavedResource::in_stack_of(urn)).await {
-                Ok(resources) => Ok(Holdings::of(&resources?, &mut self.makers())),
-                Err(_) => Err(Error::new("`pulumi stack export` timed out")),
-            }
+            let resources = self.saved.whole(urn).await?;
+            Ok(Holdings::of(&resources, &mut self.makers()))
         };
         self.holdings.get_or_try_init(read).await
     }

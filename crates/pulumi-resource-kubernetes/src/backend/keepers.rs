@@ -1,29 +1,23 @@
 //! Which other resource of the stack has an object that a create finds in its way.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
 use kube_manifests::Id;
 use kube_types::Object;
 use parking_lot::Mutex;
-use pulumi_provider::{Context, Error, Result, SavedResource, Urn};
+use pulumi_provider::{Context, Error, Result, Urn};
 use serde_json::Value as Json;
-use tokio::sync::OnceCell;
-use tokio::time::timeout;
+use tokio::time::Instant;
 
 use super::declared::{id_of, is_same};
-use crate::model::token::ResourceType;
+use super::saved_state::SavedState;
 use crate::plan::moves;
 
-const EXPORT_LIMIT: Duration = Duration::from_secs(60);
-
-/// Resources by the UIDs of their objects.
-type ByUid = HashMap<String, Urn>;
-
-#[derive(Default)]
 pub(crate) struct Keepers {
-    /// From the saved state, which is read at most once in a run.
-    saved: OnceCell<ByUid>,
+    saved: Arc<SavedState>,
+    /// A state from before then may lack the resource that has just made the object.
+    first_asked: OnceLock<Instant>,
     run: Mutex<Run>,
 }
 
@@ -49,11 +43,24 @@ impl Run {
 }
 
 impl Keepers {
+    pub fn new(saved: Arc<SavedState>) -> Self {
+        Self {
+            saved,
+            first_asked: OnceLock::new(),
+            run: Mutex::default(),
+        }
+    }
+
     /// The resource that has `live`, unless that is the call's own.
     pub async fn other(&self, cx: &Context, live: &Json) -> Option<Urn> {
-        let saved = self.saved.get_or_init(|| read_saved(cx)).await;
+        let since = *self.first_asked.get_or_init(Instant::now);
+        let saved = self.saved.since(cx.urn(), since).await.ok();
+        if saved.is_none() {
+            cx.debug("The saved state could not be read, so the object's resource is not known.");
+        }
+        let owner = saved.as_ref().and_then(|it| it.owners.get(live.uid()));
         let run = self.run.lock();
-        let keeper = saved.get(live.uid()).or(run.keeper_of(&id_of(live)))?;
+        let keeper = owner.or(run.keeper_of(&id_of(live)))?;
         (keeper != cx.urn()).then(|| keeper.clone())
     }
 
@@ -84,21 +91,4 @@ impl Keepers {
         run.releases.insert(release.clone(), objects);
         message.map_or(Ok(()), |message| Err(Error::new(message)))
     }
-}
-
-/// Empty if the CLI does not show the state.
-async fn read_saved(cx: &Context) -> ByUid {
-    let Ok(Ok(resources)) = timeout(EXPORT_LIMIT, SavedResource::beside(cx.urn())).await else {
-        cx.debug("The saved state could not be read, so the object's resource is not known.");
-        return ByUid::new();
-    };
-    let mut keepers = ByUid::new();
-    for resource in resources.iter().filter(|it| !it.is_external()) {
-        let (urn, outputs) = (resource.urn(), resource.outputs());
-        let is_object = ResourceType::of(&urn, outputs.kind()) == ResourceType::Object;
-        if is_object && !outputs.uid().is_empty() {
-            keepers.insert(outputs.uid().to_owned(), urn);
-        }
-    }
-    keepers
 }

@@ -14,7 +14,6 @@ pub(crate) mod patch;
 pub(crate) mod provider_config;
 pub(crate) mod release;
 mod release_marks;
-mod saved_marks;
 mod seen_secrets;
 mod session;
 mod steps;

@@ -4,16 +4,16 @@
 //! The outputs of a Patch or a `.get()` hold a whole object, which other resources have written.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use kube_types::object::LAST_APPLIED;
 use parking_lot::RwLock;
 use plugin_support::FormSet;
 use plugin_support::secret::{self, DISTINCTIVE};
 use pulumi_provider::{Context, Error, Map, Result, Value};
-use tokio::sync::OnceCell;
 
 use super::release_marks::{Origin, ReleaseMarks};
-use super::saved_marks::{Identity, SavedMarks};
+use crate::backend::{SavedState, Summary};
 use crate::model::compact;
 use crate::model::managers::{self, Role};
 use crate::model::marks::{self, Place, Places};
@@ -21,6 +21,7 @@ use crate::model::secret_items::SecretItems;
 use crate::model::secret_keys::{SecretKeys, managed_fields};
 use crate::model::state::{FIELD_MANAGER, INPUTS, stored_kind};
 use crate::model::token::ResourceType;
+use crate::plan::saved_marks::Identity;
 
 /// A longer secret is known only by its place, which bounds the memory of a large stack.
 const LONGEST_TEXT: usize = 8192;
@@ -35,22 +36,22 @@ pub(super) struct SeenSecrets {
     owned: RwLock<HashSet<Identity>>,
     /// The field managers of the resources that it has met.
     managers: RwLock<HashSet<String>>,
-    /// Read once, for the first object that has other writers too.
-    saved: OnceCell<SavedMarks>,
+    /// Read for the first object that has other writers too.
+    saved: Arc<SavedState>,
     /// The secrets that are long enough to be recognised in any object.
     texts: RwLock<FormSet>,
     items: RwLock<SecretItems>,
 }
 
 impl SeenSecrets {
-    pub fn new(releases: ReleaseMarks) -> Self {
+    pub fn new(releases: ReleaseMarks, saved: Arc<SavedState>) -> Self {
         Self {
             releases,
             places: RwLock::default(),
             newly_secret: RwLock::default(),
             owned: RwLock::default(),
             managers: RwLock::default(),
-            saved: OnceCell::new(),
+            saved,
             texts: RwLock::default(),
             items: RwLock::default(),
         }
@@ -125,8 +126,10 @@ impl SeenSecrets {
         let mut places = self.places_in(outputs);
         // Every preview asks this, so another tool's manager alone is no reason to read the state.
         let others = self.other_writers(outputs, Reader::of(cx, declared));
-        if others.iter().any(|name| name.starts_with(managers::SHARED)) {
-            places.extend(self.saved(cx).await.of_others(&identity(outputs), cx.urn()));
+        if others.iter().any(|name| name.starts_with(managers::SHARED))
+            && let Some(saved) = self.saved(cx).await
+        {
+            places.extend(saved.marks.of_others(&identity(outputs), cx.urn()));
         }
         if !declares_whole(cx, declared)
             && let Some(origin) = Origin::of(outputs)
@@ -157,10 +160,12 @@ impl SeenSecrets {
         if !may_have_own && self.other_writers(outputs, reader).is_empty() {
             return Places::new();
         }
-        let saved = self.saved(cx).await;
-        let mut places = saved.of_others(&object, cx.urn());
+        let Some(saved) = self.saved(cx).await else {
+            return Places::new();
+        };
+        let mut places = saved.marks.of_others(&object, cx.urn());
         if may_have_own {
-            places.extend(saved.own(&object, cx.urn()));
+            places.extend(saved.marks.own(&object, cx.urn()));
         }
         places
     }
@@ -171,8 +176,10 @@ impl SeenSecrets {
         let Some(origin) = Origin::of(outputs) else {
             return Places::new();
         };
-        if !self.releases.knows(&origin) {
-            for release in &self.saved(cx).await.releases {
+        if !self.releases.knows(&origin)
+            && let Some(saved) = self.saved(cx).await
+        {
+            for release in &saved.marks.releases {
                 self.releases.learn_saved(release);
             }
         }
@@ -187,9 +194,12 @@ impl SeenSecrets {
         places
     }
 
-    async fn saved(&self, cx: &Context) -> &SavedMarks {
-        let read = || Box::pin(SavedMarks::read(cx));
-        self.saved.get_or_init(read).await
+    async fn saved(&self, cx: &Context) -> Option<Arc<Summary>> {
+        let saved = Box::pin(self.saved.any(cx.urn())).await;
+        if let Err(reason) = &saved {
+            cx.debug(format!("The saved state's secrets are not known: {reason}"));
+        }
+        saved.ok()
     }
 
     /// The field managers of an object that may be those of resources which this run has not met.

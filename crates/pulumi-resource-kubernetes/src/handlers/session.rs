@@ -13,7 +13,6 @@ use super::seen_secrets::SeenSecrets;
 use crate::backend::{Backend, Connection, OpenApi, Running, Scopes, environment};
 use crate::helm;
 use crate::plan::destination::Destination;
-use crate::plan::older::Saved;
 use crate::plan::whereabouts::{CLUSTER_MARK, Mark};
 use crate::settings::Settings;
 
@@ -33,8 +32,6 @@ pub(crate) struct Session {
     pub(super) notes: Notes,
     /// The resources in the stack's state, once a component has needed to know them.
     pub(super) stored_urns: OnceCell<HashSet<Urn>>,
-    /// More about them, or why that is not known, once a component may have an older form.
-    pub(super) saved: OnceCell<Result<Vec<Saved>, String>>,
 }
 
 impl Session {
@@ -50,13 +47,15 @@ impl Session {
             backend: Backend::choose(&settings, connection.clone()),
             scopes: Scopes::new(connection.clone()),
             openapi: OpenApi::new(connection.clone()),
-            secrets: SeenSecrets::new(ReleaseMarks::new(connection.clone(), helm.clone())),
+            secrets: SeenSecrets::new(
+                ReleaseMarks::new(connection.clone(), helm.clone()),
+                connection.saved.clone(),
+            ),
             older_secrets: OlderSecrets::default(),
             helm,
             hook_keys: OnceCell::new(),
             notes: Notes::default(),
             stored_urns: OnceCell::new(),
-            saved: OnceCell::new(),
             connection,
             settings,
         })

@@ -30,6 +30,7 @@ pub(crate) mod naming;
 pub(crate) mod older;
 pub(crate) mod provider_config;
 pub(crate) mod release;
+pub(crate) mod saved_marks;
 pub(crate) mod served_schema;
 #[cfg(test)]
 mod tests;

@@ -26,12 +26,12 @@ pub(crate) struct Saved {
 
 impl Saved {
     /// Leaves out what the stack only reads, and what a replacement has left to be deleted.
-    pub fn all_of(resources: Vec<SavedResource>) -> Vec<Self> {
-        let current = resources.into_iter().filter(SavedResource::is_current);
+    pub fn all_of(resources: &[SavedResource]) -> Vec<Self> {
+        let current = resources.iter().filter(|it| it.is_current());
         current.map(Self::of).collect()
     }
 
-    fn of(resource: SavedResource) -> Self {
+    fn of(resource: &SavedResource) -> Self {
         let urn = resource.urn();
         let (namespace, name) = split_id(&resource.id);
         let token = Token::parse(urn.type_token()).ok();
@@ -41,8 +41,8 @@ impl Saved {
         Self {
             object,
             is_protected: resource.is_protected(),
-            parent: resource.parent.into(),
-            provider: resource.provider,
+            parent: resource.parent.as_str().into(),
+            provider: resource.provider.clone(),
             urn,
         }
     }
@@ -132,8 +132,7 @@ fn is_same_provider(one: &str, other: &str) -> bool {
 fn explicit_provider(reference: &str) -> Option<(Urn, &str)> {
     let (urn, id) = reference.rsplit_once("::")?;
     let urn = Urn::from(urn);
-    let is_default = urn.name() == "default" || urn.name().starts_with("default_");
-    (!is_default).then_some((urn, id))
+    (!urn.is_default_provider()).then_some((urn, id))
 }
 
 #[cfg(test)]
@@ -159,7 +158,8 @@ mod tests {
     }
 
     fn saved(resources: Json) -> Vec<Saved> {
-        Saved::all_of(serde_json::from_str(&resources.to_string()).unwrap())
+        let resources: Vec<SavedResource> = serde_json::from_str(&resources.to_string()).unwrap();
+        Saved::all_of(&resources)
     }
 
     #[test]

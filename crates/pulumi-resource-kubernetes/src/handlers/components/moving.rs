@@ -3,28 +3,23 @@
 //! Only the stack's state tells whether there is an older form, and it is slow to load. So a
 //! component that has found nothing to move notes that in its outputs, and does not look again.
 
-use std::time::Duration;
-
 use kube_manifests::Id;
 use kube_manifests::helm::Hook;
 use kube_types::Object;
-use pulumi_provider::{Alias, Component, ConstructRequest, Map, SavedResource, Urn, Value};
-use tokio::time::timeout;
+use pulumi_provider::{Alias, Component, ConstructRequest, Map, Value};
 
 use super::content::Content;
 use super::stored::Stored;
 use crate::handlers::session::Session;
 use crate::model::token::token_of;
 use crate::plan::children::{Child, child_name};
-use crate::plan::older::{self, Inheritance, Saved};
+use crate::plan::older::{self, Inheritance};
 use crate::settings::RUN_HELM_HOOKS;
 
 /// The output that says that there is nothing to move.
 const SETTLED: &str = "__settled";
 /// The output that lists the hooks that are children, as they were of the older Chart.
 const KEPT_HOOKS: &str = "__keptHooks";
-
-const EXPORT_LIMIT: Duration = Duration::from_secs(60);
 
 /// One run's look at a component's past.
 pub(super) struct Move<'a> {
@@ -75,9 +70,12 @@ impl<'a> Move<'a> {
         if has_namesake || component.has_aliases() {
             let provider = request.providers.get("kubernetes");
             let provider = provider.map_or("", String::as_str);
-            match read_saved(session, component.urn()).await {
-                Ok(saved) => this.inheritance = Inheritance::of(&owners, provider, saved),
-                Err(reason) => this.give_up(reason, has_namesake),
+            // The engine's own list of the state has neither parents nor providers.
+            match session.connection.saved.any(component.urn()).await {
+                Ok(saved) => {
+                    this.inheritance = Inheritance::of(&owners, provider, &saved.resources)
+                }
+                Err(reason) => this.give_up(&reason.to_string(), has_namesake),
             }
         }
         this.stored = Some(stored);
@@ -178,17 +176,4 @@ impl<'a> Move<'a> {
 /// It lacks the namespace, so that the hook follows a Chart to another.
 fn key_of(hook: &Hook) -> String {
     format!("{}/{}", hook.0.kind(), hook.0.name())
-}
-
-/// The engine's own list of the state has neither parents nor providers.
-async fn read_saved<'a>(session: &'a Session, urn: &Urn) -> Result<&'a [Saved], &'a str> {
-    let read = async || match timeout(EXPORT_LIMIT, SavedResource::beside(urn)).await {
-        Ok(Ok(resources)) => Ok(Saved::all_of(resources)),
-        Ok(Err(error)) => Err(error.to_string()),
-        Err(_) => Err("`pulumi stack export` took too long".to_owned()),
-    };
-    match session.saved.get_or_init(read).await {
-        Ok(saved) => Ok(saved),
-        Err(reason) => Err(reason),
-    }
 }

@@ -10,7 +10,7 @@ use kube_types::Object;
 use pulumi_provider::{Urn, is_saved_secret};
 use serde_json::{Value as Json, json};
 
-use super::resource::{Resource, Target, is_default_provider, is_hidden};
+use super::resource::{Resource, Target, is_hidden};
 use super::survey::{Survey, ancestors};
 use crate::model::masking::MASK;
 use crate::model::release::CHECKSUM;
@@ -246,7 +246,7 @@ impl<'a> Moves<'a> {
     /// All that tells an object from others, but for its name. One provider means one cluster.
     fn whereabouts(&self, resource: Resource<'a>, target: &Target) -> Json {
         let provider = match resource.provider() {
-            urn if is_default_provider(urn) => "default",
+            urn if Urn::from(urn).is_default_provider() => "default",
             urn => self.old_urn(urn),
         };
         let Target { sort, id, .. } = target;

@@ -117,13 +117,6 @@ impl<'a> Resource<'a> {
     }
 }
 
-/// The engine makes such a provider itself, and names it for its version.
-pub(super) fn is_default_provider(urn: &str) -> bool {
-    let urn = Urn::from(urn);
-    let has_default_name = urn.name() == "default" || urn.name().starts_with("default_");
-    urn.type_token().starts_with(PROVIDERS) && has_default_name
-}
-
 /// Whether a preview has left a secret or an unknown value out of this text.
 pub(super) fn is_hidden(text: &str) -> bool {
     text.contains(MASK) || text.contains(UNKNOWN)

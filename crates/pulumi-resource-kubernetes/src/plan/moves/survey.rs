@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use pulumi_provider::Urn;
 use serde_json::Value as Json;
 
 use super::advice::keeper_in;
-use super::resource::{Resource, is_default_provider};
+use super::resource::Resource;
 use crate::model::json::items;
 
 /// Resources by their URNs.
@@ -44,8 +45,12 @@ impl<'a> Survey<'a> {
         for step in items(&preview["steps"]) {
             survey.add(step);
         }
-        survey.leaving.retain(|urn, _| !is_default_provider(urn));
-        survey.arriving.retain(|urn, _| !is_default_provider(urn));
+        survey
+            .leaving
+            .retain(|urn, _| !Urn::from(*urn).is_default_provider());
+        survey
+            .arriving
+            .retain(|urn, _| !Urn::from(*urn).is_default_provider());
         for diagnostic in items(&preview["diagnostics"]) {
             if let Some(urn) = diagnostic["urn"].as_str()
                 && let Some(keeper) = diagnostic["message"].as_str().and_then(keeper_in)

@@ -4,22 +4,18 @@
 //! resource that keeps a field secret by the time that another one reads the field.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use pulumi_provider::{Context, Map, SavedResource, Urn, Value};
-use tokio::time::timeout;
+use pulumi_provider::{Map, SavedResource, Urn, Value};
 
 use crate::model::marks::{self, Places};
 use crate::model::state::{INPUTS, stored_kind};
 use crate::model::token::{ResourceType, split_id};
 
-const EXPORT_LIMIT: Duration = Duration::from_secs(60);
-
 /// An object's kind, namespace and name.
-pub(super) type Identity = [String; 3];
+pub(crate) type Identity = [String; 3];
 
 #[derive(Default)]
-pub(super) struct SavedMarks {
+pub(crate) struct SavedMarks {
     objects: HashMap<Identity, Vec<Marks>>,
     /// The outputs of the stack's own Releases, in which each secret is null.
     pub releases: Vec<Map>,
@@ -33,18 +29,7 @@ struct Marks {
 }
 
 impl SavedMarks {
-    /// Those of the call's stack. There are none if the CLI does not show them.
-    pub async fn read(cx: &Context) -> Self {
-        let reason = match timeout(EXPORT_LIMIT, SavedResource::beside(cx.urn())).await {
-            Ok(Ok(resources)) => return Self::of(&resources),
-            Ok(Err(error)) => error.to_string(),
-            Err(elapsed) => elapsed.to_string(),
-        };
-        cx.debug(format!("The saved state's secrets are not known: {reason}"));
-        Self::default()
-    }
-
-    fn of(resources: &[SavedResource]) -> Self {
+    pub fn of(resources: &[SavedResource]) -> Self {
         let mut saved = Self::default();
         for resource in resources {
             let Some(mut outputs) = resource.outputs_with_secrets() else {
