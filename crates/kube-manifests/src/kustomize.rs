@@ -11,7 +11,7 @@ use crate::error::{Context, fail};
 use crate::process::Command;
 use crate::programs::Version;
 use crate::scratch::Scratch;
-use crate::{Manifest, Program, Programs, Result, platform, reference_helm, slots};
+use crate::{Manifest, Program, Programs, Reference, Result, platform, slots};
 
 /// A build that waits for the network gives up its slot, but keeps its open files.
 static BUILDS: Semaphore = Semaphore::const_new(16);
@@ -57,9 +57,9 @@ pub async fn build(
             Ok(helm) if helm.version.0 > 3 && kustomize.version < FIRST_FOR_HELM_4 => {
                 _adapter = Some(adapt(&mut command, &helm)?);
                 remedy = Some(format!(
-                    "{kustomize} is older than {helm}. If the chart is not at fault, use Helm {}, \
+                    "{kustomize} is older than {helm}. If the chart is not at fault, use {}, \
                      which `pulumi-resource-kubernetes install --bundle` brings",
-                    reference_helm::VERSION
+                    Reference::Helm
                 ));
             }
             Ok(helm) => {

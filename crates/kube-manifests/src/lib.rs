@@ -16,7 +16,7 @@ pub mod patterns;
 mod platform;
 mod process;
 mod programs;
-pub mod reference_helm;
+mod reference;
 mod scratch;
 mod slots;
 
@@ -26,3 +26,4 @@ pub use object::{Id, Object, Origin};
 pub use order::{Ordered, order};
 pub use platform::create_private_directory;
 pub use programs::{Program, Programs};
+pub use reference::{Pins, Reference};

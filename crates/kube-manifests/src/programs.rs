@@ -18,13 +18,16 @@ const VERSION_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// The release that the official provider embeds.
 pub(crate) const REFERENCE_HELM: Version = (3, 20, 2);
+/// The release that `install` and the archives bring.
+pub(crate) const REFERENCE_KUSTOMIZE: Version = (5, 8, 1);
 const OLDEST_HELM: Version = (3, 14, 0);
 const OLDEST_KUSTOMIZE: Version = (5, 0, 0);
 const INSTALL_HELM: &str = "run `pulumi-resource-kubernetes install --bundle`, which brings Helm \
     3.20.2. Or install Helm 3.14 or later (https://helm.sh/docs/intro/install/) on PATH, or name \
     it in PULUMI_K8S_HELM_PATH";
-const INSTALL_KUSTOMIZE: &str = "install kustomize 5 or kubectl 1.27 or later on PATH or beside \
-    the provider's binary, or name kustomize in PULUMI_K8S_KUSTOMIZE_PATH";
+const INSTALL_KUSTOMIZE: &str = "run `pulumi-resource-kubernetes install --bundle`, which brings \
+    Kustomize 5.8.1. Or install kustomize 5 or kubectl 1.27 or later on PATH, or name kustomize in \
+    PULUMI_K8S_KUSTOMIZE_PATH";
 
 /// Of the file beside a program that gives its version.
 const LABEL_EXTENSION: &str = "version";
@@ -80,6 +83,10 @@ impl Program {
     pub fn is_reference_helm(&self) -> bool {
         self.version == REFERENCE_HELM
     }
+
+    pub(crate) fn is_reference_kustomize(&self) -> bool {
+        self.version == REFERENCE_KUSTOMIZE && !self.is_kubectl
+    }
 }
 
 impl fmt::Display for Program {
@@ -131,7 +138,7 @@ impl Programs {
         self
     }
 
-    /// Also considers the Helm that is bundled with the copies of this executable in `folders`.
+    /// Also considers what is bundled with the copies of this executable in `folders`.
     pub fn sharing(mut self, folders: Vec<PathBuf>) -> Self {
         self.others = folders;
         self
@@ -142,15 +149,26 @@ impl Programs {
         self.helm.get_or_init(|| self.find_helm()).await.clone()
     }
 
-    /// The newest kustomize, or else the newest one inside a kubectl.
+    /// The bundled kustomize, or else the reference, or else the newest, or else the newest one
+    /// inside a kubectl.
     pub async fn kustomize(&self) -> Result<Program> {
         let find = || self.find_kustomize();
         self.kustomize.get_or_init(find).await.clone()
     }
 
-    /// Whether a Helm is the one in `bundled` beside this executable.
-    pub fn is_bundled(&self, helm: &Program) -> bool {
-        self.bundled("helm").is_some_and(|path| path == helm.path)
+    /// Whether a program is the one in `bundled` beside this executable.
+    pub fn is_bundled(&self, program: &Program) -> bool {
+        let is_it = |name| self.bundled(name).is_some_and(|path| path == program.path);
+        is_it("helm") || is_it("kustomize")
+    }
+
+    /// The files that may be a program: the bundled ones, and then those beside this executable and
+    /// on `PATH`.
+    fn candidates(&self, search: &Search) -> Vec<PathBuf> {
+        let folders = self.folder.iter().chain(&self.others);
+        let bundled = folders.filter_map(|it| bundled_in(it, search.file_names[0]));
+        let loose = search.candidates(self.folder.as_deref());
+        distinct(bundled.chain(loose).collect())
     }
 
     fn bundled(&self, name: &str) -> Option<PathBuf> {
@@ -161,11 +179,8 @@ impl Programs {
         if let Some(path) = &self.helm_path {
             return choose_helm(vec![HELM.given(path).await?]);
         }
-        let shared = self.others.iter().filter_map(|it| bundled_in(it, "helm"));
-        let mut candidates: Vec<_> = self.bundled("helm").into_iter().chain(shared).collect();
-        candidates.extend(HELM.candidates(self.folder.as_deref()));
         let mut found = Vec::new();
-        for path in distinct(candidates) {
+        for path in self.candidates(&HELM) {
             match HELM.identify(&path).await {
                 Ok(helm) if helm.is_reference_helm() => return Ok(helm),
                 Ok(helm) => found.push(helm),
@@ -184,12 +199,13 @@ impl Programs {
         if let Some(path) = self.kustomize_path.clone().or(self.bundled("kustomize")) {
             found.push(KUSTOMIZE.given(&path).await?);
         } else {
-            found.extend(KUSTOMIZE.find_all(self.folder.as_deref()).await);
+            found.extend(KUSTOMIZE.identify_all(self.candidates(&KUSTOMIZE)).await);
             if !found.iter().any(is_usable) {
-                found.extend(KUBECTL.find_all(self.folder.as_deref()).await);
+                found.extend(KUBECTL.identify_all(self.candidates(&KUBECTL)).await);
             }
         }
-        match found.into_iter().min_by_key(|it| Reverse(it.version)) {
+        let preference = |it: &Program| Reverse((it.is_reference_kustomize(), it.version));
+        match found.into_iter().min_by_key(preference) {
             Some(kustomize) if is_usable(&kustomize) => Ok(kustomize),
             Some(old) => Err(too_old(&old, "kustomize", INSTALL_KUSTOMIZE)),
             None => {
@@ -267,10 +283,10 @@ impl Search {
         program.context(format!("cannot use {}", path.display()))
     }
 
-    /// All that are in `folder` or on `PATH`, and that give their version.
-    async fn find_all(&self, folder: Option<&Path>) -> Vec<Program> {
+    /// Those of the files that give their version.
+    async fn identify_all(&self, files: Vec<PathBuf>) -> Vec<Program> {
         let mut found = Vec::new();
-        for path in distinct(self.candidates(folder)) {
+        for path in files {
             found.extend(self.identify(&path).await);
         }
         found

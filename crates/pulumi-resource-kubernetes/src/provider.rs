@@ -211,11 +211,11 @@ impl Provider for Kubernetes {
     }
 
     async fn bundle(&self, cx: &Context, bundle: &Bundle<'_>) -> Result<()> {
-        cli::helm::bundle(cx, bundle).await
+        cli::programs::bundle(cx, bundle).await
     }
 
     async fn check_programs(&self, cx: &Context, installation: &Installation<'_>) -> Result<()> {
-        cli::helm::check(cx, installation).await
+        cli::programs::check(cx, installation).await
     }
 
     fn read_project_file(&self, file: &std::path::Path) -> Result<serde_json::Value> {

@@ -1,4 +1,4 @@
-//! The provider's part of `doctor`: the Kustomize that it would run, and the cluster to reach.
+//! The provider's part of `doctor`: the cluster to reach.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,6 @@ use pulumi_provider::{Context, Map, Result};
 use tokio::time::Instant;
 
 use crate::backend::{Connection, user_info};
-use crate::helm;
 use crate::settings::Settings;
 
 const QUESTION_LIMIT: Duration = Duration::from_secs(30);
@@ -18,10 +17,6 @@ pub(crate) async fn diagnose(cx: &Context) -> Result<()> {
     let settings = Settings::new(&Map::new(), Environment::of_process());
     for warning in settings.validate()? {
         cx.warning(warning);
-    }
-    match helm::programs(&settings).kustomize().await {
-        Ok(program) => cx.info(format!("kustomize is {program}")),
-        Err(error) => cx.warning(format!("only for stacks that use kustomize: {error}")),
     }
 
     let connection = Connection::new(Arc::new(settings))?;

@@ -33,6 +33,7 @@ pub enum Tool {
     /// Helm 3.19.
     Helm3,
     Helm4,
+    /// Kustomize 5.8.1, as `install` builds it.
     Kustomize,
     /// Terraform, with its Kubernetes and Helm providers in the folder `plugins`.
     Terraform,
@@ -71,13 +72,13 @@ impl Tool {
         Tool::Node,
         Tool::Helm3,
         Tool::Helm4,
-        Tool::Kustomize,
         Tool::Terraform,
         Tool::OpenSsh,
         Tool::Postgres,
         Tool::Webhook,
         Tool::Remotes,
         Tool::CargoDeny,
+        Tool::Kustomize,
         Tool::Helm,
         Tool::Cli,
         Tool::Oracle,
@@ -163,7 +164,10 @@ impl Tool {
             },
             Tool::Helm3 => conda("helm-3", "Helm 3", &["kubernetes-helm=3.19"]),
             Tool::Helm4 => conda("helm-4", "Helm 4", &["kubernetes-helm=4.2.0"]),
-            Tool::Kustomize => conda("kustomize", "Kustomize", &["kustomize=5.8.1"]),
+            Tool::Kustomize => Recipe {
+                pins: pins!("../../kube-manifests/reference-kustomize": "go.mod", "go.sum"),
+                ..recipe("kustomize", "Kustomize 5.8.1 (a Go build)", KUSTOMIZE)
+            },
             Tool::Terraform => conda("terraform", "Terraform", TERRAFORM),
             Tool::CargoDeny => conda("cargo-deny", "cargo-deny", &["cargo-deny=0.19.0"]),
             Tool::Remotes => Recipe {
@@ -238,6 +242,11 @@ const HELM: Source = Source::StaticGo {
     package: "helm.sh/helm/v3/cmd/helm",
     program: "helm",
     ldflags: include_str!("../../../kube-manifests/reference-helm/ldflags"),
+};
+const KUSTOMIZE: Source = Source::StaticGo {
+    package: "sigs.k8s.io/kustomize/kustomize/v5",
+    program: "kustomize",
+    ldflags: include_str!("../../../kube-manifests/reference-kustomize/ldflags"),
 };
 const CLI: Source = Source::Go {
     package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use kube_manifests::reference_helm;
+use kube_manifests::Reference;
 use sha2::{Digest, Sha256};
 use testbed::tools::{self, Tool};
 
@@ -85,46 +85,18 @@ fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result
 /// Puts the bundled programs in the folder that holds the plugin.
 pub fn bundle(contents: &Path) -> Result<()> {
     let bundled = contents.join("bundled");
-    bundle_helm(&bundled)?;
-    bundle_kustomize(&bundled)
+    bundle_program(Reference::Helm, Tool::Helm, &bundled)?;
+    bundle_program(Reference::Kustomize, Tool::Kustomize, &bundled)
 }
 
-fn bundle_helm(bundled: &Path) -> Result<()> {
-    let tool = Tool::Helm.install()?;
-    reference_helm::copy(&tool.join("bin/helm"), bundled)?;
-    let folder = bundled.join("licenses/helm");
+fn bundle_program(reference: Reference, tool: Tool, bundled: &Path) -> Result<()> {
+    let pins = reference.pins();
+    let tool = tool.install()?;
+    reference.copy(&tool.join("bin").join(pins.program), bundled)?;
+    let folder = bundled.join("licenses").join(pins.program);
     fs::create_dir_all(&folder)?;
-    let text = licences::of_go_program(&tool.join("src"), reference_helm::PACKAGE)?;
+    let text = licences::of_go_program(&tool.join("src"), pins.package)?;
     Ok(fs::write(folder.join("LICENSES"), text)?)
-}
-
-fn bundle_kustomize(bundled: &Path) -> Result<()> {
-    let prefix = Tool::Kustomize.install()?;
-    let licences = unpacked(&prefix, "kustomize")?.join("info/licenses");
-    testbed::copy_dir(&licences, &bundled.join("licenses/kustomize")).with_context(|| {
-        format!(
-            "cannot read {}; remove {} and try again",
-            licences.display(),
-            prefix.display()
-        )
-    })?;
-    fs::copy(prefix.join("bin/kustomize"), bundled.join("kustomize"))?;
-    Ok(())
-}
-
-/// Where micromamba unpacked a package of an environment. The licences stay there.
-fn unpacked(prefix: &Path, package: &str) -> Result<PathBuf> {
-    let records = fs::read_dir(prefix.join("conda-meta"))?
-        .flatten()
-        .flat_map(|entry| fs::read(entry.path()));
-    let mut records = records.flat_map(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes));
-    let record = records
-        .find(|record| record["name"] == package)
-        .with_context(|| format!("no record of {package}"))?;
-    record["extracted_package_dir"]
-        .as_str()
-        .map(PathBuf::from)
-        .with_context(|| format!("{package} has no folder"))
 }
 
 /// The platform as Go spells it.

@@ -1,4 +1,4 @@
-//! `install` brings the reference Helm, and the checks miss it when a stack needs one.
+//! `install` brings the reference Helm and Kustomize, and the checks miss one that a stack needs.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,6 +8,13 @@ use super::*;
 const CHART: &str = r#"
     import pulumi_kubernetes as k8s
     k8s.helm.v4.Chart("app", chart="./app")
+"#;
+const EVERY_SOURCE: &str = r#"
+    import pulumi, pulumi_kubernetes as k8s
+    namespace = pulumi.Config("kubernetes").require("namespace")
+    k8s.helm.v4.Chart("app", chart="./app")
+    k8s.helm.v3.Release("release", chart="./released", namespace=namespace)
+    k8s.kustomize.v2.Directory("overlay", directory="./overlay")
 "#;
 
 /// A project with a chart that prints Helm's version, on a machine with no program but Pulumi.
@@ -48,11 +55,12 @@ fn printed(command: &mut Command) -> String {
 fn the_reference_is_copied_from_among_other_helms_and_then_preferred() {
     let namespace = ControlPlane::shared().namespace("switching");
     let mut stack = project(&namespace.name);
-    set_path(&mut stack, &[tools::helm4(), tools::helm3(), tools::helm()]);
+    let helms = [tools::helm4(), tools::helm3(), tools::helm()];
+    set_path(&mut stack, &[&helms[..], &[tools::kustomize()]].concat());
     let said = run(&stack, &["install"]).unwrap();
-    assert!(said.contains("bundled a copy of"), "{said}");
+    assert_eq!(said.matches("bundled a copy of").count(), 2, "{said}");
 
-    // Neither a second install nor a plugin on PATH loses it.
+    // Neither a second install nor a plugin on PATH loses them.
     let bin = tempfile::tempdir().unwrap();
     let on_path = bin.path().join("pulumi-resource-kubernetes");
     symlink(Which::Ours.path(), &on_path).unwrap();
@@ -68,6 +76,7 @@ fn the_reference_is_copied_from_among_other_helms_and_then_preferred() {
     symlink(tools::helm3(), bundled(&stack)).unwrap();
     let said = run(&stack, &["install", "--check", "4.34.2"]).unwrap();
     assert!(said.contains("that is not Helm 3.20.2"), "{said}");
+    assert!(said.contains("bundled/kustomize (5.8.1)"), "{said}");
 
     // The state alone shows the need.
     fs::remove_file(bundled(&stack)).unwrap();
@@ -83,8 +92,8 @@ fn the_reference_is_copied_from_among_other_helms_and_then_preferred() {
 }
 
 #[test]
-fn without_one_to_copy_it_is_built_or_install_says_what_to_do() {
-    let mut stack = project("default");
+fn with_none_to_copy_and_no_go_install_says_what_to_do() {
+    let stack = project("default");
     let install = |stack: &Stack| run(stack, &["install", "4.34.2"]).unwrap();
     let said = install(&stack);
     assert!(said.contains("on PATH, and run `install` again"), "{said}");
@@ -96,19 +105,43 @@ fn without_one_to_copy_it_is_built_or_install_says_what_to_do() {
     assert!(said.contains("no project with a chart"), "{said}");
     run(&stack, &["install", "--check", "4.34.2"]).unwrap();
     run(&stack, &["install", "--bundle", "4.34.2"]).unwrap_err();
+}
 
-    // The build of the tests' own Helm has left all that this one needs in Go's caches.
-    let version = |helm: &Path| printed(Command::new(helm).arg("version"));
-    let expected = version(&tools::helm());
+#[test]
+fn install_alone_switches_a_stack_with_a_chart_a_release_and_a_kustomization() {
+    let namespace = ControlPlane::shared().namespace("switching");
+    let mut stack = project(&namespace.name);
+    stack.set_program(EVERY_SOURCE);
+    let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }}";
+    for chart in ["app", "released"] {
+        let about = "{apiVersion: v2, name: a, version: 1.0.0}";
+        stack.write(&format!("{chart}/Chart.yaml"), about);
+        stack.write(&format!("{chart}/templates/map.yaml"), map);
+    }
+    let generator = "configMapGenerator: [{name: overlay, literals: [mode=fast]}]";
+    stack.write("overlay/kustomization.yaml", generator);
+    stack.link_plugin("kubernetes", "4.34.2", &Which::Oracle.path());
+    stack.up();
+    let said = run(&stack, &["install", "--check", "4.34.2"]).unwrap_err();
+    assert!(said.contains("has a kustomization, but"), "{said}");
+
+    // The builds of the tests' own programs have left all that these need in Go's caches.
+    let version = |program: &Path| printed(Command::new(program).arg("version"));
+    let helm_version = version(&tools::helm());
+    assert_eq!(version(&tools::kustomize()), "v5.8.1");
     let go_env = |name| printed(Command::new("go").args(["env", name]));
     for name in ["GOCACHE", "GOMODCACHE"] {
         stack.set_env(name, go_env(name));
     }
     stack.set_env("GOPROXY", "off");
     set_path(&mut stack, &[Path::new(&go_env("GOROOT")).join("bin/go")]);
-    stack.set_program(CHART);
-    let said = install(&stack);
-    assert!(said.contains("bundled a build"), "{said}");
-    assert_eq!(version(&bundled(&stack)), expected);
+    let said = run(&stack, &["install"]).unwrap();
+    assert_eq!(said.matches("bundled a build").count(), 2, "{said}");
+    let helm = bundled(&stack);
+    assert_eq!(version(&helm), helm_version);
+    assert_eq!(version(&helm.with_file_name("kustomize")), "v5.8.1");
+
+    set_path(&mut stack, &[]);
     run(&stack, &["install", "--check", "4.34.2"]).unwrap();
+    stack.expect_no_changes();
 }
