@@ -2,7 +2,8 @@
 # Gets the plugin for this machine from a mirror, and checks its checksum. Then:
 #
 #   sh install.sh <base URL> [arguments]   runs its `install`.
-#   sh install.sh <base URL> --pin         copies this script into a project, under the plugin's name.
+#   sh install.sh <base URL> --pin         copies this script into a project, under the plugin's name,
+#                                          beside what Windows starts.
 #   That copy, which Pulumi starts,        runs the plugin that `checksums.txt` beside it names.
 set -eu
 
@@ -20,6 +21,7 @@ platform() {
     case $(uname -s) in
         Linux) system=linux ;;
         Darwin) system=darwin ;;
+        MINGW* | MSYS* | CYGWIN*) fail "on Windows, use install.ps1 instead" ;;
         *) fail "there is no archive for $(uname -s): build from a clone instead" ;;
     esac
     case $(uname -m) in
@@ -27,6 +29,10 @@ platform() {
         aarch64 | arm64) processor=arm64 ;;
         *) fail "there is no archive for $(uname -m): build from a clone instead" ;;
     esac
+    # Under Rosetta, `uname` names the processor that is imitated.
+    if [ $system = darwin ] && [ "$(PATH=$PATH:/usr/sbin sysctl -n hw.optional.arm64 2>/dev/null)" = 1 ]; then
+        processor=arm64
+    fi
     echo "$system-$processor"
 }
 
@@ -101,6 +107,7 @@ pin() {
     esac
     unpack_published_archive
     download install.sh
+    download install.ps1
 
     pinned=kubernetes-plugin
     mkdir -p $pinned
@@ -108,7 +115,10 @@ pin() {
     cp "$folder/$checksums" $pinned/checksums.txt
     cp "$folder/install.sh" $pinned/$program
     chmod +x $pinned/$program
-    echo '* text eol=lf' >$pinned/.gitattributes
+    cp "$folder/install.ps1" $pinned/install.ps1
+    awk '{ sub(/\r$/, "") } /^@echo off/, /^endlocal/ { printf "%s\r\n", $0 }' \
+        $pinned/install.ps1 >$pinned/$program.cmd
+    printf '%s\n' '* text eol=lf' '*.cmd text eol=crlf' >$pinned/.gitattributes
     cat <<END
 Pinned $("$folder/$expected/$program" --version)
 Commit the folder $pinned, and these lines in Pulumi.yaml:

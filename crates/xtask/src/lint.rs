@@ -90,3 +90,16 @@ pub fn go() -> Result<()> {
     }
     Ok(())
 }
+
+/// The workflows are named, since actionlint finds them by itself only in a Git repository.
+pub fn actionlint() -> Result<()> {
+    let bin = Tool::ScriptLinters.install()?.join("bin");
+    let shellcheck = bin.join("shellcheck");
+    let mut actionlint = command(bin.join("actionlint"));
+    actionlint.arg("-shellcheck").arg(&shellcheck);
+    for workflow in std::fs::read_dir(checkout().join(".github/workflows"))? {
+        actionlint.arg(workflow?.path());
+    }
+    run(&mut actionlint)?;
+    run(command(&shellcheck).args(["install.sh", ".ci/run", ".github/smoke.sh"]))
+}

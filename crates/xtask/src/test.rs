@@ -33,6 +33,8 @@ pub enum Phase {
     Tsc,
     /// Lint Go, and check its formatting
     Go,
+    /// Lint the workflows of GitHub Actions, and the shell scripts of installing and of CI
+    Actionlint,
     /// Look for stale generated files
     Codegen,
     /// Run every test
@@ -59,6 +61,7 @@ impl Phase {
             Phase::Mypy => lint::mypy(),
             Phase::Tsc => lint::tsc(),
             Phase::Go => lint::go(),
+            Phase::Actionlint => lint::actionlint(),
             Phase::Codegen => codegen::run(None, true),
             Phase::Tests => run_tests(),
         }
@@ -83,7 +86,7 @@ pub fn run(only: &[Phase]) -> Result<()> {
         let outcome = phase.run();
         let seconds = started.elapsed().as_secs();
         let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
-        summary += &format!("\n{name:<8} {seconds:>5} s  {verdict}");
+        summary += &format!("\n{name:<10} {seconds:>5} s  {verdict}");
         match outcome {
             Ok(()) => {}
             // Without the tools every later phase would fail the same way.

@@ -55,9 +55,8 @@ impl Pins {
             };
             let version = entry["version"].as_str().filter(|text| !text.is_empty());
             let version = version.map(parse_version).transpose();
-            let file_name = format!("pulumi-resource-{name}{EXE_SUFFIX}");
             pins.push(Pin {
-                program: root.join(path).join(file_name),
+                program: program_in(&root.join(path), name),
                 version: version.map_err(|error| error.context(place))?,
             });
         }
@@ -113,6 +112,16 @@ impl Pins {
             );
         }
     }
+}
+
+/// The file that the CLI starts. On Windows it takes a `.cmd` if there is no `.exe`.
+fn program_in(folder: &Path, name: &str) -> PathBuf {
+    let binary = folder.join(format!("pulumi-resource-{name}{EXE_SUFFIX}"));
+    let script = binary.with_extension("cmd");
+    if cfg!(windows) && !binary.exists() && script.exists() {
+        return script;
+    }
+    binary
 }
 
 /// The version line and the path of the binary that `program` runs. Other plugins refuse the flag.

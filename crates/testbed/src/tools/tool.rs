@@ -45,6 +45,10 @@ pub enum Tool {
     Remotes,
     /// The checker of licences and banned crates.
     CargoDeny,
+    /// PowerShell 7, for `install.ps1`.
+    PowerShell,
+    /// actionlint and ShellCheck.
+    ScriptLinters,
     /// Pulumi CLI 3.277.
     Cli,
     /// The official provider.
@@ -63,7 +67,7 @@ macro_rules! pins {
 
 impl Tool {
     /// Every tool, the quickest first.
-    pub const ALL: [Tool; 20] = [
+    pub const ALL: [Tool; 22] = [
         Tool::Kubernetes,
         Tool::RealNode,
         Tool::OldCli,
@@ -78,6 +82,8 @@ impl Tool {
         Tool::Webhook,
         Tool::Remotes,
         Tool::CargoDeny,
+        Tool::PowerShell,
+        Tool::ScriptLinters,
         Tool::Kustomize,
         Tool::Helm,
         Tool::Cli,
@@ -170,6 +176,12 @@ impl Tool {
             },
             Tool::Terraform => conda("terraform", "Terraform", TERRAFORM),
             Tool::CargoDeny => conda("cargo-deny", "cargo-deny", &["cargo-deny=0.19.0"]),
+            Tool::PowerShell => conda("powershell", "PowerShell", &["powershell=7.6.6"]),
+            Tool::ScriptLinters => conda(
+                "script-linters",
+                "actionlint and ShellCheck",
+                &["actionlint=1.7.12", "shellcheck=0.11.0"],
+            ),
             Tool::Remotes => Recipe {
                 pins: pins!("remotes": "go.mod", "go.sum", "main.go"),
                 ..recipe("remotes", "a chart, OCI and Git server", REMOTES)
