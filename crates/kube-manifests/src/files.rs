@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::error::{Context, fail};
-use crate::{Error, Manifest, Result};
+use crate::{Error, Manifest, Result, platform};
 
 pub use plugin_support::url::display;
 
@@ -41,7 +41,7 @@ pub async fn bytes(location: &str, cancel: &CancellationToken) -> Result<Vec<u8>
     let fetch = move || match Url::parse(&owned) {
         None => read(Path::new(&owned)),
         Some(url) if url.is_http() => download(url),
-        Some(url) if url.scheme == "file" => read(Path::new(&url::decode(url.path()))),
+        Some(url) if url.scheme == "file" => read(&platform::file_of(url)),
         Some(_) => fail!("only http, https and file URLs can be read"),
     };
     let reading = async {

@@ -55,7 +55,11 @@ pub async fn build(
         command.args(["--enable-helm", "--enable-alpha-plugins"]);
         match programs.helm().await {
             Ok(helm) if helm.version.0 > 3 && kustomize.version < FIRST_FOR_HELM_4 => {
-                _adapter = Some(adapt(&mut command, &helm)?);
+                if platform::RUNS_SHELL_SCRIPTS {
+                    _adapter = Some(adapt(&mut command, &helm)?);
+                } else {
+                    command.option("helm-command", &helm.path);
+                }
                 remedy = Some(format!(
                     "{kustomize} is older than {helm}. If the chart is not at fault, use {}, \
                      which `pulumi-resource-kubernetes install --bundle` brings",

@@ -1,11 +1,13 @@
 //! The files that a glob pattern matches.
 //!
 //! The syntax is that of Go's `filepath.Glob`, in which `*` matches dotfiles but not `/`. In
-//! addition, `**` between two slashes matches any number of folders.
+//! addition, `**` between two slashes matches any number of folders. On Windows a backslash is a
+//! slash, and escapes nothing.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use plugin_support::platform::with_slashes;
 use plugin_support::url::Url;
 
 use crate::error::Context;
@@ -19,8 +21,8 @@ pub fn expand(entry: &str) -> Result<Vec<String>> {
     if !is_pattern(entry) {
         return Ok(vec![entry.to_owned()]);
     }
-    let mut pattern = entry.to_owned();
-    if entry.rsplit('/').next() == Some(ANY_DEPTH) {
+    let mut pattern = with_slashes(entry);
+    if pattern.rsplit('/').next() == Some(ANY_DEPTH) {
         pattern += "/*";
     }
     let paths = find("", &pattern).context(format!("cannot expand {entry}"))?;
@@ -30,7 +32,7 @@ pub fn expand(entry: &str) -> Result<Vec<String>> {
 
 /// The files that `entry` matches only because `**` is more than one `*`.
 pub fn at_other_depths(entry: &str) -> Result<Vec<String>> {
-    if !is_pattern(entry) || split_at_any_depth(entry).is_none() {
+    if !is_pattern(entry) || split_at_any_depth(&with_slashes(entry)).is_none() {
         return Ok(Vec::new());
     }
     let at_one_depth = HashSet::<String>::from_iter(expand(&entry.replace(ANY_DEPTH, "*"))?);
@@ -41,7 +43,8 @@ pub fn at_other_depths(entry: &str) -> Result<Vec<String>> {
 
 /// Whether any folder exists in which `pattern` would look for files.
 pub fn has_folder(pattern: &str) -> Result<bool> {
-    let Some((folder, _)) = pattern.rsplit_once('/') else {
+    let slashed = with_slashes(pattern);
+    let Some((folder, _)) = slashed.rsplit_once('/') else {
         return Ok(true);
     };
     let found = find("", folder).context(format!("cannot expand {pattern}"))?;
@@ -88,7 +91,7 @@ fn find_at_one_depth(base: &Path, pattern: &str) -> Result<BTreeSet<PathBuf>> {
         return Ok(BTreeSet::from([base.to_owned()]));
     }
     let mut whole = glob::Pattern::escape(&base.to_string_lossy());
-    if !whole.is_empty() && !whole.ends_with('/') {
+    if !whole.is_empty() && !whole.ends_with(std::path::is_separator) {
         whole.push('/');
     }
     whole += &go_glob::translate(pattern).pattern;

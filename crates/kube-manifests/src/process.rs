@@ -61,7 +61,7 @@ pub(crate) struct Command {
 impl Command {
     /// `subcommand` is the first arguments, such as `get values`. The trace shows no others.
     pub(crate) fn new(program: impl AsRef<OsStr>, subcommand: &'static str) -> Self {
-        let mut inner = tokio::process::Command::new(program);
+        let mut inner = plugin_support::platform::command(program);
         inner.args(subcommand.split_whitespace());
         Self {
             inner,

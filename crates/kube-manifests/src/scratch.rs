@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
 
-use crate::platform::private_directories;
+use plugin_support::platform::restrict_to_user;
+
+use crate::platform::private_directory;
 use crate::{Error, Result};
 
 const PREFIX: &str = "kube-manifests-";
@@ -38,7 +40,7 @@ impl Root {
     }
 
     fn create(parent: &Path) -> std::io::Result<Self> {
-        let dir = private_directories().prefix(PREFIX).tempdir_in(parent)?;
+        let dir = private_directory(parent, PREFIX)?;
         // The file gets its name only once it is locked, or a sweep could take the directory for
         // abandoned.
         let lock = tempfile::NamedTempFile::new_in(&dir)?;
@@ -76,7 +78,7 @@ impl Scratch {
 
     fn under(root: Arc<Root>) -> std::io::Result<Self> {
         Ok(Self {
-            dir: private_directories().tempdir_in(&root.dir)?,
+            dir: private_directory(root.dir.path(), ".tmp")?,
             _root: root,
         })
     }
@@ -106,6 +108,7 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> std::io::Result<(
     let parent = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(parent)?;
     let mut file = tempfile::NamedTempFile::new_in(parent)?;
+    restrict_to_user(file.path())?;
     std::io::Write::write_all(&mut file, content)?;
     file.persist(path)?;
     Ok(())

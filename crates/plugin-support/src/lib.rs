@@ -6,6 +6,8 @@ pub mod listing;
 #[cfg(feature = "process")]
 pub mod open_files;
 #[cfg(feature = "process")]
+pub mod platform;
+#[cfg(feature = "process")]
 pub mod process;
 #[cfg(feature = "roots")]
 pub mod roots;

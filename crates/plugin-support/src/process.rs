@@ -13,6 +13,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, Command};
 use tokio_util::sync::CancellationToken;
 
+use crate::platform::{ProcessTree, ask_to_stop};
+
 /// How long a cancelled program has to tidy up. Helm marks its release failed in that time.
 const TIME_TO_STOP: Duration = Duration::from_secs(20);
 
@@ -164,6 +166,7 @@ async fn run_to_end(
         .kill_on_drop(true)
         .spawn()
         .map_err(Cause::Start)?;
+    let mut tree = ProcessTree::of(&child);
 
     let write_input = write(child.stdin.take(), options.input.unwrap_or_default());
     let read_stdout = read(child.stdout.take(), stdout, options.output_limit, None);
@@ -203,6 +206,7 @@ async fn run_to_end(
             _ = &mut read_stderr, if !is_stderr_done => is_stderr_done = true,
         }
     }
+    tree.release();
     if !is_stderr_done {
         let _ = tokio::time::timeout(options.stderr_wait, read_stderr).await;
     }
@@ -275,20 +279,6 @@ async fn wait_or_stop(child: &mut Child, cancel: &CancellationToken) -> Result<E
     ask_to_stop(child);
     let _ = tokio::time::timeout(TIME_TO_STOP, child.wait()).await;
     Err(Cause::Cancelled)
-}
-
-/// A signal can fail only because the program has already ended.
-#[cfg(unix)]
-fn ask_to_stop(child: &mut Child) {
-    use rustix::process::{Pid, Signal, kill_process};
-    if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-        let _ = kill_process(pid, Signal::TERM);
-    }
-}
-
-#[cfg(not(unix))]
-fn ask_to_stop(child: &mut Child) {
-    let _ = child.start_kill();
 }
 
 /// The debug event of one run. If the caller stops waiting, it is emitted on drop.

@@ -2,9 +2,11 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rustls_native_certs::{load_certs_from_paths, load_native_certs};
+use rustls_native_certs::load_certs_from_paths;
+
+use crate::platform::certificate_store;
 
 /// Where distributions keep their bundle. Only the first that exists is read.
 const BUNDLES: [&str; 7] = [
@@ -18,37 +20,43 @@ const BUNDLES: [&str; 7] = [
 ];
 const FOLDERS: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 
+/// A bundle of certificates, and folders of them.
+type Places = (Option<PathBuf>, Vec<PathBuf>);
+
 /// Each trusted certificate, in DER. What cannot be read is skipped.
 pub fn load() -> Vec<Vec<u8>> {
-    let mut found = Vec::new();
-    if cfg!(any(windows, target_os = "macos")) {
-        found = load_native_certs().certs;
-    } else {
-        let (bundle, folders) = places(env::var_os("SSL_CERT_FILE"), env::var_os("SSL_CERT_DIR"));
-        found.extend(load_certs_from_paths(bundle.as_deref(), None).certs);
-        for folder in folders {
-            found.extend(load_certs_from_paths(None, Some(&folder)).certs);
-        }
+    let store = certificate_store::read();
+    let (file, folders) = (env::var_os("SSL_CERT_FILE"), env::var_os("SSL_CERT_DIR"));
+    let (bundle, folders) = match store {
+        Some(_) => named_places(file, folders),
+        None => places(file, folders),
+    };
+    let mut found = load_certs_from_paths(bundle.as_deref(), None).certs;
+    for folder in folders {
+        found.extend(load_certs_from_paths(None, Some(&folder)).certs);
     }
-    let mut roots: Vec<Vec<u8>> = found.iter().map(|root| root.to_vec()).collect();
+    let mut roots = store.unwrap_or_default();
+    roots.extend(found.iter().map(|root| root.to_vec()));
     roots.sort_unstable();
     roots.dedup();
     roots
 }
 
-/// Each variable takes the place of its own default alone. An empty one counts as unset.
-fn places(file: Option<OsString>, folders: Option<OsString>) -> (Option<PathBuf>, Vec<PathBuf>) {
-    let bundle = match file {
-        Some(file) if !file.is_empty() => Some(file.into()),
-        _ => BUNDLES
-            .into_iter()
-            .find(|bundle| Path::new(bundle).exists())
-            .map(PathBuf::from),
-    };
-    let folders = match folders {
-        Some(folders) if !folders.is_empty() => env::split_paths(&folders).collect(),
-        _ => FOLDERS.map(PathBuf::from).into(),
-    };
+/// An empty variable counts as unset.
+fn named_places(file: Option<OsString>, folders: Option<OsString>) -> Places {
+    let bundle = file.filter(|file| !file.is_empty()).map(PathBuf::from);
+    let folders = folders.filter(|folders| !folders.is_empty());
+    (bundle, folders.iter().flat_map(env::split_paths).collect())
+}
+
+/// Each variable takes the place of its own default alone.
+fn places(file: Option<OsString>, folders: Option<OsString>) -> Places {
+    let (bundle, mut folders) = named_places(file, folders);
+    let mut usual_bundles = BUNDLES.into_iter().map(PathBuf::from);
+    let bundle = bundle.or_else(|| usual_bundles.find(|bundle| bundle.exists()));
+    if folders.is_empty() {
+        folders = FOLDERS.map(PathBuf::from).into();
+    }
     (bundle, folders)
 }
 

@@ -4,12 +4,12 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use plugin_support::platform;
 use plugin_support::process::{self, Cause, OutputLimit};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
-use tokio::process::Command;
 
 use crate::{Error, Map, Result, Urn, Value, notation};
 
@@ -205,7 +205,7 @@ impl<'a> PulumiCommand<'a> {
 
     /// What the command prints and how it ends, even if it fails.
     pub async fn output(self) -> Result<std::process::Output> {
-        let mut command = Command::new("pulumi");
+        let mut command = platform::command("pulumi");
         command
             .args(self.subcommand.split(' '))
             .arg("--non-interactive")

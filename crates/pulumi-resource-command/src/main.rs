@@ -4,6 +4,7 @@
 
 mod common;
 mod local;
+mod platform;
 mod remote;
 mod secrecy;
 mod transcript;

@@ -4,9 +4,9 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use plugin_support::platform;
 use plugin_support::process::{self, Cause, Options, Output, OutputLimit, ShowText};
 use serde_json::Value;
-use tokio::process::Command;
 
 use super::credential::{Credential, authorization};
 use crate::error::{Failure, FailureKind};
@@ -49,7 +49,7 @@ pub(super) async fn run(plugin: &Exec, show: ShowText<'_>) -> Result<Credential,
 }
 
 async fn run_once(plugin: &Exec, show: ShowText<'_>) -> Result<Output, Failure> {
-    let mut command = Command::new(&plugin.command);
+    let mut command = platform::command(&plugin.command);
     command
         .args(&plugin.args)
         .envs(plugin.env.iter().cloned())

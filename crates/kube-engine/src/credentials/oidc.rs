@@ -201,9 +201,8 @@ fn save(file: &Path, old: &Tokens, new: &Tokens) -> std::io::Result<()> {
         }
     }
     let mut replacement = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
+    plugin_support::platform::copy_permissions(&file, replacement.path())?;
     replacement.write_all(text.as_bytes())?;
-    let permissions = file.metadata()?.permissions();
-    replacement.as_file().set_permissions(permissions)?;
     replacement.persist(&file)?;
     Ok(())
 }

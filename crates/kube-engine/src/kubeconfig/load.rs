@@ -10,6 +10,8 @@ use super::entry::Entry;
 use super::environment::Environment;
 use crate::error::{Failure, FailureKind};
 
+const DEFAULT_FILE: &str = ".kube/config";
+
 /// The merged entries of one or more kubeconfigs. The first definition of a name wins.
 #[derive(Clone, Default)]
 pub(super) struct Contents {
@@ -57,7 +59,7 @@ impl Contents {
         let variable = environment.get("KUBECONFIG");
         let paths = match variable {
             Some(list) => split_paths(list, environment),
-            None => vec![expand_home(Path::new("~/.kube/config"), environment)],
+            None => vec![default_file(environment)],
         };
         match (Self::of_files(&paths)?, Self::of_pod(environment)?) {
             (Some(files), Some(pod)) if files.clusters.is_empty() => Ok(pod),
@@ -207,6 +209,26 @@ fn named_entries(root: &Entry, kind: &str) -> Result<BTreeMap<String, Entry>, Fa
     Ok(entries)
 }
 
+fn default_file(environment: &Environment) -> PathBuf {
+    if cfg!(windows)
+        && let Some(file) = file_in_windows_homes(environment)
+    {
+        return file;
+    }
+    expand_home(&Path::new("~").join(DEFAULT_FILE), environment)
+}
+
+/// On Windows, kubectl takes the first of three home folders that has a kubeconfig.
+fn file_in_windows_homes(environment: &Environment) -> Option<PathBuf> {
+    let variable = |name| environment.get(name).map(str::to_owned);
+    let on_drive = variable("HOMEDRIVE").zip(variable("HOMEPATH"));
+    let on_drive = on_drive.map(|(drive, path)| drive + &path);
+    let homes = [variable("HOME"), on_drive, variable("USERPROFILE")];
+    let file_in = |home: String| Path::new(&home).join(DEFAULT_FILE);
+    let mut files = homes.into_iter().flatten().map(file_in);
+    files.find(|file| file.exists())
+}
+
 fn split_paths(list: &str, environment: &Environment) -> Vec<PathBuf> {
     let paths = std::env::split_paths(list).filter(|path| !path.as_os_str().is_empty());
     paths.map(|path| expand_home(&path, environment)).collect()
@@ -243,4 +265,39 @@ fn no_file(kind: FailureKind, paths: &[PathBuf]) -> Failure {
 
 fn decode(bytes: Vec<u8>) -> std::io::Result<String> {
     kube_yaml::decode(bytes).map_err(std::io::Error::other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_windows_the_first_home_with_a_kubeconfig_wins() {
+        for (with_file, expected) in [
+            ("home share profile", Some("home")),
+            ("share profile", Some("share")),
+            ("profile", Some("profile")),
+            ("", None),
+        ] {
+            let drive = tempfile::tempdir().unwrap();
+            let folder = |name: &str| drive.path().join(name);
+            for home in with_file.split_whitespace().map(folder) {
+                std::fs::create_dir_all(home.join(".kube")).unwrap();
+                std::fs::write(home.join(DEFAULT_FILE), "").unwrap();
+            }
+            let variables = [
+                ("HOME", folder("home")),
+                ("HOMEDRIVE", drive.path().to_owned()),
+                ("HOMEPATH", "/share".into()),
+                ("USERPROFILE", folder("profile")),
+            ];
+            let variables = variables.map(|(name, it)| (name.into(), it.display().to_string()));
+            let environment = Environment {
+                variables: variables.into(),
+                ..Environment::default()
+            };
+            let expected = expected.map(|home| folder(home).join(DEFAULT_FILE));
+            assert_eq!(file_in_windows_homes(&environment), expected, "{with_file}");
+        }
+    }
 }

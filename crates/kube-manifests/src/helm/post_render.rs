@@ -78,7 +78,7 @@ pub(super) fn add(
     line_ends: &LineEnds,
 ) -> Result<()> {
     let stand_in = env::current_exe().context("cannot find the provider's own program")?;
-    helm.add_post_renderer_plugin(command, "env", stand_in.as_os_str())?;
+    helm.add_post_renderer_plugin(command, stand_in.as_os_str())?;
     let places = Vec::from_iter(line_ends.0.iter().map(String::as_str)).join("\n");
     helm.scratch.write(LINE_ENDS, places)?;
     command.env(FOLDER, helm.scratch.path(""));

@@ -152,17 +152,14 @@ impl Runner {
         complaint::output(self.run(command).await?)
     }
 
-    /// Makes `launcher -- program` the post-renderer. Helm 4 runs one only as a plugin, so it gets
-    /// one.
+    /// Makes `program` the post-renderer. Helm 4 runs one only as a plugin, so it gets one.
     pub(super) fn add_post_renderer_plugin(
         &self,
         command: &mut Command,
-        launcher: &str,
         program: &OsStr,
     ) -> Result<()> {
-        // Helm splits a plugin's command at spaces, and not its arguments. So the program's path is
-        // an argument.
-        let platform_command = json!({"command": launcher, "args": ["--", "${POST_RENDERER}"]});
+        // Helm splits a plugin's command at spaces, and only then expands variables.
+        let platform_command = json!({"command": "${POST_RENDERER}"});
         let plugin = json!({
             "apiVersion": "v1",
             "type": "postrenderer/v1",

@@ -1,12 +1,13 @@
 //! The plugin that `pulumi import --from` starts. It is a link to the provider's newest copy.
 
+use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files::{children, remove};
 use super::home::{Home, version_of};
-use crate::platform::link_to_program;
+use crate::platform::{link_to_program, linked_program};
 use crate::{Error, Result};
 
 /// Leaves one link if any copy of the provider is installed, and otherwise none.
@@ -50,12 +51,16 @@ impl Links<'_> {
             .join(format!("converter-{converter}-v{version}"));
         fs::create_dir_all(&folder)?;
         // Relative, so that a cached or copied home still works.
-        let target = format!("../resource-{provider}-v{version}/pulumi-resource-{provider}");
+        let target = format!("../resource-{provider}-v{version}/{}", self.program());
         link_to_program(Path::new(&target), &self.link_in(&folder))
     }
 
+    fn program(&self) -> String {
+        format!("pulumi-resource-{}{EXE_SUFFIX}", self.provider)
+    }
+
     fn link_in(&self, folder: &Path) -> PathBuf {
-        folder.join(format!("pulumi-converter-{}", self.converter))
+        folder.join(format!("pulumi-converter-{}{EXE_SUFFIX}", self.converter))
     }
 
     /// An empty folder is what an interrupted change leaves.
@@ -64,8 +69,8 @@ impl Links<'_> {
         if !name.starts_with(&format!("converter-{}-v", self.converter)) {
             return false;
         }
-        match fs::read_link(self.link_in(folder)) {
-            Ok(target) => target.ends_with(format!("pulumi-resource-{}", self.provider)),
+        match linked_program(&self.link_in(folder)) {
+            Ok(target) => target.ends_with(self.program()),
             Err(_) => children(folder).is_ok_and(|files| files.is_empty()),
         }
     }

@@ -3,6 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::platform::may_be_in_use;
+
+/// Beside a removed folder, this one holds its programs that were still running.
+const IN_USE: &str = ".in-use";
+
 /// The changes that a plugin's folder goes through. Tests interrupt them.
 pub(super) trait Disk {
     fn create_file(&self, path: &Path) -> io::Result<()>;
@@ -41,9 +46,36 @@ pub(super) fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(found) if found.is_dir() => remove_folder(path),
         _ => fs::remove_file(path),
     }
+}
+
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    let aside = folder.with_file_name(IN_USE);
+    // What still runs is left for the next time.
+    let _ = fs::remove_dir_all(&aside);
+    match fs::remove_dir_all(folder) {
+        Err(error) if may_be_in_use(&error) => {
+            empty(folder, &aside)?;
+            fs::remove_dir_all(folder)
+        }
+        outcome => outcome,
+    }
+}
+
+/// Deletes each file below `folder`, or else moves it into `aside`.
+fn empty(folder: &Path, aside: &Path) -> io::Result<()> {
+    for child in children(folder)? {
+        if fs::symlink_metadata(&child)?.is_dir() {
+            empty(&child, aside)?;
+        } else if fs::remove_file(&child).is_err() {
+            fs::create_dir_all(aside)?;
+            let place = tempfile::tempdir_in(aside)?.keep();
+            fs::rename(&child, place.join(child.file_name().unwrap_or_default()))?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {

@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use super::files::Disk;
+use crate::platform::may_be_in_use;
 
 pub(super) struct Slot<'a> {
     pub(super) folder: PathBuf,
@@ -35,7 +36,7 @@ impl Slot<'_> {
         to.clear()?;
         match self.disk.rename(&self.folder, &to.folder) {
             // `plugins` is often a volume of its own, or a lower layer of a container image.
-            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices || may_be_in_use(&error) => {
                 self.disk.create_file(&to.mark())?;
                 self.disk.copy(&self.folder, &to.folder)?;
                 self.disk.remove(&to.mark())?;

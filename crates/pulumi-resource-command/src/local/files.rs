@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use plugin_support::platform::with_slashes;
 use pulumi_provider::prelude::*;
 use regex_lite::Regex;
 use sha2::{Digest, Sha256};
@@ -44,7 +45,7 @@ impl Rules {
         let mut assets = BTreeMap::new();
         for entry in WalkDir::new(dir).min_depth(1) {
             let path = entry?.into_path();
-            let relative = path.strip_prefix(dir)?.display().to_string();
+            let relative = with_slashes(&path.strip_prefix(dir)?.to_string_lossy());
             if self.include(&relative) && path.is_file() {
                 let hash = hash(&path).map_err(|error| error.context(path.display()))?;
                 let source = AssetSource::Path(path.display().to_string());

@@ -3,7 +3,6 @@
 mod files;
 mod process;
 mod shell;
-mod unix;
 
 use std::collections::BTreeMap;
 

@@ -8,8 +8,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 
 use super::shell::Shell;
-use super::unix::{self, Group};
 use crate::common::{GRACE, Printed, Text};
+use crate::platform::{self, Group};
 use crate::secrecy::Secrecy;
 use crate::transcript::{Stream, Transcript};
 
@@ -59,12 +59,12 @@ pub async fn run(
 }
 
 fn start(cx: &Context, shell: &Shell, command: &str, previous: &Printed) -> Result<(Child, Group)> {
-    let default = unix::SHELL.map(String::from);
+    let default = platform::SHELL.map(String::from);
     let interpreter = match shell.interpreter.as_deref() {
         None | Some([]) => &default,
         Some(words) => words,
     };
-    let mut process = unix::command(&interpreter[0]);
+    let mut process = platform::command(&interpreter[0], shell.dir());
     process.args(&interpreter[1..]).arg(command);
     process
         .envs(shell.feed.environment.iter().flatten())

@@ -14,7 +14,8 @@ pub struct Shell {
     /// Which streams to show while the command runs. If unset, both, or neither if they may hold a
     /// secret. It does not affect the outputs.
     logging: Option<Logging>,
-    /// The program and arguments that the command is appended to. `["/bin/sh", "-c"]` if unset.
+    /// The program and arguments that the command is appended to. `["/bin/sh", "-c"]` if unset,
+    /// or on Windows `["cmd", "/C"]`.
     pub interpreter: Option<Vec<String>>,
     /// The folder to run in, which must exist. The program's if unset.
     dir: Option<PathBuf>,

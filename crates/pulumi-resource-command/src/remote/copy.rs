@@ -198,7 +198,7 @@ impl Resource for CopyFile {
 /// The path in the remote `folder` that has the last name of `local`. If that ends in no name, it is
 /// `folder` itself.
 fn inside(folder: &str, local: &str) -> String {
-    match local.rsplit('/').next() {
+    match local.rsplit(std::path::is_separator).next() {
         None | Some("" | "." | "..") => folder.to_owned(),
         Some(name) => join(folder, name),
     }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use pulumi_provider::prelude::*;
 use russh::client::{Handle, KeyboardInteractiveAuthResponse as Prompted};
 use russh::keys::agent::AgentIdentity;
-use russh::keys::agent::client::AgentClient;
 use russh::keys::{Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg};
 
 use super::host::Host;
 use super::host_key::Verifier;
 use super::private_key;
+use crate::platform::connect_to_agent;
 
 pub struct Credentials<'a> {
     user: &'a str,
@@ -104,7 +104,7 @@ impl<'a> Credentials<'a> {
     }
 
     async fn ask_agent(&self, handle: &mut Handle<Verifier>, socket: &Path) -> Result<bool> {
-        let mut agent = AgentClient::connect_uds(socket).await?;
+        let mut agent = connect_to_agent(socket).await?;
         for identity in agent.request_identities().await? {
             let outcome = match identity {
                 AgentIdentity::PublicKey { key, .. } => {

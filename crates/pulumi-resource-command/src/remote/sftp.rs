@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use plugin_support::platform::with_slashes;
 use pulumi_provider::prelude::*;
 use russh_sftp::client::error::Error as SftpError;
 use russh_sftp::client::fs::File;
@@ -179,7 +180,7 @@ impl Tree {
                     entry.path().display()
                 )));
             };
-            let target = join(to, relative);
+            let target = join(to, &with_slashes(relative));
             if !entry.file_type().is_dir() {
                 tree.files.push((entry.into_path(), target));
             } else if let Some(level) = tree.folders_by_depth.get_mut(entry.depth() - 1) {

@@ -42,7 +42,7 @@ pub(crate) async fn adopt(
 ) -> Result<Vec<ResourceImport>> {
     let arguments = Arguments::parse(&request.args)?;
     let command = ImportCommand::of_engine().ok_or_else(|| {
-        Error::new("cannot read the CLI's command line, which names the stack. Use Linux or macOS")
+        Error::new("cannot read the CLI's command line, which names the stack. The CLI must start this converter itself, not through a script")
     })?;
     let program = Program::find()?;
     check_flags(command, &program)?;

@@ -163,7 +163,7 @@ fn path_in_config(reference: Reference, root: &Path, file: &str) -> Option<PathB
     let setting = &document["config"][key];
     let path = setting.as_str().or(setting["value"].as_str())?;
     // A bare name is looked up on PATH.
-    Some(if path.contains('/') {
+    Some(if path.contains(std::path::is_separator) {
         root.join(path)
     } else {
         path.into()

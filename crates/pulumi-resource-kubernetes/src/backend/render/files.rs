@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use kube_manifests::create_private_directory;
 use kube_types::Object;
+use plugin_support::platform::restrict_to_user;
 use serde_json::Value as Json;
 
 use crate::model::scope::namespace_or;
@@ -46,6 +47,7 @@ pub(super) fn write(directory: &Path, path: &Path, text: &str) -> io::Result<()>
     create_private_directory(&directory.join(CRD_FOLDER))?;
     create_private_directory(&directory.join(MANIFEST_FOLDER))?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(directory))?;
+    restrict_to_user(file.path())?;
     file.write_all(text.as_bytes())?;
     file.persist(path)?;
     Ok(())

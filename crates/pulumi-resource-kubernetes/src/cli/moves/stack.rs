@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
+use plugin_support::platform::restrict_to_user;
 use pulumi_provider::{Error, PulumiCommand, Result, pulumi_home};
 use serde_json::Value as Json;
 
@@ -92,6 +93,7 @@ impl Export {
                 .prefix(&format!("{now}-"))
                 .suffix(".json")
                 .tempfile_in(&folder)?;
+            restrict_to_user(file.path())?;
             file.write_all(&self.text)?;
             file.as_file().sync_all()?;
             Ok(file.keep()?.1)

@@ -1,11 +1,9 @@
-//! All that differs between Unix and other systems.
-
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use crate::Result;
 
 /// Completes when the process is asked to end. It listens from this call on.
-#[cfg(unix)]
 pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -20,14 +18,7 @@ pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
     })
 }
 
-#[cfg(not(unix))]
-pub(crate) fn signalled() -> Result<impl Future<Output = ()>> {
-    use futures_util::FutureExt;
-    Ok(tokio::signal::ctrl_c().map(drop))
-}
-
 /// Raises the limit on open files, which is 256 on a Mac, as far as the system lets any process.
-#[cfg(unix)]
 pub(crate) fn allow_more_open_files() {
     use rustix::process::{Resource, getrlimit, setrlimit};
     /// The most that every version of macOS accepts.
@@ -40,31 +31,15 @@ pub(crate) fn allow_more_open_files() {
     }
 }
 
-#[cfg(not(unix))]
-pub(crate) fn allow_more_open_files() {}
-
-#[cfg(unix)]
 pub(crate) fn is_executable(path: &Path) -> bool {
     use std::os::unix::fs::PermissionsExt;
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-#[cfg(not(unix))]
-pub(crate) fn is_executable(path: &Path) -> bool {
-    path.is_file()
-}
-
-#[cfg(unix)]
 pub(crate) use std::os::unix::process::parent_id;
 
-#[cfg(not(unix))]
-pub(crate) fn parent_id() -> u32 {
-    0
-}
-
 /// The arguments of the parent process, without its name. Empty where there is no `/proc`.
-#[cfg(unix)]
 pub(crate) fn parent_arguments() -> Vec<String> {
     let parent = parent_id();
     let line = std::fs::read(format!("/proc/{parent}/cmdline")).unwrap_or_default();
@@ -72,14 +47,8 @@ pub(crate) fn parent_arguments() -> Vec<String> {
     line.split('\0').skip(1).map(String::from).collect()
 }
 
-#[cfg(not(unix))]
-pub(crate) fn parent_arguments() -> Vec<String> {
-    Vec::new()
-}
-
 /// As [`parent_arguments`], but it runs `ps` where there is no `/proc`. That splits an argument at
 /// its spaces.
-#[cfg(unix)]
 pub(crate) fn parent_arguments_at_any_cost() -> Vec<String> {
     let arguments = parent_arguments();
     if !arguments.is_empty() {
@@ -93,18 +62,15 @@ pub(crate) fn parent_arguments_at_any_cost() -> Vec<String> {
     line.split_whitespace().skip(1).map(String::from).collect()
 }
 
-#[cfg(not(unix))]
-pub(crate) fn parent_arguments_at_any_cost() -> Vec<String> {
-    Vec::new()
-}
-
-#[cfg(unix)]
-pub(crate) fn link_to_program(target: &Path, link: &Path) -> std::io::Result<()> {
+pub(crate) fn link_to_program(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
-/// Only a converter is linked, and one cannot read the CLI's command line here.
-#[cfg(not(unix))]
-pub(crate) fn link_to_program(_target: &Path, _link: &Path) -> std::io::Result<()> {
-    Ok(())
+pub(crate) fn linked_program(link: &Path) -> io::Result<PathBuf> {
+    std::fs::read_link(link)
+}
+
+/// A running program does not keep its file or its folder from being moved or deleted.
+pub(crate) fn may_be_in_use(_error: &io::Error) -> bool {
+    false
 }

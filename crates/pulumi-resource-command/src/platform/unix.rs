@@ -1,10 +1,11 @@
-//! What running a command needs from the operating system.
-
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pulumi_provider::Result;
+use russh::keys::agent::client::AgentClient;
 use rustix::fs::{Access, access};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
 /// The interpreter when the program names none.
@@ -15,7 +16,7 @@ const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A command whose program is looked up on the plugin's `PATH`. Only one that is not there is
 /// looked up on the `PATH` that the command is given.
-pub fn command(program: &str) -> Command {
+pub fn command(program: &str, _dir: Option<&Path>) -> Command {
     let mut command = Command::new(find(program).unwrap_or_else(|| program.into()));
     command.arg0(program);
     command
@@ -31,6 +32,10 @@ fn find(program: &str) -> Option<PathBuf> {
         .find(|path| can_run(path))?;
     // The command may run in another folder.
     std::path::absolute(found).ok()
+}
+
+pub async fn connect_to_agent(socket: &Path) -> Result<AgentClient<UnixStream>> {
+    Ok(AgentClient::connect_uds(socket).await?)
 }
 
 /// A process group, which is killed when this is dropped.
