@@ -18,6 +18,7 @@ pub mod platforms;
 pub mod plugin;
 pub mod real_node;
 mod remote;
+pub mod sshd;
 mod stack;
 pub mod tools;
 mod wait;

@@ -46,15 +46,24 @@ impl SlowLink {
         let port = server.as_str().and_then(|url| url.strip_prefix(LOOPBACK));
         let port = port.context("the server is not on loopback")?.parse()?;
 
+        let link = Self::listen(port, round_trip)?;
+        *server = format!("{LOOPBACK}{}", link.port()).into();
+        fs::write(link.kubeconfig(), format!("{config:#}\n"))?;
+        Ok(link)
+    }
+
+    /// Stands before any server on loopback. Such a link has no kubeconfig.
+    pub fn before_port(port: u16, round_trip: Duration) -> Self {
+        Self::listen(port, round_trip).expect("start the slow link")
+    }
+
+    fn listen(port: u16, round_trip: Duration) -> Result<Self> {
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let link = Self {
             address: socket.local_addr()?,
             shared: Arc::default(),
             files: tempfile::tempdir()?,
         };
-        *server = format!("{LOOPBACK}{}", link.address.port()).into();
-        fs::write(link.kubeconfig(), format!("{config:#}\n"))?;
-
         let shared = link.shared.clone();
         thread::spawn(move || {
             for client in socket.incoming().flatten() {
@@ -66,6 +75,11 @@ impl SlowLink {
             }
         });
         Ok(link)
+    }
+
+    /// The port on loopback at which it listens.
+    pub fn port(&self) -> u16 {
+        self.address.port()
     }
 
     /// A kubeconfig that goes over this link.

@@ -11,14 +11,13 @@ mod protocol;
 mod remote;
 mod remote_stack;
 mod secrets;
-mod sshd;
 
 use std::fs;
 use std::path::Path;
 
 use pulumi_provider::{Asset, AssetSource};
 use serde_json::Value;
-use testbed::{Plugin, Stack, Which, eventually};
+use testbed::{Plugin, Stack, Which, eventually, sshd};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_pulumi-resource-command");
 const CANARY: &str = "canary-5d1c9";

@@ -21,6 +21,7 @@ mod json;
 mod project;
 mod run;
 mod sandbox;
+mod typescript;
 
 pub use dedent::dedent;
 pub use events::{Diagnostic, Step};

@@ -6,6 +6,7 @@
 mod adoption;
 mod apps;
 mod chart;
+mod command;
 mod compact;
 mod configmaps;
 mod corpus;
@@ -32,11 +33,8 @@ use testbed::Which;
 
 use crate::dist;
 use crate::shell::{self, KUBERNETES};
-use scenario::{Rivals, Scenario};
+use scenario::{IDLE, Rivals, Scenario};
 use trial::{Role, Trial};
-
-/// The plugin that does nothing.
-const IDLE: &str = "idle-plugin";
 
 const SCENARIOS: &[Scenario] = &[
     startup::SCENARIO,
@@ -55,6 +53,7 @@ const SCENARIOS: &[Scenario] = &[
     configmaps::SCALE,
     growth::SCENARIO,
     growth::PODS,
+    command::SCENARIO,
 ];
 
 /// The scenarios that the name `helm` stands for.
@@ -104,6 +103,11 @@ pub fn run(names: &[String], quick: bool) -> Result<()> {
     let ours = install(&built, installed.path())?;
     let mut results = Vec::new();
     for scenario in all().filter(|scenario| chosen.contains(&scenario.name)) {
+        let ours = if scenario.name == command::SCENARIO.name {
+            shell::build(profile, &[command::PLUGIN])?.join(command::PLUGIN)
+        } else {
+            ours.clone()
+        };
         let trials = run_scenario(scenario, &ours, &built.join(IDLE), quick)?;
         results.push((scenario.name, trials));
     }

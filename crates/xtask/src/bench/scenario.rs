@@ -5,6 +5,9 @@ use testbed::{ControlPlane, Namespace, Stack};
 
 use super::trial::Trial;
 
+/// The plugin that does nothing.
+pub const IDLE: &str = "idle-plugin";
+
 pub struct Scenario {
     pub name: &'static str,
     pub about: &'static str,

@@ -169,6 +169,30 @@ const TARGETS: &[Target] = &[
         limit: Fixed(20.0),
     },
     Target {
+        title: "100 local commands, ms",
+        scenario: "command",
+        figure: "local: plugin, ms",
+        limit: TimesOwn("local: sh, ms", 1.5, "sh"),
+    },
+    Target {
+        title: "The same, less the bare calls, ms",
+        scenario: "command",
+        figure: "local: plugin less idle plugin, ms",
+        limit: TimesOwn("local: sh, ms", 1.5, "sh"),
+    },
+    Target {
+        title: "100 remote commands, s",
+        scenario: "command",
+        figure: "remote: plugin, s",
+        limit: TimesOwn("remote: ssh, s", 1.5, "ssh"),
+    },
+    Target {
+        title: "A copy of 1,000 files, s",
+        scenario: "command",
+        figure: "copy: plugin, s",
+        limit: TimesOwn("copy: sftp, s", 1.5, "sftp"),
+    },
+    Target {
         title: "Large Chart: up, s",
         scenario: "large-chart",
         figure: "up: wall time, s",

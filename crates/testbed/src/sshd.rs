@@ -12,8 +12,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustix::process::{getgid, getuid};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use testbed::eventually;
-use testbed::tools::Tool;
+
+use crate::tools::Tool;
+use crate::wait::eventually;
 
 pub const PASSPHRASE: &str = "open sesame";
 
@@ -115,6 +116,7 @@ impl Sshd {
     pub fn change_host_keys(&self) -> String {
         self.generate("host-ecdsa", &["-t", "ecdsa", "-N", ""]);
         let key = self.generate("host", &["-t", "ed25519", "-N", ""]);
+        fs::write(self.path("known"), format!("host {key}")).unwrap();
         key.trim_end_matches(" host\n").to_owned()
     }
 
@@ -196,6 +198,34 @@ impl Sshd {
     /// A `connection` that works.
     pub fn by_key(&self) -> Value {
         self.connection(json!({"privateKey": self.read("user")}))
+    }
+
+    /// OpenSSH's `ssh` or `sftp`, which logs in as [`Sshd::by_key`] does, at a port that leads here.
+    /// It reads no settings of this machine's.
+    pub fn client(&self, program: &str, port: u16) -> Command {
+        let mut client = tool(program);
+        if program == "sftp" {
+            client.arg("-S").arg(tool("ssh").get_program());
+        }
+        client.args(["-F", "none", "-i"]).arg(self.path("user"));
+        for option in [
+            format!("Port={port}").as_str(),
+            format!("UserKnownHostsFile={}", self.path("known").display()).as_str(),
+            "GlobalKnownHostsFile=none",
+            "HostKeyAlias=host",
+            "IdentityAgent=none",
+            "UpdateHostKeys=no",
+            "BatchMode=yes",
+        ] {
+            client.args(["-o", option]);
+        }
+        client.arg("tester@127.0.0.1");
+        client
+    }
+
+    /// Its port on loopback.
+    pub fn port(&self) -> u16 {
+        self.port
     }
 
     /// How many connections there have been.
