@@ -5,17 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use testbed::tools::{self, Tool};
 use testbed::{Stack, checkout, copy_dir};
-
-/// Runs a TypeScript program with no language host, and prints its exports.
-const NODE_HOST: &str = r#"
-    const { LocalWorkspace } = require("@pulumi/pulumi/automation");
-    const program = async () => ({ ...require("./index.js") });
-    LocalWorkspace.createOrSelectStack({ stackName: "dev", projectName: "node", program })
-        .then((stack) => stack.up())
-        .then((result) => console.log(result.outputs.text.value));
-"#;
 
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap()
@@ -98,34 +88,6 @@ fn copy_template(project: &Path) {
     ));
 }
 
-fn export_from_typescript(stack: &Stack) -> String {
-    let (dir, modules) = (stack.dir(), tools::node_modules());
-    let sdk = dir.join("node_modules/@pulumi/greeter");
-    run(stack
-        .command(Tool::Generators.bin().join("generate-sdks"))
-        .args(["schema.json", "nodejs", "schema.json"]));
-    copy_dir(&dir.join("schema/nodejs"), &sdk).unwrap();
-    for name in ["@pulumi/pulumi", "@types"] {
-        std::os::unix::fs::symlink(modules.join(name), dir.join("node_modules").join(name))
-            .unwrap();
-    }
-    stack.write("index.ts", &blocks("typescript")[0]);
-    let tsc = || {
-        let mut tsc = stack.command(tools::node());
-        tsc.arg(modules.join("typescript/bin/tsc"))
-            .arg("--skipLibCheck");
-        tsc
-    };
-    run(tsc()
-        .arg("--project")
-        .arg(&sdk)
-        .arg("--outDir")
-        .arg(sdk.join("built")));
-    copy_dir(&sdk.join("built"), &sdk).unwrap();
-    run(tsc().args(["--strict", "--module", "nodenext", "index.ts"]));
-    run(stack.command(tools::node()).args(["--eval", NODE_HOST]))
-}
-
 #[test]
 fn the_template_and_the_guide_give_a_provider_for_three_languages() {
     let dir = tempfile::tempdir().unwrap();
@@ -172,10 +134,10 @@ pulumi.export("translated", greeter.translate(text="hei").full_text)
     let yaml = installed(project, Stack::yaml("/dev/null", &blocks("yaml")[0]));
     yaml.up();
     assert_eq!(yaml.outputs()["text"], "Hello, YAML!");
-    assert_eq!(
-        export_from_typescript(&installed(project, Stack::empty("/dev/null"))),
-        "Hello, TypeScript!\n"
-    );
+    let typescript = installed(project, Stack::empty("/dev/null"));
+    typescript.add_typescript_sdk("greeter");
+    let outputs = typescript.up_typescript(&blocks("typescript")[0]);
+    assert_eq!(outputs["text"]["value"], "Hello, TypeScript!");
 }
 
 #[test]

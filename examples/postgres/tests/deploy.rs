@@ -34,7 +34,7 @@ impl Postgres {
             .tool("initdb")
             .args(login)
             .args(["--no-sync", "--no-locale"]));
-        let options = format!("-F -h '' -k '{}'", dir.display());
+        let options = format!("-F -c log_connections=on -h '' -k '{}'", dir.display());
         run(server
             .tool("pg_ctl")
             .args(["start", "--log=log", "-o", &options]));
@@ -69,6 +69,12 @@ impl Postgres {
 
     fn sql(&self, sql: &str) -> String {
         self.sql_as("postgres", PASSWORD, "postgres", sql)
+    }
+
+    /// How many times the administrator has logged in.
+    fn logins(&self) -> usize {
+        let log = std::fs::read_to_string(self.0.path().join("log")).unwrap();
+        log.matches("connection authorized: user=postgres ").count()
     }
 
     fn serving(&self, stack: Stack) -> Stack {
@@ -160,4 +166,32 @@ fn a_role_is_imported_and_replaced_under_its_own_name_from_python() {
         server.sql_as(r#"old; "one""#, password, "postgres", limit),
         "4"
     );
+}
+
+#[test]
+fn many_roles_share_a_pool_of_connections_from_typescript() {
+    let server = Postgres::start();
+    let stack = server.serving(Stack::empty("/dev/null"));
+    stack.write("schema.json", run(stack.command(PROVIDER).arg("schema")));
+    stack.add_typescript_sdk("postgres");
+    let outputs = stack.up_typescript(
+        r#"
+        import * as postgres from "@pulumi/postgres";
+
+        const roles = Array.from({ length: 12 }, (_, n) => new postgres.Role(`team${n}`));
+        export const user = roles[0].name;
+        export const password = roles[0].password;
+        export const database = new postgres.Database("orders", { owner: user }).name;
+        "#,
+    );
+    let logins = server.logins();
+    assert!((1..=4).contains(&logins), "{logins} logins");
+
+    let [user, password, database] =
+        ["user", "password", "database"].map(|key| outputs[key]["value"].as_str().unwrap());
+    assert!(user.starts_with("team0_"), "{user}");
+    assert_eq!(outputs["user"]["secret"], false);
+    assert_eq!(outputs["password"]["secret"], true);
+    let teams = "SELECT count(*) FROM pg_roles WHERE rolname LIKE 'team%'";
+    assert_eq!(server.sql_as(user, password, database, teams), "12");
 }
