@@ -9,7 +9,7 @@ use std::time::Duration;
 use pulumi_provider::prelude::*;
 use pulumi_provider::testing::{Harness, Op};
 use pulumi_provider::{
-    Autonaming, CheckRequest, ConfigureRequest, DiffRequest, Mixed, Provider, Urn,
+    Autonaming, CheckRequest, ConfigureRequest, DiffRequest, GetSchemaRequest, Mixed, Provider, Urn,
 };
 use serde_json::json;
 use testbed::{Stack, block_on};
@@ -270,6 +270,48 @@ fn the_harness_builds_a_component_and_calls_its_method() -> Result<()> {
 fn both_halves_of_a_mixed_package_cannot_define_one_token() {
     let mixed = Mixed::new(package(), cloud::Catalog(vec![DISK.into()]));
     assert_fails(schema(mixed), "both define cloud:index:Disk");
+}
+
+#[test]
+fn a_mixed_package_has_the_build_and_the_required_settings_of_its_untyped_half() -> Result<()> {
+    #[derive(Properties)]
+    struct Account {
+        account: String,
+    }
+
+    struct Zoned;
+
+    impl Provider for Zoned {
+        fn name(&self) -> &str {
+            "cloud"
+        }
+
+        fn version(&self) -> &str {
+            "1.0.0"
+        }
+
+        fn build(&self) -> Option<&str> {
+            Some("0.3.0")
+        }
+
+        async fn get_schema(&self, _: &Context, _: GetSchemaRequest) -> Result<String> {
+            let zone = json!({"zone": {"type": "string"}});
+            let schema = json!({
+                "config": {"variables": zone, "defaults": ["zone"]},
+                "provider": {"inputProperties": zone, "requiredInputs": ["zone"]},
+            });
+            Ok(schema.to_string())
+        }
+    }
+
+    let mixed = Mixed::new(Package::new("cloud", "1.0.0").config::<Account>(), Zoned);
+    assert_eq!(mixed.build(), Some("0.3.0"));
+    let schema = schema(mixed)?;
+    let required = json!(["account", "zone"]);
+    assert_eq!(schema["config"]["defaults"], required);
+    assert_eq!(schema["provider"]["requiredInputs"], required);
+    assert_eq!(schema["config"]["variables"]["zone"]["type"], "string");
+    Ok(())
 }
 
 #[tokio::test(start_paused = true)]

@@ -21,6 +21,9 @@ const TABLES: [&str; 5] = [
     "/provider/inputProperties",
 ];
 
+/// The lists of required settings, to which both halves add.
+const REQUIRED: [&str; 2] = ["/config/defaults", "/provider/requiredInputs"];
+
 /// A [`Package`], and a [`Provider`] for every token that the package does not have.
 ///
 /// The name, version and metadata are the package's. Both halves are configured, the package first,
@@ -55,6 +58,8 @@ macro_rules! route {
     };
 }
 
+// A method that the trait gains must be forwarded too.
+#[deny(clippy::missing_trait_methods)]
 impl<P: Provider> Provider for Mixed<P> {
     fn name(&self) -> &str {
         self.typed.name()
@@ -62,6 +67,10 @@ impl<P: Provider> Provider for Mixed<P> {
 
     fn version(&self) -> &str {
         self.typed.version()
+    }
+
+    fn build(&self) -> Option<&str> {
+        self.untyped.build()
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -116,7 +125,8 @@ impl<P: Provider> Provider for Mixed<P> {
         cx: &Context,
         request: ParameterizeRequest,
     ) -> Result<ParameterizeResponse> {
-        self.untyped.parameterize(cx, request).await
+        let cx = self.typed.configured(cx);
+        self.untyped.parameterize(&cx, request).await
     }
 
     async fn get_schema(&self, cx: &Context, request: GetSchemaRequest) -> Result<String> {
@@ -261,6 +271,13 @@ fn merge(schema: &mut Json, untyped: &Json) -> Result<()> {
                     "the package and the untyped provider both define {name}; remove one"
                 )));
             }
+        }
+    }
+    for list in REQUIRED {
+        if let (Some(Json::Array(names)), Some(Json::Array(more))) =
+            (schema.pointer_mut(list), untyped.pointer(list))
+        {
+            names.extend(more.iter().cloned());
         }
     }
     Ok(())
