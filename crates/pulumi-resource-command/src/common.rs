@@ -44,7 +44,7 @@ pub struct Feed {
     /// if unset.
     pub add_previous_output_in_env: Option<bool>,
     #[pulumi(flatten)]
-    has_secret: HasSecret,
+    pub has_secret: HasSecret,
 }
 
 impl FeedPlan {

@@ -20,7 +20,7 @@ pub enum Stream {
     Stderr,
 }
 
-/// Which streams are shown to the user while a command runs.
+/// Which streams are shown to the user while a command runs, and quoted if it fails.
 #[derive(Clone, Copy)]
 pub enum Shown {
     Both,
@@ -36,7 +36,6 @@ struct Captured {
     /// The last bytes, if they may be only the start of a letter.
     undecoded: Vec<u8>,
     is_shown: bool,
-    is_quoted: bool,
     /// Where the first line that is not yet passed on starts.
     passed_to: usize,
 }
@@ -53,10 +52,8 @@ impl Captured {
     fn pass_on(&mut self, end: usize, cx: &Context, quote: &mut Quote) {
         let lines = &self.text[self.passed_to..end];
         self.passed_to = end;
-        if self.is_quoted {
-            quote.push(lines);
-        }
         if self.is_shown {
+            quote.push(lines);
             for line in lines.lines() {
                 match line.len() {
                     0..=LONGEST_SHOWN => cx.status(line),
@@ -67,7 +64,7 @@ impl Captured {
     }
 
     fn is_withheld(&self) -> bool {
-        !self.is_quoted && !self.text.is_empty()
+        !self.is_shown && !self.text.is_empty()
     }
 
     fn into_text(mut self, is_secret: bool) -> Text {
@@ -157,8 +154,7 @@ impl<'a> Transcript<'a> {
                 cx.hide(word);
             }
         }
-        let is_public = secrecy == Secrecy::None;
-        let usual = if is_public {
+        let usual = if secrecy == Secrecy::None {
             Shown::Both
         } else {
             Shown::Neither
@@ -166,7 +162,6 @@ impl<'a> Transcript<'a> {
         let shown = logging.unwrap_or(usual);
         let captured = |is_shown| Captured {
             is_shown,
-            is_quoted: is_shown || is_public,
             ..Captured::default()
         };
         Self {
@@ -249,7 +244,7 @@ mod tests {
         let cx = Context::detached();
         cx.hide("swordfish");
         let command = Text::default();
-        let mut transcript = Transcript::new(&cx, &command, Some(Shown::Stdout), Secrecy::None);
+        let mut transcript = Transcript::new(&cx, &command, None, Secrecy::None);
         for (stream, text) in [
             (Stream::Stdout, "a\nswor"),
             (Stream::Stderr, "e\n\n"),
@@ -262,7 +257,7 @@ mod tests {
             "exit status 1: running \"\":\na\ne\n\n[secret]\nz"
         );
         let logged: Vec<_> = cx.logs().into_iter().map(|log| log.message).collect();
-        assert_eq!(logged, ["a", "[secret]", "z"]);
+        assert_eq!(logged, ["a", "e", "", "[secret]", "z"]);
     }
 
     #[test]
@@ -305,7 +300,7 @@ mod tests {
         let secret = format!("<{}>", "x".repeat(998));
         cx.hide(&secret);
         let command = Text::default();
-        let mut transcript = Transcript::new(&cx, &command, Some(Shown::Neither), Secrecy::None);
+        let mut transcript = Transcript::new(&cx, &command, None, Secrecy::None);
         for _ in 0..300 {
             let line = format!("{secret}\n");
             transcript.push(Stream::Stdout, line.as_bytes()).unwrap();

@@ -15,7 +15,7 @@ use super::traits::{Resource, amends_diff, can_import, can_update};
 use crate::messages::*;
 use crate::types::check::decode;
 use crate::types::secrecy::{KnownSecrets, hides_more};
-use crate::{Context, Error, Map, Properties, PropertyPath, Result};
+use crate::{Context, Error, Map, Properties, PropertyPath, Result, Value};
 
 /// How long an operation that has timed out gets to clean up.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(5);
@@ -148,6 +148,7 @@ async fn read<R: Resource>(cx: Context, request: ReadRequest) -> Result<ReadResp
     let is_get_with_state = !inputs.is_empty() && inputs == outputs;
     let is_refresh = !inputs.is_empty() && !outputs.is_empty();
 
+    let as_stored = inputs.clone();
     let old = Stored::<R>::open(inputs, outputs)?;
     let found = match old.state(id.clone()) {
         Ok(state) if !is_import => with_timeout(&cx, timeout, R::read(&cx, state)).await,
@@ -170,11 +171,25 @@ async fn read<R: Resource>(cx: Context, request: ReadRequest) -> Result<ReadResp
     if let Some(flag) = old.outputs.get(INCOMPLETE) {
         outputs.insert(INCOMPLETE.into(), flag.clone());
     }
+    // The engine forgets the path of an archive that it is handed back. Given no inputs, it keeps
+    // the stored ones.
+    let is_archive = |input: &Value| matches!(input.exposed(), Value::Archive(_));
+    let keeps_stored = is_refresh
+        && !is_get_with_state
+        && inputs.values().any(is_archive)
+        && is_stored_as::<R>(&inputs, &as_stored);
     Ok(ReadResponse {
         id: state.id,
         outputs,
-        inputs: Some(versioned::<R>(inputs)),
+        inputs: (!keeps_stored).then(|| versioned::<R>(inputs)),
     })
+}
+
+/// Whether storing `inputs` in place of `stored` would change nothing.
+fn is_stored_as<R: Resource>(inputs: &Map, stored: &Map) -> bool {
+    stored_version(stored) == R::STATE_VERSION
+        && diff(&R::fields(), stored, inputs).is_empty()
+        && newly_secret(stored, inputs).is_empty()
 }
 
 async fn update<R: Resource>(cx: Context, request: UpdateRequest) -> Result<UpdateResponse> {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use pulumi_provider::prelude::*;
 
 use crate::common::{Feed, Printed, Steps, Text, imported, random_id};
-use crate::secrecy::Secrecy;
+use crate::secrecy::{Marked, Secrecy};
 use files::Rules;
 use shell::Shell;
 
@@ -60,7 +60,11 @@ impl Resource for Command {
     }
 
     async fn read(_: &Context, mut old: State<Self>) -> Result<Option<State<Self>>> {
-        old.inputs.shell.feed.protect(&mut old.outputs.printed);
+        let feed = &old.inputs.shell.feed;
+        feed.protect(&mut old.outputs.printed);
+        if feed.has_secret.0 {
+            old.outputs.hide_files();
+        }
         Ok(Some(old))
     }
 
@@ -69,9 +73,15 @@ impl Resource for Command {
     }
 
     fn preview(_: &Context, plan: &CommandPlan) -> ProducedPlan {
+        let shell = &plan.shell;
+        let files = |globs: &Value| {
+            let is_secret = shell.feed.has_secret.0 && !globs.is_null();
+            Value::Unknown.secret_if(is_secret)
+        };
         ProducedPlan {
-            printed: plan.shell.feed.printed(),
-            ..Default::default()
+            printed: shell.feed.printed(),
+            assets: Planned::from_value(files(shell.asset_paths.value())),
+            archive: Planned::from_value(files(shell.archive_paths.value())),
         }
     }
 
@@ -157,15 +167,24 @@ async fn produce(
         .map(Rules::parse)
         .transpose()?;
     let printed = process::run(cx, shell, command, previous, secrecy).await?;
+    if asset_rules.is_none() && archive_rules.is_none() {
+        return Ok(Produced {
+            printed,
+            ..Produced::default()
+        });
+    }
     let dir = match shell.dir() {
         Some(dir) => dir.to_owned(),
         None => std::env::current_dir()?,
     };
     let gather = move || {
+        let assets = asset_rules.map(|rules| rules.assets(&dir)).transpose()?;
+        let archive = archive_rules.map(|rules| rules.archive(&dir)).transpose()?;
+        let is_secret = secrecy == Secrecy::Known;
         Ok(Produced {
             printed,
-            assets: asset_rules.map(|rules| rules.assets(&dir)).transpose()?,
-            archive: archive_rules.map(|rules| rules.archive(&dir)).transpose()?,
+            assets: assets.map(|value| Marked { value, is_secret }),
+            archive: archive.map(|value| Marked { value, is_secret }),
         })
     };
     tokio::task::spawn_blocking(gather).await?
@@ -176,7 +195,19 @@ pub struct Produced {
     #[pulumi(flatten)]
     printed: Printed,
     /// The files that `assetPaths` matched, by relative path.
-    assets: Option<BTreeMap<String, AssetOrArchive>>,
+    assets: Option<Marked<BTreeMap<String, AssetOrArchive>>>,
     /// The files that `archivePaths` matched.
-    archive: Option<Archive>,
+    archive: Option<Marked<Archive>>,
+}
+
+impl Produced {
+    /// A weak secret could be guessed from the hash of a file that holds it.
+    fn hide_files(&mut self) {
+        if let Some(assets) = &mut self.assets {
+            assets.is_secret = true;
+        }
+        if let Some(archive) = &mut self.archive {
+            archive.is_secret = true;
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! All that differs between Unix and Windows.
 
 #[cfg(unix)]
+mod descendants;
+#[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;

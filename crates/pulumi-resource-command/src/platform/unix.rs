@@ -8,6 +8,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
+use super::descendants;
+
 /// The interpreter when the program names none.
 pub const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 
@@ -52,6 +54,16 @@ impl Group {
     /// Completes if one of its processes reads from the terminal or changes its settings. The
     /// terminal is the CLI's, so the system then stops the whole group, and nothing would resume it.
     pub async fn stopped_by_terminal(&self) {
+        let Some(leader) = self.0 else {
+            return std::future::pending().await;
+        };
+        tokio::select! {
+            () = self.leader_stopped_by_terminal() => {}
+            () = descendants::stopped_by_terminal(leader) => {}
+        }
+    }
+
+    async fn leader_stopped_by_terminal(&self) {
         let causes = [Signal::TTIN, Signal::TTOU].map(|signal| Some(signal.as_raw()));
         while !causes.contains(&self.stopping_signal()) {
             tokio::time::sleep(STOP_CHECK_INTERVAL).await;

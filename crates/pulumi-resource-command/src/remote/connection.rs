@@ -67,6 +67,21 @@ pub struct Reached {
     pub connection: Secret<Connection>,
 }
 
+impl Reached {
+    /// The connection for a preview or a refresh. It tries once, and has no password for a machine
+    /// whose key is not known.
+    pub fn for_looking(&self) -> Connection {
+        let mut connection = self.connection.expose().clone();
+        for host in connection.proxy.iter_mut().chain([&mut connection.target]) {
+            host.dial_error_limit = 0;
+            if host.host_key.is_none() {
+                host.password = None;
+            }
+        }
+        connection
+    }
+}
+
 impl ReachedPlan {
     /// A key that the program does not give is unknown until the step has run.
     pub fn by(connection: &Planned<Secret<Connection>>) -> Self {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pulumi_provider::prelude::*;
 
 use super::connection::{Connection, Reached, ReachedPlan, Route, unless_cancelled};
+use super::renames::{self, Renamed, last_name};
 use super::sftp::{Found, Readers, Remote, join};
 use crate::common::{imported, random_id};
 use crate::secrecy::Marked;
@@ -47,6 +48,38 @@ fn source_of(source: &AssetOrArchive) -> Result<Source<'_>> {
     Err(Error::new(
         "only a FileAsset, a StringAsset or a FileArchive can be copied",
     ))
+}
+
+fn source_path(plan: &CopyToRemotePlan) -> Option<String> {
+    match source_of(&plan.source.known()?.value).ok()? {
+        Source::Path(path) => Some(path.to_owned()),
+        Source::Text(_) => None,
+    }
+}
+
+/// A source that differs from any in a program. The Python SDK cannot read an empty asset back.
+fn unknown_source() -> AssetOrArchive {
+    AssetOrArchive::Asset(Asset {
+        hash: String::new(),
+        source: AssetSource::Text("unknown".into()),
+    })
+}
+
+/// Connects to the machine of the last copy, in a call that must change nothing.
+async fn visit(cx: &Context, last: &Reached) -> Result<Remote> {
+    let connection = last.for_looking();
+    Remote::open(&Route::new(cx, &connection, None), Readers::Usual).await
+}
+
+/// Whether a source with a new name lands somewhere else. A file does so only inside a folder.
+async fn lands_elsewhere(cx: &Context, old: &State<CopyToRemote>, renamed: Renamed) -> bool {
+    let to = &old.inputs.remote_path;
+    if matches!(renamed, Renamed::Folder) || to.ends_with('/') {
+        return true;
+    }
+    let look = async { visit(cx, &old.outputs).await?.look_at(to).await };
+    // In doubt it is copied again.
+    !matches!(unless_cancelled(cx, look).await, Ok(Found::File))
 }
 
 impl CopyToRemote {
@@ -121,6 +154,7 @@ impl Resource for CopyToRemote {
         let is_newly_secret = self.source.is_secret && !old.inputs.source.is_secret;
         let is_there_already = self.source_hash() == old.inputs.source_hash()
             && self.remote_path == old.inputs.remote_path
+            && renames::noted(cx).is_none()
             && connection.leads_to(&old.outputs);
         if is_newly_secret || !is_there_already {
             unless_cancelled(cx, self.copy(&route)).await?;
@@ -129,21 +163,65 @@ impl Resource for CopyToRemote {
     }
 
     async fn import(_: &Context, id: String) -> Result<Option<State<Self>>> {
-        // The Python SDK cannot read an empty asset back.
-        let source = AssetOrArchive::Asset(Asset {
-            hash: String::new(),
-            source: AssetSource::Text("unknown".into()),
-        });
         let inputs = Self {
             connection: Secret::default(),
             source: Marked {
-                value: source,
+                value: unknown_source(),
                 is_secret: false,
             },
             remote_path: String::new(),
             triggers: None,
         };
         Ok(Some(imported(id, inputs)))
+    }
+
+    /// The engine does not tell a refresh the source's path, so only a `remotePath` that names the
+    /// file can be looked at.
+    async fn read(cx: &Context, mut old: State<Self>) -> Result<Option<State<Self>>> {
+        if !old.inputs.source.is_secret {
+            return Ok(Some(old));
+        }
+        let path = &old.inputs.remote_path;
+        let look = async { visit(cx, &old.outputs).await?.is_public_file(path).await };
+        match unless_cancelled(cx, look).await {
+            Ok(false) => {}
+            Ok(true) => {
+                cx.warning(format!(
+                    "every user of the host can read {path}, whose source is secret. The next \
+                     update copies it again, with mode 600"
+                ));
+                old.inputs.source.value = unknown_source();
+            }
+            Err(error) => cx.warning(format!("the mode of {path} was not checked: {error}")),
+        }
+        Ok(Some(old))
+    }
+
+    async fn prepare(
+        cx: &Context,
+        old: Option<&CopyToRemotePlan>,
+        plan: &mut CopyToRemotePlan,
+    ) -> Result<()> {
+        let old_path = old.and_then(source_path);
+        renames::note(cx, old_path.as_deref(), source_path(plan).as_deref());
+        Ok(())
+    }
+
+    async fn diff(
+        cx: &Context,
+        old: State<Self>,
+        _: &CopyToRemotePlan,
+        diff: &mut Diff,
+    ) -> Result<()> {
+        let Some(renamed) = renames::noted(cx) else {
+            return Ok(());
+        };
+        let is_updated =
+            diff.has("source")? || diff.has("remotePath")? || diff.has("connection")?;
+        if !is_updated && lands_elsewhere(cx, &old, renamed).await {
+            diff.update("source")?;
+        }
+        Ok(())
     }
 
     fn preview(_: &Context, plan: &CopyToRemotePlan) -> ReachedPlan {
@@ -198,8 +276,8 @@ impl Resource for CopyFile {
 /// The path in the remote `folder` that has the last name of `local`. If that ends in no name, it is
 /// `folder` itself.
 fn inside(folder: &str, local: &str) -> String {
-    match local.rsplit(std::path::is_separator).next() {
-        None | Some("" | "." | "..") => folder.to_owned(),
+    match last_name(local) {
+        None => folder.to_owned(),
         Some(name) => join(folder, name),
     }
 }

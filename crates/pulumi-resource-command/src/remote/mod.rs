@@ -8,6 +8,7 @@ mod host;
 mod host_key;
 mod login;
 mod private_key;
+mod renames;
 mod sftp;
 
 use pulumi_provider::prelude::*;

@@ -23,6 +23,7 @@ const FILES_AT_ONCE: usize = 32;
 /// How much of a local file is read at a time.
 const READ_BYTES: usize = 256 << 10;
 const OWNER_ONLY: u32 = 0o600;
+const OTHERS_READ: u32 = 0o004;
 
 /// What is at a path.
 #[derive(PartialEq)]
@@ -69,11 +70,29 @@ impl Remote {
     }
 
     pub async fn look_at(&self, path: &str) -> Result<Found> {
+        Ok(match self.attributes(path).await? {
+            Some(found) if found.file_type().is_dir() => Found::Folder,
+            Some(_) => Found::File,
+            None => Found::Nothing,
+        })
+    }
+
+    /// Whether there is a file that every user of the machine may read.
+    pub async fn is_public_file(&self, path: &str) -> Result<bool> {
+        let Some(found) = self.attributes(path).await? else {
+            return Ok(false);
+        };
+        let is_public = found
+            .permissions
+            .is_some_and(|mode| mode & OTHERS_READ != 0);
+        Ok(is_public && found.file_type().is_file())
+    }
+
+    async fn attributes(&self, path: &str) -> Result<Option<FileAttributes>> {
         match self.sftp.metadata(path).await {
-            Ok(found) if found.file_type().is_dir() => Ok(Found::Folder),
-            Ok(_) => Ok(Found::File),
+            Ok(found) => Ok(Some(found)),
             Err(SftpError::Status(status)) if status.status_code == StatusCode::NoSuchFile => {
-                Ok(Found::Nothing)
+                Ok(None)
             }
             Err(error) => Err(Error::from(error).context(format!("looking at the remote {path}"))),
         }

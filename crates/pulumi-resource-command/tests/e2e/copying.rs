@@ -214,7 +214,12 @@ fn a_secret_source_is_private_before_its_first_byte() {
         r#"StringAsset("later")"#,
         r#"hide(StringAsset("later"))"#,
     );
-    assert_eq!(stack.up().changes(), ["update later"]);
+    // As an earlier plugin left it.
+    fs::set_permissions(&old, fs::Permissions::from_mode(0o644)).unwrap();
+    stack
+        .refresh()
+        .assert_mentions("every user of the host can read old");
+    assert_eq!(stack.up().changes(), ["update later", "update over"]);
     for path in ["text", "derived", "later", "old", "d/a"] {
         let found = fs::metadata(sshd.home().join(path)).unwrap();
         assert_eq!(found.permissions().mode() & 0o777, 0o600, "{path}");
@@ -259,4 +264,28 @@ fn a_tree_of_many_files_arrives_whole_and_may_arrive_again() {
         compare.arg("-r").arg(&site).arg(sshd.home().join("a/b"));
         assert!(compare.status().unwrap().success(), "{from}");
     }
+}
+
+#[test]
+fn a_source_with_a_new_path_is_copied_if_it_lands_elsewhere() {
+    let (sshd, stack) = project(
+        r#"
+        copy("contents", FileArchive("d"), "contents")
+        copy("inside", FileAsset("f"), "folder")
+        copy("named", FileAsset("f"), "named")
+        copy("same", FileArchive("./d"), "same")
+        "#,
+    );
+    stack.up();
+    stack.refresh();
+    stack.write("g", "file");
+    for (old, new) in [(r#""d""#, r#""d/""#), (r#""f""#, r#""g""#), ("./d", "d")] {
+        stack.edit("__main__.py", old, new);
+    }
+    assert_eq!(stack.up().changes(), ["update contents", "update inside"]);
+    assert_eq!(
+        ["home/contents/a", "home/folder/g"].map(|it| sshd.read(it)),
+        ["a", "file"]
+    );
+    stack.expect_no_changes();
 }

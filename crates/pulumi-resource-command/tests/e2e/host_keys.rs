@@ -133,7 +133,7 @@ fn a_state_with_no_key_is_unchanged_and_gains_one_at_its_next_update() {
 }
 
 #[test]
-fn a_copy_with_no_key_in_its_state_is_unchanged() {
+fn a_copy_with_no_key_in_its_state_is_unchanged_and_its_refresh_sends_no_password() {
     let sshd = Sshd::start("");
     let source = secret(text_asset("text"));
     let inputs = json!({"connection": unverified(&sshd), "source": source, "remotePath": "f"});
@@ -142,10 +142,13 @@ fn a_copy_with_no_key_in_its_state_is_unchanged() {
     copy.id = "0".into();
     copy.outputs = copy.inputs.clone();
     assert_eq!(copy.preview(&inputs).unwrap().op, Op::Same);
+    assert_eq!(sshd.connections(), 0);
     copy.refresh().unwrap();
+    let warnings = copy.plugin.warnings().concat();
+    assert!(warnings.contains("mode of f was not checked"), "{warnings}");
     assert_eq!(exposed(&copy.outputs), exposed(&copy.inputs));
     assert_eq!(copy.up(&inputs).unwrap().op, Op::Same);
-    assert_eq!(sshd.connections(), 0);
+    assert_eq!((sshd.connections(), logins(&sshd)), (1, 0));
 }
 
 #[test]

@@ -363,6 +363,7 @@ fn a_command_that_asks_on_the_terminal_fails_with_the_cause() {
         options = pulumi.ResourceOptions(custom_timeouts=pulumi.CustomTimeouts(create="2m"))
         local.Command("reads", create="head -n 1 /dev/tty; true", opts=options)
         local.Command("hides", create="stty -echo < /dev/tty; true", opts=options)
+        local.Command("apart", create="timeout 100 head -n 1 /dev/tty; true", opts=options)
         local.Command("writes", create="echo note > /dev/tty", opts=options)
         "#,
     );
@@ -371,7 +372,7 @@ fn a_command_that_asks_on_the_terminal_fails_with_the_cause() {
     terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", "pulumi"]);
     let up = terminal.args(GO_ON).arg("--non-interactive").output();
     let said = String::from_utf8(up.unwrap().stdout).unwrap();
-    for command in ["head", "stty"] {
+    for command in ["head", "stty", "timeout"] {
         let explains = |line: &str| {
             line.contains("it tried to use the terminal")
                 && line.contains(&format!("running \"{command}"))

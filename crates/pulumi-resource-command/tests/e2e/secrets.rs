@@ -109,3 +109,35 @@ fn a_function_gives_away_nothing_of_its_command() {
     assert!(error.message().contains("syntax error"), "{error}");
     assert!(!format!("{error}{:?}", plugin.logs()).contains(CANARY));
 }
+
+#[test]
+fn an_error_does_not_quote_a_stream_that_logging_leaves_out() {
+    let plugin = plugin();
+    let failing = "echo made-$((6 * 7)); echo why >&2; exit 3";
+    for (logging, quoted) in [("none", vec![]), ("stderr", vec!["why"])] {
+        let inputs = json!({"create": failing, "logging": logging});
+        let error = create(&plugin, "local:Command", inputs).unwrap_err();
+        assert!(!error.contains("made-42"), "{error}");
+        assert_eq!(error.lines().skip(2).collect::<Vec<_>>(), quoted);
+    }
+}
+
+#[test]
+fn the_files_of_a_command_with_a_secret_input_are_secret() {
+    let inputs = json!({
+        "create": "cat > key", "stdin": secret(CANARY), "assetPaths": ["key"], "archivePaths": ["key"],
+    });
+    let mut command = plugin().resource(COMMAND, "c");
+    let planned = command.preview(&inputs).unwrap().outputs;
+    let made = command.up(&inputs).unwrap().outputs;
+    for name in ["assets", "archive"] {
+        assert_eq!(planned[name], secret(testbed::unknown()));
+        let plain = testbed::exposed(&made[name]);
+        assert_eq!(made[name], secret(plain.clone()));
+        // As an earlier plugin stored it.
+        command.outputs[name] = plain;
+    }
+    assert_eq!(command.preview(&inputs).unwrap().op, Op::Same);
+    command.refresh().unwrap();
+    assert_eq!(command.outputs, made);
+}
