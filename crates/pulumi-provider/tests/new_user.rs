@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use testbed::{Stack, checkout, copy_dir};
+use testbed::{Stack, checkout, copy_dir, typescript};
 
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap()
@@ -134,9 +134,9 @@ pulumi.export("translated", greeter.translate(text="hei").full_text)
     let yaml = installed(project, Stack::yaml("/dev/null", &blocks("yaml")[0]));
     yaml.up();
     assert_eq!(yaml.outputs()["text"], "Hello, YAML!");
-    let typescript = installed(project, Stack::empty("/dev/null"));
-    typescript.add_typescript_sdk("greeter");
-    let outputs = typescript.up_typescript(&blocks("typescript")[0]);
+    let node = installed(project, Stack::empty("/dev/null"));
+    typescript::add_sdk(&node, "greeter");
+    let outputs = typescript::up(&node, &blocks("typescript")[0]);
     assert_eq!(outputs["text"]["value"], "Hello, TypeScript!");
 }
 

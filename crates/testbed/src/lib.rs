@@ -21,6 +21,7 @@ mod remote;
 pub mod sshd;
 mod stack;
 pub mod tools;
+pub mod typescript;
 mod wait;
 mod which;
 

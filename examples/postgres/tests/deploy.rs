@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
-use testbed::Stack;
 use testbed::tools::Tool;
+use testbed::{Stack, typescript};
 
 const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-postgres");
 const PASSWORD: &str = "admin-7f3a9";
@@ -173,8 +173,9 @@ fn many_roles_share_a_pool_of_connections_from_typescript() {
     let server = Postgres::start();
     let stack = server.serving(Stack::empty("/dev/null"));
     stack.write("schema.json", run(stack.command(PROVIDER).arg("schema")));
-    stack.add_typescript_sdk("postgres");
-    let outputs = stack.up_typescript(
+    typescript::add_sdk(&stack, "postgres");
+    let outputs = typescript::up(
+        &stack,
         r#"
         import * as postgres from "@pulumi/postgres";
 

@@ -21,7 +21,6 @@ mod json;
 mod project;
 mod run;
 mod sandbox;
-mod typescript;
 
 pub use dedent::dedent;
 pub use events::{Diagnostic, Step};
