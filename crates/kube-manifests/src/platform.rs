@@ -6,8 +6,14 @@ use std::{env, fs, io};
 use plugin_support::platform::restrict_to_user;
 use plugin_support::url::{self, Url};
 
-/// Whether a file that starts with `#!/bin/sh` can be run.
+/// Whether every such machine has `sh` and its usual tools.
 pub(crate) const RUNS_SHELL_SCRIPTS: bool = cfg!(unix);
+
+/// Whether a command line has room for flags of this length, beside a few paths. Windows allows
+/// 32,767 characters in all.
+pub(crate) fn has_room_for_flags(length: usize) -> bool {
+    cfg!(unix) || length < 24_000
+}
 
 /// A temporary directory in `parent` that only the user can enter.
 pub(crate) fn private_directory(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::digest::sha256;
 use super::hook::HOOK;
 use super::kind_order::install_place;
+use super::printing::wrap_if_asked;
 use super::runner::Runner;
 use super::sections::{UNNAMED, with_header};
 use crate::error::{Context, fail};
@@ -98,6 +99,9 @@ pub(super) fn require_success(helm: &Runner) -> Result<()> {
 
 /// Acts as the post-renderer, if Helm has started this program as one. `main` must call it first.
 pub fn stand_in_if_asked() -> Option<ExitCode> {
+    if let Some(status) = wrap_if_asked() {
+        return Some(status);
+    }
     let program = env::var(PROGRAM).ok()?;
     let folder = PathBuf::from(env::var_os(FOLDER)?);
     let Err(error) = stand_in(&program, &folder) else {

@@ -1,10 +1,14 @@
 //! Getting `helm template` to print a chart for exactly the capabilities that we name.
 //!
 //! Its flags cannot always do that. Helm 3 cuts a vendor's suffix from `--kube-version`, Helm 4
-//! ignores the flags when `lookup` is on, and each release has its own list of built-in APIs. Then
-//! Helm makes a trial install against a gateway, and takes the capabilities from there.
+//! ignores the flags when `lookup` is on, and each release has its own list of built-in APIs. On
+//! Windows, a large cluster's APIs do not fit on a command line. Then Helm makes a trial install
+//! against a gateway, and takes the capabilities from there.
 
+use std::env;
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::process::ExitCode;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -16,7 +20,7 @@ use super::runner::Runner;
 use super::{complaint, tuning};
 use crate::error::Context;
 use crate::process::{Command, Finished};
-use crate::{Error, Result, slots};
+use crate::{Error, Result, platform, slots};
 
 /// The API versions that the reference Helm claims for every cluster, one to a line.
 const BUILT_IN_APIS: &str = include_str!("built_in_apis.txt");
@@ -24,6 +28,11 @@ const BUILT_IN_APIS: &str = include_str!("built_in_apis.txt");
 /// A trial install refuses kinds that are not served yet. So under Helm 3 a post-renderer turns the
 /// objects into comments, in base64.
 const WRAP_IN_COMMENTS: &str = "echo '#' && base64 | sed 's/^/#/'";
+/// Where there is no `sh`, this very program is that post-renderer. This variable asks it to be.
+const WRAP_VARIABLE: &str = "PULUMI_K8S_WRAP_IN_COMMENTS";
+
+/// What each API adds to a command line, apart from its name.
+const API_FLAG: &str = r#" --api-versions=\"\""#;
 
 /// One chart to print.
 pub(super) struct Job<'a> {
@@ -46,7 +55,8 @@ impl Job<'_> {
             return self.with_flags(false).await;
         };
         let has_suffix = self.kube_version.contains(['-', '+']);
-        if self.helm.is_reference() && !has_suffix {
+        let flags = self.given_apis().map(|name| API_FLAG.len() + name.len());
+        if self.helm.is_reference() && !has_suffix && platform::has_room_for_flags(flags.sum()) {
             return self.with_flags(true).await;
         }
         if self.helm.is_v4() {
@@ -80,9 +90,8 @@ impl Job<'_> {
 
     async fn try_with_helm_3(&self, gateway: &dyn Gateway) -> Result<String> {
         let mut command = self.command();
-        command.args(["--validate", "--post-renderer=sh"]);
-        command.option("post-renderer-args", "-c");
-        command.option("post-renderer-args", WRAP_IN_COMMENTS);
+        command.arg("--validate");
+        add_wrapper(&mut command)?;
         let printed = complaint::output(self.run_trial(command, gateway, &[]).await?)?;
         let hooks = printed
             .find("\n---\n")
@@ -142,6 +151,29 @@ impl Job<'_> {
             .start(&mut command, Some(self.values), gateway)
             .await
     }
+}
+
+fn add_wrapper(command: &mut Command) -> Result<()> {
+    if platform::RUNS_SHELL_SCRIPTS {
+        command.option("post-renderer", "sh");
+        command.option("post-renderer-args", "-c");
+        command.option("post-renderer-args", WRAP_IN_COMMENTS);
+    } else {
+        let own = env::current_exe().context("cannot find the provider's own program")?;
+        command.option("post-renderer", own).env(WRAP_VARIABLE, "1");
+    }
+    Ok(())
+}
+
+/// Does what [`WRAP_IN_COMMENTS`] does, if Helm has started this program for that.
+pub(super) fn wrap_if_asked() -> Option<ExitCode> {
+    env::var_os(WRAP_VARIABLE)?;
+    let wrap = || {
+        let mut objects = Vec::new();
+        io::stdin().read_to_end(&mut objects)?;
+        writeln!(io::stdout(), "#{}", STANDARD.encode(objects))
+    };
+    Some(wrap().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
 fn unwrap(printed: &str) -> Result<String> {
