@@ -14,3 +14,4 @@ mod sturdiness;
 mod switching;
 mod troubleshooting;
 mod waiting;
+mod windows;
