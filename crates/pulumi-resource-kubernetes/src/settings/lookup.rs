@@ -110,6 +110,12 @@ impl Settings {
         self.get(&Setting::new(row))
     }
 
+    /// Whether a switch is given as something other than `true` or `false`.
+    pub fn is_doubtful<T>(&self, setting: &Setting<T>) -> bool {
+        let given = self.find(&setting.row);
+        given.is_some_and(|given| doubt_about(&setting.row, given.text).is_some())
+    }
+
     /// Fails on the first setting that cannot be parsed. Gives warnings about the doubtful ones.
     pub fn validate(&self) -> Result<Vec<String>> {
         for name in object_options() {
@@ -158,7 +164,7 @@ impl Settings {
         ];
         let given = places.into_iter().find_map(|(name, texts)| {
             let name = name?;
-            let text = texts.get(name)?;
+            let text = row.usual_spelling(texts.get(name)?);
             Some(Given { name, text })
         })?;
         if asks_for_default(row, given.text) {
@@ -319,6 +325,19 @@ mod tests {
             assert_eq!(settings.get(&SERVER_SIDE_APPLY), is_on, "{given}");
             assert_eq!(settings.validate().unwrap().len(), warnings, "{given}");
         }
+    }
+
+    #[test]
+    fn some_switches_may_be_written_in_any_case() {
+        for (given, is_on, warnings) in [("True", true, 0), ("FALSE", false, 0), ("1", false, 1)] {
+            let settings = Settings::for_test(json!({"enableSecretMutable": given}), &[]);
+            assert_eq!(settings.get(&SECRET_MUTABLE), is_on, "{given}");
+            assert_eq!(settings.validate().unwrap().len(), warnings, "{given}");
+        }
+        let annotations = json!({"pulumi.com/deleteOnlyIfEmpty": "TRUE"});
+        let object = json!({"metadata": {"annotations": annotations}});
+        let protected = DELETE_ONLY_IF_EMPTY.on(&object);
+        assert!(matches!(protected, crate::settings::Protected::Everything));
     }
 
     #[test]

@@ -25,6 +25,9 @@ pub(super) struct Row {
     /// The text that counts when none is given. Without it the type's `Default` does.
     pub default: Option<&'static str>,
     /// Only `true` turns a switch on.
+    /// Lets a switch be written `True` or `FALSE`. It suits one that neither lifts a guard by being
+    /// on, nor changes the preview of a stack that was deployed with it off.
+    pub any_case: Option<bool>,
     pub is_switch: bool,
     pub is_optional: bool,
     /// Says what is wrong with a text.
@@ -44,6 +47,7 @@ impl Row {
             variable: None,
             annotation: None,
             default: None,
+            any_case: None,
             is_switch: T::IS_SWITCH,
             is_optional: T::IS_OPTIONAL,
             validate: |text| T::parse(text).map(drop),
@@ -62,7 +66,16 @@ impl Row {
     /// The text of the setting's annotation on an object, unless it is not known yet.
     pub fn annotation_on<'a>(&self, object: &'a Json) -> Option<&'a str> {
         let text = object.annotation(self.annotation?)?;
-        (text != UNKNOWN).then_some(text)
+        (text != UNKNOWN).then(|| self.usual_spelling(text))
+    }
+
+    pub fn usual_spelling<'a>(&self, text: &'a str) -> &'a str {
+        if self.any_case != Some(true) {
+            return text;
+        }
+        let mut words = ["true", "false"].into_iter();
+        let word = words.find(|word| text.eq_ignore_ascii_case(word));
+        word.unwrap_or(text)
     }
 }
 

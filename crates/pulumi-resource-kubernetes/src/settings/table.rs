@@ -60,12 +60,14 @@ settings! {
     CONFIG_MAP_MUTABLE: bool {
         option: "enableConfigMapMutable",
         variable: "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE",
+        any_case: true,
     }
 
     /// Update a Secret's data in place
     SECRET_MUTABLE: bool {
         option: "enableSecretMutable",
         variable: "PULUMI_K8S_ENABLE_SECRET_MUTABLE",
+        any_case: true,
     }
 
     /// Drop resources from the state when [their cluster is gone](#an-unreachable-cluster)
@@ -183,6 +185,7 @@ settings! {
         stack_key: "deleteOnlyIfEmpty",
         variable: "PULUMI_K8S_DELETE_ONLY_IF_EMPTY",
         annotation: "pulumi.com/deleteOnlyIfEmpty",
+        any_case: true,
     }
 
     /// [Take over the fields](adopting.md#fields-that-the-old-tool-still-holds) of these managers
@@ -205,6 +208,7 @@ settings! {
     COMPACT_STATE: Option<bool> {
         stack_key: "compactState",
         variable: "PULUMI_K8S_COMPACT_STATE",
+        any_case: true,
     }
 
     /// [Give up a wait](waiting.md#when-something-is-wrong) once containers have been failing for
@@ -241,6 +245,7 @@ settings! {
     AWAIT_ALL: bool {
         stack_key: "awaitAll",
         variable: "PULUMI_K8S_AWAIT_ALL",
+        any_case: true,
     }
 
     /// The [Helm program](helm.md#the-helm-program) to run
@@ -272,6 +277,7 @@ settings! {
     UPGRADE_CRDS: bool {
         stack_key: "upgradeCrds",
         variable: "PULUMI_K8S_UPGRADE_CRDS",
+        any_case: true,
     }
 
     /// Go on although the kubeconfig leads to [another cluster](#another-cluster-than-the-stacks)

@@ -3,8 +3,8 @@
 use pulumi_provider::{CheckFailure, Map, Value};
 
 use crate::settings::{
-    ALWAYS_RENDER, CLUSTER, CONTEXT, KUBECONFIG, NAMESPACE, RENDER_DIRECTORY, STRICT_MODE,
-    Settings, key_meant_by, misspelt_keys,
+    ALWAYS_RENDER, CLUSTER, CONTEXT, KUBECONFIG, NAMESPACE, RENDER_DIRECTORY, RUN_HELM_HOOKS,
+    STRICT_MODE, Settings, key_meant_by, misspelt_keys,
 };
 
 pub(crate) struct Facts<'a> {
@@ -28,7 +28,8 @@ pub(crate) fn check(facts: &Facts<'_>) -> Plan {
     if failures.is_empty() {
         failures = check_render_options(facts);
     }
-    failures.extend(check_misspelt_target(facts));
+    failures.extend(check_misspelt_keys(facts));
+    failures.extend(check_doubtful_switches(facts));
     Plan {
         failures,
         warnings: misspelt_keys(facts.settings),
@@ -39,17 +40,42 @@ impl Facts<'_> {
     fn is_unknown(&self, key: &str) -> bool {
         self.arguments.get(key).is_some_and(Value::contains_unknown)
     }
+
+    /// Whether the provider is in the state, and this argument is as it was there.
+    fn was_deployed_with(&self, key: &str) -> bool {
+        !self.old_arguments.is_empty() && self.old_arguments.get(key) == self.arguments.get(key)
+    }
+}
+
+/// With one of these off by mistake, a run succeeds without its guard or its hooks. A value that
+/// the stack was deployed with stays a warning, since an unchanged program must not change.
+fn check_doubtful_switches(facts: &Facts<'_>) -> Vec<CheckFailure> {
+    let settings = facts.settings;
+    let switches = [
+        (STRICT_MODE.key(), settings.is_doubtful(&STRICT_MODE)),
+        (RUN_HELM_HOOKS.key(), settings.is_doubtful(&RUN_HELM_HOOKS)),
+    ];
+    let mut failures = Vec::new();
+    for (key, is_doubtful) in switches {
+        if is_doubtful && !facts.was_deployed_with(key) {
+            let reason =
+                format!("`{key}` would count as false. Write `true` or `false`, in lower case.");
+            failures.push(CheckFailure::new(key, reason));
+        }
+    }
+    failures
 }
 
 /// A misspelt key that says where objects go would send them elsewhere. One that the state has
 /// stays a warning, since the objects are there already.
-fn check_misspelt_target(facts: &Facts<'_>) -> Vec<CheckFailure> {
+fn check_misspelt_keys(facts: &Facts<'_>) -> Vec<CheckFailure> {
     let targets = [
         KUBECONFIG.key(),
         CONTEXT.key(),
         CLUSTER.key(),
         NAMESPACE.key(),
         RENDER_DIRECTORY.key(),
+        STRICT_MODE.key(),
     ];
     let mut failures = Vec::new();
     for given in facts.arguments.keys() {
@@ -59,7 +85,7 @@ fn check_misspelt_target(facts: &Facts<'_>) -> Vec<CheckFailure> {
             && !facts.old_arguments.contains_key(given)
         {
             let reason = format!(
-                "is not a setting. Without `{meant}` the objects would go elsewhere, so rename or \
+                "is not a setting. Without `{meant}` the objects could go elsewhere, so rename or \
                  remove it."
             );
             failures.push(CheckFailure::new(given.as_str(), reason));

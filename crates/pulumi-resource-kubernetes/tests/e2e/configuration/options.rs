@@ -264,7 +264,7 @@ fn unknown_resources_can_be_rejected() {
 }
 
 #[test]
-fn a_new_misspelling_of_where_objects_go_is_refused() {
+fn a_new_misspelling_of_where_objects_go_or_of_a_guard_is_refused() {
     let plugin = launch(&[]);
     for (olds, news, refused) in [
         (json!({}), json!({"contxt": "east"}), &["contxt"][..]),
@@ -274,6 +274,18 @@ fn a_new_misspelling_of_where_objects_go_is_refused() {
         (json!({"contxt": "east"}), json!({"contxt": "east"}), &[]),
         (json!({}), json!({"contexts": "a", "context": "b"}), &[]),
         (json!({}), json!({"compactStat": "true"}), &[]),
+        (json!({}), json!({"strictMod": "true"}), &["strictMod"]),
+        (json!({}), json!({"strictMode": "True"}), &["strictMode"]),
+        (
+            json!({"runHelmHooks": "true"}),
+            json!({"runHelmHooks": "1"}),
+            &["runHelmHooks"],
+        ),
+        (
+            json!({"strictMode": "True"}),
+            json!({"strictMode": "True"}),
+            &[],
+        ),
     ] {
         let request = CheckRequest {
             urn: Urn::new("dev", "test", "pulumi:providers:kubernetes", "default"),
