@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::json::{is_terminating, items};
 use crate::resource::Resource;
 
-/// The list of all CRDs holds their schemas, and may be many megabytes.
-const CRD_LIST_LIMIT: Duration = Duration::from_secs(30);
+/// One broken API can hold up an old server's discovery for a long time.
+const SECOND_DISCOVERY_LIMIT: Duration = Duration::from_secs(60);
 
 /// The kinds that are looked at even if the cluster does not say in time what it serves.
 const USUAL_KINDS: &[(&str, &str, &str)] = &[
@@ -57,9 +57,7 @@ pub struct Contents {
     /// The kinds and API groups that could not be listed in full.
     pub unlisted: Vec<Unlisted>,
     /// Whether discovery failed, so that only [`USUAL_KINDS`] were listed.
-    lacks_custom_kinds: bool,
-    /// Whether the kinds of all CRDs were listed after that.
-    lacks_only_rare_kinds: bool,
+    lacks_discovery: bool,
 }
 
 /// A kind or an API group whose objects are not known.
@@ -98,7 +96,7 @@ impl Contents {
     pub async fn of(cluster: &Cluster, container: &Value, limit: Duration) -> Self {
         let mut contents = Self::default();
         if container.is("", "Namespace") {
-            contents = Self::of_every_kind(cluster, container.name(), limit).await;
+            contents = Self::of_every_kind(cluster, container.name(), limit, limit).await;
         } else if container.is_crd()
             && let Some(resource) = defined_by(container)
         {
@@ -116,9 +114,9 @@ impl Contents {
         namespace: &Value,
         limit: Duration,
     ) -> Vec<Unlisted> {
-        if self.lacks_custom_kinds {
-            self.add_custom_kinds(cluster, namespace.name(), limit)
-                .await;
+        if self.lacks_discovery {
+            let name = namespace.name();
+            *self = Self::of_every_kind(cluster, name, SECOND_DISCOVERY_LIMIT, limit).await;
         }
         let mut silent = self.take_silent(cluster, limit).await;
         while !silent.is_empty() {
@@ -139,12 +137,6 @@ impl Contents {
         silent
     }
 
-    /// What could not be listed, and may well have objects.
-    pub fn blind_spots(&self) -> Vec<&Unlisted> {
-        let is_rare = |it: &Unlisted| self.lacks_only_rare_kinds && it.resource.is_none();
-        self.unlisted.iter().filter(|it| !is_rare(it)).collect()
-    }
-
     async fn take_silent(&mut self, cluster: &Cluster, limit: Duration) -> Vec<Unlisted> {
         let all = std::mem::take(&mut self.unlisted);
         let verdicts = join_all(all.iter().map(|it| it.ought_to_answer(cluster, limit))).await;
@@ -159,19 +151,6 @@ impl Contents {
         silent
     }
 
-    /// Finds the custom kinds by their CRDs. One broken API can hold up an old server's discovery.
-    async fn add_custom_kinds(&mut self, cluster: &Cluster, namespace: &str, limit: Duration) {
-        let request = cluster.list(&Resource::crds(), None);
-        let Ok(Ok(crds)) = timeout(CRD_LIST_LIMIT, request.send()).await else {
-            return;
-        };
-        self.lacks_custom_kinds = false;
-        self.lacks_only_rare_kinds = true;
-        let mut kinds = Vec::from_iter(items(&crds.object["items"]).iter().filter_map(defined_by));
-        kinds.retain(|it| it.namespaced);
-        self.add(cluster, &kinds, namespace, limit).await;
-    }
-
     fn drop_what_does_not_count(&mut self, container: &Value) {
         self.objects.retain(|object| !is_terminating(object));
         if !container.is_crd() {
@@ -182,7 +161,7 @@ impl Contents {
     /// The children that `owner` has been given since its deletion began, as far as they are found
     /// within `limit`.
     pub async fn born_late(cluster: &Cluster, owner: &Value, limit: Duration) -> Vec<Value> {
-        let mut objects = Self::of_every_kind(cluster, owner.namespace(), limit)
+        let mut objects = Self::of_every_kind(cluster, owner.namespace(), limit, limit)
             .await
             .objects;
         objects.retain(|object| {
@@ -195,9 +174,14 @@ impl Contents {
     }
 
     /// The objects in one namespace, or with none in the whole cluster.
-    async fn of_every_kind(cluster: &Cluster, namespace: &str, limit: Duration) -> Self {
+    async fn of_every_kind(
+        cluster: &Cluster,
+        namespace: &str,
+        discovery_limit: Duration,
+        limit: Duration,
+    ) -> Self {
         let mut contents = Self::default();
-        let mut resources = match timeout(limit, cluster.served()).await {
+        let mut resources = match timeout(discovery_limit, cluster.served()).await {
             Ok(Ok(served)) => {
                 for (api_version, error) in served.broken {
                     if !is_metrics(group_of(&api_version)) {
@@ -208,7 +192,7 @@ impl Contents {
             }
             failure => {
                 contents.miss_group("the less usual kinds", failure.ok().and_then(Result::err));
-                contents.lacks_custom_kinds = true;
+                contents.lacks_discovery = true;
                 let usual = USUAL_KINDS.iter();
                 usual
                     .map(|(api_version, kind, plural)| {

@@ -107,7 +107,7 @@ impl Container<'_> {
     /// `limit` for this run's other deletes.
     pub async fn require_nothing_deployed(&self, limit: Duration) -> Result<Contents> {
         let contents = self.look_for_deployed().await?;
-        if self.deployed(&contents).await.is_empty() && contents.blind_spots().is_empty() {
+        if self.deployed(&contents).await.is_empty() && contents.unlisted.is_empty() {
             return Ok(contents);
         }
         // They may be this stack's own, in a program that does not say what depends on what. So
@@ -119,7 +119,7 @@ impl Container<'_> {
         let contents = self.look_for_deployed().await?;
         let mut theirs = self.deployed(&contents).await;
         if theirs.is_empty() {
-            self.require_answers(contents.blind_spots())?;
+            self.require_answers(contents.unlisted.iter().collect())?;
             return Ok(contents);
         }
         match self.live.deleting.holdings(self.cx.urn()).await {
@@ -137,14 +137,14 @@ impl Container<'_> {
             Err(_) => {}
         }
         self.require_none(theirs)?;
-        self.require_answers(contents.blind_spots())?;
+        self.require_answers(contents.unlisted.iter().collect())?;
         Ok(contents)
     }
 
     pub async fn require_nothing_deployed_now(&self) -> Result<Contents> {
         let contents = self.look_for_deployed().await?;
         self.require_none(self.deployed(&contents).await)?;
-        self.require_answers(contents.blind_spots())?;
+        self.require_answers(contents.unlisted.iter().collect())?;
         Ok(contents)
     }
 

@@ -237,7 +237,7 @@ fn a_list_that_does_not_answer_is_not_taken_for_an_empty_one() {
 }
 
 #[test]
-fn a_namespace_is_kept_for_what_somebody_else_deployed_even_without_discovery() {
+fn a_namespace_is_kept_for_what_somebody_else_deployed_and_while_discovery_fails() {
     let site = Site::new();
     let mut resource = site.up_namespace();
     let name = resource.name();
@@ -250,13 +250,16 @@ fn a_namespace_is_kept_for_what_somebody_else_deployed_even_without_discovery() 
     let mut route = thing(&crd, "route");
     route["spec"] = json!({"host": "shop"});
     inside.apply("kubectl", route.clone());
+    // Only the first discovery fails.
+    let mut once = Some(Fault::Refuse(403));
     site.proxy
-        .follow(|asked| (asked.target == "/apis").then_some(Fault::Refuse(403)));
+        .follow(move |asked| once.take_if(|_| asked.target == "/apis"));
 
     assert_says(
         resource.destroy().unwrap_err(),
         &[
-            "1 ConfigMap (ledger), 1 Thing (route), which",
+            "1 ConfigMap (ledger)",
+            "1 Thing (route)",
             "deleteOnlyIfEmpty",
         ],
     );
@@ -264,6 +267,15 @@ fn a_namespace_is_kept_for_what_somebody_else_deployed_even_without_discovery() 
 
     inside.delete("v1", "ConfigMap", "ledger");
     inside.delete(route.api_version(), "Thing", "route");
+    site.proxy
+        .follow(|asked| (asked.target == "/apis").then_some(Fault::Refuse(403)));
+    assert_says(
+        resource.destroy().unwrap_err(),
+        &["less usual kinds could not be listed"],
+    );
+    assert!(site.is_active(&name));
+
+    site.proxy.follow(|_| None);
     resource.destroy().unwrap();
     assert!(!site.is_active(&name));
 }
