@@ -2,6 +2,7 @@
 //!
 //! An upgrade deletes what its chart drops. So it first lets the program declare what it can, and
 //! heeds what the preview has seen: a resource that depends on the Release comes only after it.
+//! With no preview there is no telling, and what holds data is kept.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -26,6 +27,8 @@ const FOLDER: &str = "kubernetes-handovers";
 const LAST_CALL_AGO: Duration = Duration::from_secs(2);
 /// Another resource's wait may be for this very upgrade.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The kinds whose data no later resource could bring back.
+const HOLD_DATA: [&str; 2] = ["PersistentVolume", "PersistentVolumeClaim"];
 
 /// Tells the next upgrade of a resource's object, if a Release of the program has it.
 pub(crate) fn announce(cx: &Context, connection: &Connection, object: &Json) {
@@ -57,6 +60,22 @@ pub(crate) fn announce_earlier(
     {
         write_memo(cx, settings, release, id);
     }
+    if objects.iter().any(holds_data)
+        && let Some(memo) = memo_of_preview(cx, settings, release)
+    {
+        // Without it the upgrade only keeps more, and says so.
+        let _ = memo.write();
+    }
+}
+
+fn holds_data(id: &Id) -> bool {
+    id.group.is_empty() && HOLD_DATA.contains(&id.kind.as_str())
+}
+
+/// Says that the next upgrade has been previewed, so that every move has been announced.
+fn memo_of_preview(cx: &Context, settings: &Settings, release: &str) -> Option<Memo> {
+    let subject = json!([cx.urn().project(), cx.urn().stack(), release]);
+    Memo::about(settings, FOLDER, &subject)
 }
 
 fn write_memo(cx: &Context, settings: &Settings, release: &str, id: &Id) {
@@ -87,6 +106,8 @@ fn memo(cx: &Context, settings: &Settings, release: &str, id: &Id) -> Option<Mem
 pub(super) async fn guard(attempt: &Attempt<'_>, mut deletions: Deletions) -> Infallible {
     let Attempt { cx, live, .. } = attempt;
     let release = attempt.id();
+    let preview = memo_of_preview(cx, live.settings, &release).filter(Memo::exists);
+    preview.iter().for_each(Memo::remove);
     let mut has_waited = false;
     while let Some(deletion) = deletions.recv().await {
         let Some(object) = dropped_object(attempt, &deletion.path).await else {
@@ -110,9 +131,24 @@ pub(super) async fn guard(attempt: &Attempt<'_>, mut deletions: Deletions) -> In
             ));
             deletion.spare();
             memo.iter().for_each(Memo::remove);
+        } else if preview.is_none() && holds_data(&id) && was_deployed(attempt, &id) {
+            cx.warning(format!(
+                "{id} leaves the Helm release {release}. With no preview, there is no telling \
+                 whether a later resource takes it, so it stays in the cluster with its data. If \
+                 none does, delete it with kubectl."
+            ));
+            deletion.spare();
         }
     }
     std::future::pending().await
+}
+
+/// Whether the release had the object before this attempt, which may also delete what it has made.
+fn was_deployed(attempt: &Attempt<'_>, id: &Id) -> bool {
+    let objects = objects_in_outputs(&attempt.id(), attempt.old_outputs);
+    objects
+        .iter()
+        .any(|it| it.kind == id.kind && it.name == id.name)
 }
 
 /// The object at `path`, if an upgrade drops it. Helm also deletes hooks and old records.

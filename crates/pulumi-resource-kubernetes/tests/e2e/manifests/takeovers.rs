@@ -206,6 +206,29 @@ fn each_helm_is_kept_from_deleting_what_a_preview_saw_a_resource_take() {
 }
 
 #[test]
+fn an_upgrade_deletes_a_claim_only_after_a_preview_that_saw_nobody_take_it() {
+    let site = Site::new().with_list_chart();
+    let [a, b] = ["a", "b"].map(|name| {
+        let resources = json!({"requests": {"storage": "1Gi"}});
+        json!({
+            "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name},
+            "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources},
+        })
+    });
+    let stays = |name| {
+        let claim = site.namespace.get("v1", "PersistentVolumeClaim", name);
+        claim.is_some_and(|it| it["metadata"]["deletionTimestamp"].is_null())
+    };
+    let mut release = site.release();
+    release.up(&listing(json!([a, b]))).unwrap();
+    release.preview(&listing(json!([b]))).unwrap();
+    release.up(&listing(json!([b]))).unwrap();
+    release.up(&listing(json!([map("c", json!({}))]))).unwrap();
+    assert_eq!(["a", "b"].map(stays), [false, true]);
+    assert_says(site.said(), &["With no preview", "with its data"]);
+}
+
+#[test]
 fn an_object_stays_with_the_release_that_took_it_over_in_an_earlier_run() {
     for site in Site::under_each_helm().map(Site::with_list_chart) {
         let (group, crd) = coupons();
