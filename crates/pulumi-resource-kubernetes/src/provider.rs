@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use pulumi_provider::{
     Bundle, Capabilities, CheckRequest, CheckResponse, ConfigureRequest, ConstructRequest,
     ConstructResponse, Context, ConvertStateRequest, CreateRequest, CreateResponse, DeleteRequest,
     DiffRequest, DiffResponse, Error, Fit, GetMappingRequest, GetSchemaRequest, Installation,
     InvokeRequest, InvokeResponse, ListRequest, ListResponse, Map, Mapping, Monitor,
     ParameterizeRequest, ParameterizeResponse, Provider, ReadRequest, ReadResponse, ResourceImport,
-    Result, UpdateRequest, UpdateResponse, Value, Version, clap,
+    Result, UpdateRequest, UpdateResponse, Urn, Value, Version, clap,
 };
 
 use crate::adopt;
@@ -37,6 +37,8 @@ pub struct Kubernetes {
     /// Set by Configure, and set again for each run when the engine attaches to a running plugin.
     session: RwLock<Option<Arc<Session>>>,
     known_moves: KnownMoves,
+    /// This provider, from when DiffConfig finds that it stays until Configure.
+    deployed: Mutex<Option<Urn>>,
     extensions: Extensions,
     reviewer: Reviewer,
 }
@@ -257,11 +259,19 @@ impl Provider for Kubernetes {
             None => provider_config::Subject::ThisProvider,
             Some(_) => provider_config::Subject::OneResource,
         };
-        provider_config::diff(cx, &self.known_moves, subject, request).await
+        let urn = request.urn.clone();
+        let response = provider_config::diff(cx, &self.known_moves, subject, request).await?;
+        if subject == provider_config::Subject::ThisProvider && !response.is_replacement() {
+            *self.deployed.lock() = Some(urn);
+        }
+        Ok(response)
     }
 
     async fn configure(&self, cx: &Context, request: ConfigureRequest) -> Result<()> {
         let session = Session::configure(cx, &request.args)?;
+        if let Some(provider) = self.deployed.lock().take() {
+            session.note_deployed(provider);
+        }
         *self.session.write() = Some(Arc::new(session));
         Ok(())
     }
@@ -270,6 +280,7 @@ impl Provider for Kubernetes {
         let call = self.open(&mut request)?;
         let session = &call.session;
         let declaring = session.declaring();
+        let revealing = session.revealing();
         exactness::take_integers(session, &mut request);
         exactness::take_faults(session, &mut request);
         let review = |role| {
@@ -287,7 +298,7 @@ impl Provider for Kubernetes {
             }
             ResourceType::Release => Box::pin(release::check(cx, session, request)).await,
         };
-        drop(declaring);
+        drop((declaring, revealing));
         let outcome = session.unless_login_stalled(outcome);
         call.close(outcome)
     }
@@ -313,6 +324,9 @@ impl Provider for Kubernetes {
         let session = &call.session;
         let preview = request.preview;
         let declaring = session.declaring();
+        if !preview {
+            session.look_for_stack(cx).await;
+        }
         let outcome = match ResourceType::of(&request.urn, declared_kind(&request.inputs)) {
             ResourceType::Object => object::create(cx, session, request).await,
             ResourceType::Patch => patch::create(cx, session, request).await,
@@ -328,6 +342,9 @@ impl Provider for Kubernetes {
             call.schemas = StoredSchemas::NotKnown;
         }
         let session = &call.session;
+        if !request.outputs.is_empty() {
+            session.look_for_stack(cx).await;
+        }
         let outcome = match ResourceType::of(&request.urn, declared_kind(&request.inputs)) {
             ResourceType::Object => object::read(cx, session, request).await,
             ResourceType::Patch => patch::read(cx, session, request).await,
@@ -341,13 +358,19 @@ impl Provider for Kubernetes {
         call.schemas = StoredSchemas::Declared(Schemas::of(&request.news));
         let session = &call.session;
         let preview = request.preview;
+        if !preview {
+            session.look_for_stack(cx).await;
+        }
         let outcome = match ResourceType::of(&request.urn, declared_kind(&request.news)) {
             ResourceType::Object => {
                 let _declaring = session.declaring();
                 object::update(cx, session, request).await
             }
             ResourceType::Patch => patch::update(cx, session, request).await,
-            ResourceType::Release => Box::pin(release::update(cx, session, request)).await,
+            ResourceType::Release => {
+                let _revealing = session.revealing();
+                Box::pin(release::update(cx, session, request)).await
+            }
         };
         call.close_in_cluster(outcome, preview).await
     }
@@ -356,6 +379,7 @@ impl Provider for Kubernetes {
         let call = self.open(&mut request)?;
         let session = &call.session;
         session.take_mark(&mut request.outputs);
+        session.look_for_stack(cx).await;
         let outcome = match ResourceType::of(&request.urn, stored_kind(&request.outputs)) {
             ResourceType::Object => object::delete(cx, session, request).await,
             ResourceType::Patch => patch::delete(cx, session, request).await,

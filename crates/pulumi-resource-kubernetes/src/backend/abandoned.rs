@@ -24,7 +24,7 @@ pub(crate) fn abandon(cx: &Context, old: &Settings) {
 }
 
 /// Whether this run has given up the cluster that `settings` name.
-pub(super) fn is_abandoned(cx: &Context, settings: &Settings) -> bool {
+pub(crate) fn is_abandoned(cx: &Context, settings: &Settings) -> bool {
     memo(cx, settings).is_some_and(|memo| memo.exists())
 }
 

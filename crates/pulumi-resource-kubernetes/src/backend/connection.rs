@@ -7,7 +7,7 @@ use std::time::Duration;
 use kube_engine::kubeconfig::Kubeconfig;
 use kube_engine::ready::CustomRules;
 use kube_engine::{Cluster, FailureKind};
-use pulumi_provider::{Error, Result};
+use pulumi_provider::{Error, Result, Urn};
 use tokio::sync::OnceCell;
 
 use super::client;
@@ -142,6 +142,16 @@ impl Connection {
         self.settings.get(&ACCEPT_NEW_CLUSTER) || Box::pin(self.whereabouts.are_at(cluster)).await
     }
 
+    /// Comes before a refresh or a write. If no mark says where the stack is, its objects do.
+    pub async fn look_for_stack(&self, caller: &Urn) {
+        if self.whereabouts.needs_search()
+            && !self.settings.get(&ACCEPT_NEW_CLUSTER)
+            && let Some(cluster) = self.if_reachable().await
+        {
+            self.whereabouts.search(cluster, &self.saved, caller).await;
+        }
+    }
+
     fn if_answered(&self) -> Option<&Cluster> {
         let cluster = self.client.as_ref().ok()?;
         self.has_answered.load(Ordering::SeqCst).then_some(cluster)
@@ -164,14 +174,13 @@ impl Connection {
         };
         let mark = self.whereabouts.mark_of(cluster).await;
         match stored {
-            None => {}
-            Some(_) if self.settings.get(&ACCEPT_NEW_CLUSTER) => {}
-            Some(_) if !self.is_the_stack_s(cluster).await => return stored,
+            _ if self.settings.get(&ACCEPT_NEW_CLUSTER) => {}
+            _ if !self.is_the_stack_s(cluster).await => return stored,
             // A user with fewer rights keeps what another has learnt.
             Some(stored) if mark.uid.is_empty() && mark.entry == stored.entry => {
                 return Some(stored);
             }
-            Some(_) => {}
+            _ => {}
         }
         Some(mark)
     }

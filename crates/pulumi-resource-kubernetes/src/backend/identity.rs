@@ -9,12 +9,16 @@ use kube_engine::kubeconfig::Kubeconfig;
 use kube_engine::{Cluster, Error, FailureKind, Resource};
 use kube_types::Object;
 use plugin_support::url::Url;
+use pulumi_provider::Urn;
 use tokio::time::Instant;
 
 use super::client;
 use super::landmarks::{self, Search};
+use super::saved_state::SavedState;
 use super::unreachable::is_silent;
+use super::whereabouts::Whereabouts;
 use crate::plan::provider_config::cluster_move::{Entry, Identity, compare_landmarks};
+use crate::plan::witness::Presence;
 use crate::settings::{KUBECONFIG, Settings};
 
 #[derive(Clone, Copy)]
@@ -99,6 +103,21 @@ impl<'a> Candidate<'a> {
             }
         }
         Identity::Hidden(format!("no object can be read at both, and {refusal}"))
+    }
+
+    /// Whether the resources that the saved state has for `provider` are in this cluster.
+    pub async fn presence_of(&self, provider: &Urn) -> Presence {
+        let Ok(saved) = SavedState::default().any(provider).await else {
+            return Presence::Unknown;
+        };
+        let Some(residents) = saved.census.of_provider(provider) else {
+            return Presence::Unknown;
+        };
+        let Ok(Visit { cluster, .. }) = self.visit(QUICK).await else {
+            return Presence::Unknown;
+        };
+        let whereabouts = Whereabouts::new(&self.kubeconfig, self.settings);
+        whereabouts.presence_of(residents, &cluster).await
     }
 
     async fn visit(&self, effort: Effort) -> Result<Visit, Error> {

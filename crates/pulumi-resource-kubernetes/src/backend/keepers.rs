@@ -2,23 +2,34 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use kube_manifests::Id;
 use kube_types::Object;
 use parking_lot::Mutex;
 use pulumi_provider::{Context, Error, Result, Urn};
 use serde_json::Value as Json;
-use tokio::time::Instant;
+use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout};
 
 use super::declared::{id_of, is_same};
+use super::lull::Lull;
 use super::saved_state::SavedState;
-use crate::plan::moves;
+use crate::plan::{claim, moves};
+
+/// A program declares its next resource well within this time.
+const LAST_CALL_AGO: Duration = Duration::from_secs(2);
+/// An upgrade may in turn be waiting for the create.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Keepers {
     saved: Arc<SavedState>,
     /// A state from before then may lack the resource that has just made the object.
     first_asked: OnceLock<Instant>,
     run: Mutex<Run>,
+    /// Counts the calls by which the run may learn what a Release keeps.
+    pub revealing: Lull,
+    has_waited: OnceCell<()>,
 }
 
 /// What the resources of this run have asked for. A Release and a create may come in either order.
@@ -48,6 +59,8 @@ impl Keepers {
             saved,
             first_asked: OnceLock::new(),
             run: Mutex::default(),
+            revealing: Lull::default(),
+            has_waited: OnceCell::new(),
         }
     }
 
@@ -62,6 +75,23 @@ impl Keepers {
         let run = self.run.lock();
         let keeper = owner.or(run.keeper_of(&id_of(live)))?;
         (keeper != cx.urn()).then(|| keeper.clone())
+    }
+
+    /// If `live` is of a Release in the saved state, lets the program come to that Release. With no
+    /// preview, nothing else would stop a create that comes first.
+    pub async fn wait_for_release(&self, cx: &Context, live: &Json) {
+        let Some(release) = claim::release_of(live).filter(|_| !self.is_in_release(live)) else {
+            return;
+        };
+        let Ok(saved) = self.saved.any(cx.urn()).await else {
+            return;
+        };
+        if saved.census.has_release(&release) {
+            let pause = || async {
+                let _ = timeout(PATIENCE, self.revealing.pause_of(LAST_CALL_AGO)).await;
+            };
+            self.has_waited.get_or_init(pause).await;
+        }
     }
 
     /// Makes the call's resource the keeper of `live`. False if another one is.

@@ -28,7 +28,7 @@ mod unreachable;
 mod wait;
 mod whereabouts;
 
-pub(crate) use abandoned::abandon;
+pub(crate) use abandoned::{abandon, is_abandoned};
 pub(crate) use adopted_secrets::{AdoptedSecrets, CONVERTER, is_adoption};
 pub(crate) use choice::{Backend, Reading};
 pub(crate) use client::environment;

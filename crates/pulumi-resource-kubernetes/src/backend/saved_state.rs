@@ -15,6 +15,7 @@ use tokio::time::{Instant, timeout};
 use crate::model::token::ResourceType;
 use crate::plan::older::Saved;
 use crate::plan::saved_marks::SavedMarks;
+use crate::plan::witness::Census;
 
 const EXPORT_LIMIT: Duration = Duration::from_secs(60);
 
@@ -24,13 +25,16 @@ pub(crate) struct Summary {
     pub owners: HashMap<String, Urn>,
     pub resources: Vec<Saved>,
     pub marks: SavedMarks,
+    pub census: Census,
 }
 
 impl Summary {
     fn of(resources: &[SavedResource]) -> Self {
         let mut owners = HashMap::new();
+        let mut census = Census::default();
         for resource in resources.iter().filter(|it| !it.is_external()) {
             let (urn, outputs) = (resource.urn(), resource.outputs());
+            census.note(resource, &outputs);
             let is_object = ResourceType::of(&urn, outputs.kind()) == ResourceType::Object;
             if is_object && !outputs.uid().is_empty() {
                 owners.insert(outputs.uid().to_owned(), urn);
@@ -38,6 +42,7 @@ impl Summary {
         }
         Self {
             owners,
+            census,
             resources: Saved::all_of(resources),
             marks: SavedMarks::of(resources),
         }

@@ -84,8 +84,8 @@ impl<'a> Unreachable<'a> {
             return Error::new(self);
         }
         Error::new(format!(
-            "{self}. Check the kubeconfig and its current context. If the cluster was rebuilt, run \
-             `{}=true pulumi refresh`, and the next update creates what is missing",
+            "{self}. Check the kubeconfig and its current context. If the cluster was rebuilt or \
+             emptied, run `{}=true pulumi refresh`, and the next update creates what is missing",
             ACCEPT_NEW_CLUSTER.variable()
         ))
     }

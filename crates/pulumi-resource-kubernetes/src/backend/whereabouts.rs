@@ -1,21 +1,23 @@
 //! Which clusters the stack's resources were deployed to, as far as this run has seen their state.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use futures_util::future::join_all;
-use kube_engine::Cluster;
 use kube_engine::kubeconfig::Kubeconfig;
+use kube_engine::{Cluster, Result};
 use kube_manifests::helm::Record;
 use kube_types::Object;
 use parking_lot::Mutex;
-use pulumi_provider::{Map, Value};
+use pulumi_provider::{Map, Urn};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
 
+use super::saved_state::SavedState;
 use super::{client, helm_records};
-use crate::model::release::text;
-use crate::plan::release::identity::FIRST_DEPLOYED;
 use crate::plan::whereabouts::{Entry, Likeness, Mark};
+use crate::plan::witness::{Presence, Residents, Sighting, Witness};
 use crate::settings::Settings;
 
 /// How many resources are looked for, where the marks leave doubt. Some may have been deleted.
@@ -30,18 +32,12 @@ pub(crate) struct Whereabouts {
     expected: Mutex<HashMap<Mark, Vec<Witness>>>,
     /// The marks that are known to be this cluster's.
     confirmed: Mutex<HashSet<Mark>>,
-}
-
-/// A resource that is in no other cluster than its own.
-#[derive(Clone)]
-struct Witness {
-    /// Empty for a Release.
-    api_version: String,
-    kind: String,
-    namespace: String,
-    name: String,
-    /// For a Release, the time of its install.
-    uid: String,
+    /// The first resources whose state has no mark.
+    unmarked: Mutex<Vec<Witness>>,
+    /// The provider's own URN, if the state has it and it stays.
+    pub provider: OnceLock<Urn>,
+    /// What was found where no mark had come to tell.
+    presence: OnceCell<Presence>,
 }
 
 impl Whereabouts {
@@ -64,14 +60,72 @@ impl Whereabouts {
 
     /// Notes that the resource with these outputs is in the cluster of this mark.
     pub fn expect(&self, mark: Mark, outputs: &Map) {
-        // That is how a program says that its cluster was rebuilt, and DiffConfig has warned of it.
-        if self.is_in_options && self.entry.differs_only_in_authority(&mark.entry) {
+        if self.has_new_authority(&mark) {
             return;
         }
         let mut expected = self.expected.lock();
         let witnesses = expected.entry(mark).or_default();
         if witnesses.len() < MOST_WITNESSES {
             witnesses.push(Witness::of(outputs));
+        }
+    }
+
+    /// That is how a program says that its cluster was rebuilt, and DiffConfig has dealt with it.
+    fn has_new_authority(&self, mark: &Mark) -> bool {
+        self.is_in_options && self.entry.differs_only_in_authority(&mark.entry)
+    }
+
+    /// Notes a resource that the official provider or an earlier release wrote last.
+    pub fn expect_unmarked(&self, outputs: &Map) {
+        let mut unmarked = self.unmarked.lock();
+        if unmarked.len() < MOST_WITNESSES {
+            unmarked.extend(Some(Witness::of(outputs)).filter(|it| !it.name.is_empty()));
+        }
+    }
+
+    /// Whether the provider has resources, and the run has met none with a mark.
+    pub(super) fn needs_search(&self) -> bool {
+        let has_resources = self.provider.get().is_some() || !self.unmarked.lock().is_empty();
+        has_resources && self.expected.lock().is_empty()
+    }
+
+    /// Finds out, once in a run, whether the provider's resources are in this cluster.
+    pub(super) async fn search(&self, cluster: &Cluster, saved: &SavedState, caller: &Urn) {
+        let search = || async {
+            let met = self.unmarked.lock().clone();
+            if look_for(&met, cluster).await == Presence::Here {
+                return Presence::Here;
+            }
+            // Those may have been deleted by hand. Only all of the provider's resources can tell.
+            let Ok(saved) = saved.any(caller).await else {
+                return Presence::Unknown;
+            };
+            let census = &saved.census;
+            let residents = met.iter().find_map(|it| census.around(it));
+            match residents.or_else(|| census.of_provider(self.provider.get()?)) {
+                Some(all) if !all.marks.iter().any(|it| self.has_new_authority(it)) => {
+                    self.presence_of(all, cluster).await
+                }
+                _ => Presence::Unknown,
+            }
+        };
+        self.presence.get_or_init(search).await;
+    }
+
+    pub(super) async fn presence_of(&self, residents: &Residents, cluster: &Cluster) -> Presence {
+        let here = self.mark_of(cluster).await;
+        let any_is = |likeness| {
+            residents
+                .marks
+                .iter()
+                .any(|it| it.compare(&here) == likeness)
+        };
+        if any_is(Likeness::Same) {
+            Presence::Here
+        } else if any_is(Likeness::Other) {
+            Presence::Elsewhere
+        } else {
+            look_for(&residents.witnesses, cluster).await
         }
     }
 
@@ -84,14 +138,16 @@ impl Whereabouts {
 
     /// Whether every mark so far is this cluster's.
     pub(super) async fn are_at(&self, cluster: &Cluster) -> bool {
+        if self.presence.get() == Some(&Presence::Elsewhere) {
+            return false;
+        }
         while let Some(mark) = self.unconfirmed() {
             let is_here = match mark.compare(&self.mark_of(cluster).await) {
                 Likeness::Same => true,
                 Likeness::Other => false,
                 Likeness::Doubtful => {
                     let witnesses = self.expected.lock()[&mark].clone();
-                    let looks = witnesses.iter().map(|it| it.is_in(cluster));
-                    join_all(looks).await.contains(&true)
+                    look_for(&witnesses, cluster).await == Presence::Here
                 }
             };
             if !is_here {
@@ -113,60 +169,55 @@ fn digest(value: &Json) -> String {
     hex::encode(&Sha256::digest(value.to_string())[..DIGEST_BYTES])
 }
 
-impl Witness {
-    fn of(outputs: &Map) -> Self {
-        let own = |key: &str| text(outputs, key).to_owned();
-        let Some(metadata) = outputs.get("metadata") else {
-            return Self {
-                api_version: String::new(),
-                kind: String::new(),
-                namespace: own("namespace"),
-                name: own("name"),
-                uid: own(FIRST_DEPLOYED),
-            };
-        };
-        let meta = |key: &str| {
-            let value = metadata.get(key).and_then(Value::as_str);
-            value.unwrap_or_default().to_owned()
-        };
-        Self {
-            api_version: own("apiVersion"),
-            kind: own("kind"),
-            namespace: meta("namespace"),
-            name: meta("name"),
-            uid: meta("uid"),
+/// Looks for the witnesses, a few at a time, until one is found.
+async fn look_for(witnesses: &[Witness], cluster: &Cluster) -> Presence {
+    let mut sightings = Vec::new();
+    for some in witnesses.chunks(MOST_WITNESSES) {
+        sightings.extend(join_all(some.iter().map(|it| sight(it, cluster))).await);
+        if sightings.contains(&Sighting::Found) {
+            break;
         }
     }
+    Presence::of(&sightings)
+}
 
-    async fn is_in(&self, cluster: &Cluster) -> bool {
-        let found = if self.api_version.is_empty() {
-            self.time_of_install(cluster).await
-        } else {
-            self.uid_of_object(cluster).await
-        };
-        found.is_some_and(|uid| uid == self.uid)
-    }
+async fn sight(witness: &Witness, cluster: &Cluster) -> Sighting {
+    let found = if witness.is_release() {
+        time_of_install(witness, cluster).await
+    } else {
+        uid_of_object(witness, cluster).await
+    };
+    found.map_or(Sighting::Unclear, |uid| witness.judge(uid.as_deref()))
+}
 
-    async fn uid_of_object(&self, cluster: &Cluster) -> Option<String> {
-        let resource = cluster.resource_in_any_version(&self.api_version, &self.kind);
-        let resource = resource.await.ok()??;
-        let request = cluster.get(&resource, Some(&self.namespace), &self.name);
-        let reply = request.metadata_only().send().await.ok()?;
-        Some(reply.object.uid().to_owned())
-    }
+async fn uid_of_object(witness: &Witness, cluster: &Cluster) -> Result<Option<String>> {
+    let resource = cluster.resource_in_any_version(&witness.api_version, &witness.kind);
+    let Some(resource) = resource.await? else {
+        return Ok(None);
+    };
+    let request = cluster.get(&resource, Some(&witness.namespace), &witness.name);
+    let object = request.metadata_only().optional().await?;
+    Ok(object.map(|it| it.uid().to_owned()))
+}
 
-    async fn time_of_install(&self, cluster: &Cluster) -> Option<String> {
-        for holders in [helm_records::secrets(), helm_records::config_maps()] {
-            let current = ",status!=superseded";
-            let request =
-                helm_records::list(cluster, &holders, &self.namespace, &self.name, current);
-            if let Ok(mut list) = request.send().await
-                && let Some(holder) = list.object.pointer_mut("/items/0")
-            {
-                holder["kind"] = holders.kind.as_str().into();
-                return Some(Record::decode(holder).ok()?.revision.first_deployed);
+async fn time_of_install(witness: &Witness, cluster: &Cluster) -> Result<Option<String>> {
+    let Witness {
+        namespace, name, ..
+    } = witness;
+    let mut outcome = Ok(None);
+    for holders in [helm_records::secrets(), helm_records::config_maps()] {
+        let current = ",status!=superseded";
+        let request = helm_records::list(cluster, &holders, namespace, name, current);
+        match request.send().await {
+            Ok(mut list) => {
+                if let Some(holder) = list.object.pointer_mut("/items/0") {
+                    holder["kind"] = holders.kind.as_str().into();
+                    let record = Record::decode(holder);
+                    return Ok(record.ok().map(|it| it.revision.first_deployed));
+                }
             }
+            Err(error) => outcome = Err(error),
         }
-        None
     }
+    outcome
 }

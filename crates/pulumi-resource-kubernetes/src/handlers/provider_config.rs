@@ -11,13 +11,14 @@ use pulumi_provider::{
 };
 use tokio::sync::OnceCell;
 
-use crate::backend::{Candidate, abandon, environment};
-use crate::plan::provider_config::cluster_move::{self, Comparison, Decision, Hints};
+use crate::backend::{Candidate, abandon, environment, is_abandoned};
+use crate::plan::provider_config::cluster_move::{self, Comparison, Decision, Hints, Identity};
 use crate::plan::provider_config::diff::Verdict;
 use crate::plan::provider_config::{check, diff};
+use crate::plan::witness::Presence;
 use crate::settings::{
-    CLUSTER, CLUSTER_IDENTIFIER, CONTEXT, DELETE_UNREACHABLE, KUBECONFIG, RENDER_DIRECTORY,
-    Settings,
+    ACCEPT_NEW_CLUSTER, CLUSTER, CLUSTER_IDENTIFIER, CONTEXT, DELETE_UNREACHABLE, KUBECONFIG,
+    RENDER_DIRECTORY, Settings,
 };
 
 pub(crate) fn check(cx: &Context, request: CheckRequest) -> CheckResponse {
@@ -93,7 +94,7 @@ pub(crate) async fn diff(
             (Move::Abandon, causes)
         }
         Verdict::Replace(causes) => (Move::Leave, causes),
-        Verdict::ReplaceIfMoved(causes) => (moves.between(cx, &old, &new).await?, causes),
+        Verdict::ReplaceIfMoved(causes) => (moves.between(cx, subject, &old, &new).await?, causes),
     };
     if movement == Move::Stay {
         let changed = &response.diffs;
@@ -152,7 +153,13 @@ type Answer = Arc<OnceCell<Result<Move>>>;
 pub(crate) struct KnownMoves(Mutex<HashMap<Question, Answer>>);
 
 impl KnownMoves {
-    async fn between(&self, cx: &Context, old: &Settings, new: &Settings) -> Result<Move> {
+    async fn between(
+        &self,
+        cx: &Context,
+        subject: Subject,
+        old: &Settings,
+        new: &Settings,
+    ) -> Result<Move> {
         let key = (
             ClusterChoice::of(old),
             ClusterChoice::of(new),
@@ -160,7 +167,7 @@ impl KnownMoves {
         );
         let answer = self.0.lock().entry(key).or_default().clone();
         tokio::select! {
-            answer = answer.get_or_init(|| Box::pin(find_move(cx, old, new))) => answer.clone(),
+            answer = answer.get_or_init(|| Box::pin(find_move(cx, subject, old, new))) => answer.clone(),
             () = cx.cancelled() => {
                 Err(Error::new("the comparison of the two clusters was cancelled"))
             }
@@ -168,8 +175,8 @@ impl KnownMoves {
     }
 }
 
-async fn find_move(cx: &Context, old: &Settings, new: &Settings) -> Result<Move> {
-    match decide_move(old, new).await {
+async fn find_move(cx: &Context, subject: Subject, old: &Settings, new: &Settings) -> Result<Move> {
+    match decide_move(cx, subject, old, new).await {
         Decision::Update { warning: None } => Ok(Move::Stay),
         Decision::Update {
             warning: Some(warning),
@@ -189,7 +196,7 @@ async fn find_move(cx: &Context, old: &Settings, new: &Settings) -> Result<Move>
     }
 }
 
-async fn decide_move(old: &Settings, new: &Settings) -> Decision {
+async fn decide_move(cx: &Context, subject: Subject, old: &Settings, new: &Settings) -> Decision {
     let Some(new_cluster) = Candidate::load(new) else {
         return cluster_move::NEW_ENTRY_UNREADABLE;
     };
@@ -198,11 +205,28 @@ async fn decide_move(old: &Settings, new: &Settings) -> Decision {
             old.get(&CONTEXT) != new.get(&CONTEXT) || old.get(&CLUSTER) != new.get(&CLUSTER);
         return cluster_move::old_entry_unreadable(&new_cluster.entry, picks_other_entry);
     };
+    let presence = async {
+        match subject {
+            Subject::ThisProvider => new_cluster.presence_of(cx.urn()).await,
+            // The call does not name the resource's old provider. If this run has replaced that
+            // one, its resources must follow.
+            Subject::OneResource if is_abandoned(cx, old) => Presence::Elsewhere,
+            Subject::OneResource => Presence::Unknown,
+        }
+    };
     match cluster_move::compare_entries(&old_cluster.entry, &new_cluster.entry) {
         Comparison::Decided(decision) => decision,
+        Comparison::NewAuthority(authority) => {
+            authority.decide(presence.await, new.get(&ACCEPT_NEW_CLUSTER))
+        }
         Comparison::NewAddress(address) => {
-            let identity =
+            let mut identity =
                 Candidate::compare(&old_cluster, &new_cluster, address.may_replace).await;
+            // An old address behind a VPN that is down tells nothing, but the new one may.
+            let is_settled = matches!(identity, Identity::Same | Identity::Different);
+            if !is_settled && presence.await == Presence::Here {
+                identity = Identity::Same;
+            }
             address.decide(identity, hints(old, new))
         }
     }

@@ -69,11 +69,30 @@ impl Session {
 
     /// Takes the mark of its cluster out of a resource's outputs. No other cluster is used after.
     pub fn take_mark(&self, outputs: &mut Map) -> Option<Mark> {
-        let mark = Mark::parse(outputs.remove(CLUSTER_MARK)?.as_str()?)?;
-        if self.destination().can_be_read {
-            self.connection.whereabouts.expect(mark.clone(), outputs);
+        let stored = outputs.remove(CLUSTER_MARK);
+        let mark = stored.and_then(|it| Mark::parse(it.as_str()?));
+        let whereabouts = &self.connection.whereabouts;
+        match &mark {
+            _ if !self.destination().can_be_read => {}
+            Some(mark) => whereabouts.expect(mark.clone(), outputs),
+            None => whereabouts.expect_unmarked(outputs),
         }
-        Some(mark)
+        mark
+    }
+
+    /// Notes that the state has this session's provider, and so may have resources of it.
+    pub fn note_deployed(&self, provider: Urn) {
+        self.connection
+            .whereabouts
+            .provider
+            .get_or_init(|| provider);
+    }
+
+    /// Comes before a refresh or a write. It may find that the cluster is not the stack's.
+    pub async fn look_for_stack(&self, cx: &Context) {
+        if self.destination().can_be_read {
+            Box::pin(self.connection.look_for_stack(cx.urn())).await;
+        }
     }
 
     /// The mark to store after a read or a write.
@@ -93,6 +112,11 @@ impl Session {
     /// Counts a call after which the program may declare more resources.
     pub fn declaring(&self) -> Running<'_> {
         self.connection.declaring.begin()
+    }
+
+    /// Counts a call by which the run may learn what a Release keeps.
+    pub fn revealing(&self) -> Running<'_> {
+        self.connection.keepers.revealing.begin()
     }
 
     pub fn destination(&self) -> Destination {

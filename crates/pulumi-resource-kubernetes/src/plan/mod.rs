@@ -35,4 +35,5 @@ pub(crate) mod served_schema;
 #[cfg(test)]
 mod tests;
 pub(crate) mod whereabouts;
+pub(crate) mod witness;
 pub(crate) mod write;

@@ -276,7 +276,7 @@ impl Creation<'_> {
         if !tools.is_empty()
             && let Some(existing) = writer.get().await?
             && let Some(tool) = tools.manager_of(&existing)
-            && Box::pin(self.keepers.reserve(self.cx, &existing)).await
+            && Box::pin(self.reserve(&existing)).await
         {
             self.cx.warning(format!(
                 "{} {} exists. Under `{}` this resource takes it over from {tool:?}.",
@@ -287,6 +287,13 @@ impl Creation<'_> {
             return Box::pin(self.upsert(writer, Some(existing))).await;
         }
         self.post(writer).await
+    }
+
+    async fn reserve(&self, existing: &Json) -> bool {
+        if !self.create.preview {
+            self.keepers.wait_for_release(self.cx, existing).await;
+        }
+        self.keepers.reserve(self.cx, existing).await
     }
 
     async fn post(&self, writer: &Writer) -> Result<Json, WriteError> {

@@ -1,12 +1,14 @@
 //! Whether a new kubeconfig, context or cluster entry moves the provider to another cluster.
 //!
 //! [`compare_entries`] decides from the two kubeconfigs if it can. For a new address it cannot: the
-//! handler asks both servers who they are, and [`NewAddress::decide`] goes by the answer.
+//! handler asks both servers who they are, and [`NewAddress::decide`] goes by the answer. Nor
+//! can it for a new certificate authority, where the handler looks for the stack's own resources.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
+use crate::plan::witness::Presence;
 use crate::settings::{ACCEPT_NEW_CLUSTER, CLUSTER_IDENTIFIER, DELETE_UNREACHABLE};
 
 const IDENTIFIER: &str = CLUSTER_IDENTIFIER.key();
@@ -26,6 +28,7 @@ pub(crate) struct Entry {
 
 pub(crate) enum Comparison {
     Decided(Decision),
+    NewAuthority(NewAuthority),
     NewAddress(NewAddress),
 }
 
@@ -44,6 +47,11 @@ pub(crate) enum Decision {
     Fail {
         error: String,
     },
+}
+
+pub(crate) struct NewAuthority {
+    server: String,
+    may_replace: bool,
 }
 
 pub(crate) struct NewAddress {
@@ -120,16 +128,38 @@ pub(crate) fn compare_entries(old: &Entry, new: &Entry) -> Comparison {
             may_replace: old.is_explicit && new.is_explicit,
         });
     }
-    let mut warning = None;
     if old.authority != new.authority {
-        warning = Some(format!(
-            "The certificate authority of {} has changed, and nothing is replaced for that. If the \
-             cluster was rebuilt, run `pulumi refresh` after this update, so that its objects are \
-             created again.",
-            new.server
-        ));
+        return Comparison::NewAuthority(NewAuthority {
+            server: new.server.clone(),
+            may_replace: old.is_explicit && new.is_explicit,
+        });
     }
-    Comparison::Decided(Decision::Update { warning })
+    Comparison::Decided(Decision::Update { warning: None })
+}
+
+impl NewAuthority {
+    /// `presence` is that of the provider's resources in the cluster that now answers.
+    pub fn decide(&self, presence: Presence, accepts_new_cluster: bool) -> Decision {
+        let server = &self.server;
+        match presence {
+            Presence::Here => Decision::Update { warning: None },
+            // The old cluster no longer has the address, so it cannot be asked to delete anything.
+            Presence::Elsewhere if self.may_replace && !accepts_new_cluster => Decision::Abandon {
+                warning: format!(
+                    "The cluster at {server} has been rebuilt, so every resource of this provider \
+                     is replaced. If its objects were restored from a backup, run this update \
+                     with {ACCEPT}=true, and then `pulumi refresh` likewise."
+                ),
+            },
+            _ => Decision::Update {
+                warning: Some(format!(
+                    "The certificate authority of {server} has changed, and nothing is replaced \
+                     for that. If the cluster was rebuilt, run `pulumi refresh` after this update, \
+                     so that its objects are created again."
+                )),
+            },
+        }
+    }
 }
 
 impl NewAddress {

@@ -10,6 +10,7 @@ use crate::plan::provider_config::cluster_move::{
     self, Comparison, Decision, Entry, Hints, Identity, Landmarks,
 };
 use crate::plan::provider_config::diff::{self, Verdict};
+use crate::plan::witness::Presence;
 
 fn verdict(old: Json, new: Json) -> Verdict {
     let directory = |arguments: &Json| -> Option<PathBuf> {
@@ -94,13 +95,24 @@ fn only_the_options_that_choose_a_cluster_can_replace() {
 #[test]
 fn a_new_ca_proxy_or_tls_name_in_the_kubeconfig() {
     // A proxy and a TLS name are no part of an entry, so they compare as equal.
-    for (authority, expected) in [("old", "update"), ("new", "update, with a warning")] {
-        let comparison =
-            cluster_move::compare_entries(&entry("a", "old", true), &entry("a", authority, true));
-        let Comparison::Decided(decision) = comparison else {
+    let old = entry("a", "old", true);
+    let Comparison::Decided(decision) = cluster_move::compare_entries(&old, &old) else {
+        panic!("the entry is the same");
+    };
+    assert_eq!(summary(decision), "update");
+
+    for (is_explicit, presence, accepts, expected) in [
+        (true, Presence::Here, false, "update"),
+        (true, Presence::Elsewhere, false, "abandon"),
+        (true, Presence::Elsewhere, true, "update, with a warning"),
+        (false, Presence::Elsewhere, false, "update, with a warning"),
+        (true, Presence::Unknown, false, "update, with a warning"),
+    ] {
+        let comparison = cluster_move::compare_entries(&old, &entry("a", "new", is_explicit));
+        let Comparison::NewAuthority(authority) = comparison else {
             panic!("the address is the same");
         };
-        assert_eq!(summary(decision), expected);
+        assert_eq!(summary(authority.decide(presence, accepts)), expected);
     }
 }
 

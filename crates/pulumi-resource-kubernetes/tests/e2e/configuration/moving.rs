@@ -49,22 +49,15 @@ fn a_kubeconfig_edit_previews_as_an_update_and_another_cluster_as_a_replacement(
     stack.up();
 
     let bundle = BASE64.encode([shared.ca_pem(), ELSEWHERE.cluster.ca_pem()].concat());
-    for (edit, advises_refresh) in [
-        (json!({"certificate-authority-data": bundle}), true),
-        (
-            json!({"proxy-url": Port::closed().relay(http_proxy).url("http")}),
-            false,
-        ),
-        (json!({"server": second_address()}), false),
+    for edit in [
+        json!({"certificate-authority-data": bundle}),
+        json!({"proxy-url": Port::closed().relay(http_proxy).url("http")}),
+        json!({"server": second_address()}),
     ] {
         stack.write("kubeconfig", edited(edit));
         let preview = stack.preview();
         assert_eq!(preview.changes(), ["update east"], "{preview}");
-        assert_eq!(
-            preview.mentions("run `pulumi refresh`"),
-            advises_refresh,
-            "{preview}"
-        );
+        assert!(!preview.mentions("run `pulumi refresh`"), "{preview}");
     }
 
     stack.write(

@@ -1,7 +1,7 @@
 //! A kubeconfig that has come to lead to another cluster than the stack's.
 
 use serde_json::json;
-use testbed::{ControlPlane, Op, Stack, tools};
+use testbed::{ControlPlane, Op, Stack, Which, tools};
 
 use super::moving::second_address;
 use super::unreachable::deployed;
@@ -61,6 +61,54 @@ fn nothing_is_done_in_another_cluster_until_it_is_accepted() {
     stack.set_env("PULUMI_K8S_ACCEPT_NEW_CLUSTER", "");
     let created = ["create app", "create new", "create settings"];
     assert_eq!(stack.up().changes(), created);
+}
+
+#[test]
+fn the_official_provider_s_state_and_a_first_create_are_guarded_too() {
+    let (here, there) = (ControlPlane::shared(), &ELSEWHERE.cluster);
+    let namespace = here.namespace("unmarked");
+    let metadata = json!({"name": namespace.name});
+    there.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
+    let twin = there.in_namespace(&namespace.name);
+    let theirs = twin.create(config_map("a", json!({"a": "theirs"})));
+    let program = r#"
+        import pulumi, pulumi_kubernetes as k8s
+        first = []
+        for name in ["a", "b", "c"]:
+            options = pulumi.ResourceOptions(depends_on=first)
+            k8s.core.v1.ConfigMap(name, metadata={"name": name}, opts=options)
+    "#;
+    let mut stack = Stack::python("kubeconfig", program)
+        .with_plugin(Which::Oracle)
+        .with_config("kubernetes:namespace", &namespace.name);
+    stack.write("kubeconfig", here.plugin_user().kubeconfig_text());
+    stack.up();
+    stack.use_plugin(Which::Ours);
+
+    stack.write("kubeconfig", there.plugin_user().kubeconfig_text());
+    for command in ["refresh", "destroy"] {
+        let run = stack.pulumi(&[command, "--yes", "--skip-preview"]);
+        run.failure().assert_mentions(REFUSAL);
+    }
+    let new = r#"first = [k8s.core.v1.ConfigMap("new")]"#;
+    stack.edit("__main__.py", "first = []", new);
+    stack.up_fails().assert_mentions(REFUSAL);
+    assert_eq!(twin.list("v1", "ConfigMap").len(), 1);
+    assert_eq!(twin.get("v1", "ConfigMap", "a"), Some(theirs));
+
+    // In its own cluster, one object that is left is enough.
+    stack.write("kubeconfig", here.plugin_user().kubeconfig_text());
+    for name in ["a", "b"] {
+        namespace.delete("v1", "ConfigMap", name);
+    }
+    stack
+        .pulumi(&["refresh", "--yes", "--skip-preview", "--parallel=1"])
+        .success();
+    assert!(stack.resource("c")["outputs"]["__cluster"].is_string());
+
+    stack.write("kubeconfig", there.plugin_user().kubeconfig_text());
+    stack.up_fails().assert_mentions(REFUSAL);
+    assert_eq!(twin.list("v1", "ConfigMap").len(), 1);
 }
 
 #[test]

@@ -356,7 +356,15 @@ fn a_create_takes_nothing_from_a_release_that_keeps_it() {
         assert_eq!(live(), before);
     }
 
+    // With no preview, the create waits for a Release that is declared after it.
+    shop.set_program(&format!("first = []\n{MAP}\n{upgraded}"));
+    let refused = shop.stack.up_fails();
+    refused.assert_mentions("two resources declare one object");
+    assert_eq!(live(), before);
+
     // The object may move out of a Release that stays.
+    let upgraded = upgraded.replace("new", "newer");
+    shop.set_program(&format!("first = []\nfirst = [{MAP}]\n{upgraded}"));
     fs::remove_file(shop.stack.dir().join(EXTRA)).unwrap();
     shop.stack.pulumi(&["up", "--yes"]).success();
     assert_eq!(live().uid(), before.uid());

@@ -8,7 +8,7 @@ use testbed::{ControlPlane, Fault, FaultProxy, Stack, User};
 
 use super::logins::user_after;
 use crate::configuration::moving::{diff, second_address};
-use crate::configuration::servers::{Answer, Port, Server};
+use crate::configuration::servers::{Answer, Port, Server, http_proxy};
 use crate::configuration::unreachable::deployed;
 use crate::configuration::{ELSEWHERE, edited, entry, kubeconfig, launch, start};
 use crate::lifecycle::{assert_says, config_map};
@@ -234,9 +234,44 @@ fn a_whole_update_leaves_a_cluster_that_its_gateway_no_longer_knows() {
     stack.write("providers.json", json!([["east", old]]).to_string());
     stack.up();
     proxy.follow(|_| Some(Fault::Say(404, "no cluster prod")));
+
+    // The state shows that a new address is the same cluster, although the old one cannot.
+    let direct = json!({"kubeconfig": edited(json!({}))});
+    stack.write("providers.json", json!([["east", direct]]).to_string());
+    assert_eq!(stack.preview().changes(), ["update east"]);
+
     let new = ELSEWHERE.cluster.plugin_user().kubeconfig_text();
     let new = json!({"kubeconfig": new, "delete_unreachable": true});
     stack.write("providers.json", json!([["east", new]]).to_string());
     stack.up().assert_mentions("Dropped from the state");
     assert_eq!(stack.resources().len(), 3);
+}
+
+#[test]
+fn a_cluster_that_was_rebuilt_at_its_address_gets_every_object_again() {
+    let (here, there) = (ControlPlane::shared(), &ELSEWHERE.cluster);
+    // The relay gives the shared cluster the other one's address.
+    let relay = Port::closed().relay(http_proxy).url("http");
+    let old = edited(json!({"server": there.address(), "proxy-url": relay}));
+    let stack = Stack::python("", PROVIDERS);
+    let deploy = |kubeconfig: String| {
+        let providers = json!([["east", {"kubeconfig": kubeconfig}]]);
+        stack.write("providers.json", providers.to_string());
+        stack.up()
+    };
+    let is_in = |cluster: &ControlPlane| {
+        let settings = stack.resource("settings");
+        let name = settings["outputs"]["metadata"]["name"].as_str().unwrap();
+        cluster
+            .in_namespace("default")
+            .get("v1", "ConfigMap", name)
+            .is_some()
+    };
+    deploy(old);
+    assert!(is_in(here));
+
+    let up = deploy(there.plugin_user().kubeconfig_text());
+    up.assert_mentions("has been rebuilt");
+    assert_eq!(up.changes(), ["replace east", "replace settings"]);
+    assert!(is_in(there));
 }
