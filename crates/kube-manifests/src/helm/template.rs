@@ -61,6 +61,8 @@ pub struct Rendered {
     pub manifest: Manifest,
     /// The hooks, in Helm's order.
     pub hooks: Vec<Hook>,
+    /// Those that [`Template::omits_hook`] has left out.
+    pub omitted_hooks: Vec<Hook>,
 }
 
 impl Rendered {
@@ -104,6 +106,9 @@ pub(super) async fn template(
         // Helm does not look for hooks in `crds/`.
         if has_hook && is_template {
             if template.omits_hook.is_some_and(|omits| omits(section)) {
+                rendered
+                    .omitted_hooks
+                    .extend(manifest.objects.drain(..).map(Hook));
                 continue;
             }
             rendered.hooks.extend(manifest.objects.drain(..).map(Hook));

@@ -136,13 +136,16 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
     let is_seen = |text: &str| session.secrets.is_in_text(text);
     let suspects = suspects::mark(&template.values, &is_seen);
     cx.hide_secrets_in(&suspects);
-    let rendered = helm.template(&chart, &template).await?;
+    let mut rendered = helm.template(&chart, &template).await?;
+    let omitted = std::mem::take(&mut rendered.omitted_hooks);
+    let manifest = with_hooks(&session.scopes, rendered, namespace).await?;
+    session.older_gaps.note_hooks(cx, &manifest, &omitted);
     if let Some(names) = chart.missing_dependencies() {
         let declared = &session.connection.declared;
         declared.note_missing_subcharts(&template.name, names);
+        session.older_gaps.note_dependencies(&manifest, names);
     }
 
-    let manifest = with_hooks(&session.scopes, rendered, namespace).await?;
     if suspects.contains_secret() {
         let mut twins = Manifest::default();
         for likeness in [Likeness::Loose, Likeness::Close] {

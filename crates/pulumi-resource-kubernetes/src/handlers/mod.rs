@@ -9,6 +9,7 @@ pub(crate) mod invokes;
 pub(crate) mod list;
 mod notes;
 pub(crate) mod object;
+mod older_gaps;
 mod older_secrets;
 pub(crate) mod patch;
 pub(crate) mod provider_config;

@@ -75,6 +75,11 @@ pub(crate) async fn create(
     if let Some(work) = session.notes.take_hook_work(&request.urn) {
         return Box::pin(hook_step::create(cx, session, work, request)).await;
     }
+    // A replacement may have deleted its object already.
+    if !session.notes.has_state(&request.urn) {
+        let gaps = &session.older_gaps;
+        Box::pin(gaps.refuse_new(cx, &session.connection, &request.inputs)).await?;
+    }
     let method = CreateMethod::for_object(&session.settings);
     steps::create(cx, session, method, request).await
 }

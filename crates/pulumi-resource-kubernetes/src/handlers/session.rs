@@ -7,6 +7,7 @@ use pulumi_provider::{Context, Map, Result, Urn};
 use tokio::sync::OnceCell;
 
 use super::notes::Notes;
+use super::older_gaps::OlderGaps;
 use super::older_secrets::OlderSecrets;
 use super::release_marks::ReleaseMarks;
 use super::seen_secrets::SeenSecrets;
@@ -25,6 +26,7 @@ pub(crate) struct Session {
     pub(super) scopes: Scopes,
     pub(super) openapi: OpenApi,
     pub(super) secrets: SeenSecrets,
+    pub(super) older_gaps: OlderGaps,
     pub(super) older_secrets: OlderSecrets,
     pub(super) helm: Arc<helm::Setup>,
     /// The keys of the hook steps in the stack's state, once a Chart has needed one.
@@ -51,6 +53,7 @@ impl Session {
                 ReleaseMarks::new(connection.clone(), helm.clone()),
                 connection.saved.clone(),
             ),
+            older_gaps: OlderGaps::default(),
             older_secrets: OlderSecrets::default(),
             helm,
             hook_keys: OnceCell::new(),

@@ -133,7 +133,7 @@ fn a_missing_dependency_is_left_out_unless_a_lock_file_shows_that_it_was_there()
 }
 
 #[test]
-fn a_subchart_s_objects_are_not_deleted_because_its_folder_was_emptied() {
+fn an_incomplete_chart_is_not_installed_and_a_missing_subchart_s_objects_are_not_deleted() {
     let namespace = ControlPlane::shared().namespace("subchart");
     let program = r#"
         import pulumi_kubernetes as k8s
@@ -146,15 +146,26 @@ fn a_subchart_s_objects_are_not_deleted_because_its_folder_was_emptied() {
     let metadata = |name| format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n");
     stack.write("app/Chart.yaml", metadata("app") + dependencies);
     stack.write("app/templates/map.yaml", config_map("app"));
+    stack.preview_fails().assert_mentions("would be incomplete");
+
     stack.write("app/charts/db/Chart.yaml", metadata("db"));
     stack.write("app/charts/db/templates/map.yaml", config_map("db"));
+    let hook = config_map("hook") + "  annotations:\n    helm.sh/hook: pre-install # no test\n";
+    stack.write("app/templates/hook.yaml", &hook);
+    stack.up_fails().assert_mentions("would be incomplete");
+    assert_eq!(namespace.get("v1", "ConfigMap", "app"), None);
+
+    stack.write("app/templates/hook.yaml", "");
     stack.up();
 
     fs::remove_dir_all(stack.dir().join("app/charts/db")).unwrap();
     stack.up_fails().assert_mentions("helm dependency build");
     assert!(namespace.get("v1", "ConfigMap", "db").is_some());
 
+    // A Chart that is deployed may have a gap, and still gets new objects.
     stack.edit("app/Chart.yaml", dependencies, "");
-    stack.up();
+    stack.write("app/templates/hook.yaml", &hook);
+    stack.write("app/templates/more.yaml", config_map("more"));
+    stack.up().assert_mentions("ConfigMap hook is left out");
     assert_eq!(namespace.get("v1", "ConfigMap", "db"), None);
 }
