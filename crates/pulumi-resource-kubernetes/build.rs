@@ -56,10 +56,12 @@ fn lay_out() {
         && variable("MOLD_PATH").is_empty()
         && !flags.contains("link")
         && !flags.contains("fuse-ld");
-    if variable("PROFILE") == "release"
-        && variable("TARGET") == "x86_64-unknown-linux-gnu"
-        && has_default_linker
-    {
+    let reads_script = match variable("TARGET").as_str() {
+        "x86_64-unknown-linux-gnu" => has_default_linker,
+        // Zig links the archives' builds.
+        target => target.ends_with("-linux-musl") && variable("RUSTC_LINKER").contains("zigcc"),
+    };
+    if variable("PROFILE") == "release" && reads_script {
         let folder = variable("CARGO_MANIFEST_DIR");
         println!("cargo::rustc-link-arg-bins=-T{folder}/layout.ld");
     }

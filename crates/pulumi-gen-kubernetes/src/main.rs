@@ -19,6 +19,11 @@ use options::{Options, Request, SchemaOptions};
 /// Pulumi's C# generator derives each resource from this class, and does not write it.
 const CSHARP_BASE_CLASS: &str = "global using KubernetesResource = Pulumi.CustomResource;\n";
 
+/// With musl's own allocator, large objects take half as long again.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,

@@ -25,7 +25,7 @@ pub mod typescript;
 mod wait;
 mod which;
 
-pub use cargo::cargo;
+pub use cargo::{cargo, cargo_at};
 pub use control_plane::{ControlPlane, Namespace, User, eventually};
 pub use faults::{Asked, Fault, FaultProxy};
 pub use files::{checkout, copy_dir, shared};

@@ -49,7 +49,10 @@ enum Command {
     },
     /// Build the release archives
     Dist {
-        /// Also install and deploy with them
+        /// Build only for these platforms
+        #[arg(value_name = "PLATFORM")]
+        platforms: Vec<dist::Platform>,
+        /// Also deploy with each that can run here
         #[arg(long = "try")]
         rehearse: bool,
     },
@@ -58,9 +61,8 @@ enum Command {
         /// The benchmarks to run, or the sets `helm` and `all`. With no name, they are listed
         #[arg(value_name = "NAME")]
         names: Vec<String>,
-        /// Run each once, unoptimised
-        #[arg(long, requires = "names")]
-        quick: bool,
+        #[command(flatten)]
+        options: bench::Options,
     },
     /// Write the generated files
     Codegen {
@@ -101,12 +103,15 @@ fn run(arguments: Arguments) -> Result<()> {
             ..
         } => test::on_kubernetes(&release),
         Command::Test { phases, .. } => test::run(&phases),
-        Command::Dist { rehearse } => dist::run(rehearse),
+        Command::Dist {
+            platforms,
+            rehearse,
+        } => dist::run(&platforms, rehearse),
         Command::Bench { names, .. } if names.is_empty() => {
             bench::list();
             Ok(())
         }
-        Command::Bench { names, quick } => bench::run(&names, quick),
+        Command::Bench { names, options } => bench::run(&names, &options),
         Command::Codegen { name, check } => codegen::run(name.as_deref(), check),
         Command::Record { release, version } => record::run(&release, version),
     }
@@ -132,9 +137,11 @@ mod tests {
             "test --kubernetes 1.21",
             "dist",
             "dist --try",
+            "dist linux-amd64 darwin-arm64",
             "bench",
             "bench all",
             "bench configmaps yaml --quick",
+            "bench startup --plugin new --beside old",
             "codegen",
             "codegen --check",
             "codegen protobuf --check",

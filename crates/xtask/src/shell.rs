@@ -28,13 +28,15 @@ pub fn cargo(args: &[&str]) -> Command {
 pub fn build(profile: &str, packages: &[&str]) -> Result<PathBuf> {
     run(cargo(&["build", "--profile", profile])
         .args(packages.iter().map(|name| format!("--package={name}"))))?;
-    let running = env::current_exe()?;
-    let target = running
-        .ancestors()
-        .nth(2)
-        .context("cannot find Cargo's target folder")?;
     let folder = if profile == "dev" { "debug" } else { profile };
-    Ok(target.join(folder))
+    Ok(target_folder()?.join(folder))
+}
+
+/// Where Cargo puts what it builds.
+pub fn target_folder() -> Result<PathBuf> {
+    let running = env::current_exe()?;
+    let target = running.ancestors().nth(2);
+    Ok(target.context("cannot find Cargo's target folder")?.into())
 }
 
 /// Runs a command, showing its output, and fails if it does.

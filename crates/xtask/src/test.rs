@@ -8,7 +8,7 @@ use testbed::real_node;
 use testbed::tools::{self, Tool};
 
 use crate::shell::{self, cargo};
-use crate::{codegen, cycles, lint};
+use crate::{codegen, cycles, dist, lint};
 
 const THREADS_VARIABLE: &str = "RUST_TEST_THREADS";
 
@@ -23,6 +23,8 @@ pub enum Phase {
     Cycles,
     /// Lint Rust
     Clippy,
+    /// Lint Rust as Windows and macOS compile it
+    Systems,
     /// Check the licences and sources of dependencies
     Deny,
     /// Lint Python, and check its formatting
@@ -56,6 +58,7 @@ impl Phase {
             Phase::Rustfmt => lint::rustfmt(),
             Phase::Cycles => cycles::run(),
             Phase::Clippy => lint::clippy(),
+            Phase::Systems => dist::lint_other_systems(),
             Phase::Deny => lint::deny(),
             Phase::Ruff => lint::ruff(),
             Phase::Mypy => lint::mypy(),

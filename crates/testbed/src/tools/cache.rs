@@ -50,6 +50,8 @@ fn remedy(program: &str) -> &'static str {
             "It builds the tools that tests compare with. Install Go 1.26 or later from \
              https://go.dev/dl/."
         }
+        "wine" => "It runs the Windows archive. Debian has it as `wine` and `wine64`.",
+        "qemu-aarch64-static" => "It runs the arm64 archive. Debian has it in `qemu-user-static`.",
         _ => "Install it.",
     }
 }

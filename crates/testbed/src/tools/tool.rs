@@ -57,6 +57,8 @@ pub enum Tool {
     YamlHost,
     /// Pulumi's schema binder and SDK generators, as the program `generate-sdks`.
     Generators,
+    /// Rust with its library's source, Zig and cargo-zigbuild, which build for every platform.
+    Cross,
 }
 
 macro_rules! pins {
@@ -66,7 +68,7 @@ macro_rules! pins {
 }
 
 impl Tool {
-    /// Every tool, the quickest first.
+    /// Every tool that the tests use, the quickest first.
     pub const ALL: [Tool; 22] = [
         Tool::Kubernetes,
         Tool::RealNode,
@@ -191,6 +193,11 @@ impl Tool {
                 "OpenSSH",
                 &["openssh=10.5p1", "nss_wrapper=1.1.16"],
             ),
+            Tool::Cross => Recipe {
+                pins: pins!("cross": "requirements.txt"),
+                extra: pip_install_alone,
+                ..conda("cross", "compilers for other platforms", CROSS)
+            },
             Tool::Postgres => conda("postgres", "PostgreSQL", &["postgresql=18.6"]),
             Tool::Cli => Recipe {
                 pins: pins!("cli": "go.mod", "go.sum"),
@@ -234,6 +241,14 @@ const REAL_NODE: &[&str] = &[
     "kubernetes-node=1.34.3",
     "cni-plugins=1.3.0",
     "socat=1.8.1.3",
+];
+const CROSS: &[&str] = &[
+    "rust=1.95.0",
+    "rust-src=1.95.0",
+    "zig=0.15.2",
+    "bubblewrap=0.11",
+    "python=3.12",
+    "pip",
 ];
 const TERRAFORM: &[&str] = &[
     "terraform=1.15.5",
@@ -282,6 +297,15 @@ const GENERATORS: Source = Source::Go {
 };
 
 fn pip_install(dir: &Path) -> Result<()> {
+    run(&mut pip(dir))
+}
+
+/// cargo-zigbuild would bring a second Zig.
+fn pip_install_alone(dir: &Path) -> Result<()> {
+    run(pip(dir).arg("--no-deps"))
+}
+
+fn pip(dir: &Path) -> Command {
     let flags = [
         "-m",
         "pip",
@@ -291,12 +315,13 @@ fn pip_install(dir: &Path) -> Result<()> {
         "--root-user-action=ignore",
         "-r",
     ];
+    let mut pip = Command::new(dir.join("bin/python"));
     // If the setup script of SDK 3.x found `pulumi`, it would download the official plugin.
-    run(Command::new(dir.join("bin/python"))
-        .env("PATH", dir.join("bin"))
+    pip.env("PATH", dir.join("bin"))
         .args(flags)
         .arg(dir.join("src/requirements.txt"))
-        .env("PYTHONNOUSERSITE", "1"))
+        .env("PYTHONNOUSERSITE", "1");
+    pip
 }
 
 fn npm_install(dir: &Path) -> Result<()> {

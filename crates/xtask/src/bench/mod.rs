@@ -28,10 +28,10 @@ mod yaml;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use testbed::Which;
+use anyhow::{Context, Result, ensure};
+use kube_manifests::Reference;
+use testbed::{Which, tools};
 
-use crate::dist;
 use crate::shell::{self, KUBERNETES};
 use scenario::{IDLE, Rivals, Scenario};
 use trial::{Role, Trial};
@@ -84,9 +84,22 @@ pub fn list() {
     }
 }
 
-/// Runs these scenarios, or the sets `helm` and `all`. With `quick` each runs once, on a debug
-/// build, only to show that it works.
-pub fn run(names: &[String], quick: bool) -> Result<()> {
+/// How to run the scenarios.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run each once, unoptimised
+    #[arg(long, requires = "names")]
+    quick: bool,
+    /// Measure this build of the plugin, and not a new one
+    #[arg(long, requires = "names", value_name = "FILE")]
+    plugin: Option<PathBuf>,
+    /// Take turns with this other build of it, and with no rival
+    #[arg(long, requires = "names", value_name = "FILE")]
+    beside: Option<PathBuf>,
+}
+
+/// Runs these scenarios, or the sets `helm` and `all`.
+pub fn run(names: &[String], options: &Options) -> Result<()> {
     let mut chosen = Vec::new();
     for name in names {
         let scenarios = named(name);
@@ -96,23 +109,16 @@ pub fn run(names: &[String], quick: bool) -> Result<()> {
         );
         chosen.extend(scenarios.iter().map(|scenario| scenario.name));
     }
-    testbed::tools::require(&["micromamba", "go"])?;
-    let profile = if quick { "dev" } else { "release" };
-    let built = shell::build(profile, &[KUBERNETES, IDLE])?;
-    let installed = tempfile::tempdir_in(&built)?;
-    let ours = install(&built, installed.path())?;
+    tools::require(&["micromamba", "go"])?;
     let mut results = Vec::new();
     for scenario in all().filter(|scenario| chosen.contains(&scenario.name)) {
-        let ours = if scenario.name == command::SCENARIO.name {
-            shell::build(profile, &[command::PLUGIN])?.join(command::PLUGIN)
-        } else {
-            ours.clone()
-        };
-        let trials = run_scenario(scenario, &ours, &built.join(IDLE), quick)?;
+        let installed = tempfile::tempdir_in(shell::target_folder()?)?;
+        let mut trials = trials(scenario, options, installed.path())?;
+        run_scenario(scenario, &mut trials, options.quick)?;
         results.push((scenario.name, trials));
     }
     let rows = targets::judge(&results);
-    if quick || rows.is_empty() {
+    if options.quick || options.beside.is_some() || rows.is_empty() {
         return Ok(());
     }
     println!("{}", targets::table(&rows));
@@ -123,29 +129,51 @@ pub fn run(names: &[String], quick: bool) -> Result<()> {
     Ok(())
 }
 
-/// Lays our plugin out in `folder` as its archive does, with the bundled programs.
-fn install(built: &Path, folder: &Path) -> Result<PathBuf> {
-    let plugin = folder.join(KUBERNETES);
-    // The plugin would follow a symbolic link, and look for the programs at its other end.
-    fs::hard_link(built.join(KUBERNETES), &plugin)?;
-    dist::bundle(folder)?;
-    Ok(plugin)
-}
-
-/// Runs a scenario with each plugin that can run it, and prints its table.
-fn run_scenario(scenario: &Scenario, ours: &Path, idle: &Path, quick: bool) -> Result<Vec<Trial>> {
-    let mut trials = vec![Trial::new(Role::Ours, Which::At(ours.into()))];
+/// A trial for each plugin that takes a turn. Ours are installed under `folder`.
+fn trials(scenario: &Scenario, options: &Options, folder: &Path) -> Result<Vec<Trial>> {
+    let profile = if options.quick { "dev" } else { "release" };
+    let build =
+        |package| -> Result<PathBuf> { Ok(shell::build(profile, &[package])?.join(package)) };
+    let ours = match &options.plugin {
+        Some(file) => file.clone(),
+        None if scenario.name == command::SCENARIO.name => build(command::PLUGIN)?,
+        None => build(KUBERNETES)?,
+    };
+    let mut trials = vec![Trial::new(
+        Role::Ours,
+        install(&ours, &folder.join("ours"))?,
+    )];
+    if let Some(other) = &options.beside {
+        let other = install(other, &folder.join("other"))?;
+        trials.push(Trial::new(Role::Other, other));
+        return Ok(trials);
+    }
     if scenario.rivals != Rivals::None {
         trials.push(Trial::new(Role::Official, Which::Oracle));
     }
     if scenario.rivals == Rivals::Both {
-        trials.push(Trial::new(Role::Floor, Which::At(idle.into())));
+        trials.push(Trial::new(Role::Floor, Which::At(build(IDLE)?)));
     }
+    Ok(trials)
+}
+
+/// Lays a build out in `folder` as its archive does, with the bundled programs.
+fn install(build: &Path, folder: &Path) -> Result<Which> {
+    let bundled = folder.join("bundled");
+    Reference::Helm.copy(&tools::helm(), &bundled)?;
+    Reference::Kustomize.copy(&tools::kustomize(), &bundled)?;
+    let plugin = folder.join(build.file_name().unwrap_or_default());
+    fs::copy(build, &plugin).with_context(|| format!("cannot copy {}", build.display()))?;
+    Ok(Which::At(plugin))
+}
+
+/// Runs a scenario in each trial, and prints its table.
+fn run_scenario(scenario: &Scenario, trials: &mut [Trial], quick: bool) -> Result<()> {
     let rounds = if quick { 1 } else { scenario.rounds };
     // Taking turns spreads any drift in the machine's load over all plugins.
     for round in 1..=rounds {
         eprintln!("{}: round {round} of {rounds}", scenario.name);
-        for trial in &mut trials {
+        for trial in trials.iter_mut() {
             (scenario.run)(trial)?;
         }
     }
@@ -154,10 +182,10 @@ fn run_scenario(scenario: &Scenario, ours: &Path, idle: &Path, quick: bool) -> R
     } else {
         format!("medians of {rounds} runs")
     };
-    let table = trial::table(&trials);
+    let table = trial::table(trials);
     println!(
         "\n{}: {} ({method})\n\n{table}",
         scenario.name, scenario.about
     );
-    Ok(trials)
+    Ok(())
 }

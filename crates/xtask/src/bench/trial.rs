@@ -14,6 +14,8 @@ const PEAK_WITH_PROGRAMS: &str = "peak memory with programs, MiB";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Ours,
+    /// Another build of ours.
+    Other,
     Official,
     /// The one that does nothing.
     Floor,

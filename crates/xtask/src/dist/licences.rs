@@ -1,22 +1,46 @@
-//! The licence texts of the crates that are linked into a plugin, and of the modules in Helm.
+//! The licence texts of what is linked into a program: crates, C libraries or Go modules.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use kube_manifests::Pins;
 use serde_json::Value;
+use testbed::tools::Tool;
 
+use super::platform::Platform;
 use crate::shell::{cargo, command, output};
 
-/// One text for the package's whole tree of dependencies.
-pub(super) fn of(package: &str) -> Result<String> {
+/// One text for all that is linked into the package's program.
+pub(super) fn of(package: &str, platform: Platform) -> Result<String> {
+    Ok(of_crates(package, platform)? + &of_c_libraries(platform)?)
+}
+
+/// Zig links these in from its own sources.
+fn of_c_libraries(platform: Platform) -> Result<String> {
+    let libraries: &[&str] = match platform.for_go() {
+        ("linux", _) => &["libc/musl", "libunwind"],
+        ("windows", _) => &["libc/mingw", "libunwind"],
+        _ => &[],
+    };
+    let sources = Tool::Cross.install()?.join("lib/zig");
+    let mut text = String::new();
+    for library in libraries {
+        text += &format!("==== {library}\n\n{}", texts_in(&sources.join(library))?);
+    }
+    Ok(text)
+}
+
+fn of_crates(package: &str, platform: Platform) -> Result<String> {
     let tree = [
         "tree",
         "--edges",
         "normal,no-proc-macro",
         "--prefix",
         "none",
+        "--target",
+        platform.target(),
         "--package",
         package,
     ];
@@ -44,16 +68,22 @@ pub(super) fn of(package: &str) -> Result<String> {
     Ok(text)
 }
 
-/// One text for Go's library, and for each module that is linked into a package of `module`.
-pub(super) fn of_go_program(module: &Path, package: &str) -> Result<String> {
+/// One text for Go's library, and for each module that is linked into the program.
+pub(super) fn of_go_program(pins: &Pins, platform: Platform) -> Result<String> {
+    let module = tempfile::tempdir()?;
+    for (name, text) in pins.module {
+        fs::write(module.path().join(name), text)?;
+    }
+    let (system, processor) = platform.for_go();
     let go = |args: &[&str]| -> Result<String> {
         let mut go = command("go");
-        go.args(args).current_dir(module);
+        go.args(args).current_dir(&module);
+        go.env("GOOS", system).env("GOARCH", processor);
         go.env("GOWORK", "off").env("CGO_ENABLED", "0");
         Ok(String::from_utf8(output(&mut go)?)?)
     };
     let format = "{{with .Module}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}";
-    let listing = go(&["list", "-deps", "-f", format, package])?;
+    let listing = go(&["list", "-deps", "-f", format, pins.package])?;
     let root = go(&["env", "GOROOT"])?;
     let mut modules: BTreeSet<_> = listing
         .lines()
@@ -83,6 +113,6 @@ fn texts_in(folder: &Path) -> Result<String> {
 fn is_licence_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     let name = name.to_string_lossy().to_uppercase();
-    let starts = ["LICEN", "COPYING", "NOTICE"];
+    let starts = ["LICEN", "COPY", "NOTICE"];
     path.is_file() && starts.iter().any(|start| name.starts_with(start))
 }

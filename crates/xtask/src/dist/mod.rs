@@ -1,109 +1,79 @@
-//! `cargo xtask dist`: archives for this platform that `pulumi plugin install --file` takes.
+//! `cargo xtask dist`: each program's archive for each platform.
 
+mod archive;
+mod cross;
+mod frameworks;
 mod licences;
+mod machines;
+mod platform;
 mod rehearsal;
 
-use std::env::consts::{ARCH, OS};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use clap::ValueEnum;
 use kube_manifests::Reference;
-use sha2::{Digest, Sha256};
-use testbed::tools::{self, Tool};
+use testbed::tools;
 
-use crate::shell::{self, KUBERNETES, command};
-use crate::units::mebibytes;
+use crate::shell;
+use archive::{COMMAND, Contents, GENERATOR, KUBERNETES};
+pub use platform::Platform;
 
-const COMMAND: &str = "pulumi-resource-command";
-const SCRIPT: &str = "install.sh";
+const PACKAGES: [&str; 3] = [KUBERNETES.program, COMMAND.program, GENERATOR.program];
+const SCRIPTS: [&str; 2] = ["install.sh", "install.ps1"];
 
-/// With `rehearse`, it then installs the product in each way and deploys with it.
-pub fn run(rehearse: bool) -> Result<()> {
+/// Builds for these platforms, or for all if none is named. With `rehearse`, it then deploys with
+/// each archive that can run here.
+pub fn run(platforms: &[Platform], rehearse: bool) -> Result<()> {
     tools::require(&["micromamba", "go"])?;
-    let built = shell::build("release", &[KUBERNETES, COMMAND])?;
-    let dist = built.with_file_name("dist");
+    let mut chosen = Platform::value_variants().to_vec();
+    if !platforms.is_empty() {
+        chosen.retain(|platform| platforms.contains(platform));
+    }
+    if rehearse {
+        rehearsal::require_emulators(&chosen)?;
+    }
+    cross::build(&chosen, &PACKAGES)?;
+
+    let dist = shell::target_folder()?.join("dist");
     if dist.exists() {
         fs::remove_dir_all(&dist)?;
     }
-    let full = archive(&built.join(KUBERNETES), &dist, bundle)?;
-    archive(&built.join(KUBERNETES), &dist.join("slim"), |_| Ok(()))?;
-    archive(&built.join(COMMAND), &dist, |_| Ok(()))?;
-    fs::copy(testbed::checkout().join(SCRIPT), dist.join(SCRIPT))?;
-    if rehearse {
-        rehearsal::run(&full, &built)
-    } else {
-        Ok(())
+    for platform in &chosen {
+        pack(*platform, &dist)?;
     }
+    for script in SCRIPTS {
+        fs::copy(testbed::checkout().join(script), dist.join(script))?;
+    }
+    if rehearse {
+        rehearsal::run(&chosen, &dist)?;
+    }
+    Ok(())
 }
 
-/// Packs a plugin and whatever `add` puts beside it, and notes the checksum.
-fn archive(plugin: &Path, folder: &Path, add: fn(&Path) -> Result<()>) -> Result<PathBuf> {
-    let said = String::from_utf8(shell::output(command(plugin).arg("--version"))?)?;
-    let mut words = said.split_whitespace();
-    let named = words.next().zip(words.next());
-    let (program, version) = named.context("the plugin printed no version")?;
-    let contents = tempfile::tempdir()?;
-    fs::copy(plugin, contents.path().join(program))?;
-    fs::copy(
-        testbed::checkout().join("LICENSE"),
-        contents.path().join("LICENSE"),
-    )?;
-    fs::write(
-        contents.path().join("THIRD-PARTY-LICENSES"),
-        licences::of(program)?,
-    )?;
-    add(contents.path())?;
-
-    let name = format!("{program}-v{version}-{}.tar.gz", platform());
-    let file = folder.join(&name);
-    fs::create_dir_all(folder)?;
-    let entries: Vec<_> = fs::read_dir(&contents)?
-        .map(|entry| Ok(entry?.file_name()))
-        .collect::<Result<_>>()?;
-    shell::run(
-        command("tar")
-            .arg("-czf")
-            .arg(&file)
-            .args(entries)
-            .current_dir(&contents),
-    )?;
-    let bytes = fs::read(&file)?;
-    let checksums = folder.join(format!(
-        "{}_{version}_checksums.txt",
-        program.replace("-resource", "")
-    ));
-    fs::write(checksums, format!("{:x}  {name}\n", Sha256::digest(&bytes)))?;
-    println!(
-        "{:>6.1} MiB  {}",
-        mebibytes(bytes.len() as u64),
-        file.display()
-    );
-    Ok(file)
+/// Lints the programs as Windows and macOS compile them.
+pub fn lint_other_systems() -> Result<()> {
+    cross::clippy(&[Platform::WindowsAmd64, Platform::DarwinArm64], &PACKAGES)
 }
 
-/// Puts the bundled programs in the folder that holds the plugin.
-pub fn bundle(contents: &Path) -> Result<()> {
-    let bundled = contents.join("bundled");
-    bundle_program(Reference::Helm, Tool::Helm, &bundled)?;
-    bundle_program(Reference::Kustomize, Tool::Kustomize, &bundled)
+fn pack(platform: Platform, dist: &Path) -> Result<()> {
+    let kubernetes = Contents::new(KUBERNETES, platform)?;
+    kubernetes.pack(&dist.join("slim"))?;
+    for reference in Reference::ALL {
+        bundle(reference, platform, &kubernetes.folder().join("bundled"))?;
+    }
+    kubernetes.pack(dist)?;
+    Contents::new(COMMAND, platform)?.pack(dist)?;
+    Contents::new(GENERATOR, platform)?.pack(dist)
 }
 
-fn bundle_program(reference: Reference, tool: Tool, bundled: &Path) -> Result<()> {
+fn bundle(reference: Reference, platform: Platform, bundled: &Path) -> Result<()> {
     let pins = reference.pins();
-    let tool = tool.install()?;
-    reference.copy(&tool.join("bin").join(pins.program), bundled)?;
     let folder = bundled.join("licenses").join(pins.program);
     fs::create_dir_all(&folder)?;
-    let text = licences::of_go_program(&tool.join("src"), pins.package)?;
+    let (system, processor) = platform.for_go();
+    reference.build_for(system, processor, bundled)?;
+    let text = licences::of_go_program(pins, platform)?;
     Ok(fs::write(folder.join("LICENSES"), text)?)
-}
-
-/// The platform as Go spells it.
-fn platform() -> String {
-    let os = OS.replace("macos", "darwin");
-    format!(
-        "{os}-{}",
-        ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64")
-    )
 }

@@ -1,81 +1,147 @@
-//! Both ways of installing, each followed by a deployment outside the checkout.
+//! Deployments outside the checkout: with each archive that can run here, and from a clone.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use testbed::tools::{self, SDK_VERSION};
-use testbed::{ControlPlane, Stack};
+use testbed::{ControlPlane, Stack, Which};
 
-use crate::shell::{self, KUBERNETES, cargo};
+use super::archive::{self, COMMAND, GENERATOR, KUBERNETES};
+use super::machines::{Machine, QEMU};
+use super::platform::Platform;
+use crate::shell::{self, cargo, command};
 
-/// `built` is the folder of the release build.
-pub(super) fn run(archive: &Path, built: &Path) -> Result<()> {
-    tools::require(&["go"])?;
-    let cluster = ControlPlane::start()?;
-    let example = |name| {
-        Stack::from_dir(
-            cluster.kubeconfig(),
-            testbed::checkout().join("examples").join(name),
-        )
-        .without_plugin()
-    };
+/// Between them they have plain objects, a Chart, a Release and a kustomization.
+const EXAMPLES: [&str; 3] = ["website", "helm", "kustomize"];
 
-    println!("==> From the archive, with its own Helm");
-    let stack = example("helm");
-    let file = archive.to_string_lossy();
-    stack
-        .pulumi(&[
-            "plugin",
-            "install",
-            "resource",
-            "kubernetes",
-            SDK_VERSION,
-            "--reinstall",
-            "--file",
-            &file,
-        ])
-        .success();
-    deploy(
-        &stack,
-        &stack.home().join(format!(
-            "plugins/resource-kubernetes-v{SDK_VERSION}/{KUBERNETES}"
-        )),
-    )?;
-
-    println!("==> By `cargo install --git`, from the last commit");
-    // `install` builds Helm, with the modules and the objects that Go has already.
-    let mut stack = example("helm");
-    for variable in ["GOCACHE", "GOMODCACHE"] {
-        let value = shell::output(shell::command("go").args(["env", variable]))?;
-        stack.set_env(variable, String::from_utf8(value)?.trim());
-    }
-    let root = tempfile::tempdir()?;
-    let mut install = cargo(&["install", "--locked", KUBERNETES, "--git"]);
-    install
-        .arg(format!("file://{}", testbed::checkout().display()))
-        .arg("--root")
-        .arg(root.path());
-    // Reuses the dependencies that are built already.
-    shell::run(
-        install
-            .arg("--target-dir")
-            .arg(built.with_file_name(""))
-            .current_dir(&root),
-    )?;
-    let plugin = root.path().join("bin").join(KUBERNETES);
-    shell::run(stack.command(&plugin).arg("install"))?;
-    deploy(&stack, &plugin)
+pub(super) fn require_emulators(platforms: &[Platform]) -> Result<()> {
+    let emulators = platforms.iter().filter_map(|platform| match platform {
+        Platform::LinuxArm64 => Some(QEMU),
+        Platform::WindowsAmd64 => Some("wine"),
+        _ => None,
+    });
+    tools::require(&emulators.collect::<Vec<_>>())
 }
 
-fn deploy(stack: &Stack, plugin: &Path) -> Result<()> {
-    shell::run(stack.command(plugin).arg("doctor"))?;
-    let bundled = format!("plugins/resource-kubernetes-v{SDK_VERSION}/bundled/helm");
-    ensure!(stack.home().join(bundled).is_file(), "Helm is not bundled");
+pub(super) fn run(platforms: &[Platform], dist: &Path) -> Result<()> {
+    let cluster = ControlPlane::start()?;
+    for &platform in platforms {
+        match platform {
+            Platform::LinuxAmd64 => {
+                check_versions(dist)?;
+                install_with_the_cli(&cluster, dist)?;
+                deploy_on(Machine::WithoutGlibc, platform, &cluster, dist)?;
+            }
+            Platform::LinuxArm64 => deploy_on(Machine::Arm64, platform, &cluster, dist)?,
+            Platform::WindowsAmd64 => test_under_wine(dist)?,
+            _ => println!("==> Nothing here can run {platform}"),
+        }
+    }
+    switch_from_a_clone(&cluster)
+}
+
+fn check_versions(dist: &Path) -> Result<()> {
+    for product in [KUBERNETES, COMMAND, GENERATOR] {
+        let folder = tempfile::tempdir()?;
+        let program = archive::unpack(dist, product, Platform::LinuxAmd64, folder.path())?;
+        let said = String::from_utf8(shell::output(command(program).arg("--version"))?)?;
+        ensure!(
+            said.split_whitespace().any(|word| word == product.version),
+            "the archives of {} are named for {}, but its version is {said}",
+            product.program,
+            product.version
+        );
+    }
+    Ok(())
+}
+
+fn install_with_the_cli(cluster: &ControlPlane, dist: &Path) -> Result<()> {
+    println!("==> Installed by the Pulumi CLI");
+    let stack = example("helm", cluster.kubeconfig());
+    let mut install = stack.command(tools::pulumi(tools::Cli::V3_277));
+    install.args(["plugin", "install", "resource", "kubernetes", SDK_VERSION]);
+    let file = dist.join(KUBERNETES.archive(Platform::LinuxAmd64));
+    shell::run(install.args(["--reinstall", "--file"]).arg(file))?;
+    deploy(&stack)
+}
+
+fn deploy_on(machine: Machine, of: Platform, cluster: &ControlPlane, dist: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let plugin = archive::unpack(dist, KUBERNETES, of, folder.path())?;
+    // A static program must look the server's name up by itself.
+    let kubeconfig = folder.path().join("kubeconfig");
+    let text = cluster.plugin_user().kubeconfig_text();
+    fs::write(&kubeconfig, text.replace("127.0.0.1", "localhost"))?;
+    for name in EXAMPLES {
+        println!("==> The example {name}, with {of} on the machine {machine:?}");
+        let mut stack = example(name, &kubeconfig);
+        machine.host(&plugin, &mut stack)?;
+        deploy(&stack)?;
+    }
+    Ok(())
+}
+
+fn test_under_wine(dist: &Path) -> Result<()> {
+    println!("==> Under Wine");
+    let folder = tempfile::tempdir()?;
+    for product in [KUBERNETES, COMMAND, GENERATOR] {
+        archive::unpack(dist, product, Platform::WindowsAmd64, folder.path())?;
+    }
+    let mut tests = cargo(&["test", "--workspace", "--test", "e2e"]);
+    tests.args(["--", "--ignored", "windows::"]);
+    shell::run(tests.env("TESTBED_WINDOWS", folder.path()))
+}
+
+/// The README's way, on stacks of the official provider.
+fn switch_from_a_clone(cluster: &ControlPlane) -> Result<()> {
+    println!("==> From a clone of the last commit");
+    let clone = tempfile::tempdir()?;
+    shell::run(
+        command("git")
+            .args(["clone", "--quiet", "."])
+            .arg(clone.path()),
+    )?;
+    for name in ["helm", "kustomize"] {
+        let official = example(name, cluster.kubeconfig()).with_plugin(Which::Oracle);
+        official.up();
+        let stack = official.without_plugin();
+
+        let mut install = stack.command("cargo");
+        install.args(["run", "--release", "--locked", "--manifest-path"]);
+        install.arg(clone.path().join("Cargo.toml"));
+        install.args(["-p", KUBERNETES.program, "install"]);
+        // A stack has a home of its own. These spare it what this machine has fetched and built.
+        install.env("CARGO_TARGET_DIR", shell::target_folder()?);
+        let of_rust = ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+        install.envs(std::env::vars_os().filter(|(name, _)| of_rust.iter().any(|it| name == it)));
+        for variable in ["GOCACHE", "GOMODCACHE"] {
+            let value = shell::output(command("go").args(["env", variable]))?;
+            install.env(variable, String::from_utf8(value)?.trim());
+        }
+        shell::run(&mut install)?;
+
+        let bundled = format!("plugins/resource-kubernetes-v{SDK_VERSION}/bundled/{name}");
+        ensure!(
+            stack.home().join(bundled).is_file(),
+            "{name} is not bundled"
+        );
+        stack.expect_no_changes();
+        stack.destroy();
+    }
+    Ok(())
+}
+
+fn example(name: &str, kubeconfig: &Path) -> Stack {
+    let folder = testbed::checkout().join("examples").join(name);
+    Stack::from_dir(kubeconfig, folder).without_plugin()
+}
+
+fn deploy(stack: &Stack) -> Result<()> {
     let changes = stack.up().changes();
     ensure!(!changes.is_empty(), "the example deployed nothing");
     println!("{}", changes.join(", "));
     stack.expect_no_changes();
-    // The next way of installing deploys the same example.
     stack.destroy();
     Ok(())
 }
