@@ -42,7 +42,6 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: >
@@ -81,7 +80,6 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 15
     steps:
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
         with: {sparse-checkout: .github}
       - uses: actions/setup-python@v5

@@ -139,12 +139,11 @@ fn trials(scenario: &Scenario, options: &Options, folder: &Path) -> Result<Vec<T
         None if scenario.name == command::SCENARIO.name => build(command::PLUGIN)?,
         None => build(KUBERNETES)?,
     };
-    let mut trials = vec![Trial::new(
-        Role::Ours,
-        install(&ours, &folder.join("ours"))?,
-    )];
+    let idle = build(IDLE)?;
+    let ours = install(&ours, &idle, &folder.join("ours"))?;
+    let mut trials = vec![Trial::new(Role::Ours, ours)];
     if let Some(other) = &options.beside {
-        let other = install(other, &folder.join("other"))?;
+        let other = install(other, &idle, &folder.join("other"))?;
         trials.push(Trial::new(Role::Other, other));
         return Ok(trials);
     }
@@ -152,16 +151,18 @@ fn trials(scenario: &Scenario, options: &Options, folder: &Path) -> Result<Vec<T
         trials.push(Trial::new(Role::Official, Which::Oracle));
     }
     if scenario.rivals == Rivals::Both {
-        trials.push(Trial::new(Role::Floor, Which::At(build(IDLE)?)));
+        trials.push(Trial::new(Role::Floor, Which::At(idle)));
     }
     Ok(trials)
 }
 
-/// Lays a build out in `folder` as its archive does, with the bundled programs.
-fn install(build: &Path, folder: &Path) -> Result<Which> {
+/// Lays a build out in `folder` as its archive does, with the bundled programs. A scenario
+/// finds the idle plugin there too.
+fn install(build: &Path, idle: &Path, folder: &Path) -> Result<Which> {
     let bundled = folder.join("bundled");
     Reference::Helm.copy(&tools::helm(), &bundled)?;
     Reference::Kustomize.copy(&tools::kustomize(), &bundled)?;
+    fs::copy(idle, folder.join(IDLE))?;
     let plugin = folder.join(build.file_name().unwrap_or_default());
     fs::copy(build, &plugin).with_context(|| format!("cannot copy {}", build.display()))?;
     Ok(Which::At(plugin))

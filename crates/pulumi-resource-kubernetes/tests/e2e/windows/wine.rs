@@ -9,6 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
 use tempfile::TempDir;
+use testbed::tools::Tool;
 use testbed::{Plugin, Which};
 
 pub const KUBERNETES: &str = "pulumi-resource-kubernetes.exe";
@@ -35,7 +36,7 @@ impl Wine {
     /// It only forwards to an older function that does the same.
     fn add_random_library(&self) {
         let zig = |arguments: &str| {
-            let mut zig = Command::new("zig");
+            let mut zig = Command::new(Tool::Cross.bin().join("zig"));
             run_detached(zig.args(arguments.split(' ')).current_dir(self.path("")));
         };
         self.write("empty.c", "");
