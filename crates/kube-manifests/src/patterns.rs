@@ -130,7 +130,6 @@ mod tests {
             "b.yaml",
             "a.yaml",
             ".hidden.yaml",
-            "*.json",
             "sub/c.yaml",
             "sub/deep/d.yaml",
         ] {
@@ -147,7 +146,7 @@ mod tests {
     #[test]
     fn globs_follow_go_and_two_stars_match_any_depth() {
         let (_dir, root) = tree();
-        let cases: [(&str, &[&str]); 11] = [
+        let cases: [(&str, &[&str]); 10] = [
             ("*.yaml", &[".hidden.yaml", "a.yaml", "b.yaml"]),
             (
                 "**/[a-d].yaml",
@@ -159,13 +158,12 @@ mod tests {
             ("gone/**/*.yaml", &[]),
             ("sub/*", &["sub/c.yaml"]),
             ("[^a].yaml", &["b.yaml"]),
-            ("\\*.js?n", &["*.json"]),
             ("*.toml", &[]),
             ("missing.yaml", &["missing.yaml"]),
         ];
         for (pattern, expected) in cases {
             let found = expand(&format!("{root}{pattern}")).unwrap();
-            let found = Vec::from_iter(found.iter().map(|path| &path[root.len()..]));
+            let found = Vec::from_iter(found.iter().map(|path| with_slashes(&path[root.len()..])));
             assert_eq!(found, expected, "{pattern}");
         }
         assert_eq!(
@@ -173,6 +171,17 @@ mod tests {
             ["https://example.test/a?b"]
         );
         assert!(expand("[a").unwrap_err().message().contains("malformed"));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_backslash_escapes() {
+        let (dir, root) = tree();
+        for name in ["*.json", "a.json"] {
+            std::fs::write(dir.path().join(name), "").unwrap();
+        }
+        let found = expand(&format!("{root}\\*.js?n")).unwrap();
+        assert_eq!(found, [format!("{root}*.json")]);
     }
 
     #[test]

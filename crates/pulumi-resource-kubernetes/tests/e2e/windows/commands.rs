@@ -1,5 +1,7 @@
 //! Local commands of the `command` provider.
 
+use std::path::Path;
+use std::time::Duration;
 use std::{fs, thread};
 
 use serde_json::{Value, json};
@@ -65,13 +67,33 @@ fn a_command_s_children_end_when_it_is_cancelled_or_the_plugin_is_killed() {
         let inputs = json!({"create": format!(r"C:\child.exe > {}", on_drive_z(&file))});
         let mut command = plugin.resource(LOCAL, "c");
         let creating = thread::spawn(move || command.up(&inputs));
-        let port = eventually("the child to start", || {
-            let line = fs::read_to_string(&file).ok()?;
-            line.strip_suffix('\n').map(str::to_owned)
-        });
+        let port = port_in(&file);
         assert!(is_serving(&port));
         end(&plugin);
         assert!(creating.join().unwrap().is_err());
         eventually("the child to end", || (!is_serving(&port)).then_some(()));
     }
+}
+
+#[test]
+#[ignore = "needs Wine and TESTBED_WINDOWS"]
+fn what_a_command_leaves_in_the_background_lives_on() {
+    let wine = Wine::start();
+    fs::copy(program(COMMAND), wine.path("child.exe")).unwrap();
+    wine.write("serve.cmd", "@C:\\child.exe > C:\\port\n");
+    let plugin = wine.plugin(COMMAND, &[]);
+    let mut command = plugin.resource(LOCAL, "c");
+    command.timeout = Some(Duration::from_secs(120));
+    let inputs = json!({"create": r"start cmd /C C:\serve.cmd"});
+    command.up(&inputs).unwrap();
+    let port = port_in(&wine.path("port"));
+    drop((command, plugin));
+    assert!(is_serving(&port));
+}
+
+fn port_in(file: &Path) -> String {
+    eventually("the child to start", || {
+        let line = fs::read_to_string(file).ok()?;
+        line.strip_suffix('\n').map(str::to_owned)
+    })
 }

@@ -16,6 +16,7 @@ const PROGRAM: &str = r#"
     k8s.core.v1.ConfigMap("plain", metadata={"name": "plain"}, data={"mode": mode})
     k8s.yaml.v2.ConfigGroup("files", files=[r"C:\my app\yaml\**\*.yaml"])
     k8s.yaml.v2.ConfigFile("file", file="file:///C:/my%20app/one.yaml")
+    k8s.kustomize.v2.Directory("folder", directory=r"C:\my app\overlay")
     chart = r"C:\my app\chart"
     k8s.helm.v4.Chart("chart", chart=chart, values={"mode": mode})
     k8s.helm.v3.Release("release", name="release", chart=chart, values={"mode": mode})
@@ -38,6 +39,11 @@ fn a_stack_is_created_updated_and_destroyed() {
     wine.write("my app/yaml/a.yaml", &config_map("top", "|\n    a\n    b"));
     wine.write("my app/yaml/x/y/b.yaml", &config_map("deep", "deep"));
     wine.write("my app/one.yaml", &config_map("one", "one"));
+    wine.write(
+        "my app/overlay/kustomization.yaml",
+        "namePrefix: my-\nresources: [a.yaml]\n",
+    );
+    wine.write("my app/overlay/a.yaml", &config_map("base", "base"));
     let dependency = "dependencies:\n- {name: part, version: 1.0.0, repository: file://../part}\n";
     wine.write("my app/chart/Chart.yaml", &format!("{CHART}{dependency}"));
     let template = config_map("{{ .Release.Name }}", "{{ .Values.mode }}");
@@ -63,6 +69,7 @@ fn a_stack_is_created_updated_and_destroyed() {
     assert_eq!(data("top"), Some(json!({"mode": "a\nb\n"})));
     assert_eq!(data("deep"), Some(json!({"mode": "deep"})));
     assert_eq!(data("one"), Some(json!({"mode": "one"})));
+    assert_eq!(data("my-base"), Some(json!({"mode": "base"})));
     for name in edited {
         assert_eq!(data(name), Some(json!({"mode": "fast"})), "{name}");
     }
@@ -78,7 +85,13 @@ fn a_stack_is_created_updated_and_destroyed() {
     }
 
     stack.destroy();
-    for name in [&edited[..], &post_rendered, &["top", "deep", "one"]].concat() {
+    for name in [
+        &edited[..],
+        &post_rendered,
+        &["top", "deep", "one", "my-base"],
+    ]
+    .concat()
+    {
         assert_eq!(data(name), None, "{name}");
     }
 }

@@ -1,5 +1,5 @@
-//! The Windows programs under Wine. `TESTBED_WINDOWS` names the folder that holds both plugins and
-//! `bundled/helm.exe`.
+//! The Windows programs under Wine. `TESTBED_WINDOWS` names the folder that holds both plugins, with
+//! Helm and Kustomize in `bundled`.
 
 mod commands;
 mod deploying;
