@@ -80,6 +80,20 @@ fn file_on_windows(url: Url<'_>) -> String {
     }
 }
 
+/// A path by which the user's other processes can read a file while this one has it open.
+#[cfg(target_os = "linux")]
+pub(crate) fn path_of_open_file(file: &fs::File) -> Option<PathBuf> {
+    let process = Path::new("/proc").join(fs::read_link("/proc/self").ok()?);
+    let path = process.join(format!("fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)));
+    // Some sandboxes cannot open a file again that has no name.
+    fs::File::open(&path).is_ok().then_some(path)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn path_of_open_file(_file: &fs::File) -> Option<PathBuf> {
+    None
+}
+
 /// The system's folder for settings, as Helm has it.
 pub(crate) fn config_home() -> PathBuf {
     match env::consts::OS {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
 
 use plugin_support::platform::restrict_to_user;
 
-use crate::platform::private_directory;
+use crate::platform::{path_of_open_file, private_directory};
 use crate::{Error, Result};
 
 const PREFIX: &str = "kube-manifests-";
@@ -16,6 +16,8 @@ const IN_USE: &str = "in-use";
 /// Removed on drop. What a killed process leaves is removed by the next one.
 pub(crate) struct Scratch {
     dir: tempfile::TempDir,
+    /// The files that have no name, and so end with the process.
+    unnamed: Mutex<Vec<File>>,
     _root: Arc<Root>,
 }
 
@@ -79,6 +81,7 @@ impl Scratch {
     fn under(root: Arc<Root>) -> std::io::Result<Self> {
         Ok(Self {
             dir: private_directory(root.dir.path(), ".tmp")?,
+            unnamed: Mutex::default(),
             _root: root,
         })
     }
@@ -91,6 +94,22 @@ impl Scratch {
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.path(name);
         write_atomically(&path, content.as_ref()).map_err(unwritable)?;
+        Ok(path)
+    }
+
+    /// Like [`write`](Self::write), but where the system allows it, a killed process leaves no
+    /// file. Empty content gives an empty path.
+    pub(crate) fn write_secret(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
+        if content.is_empty() {
+            return Ok(PathBuf::new());
+        }
+        let mut file = tempfile::tempfile_in(&self.dir).map_err(unwritable)?;
+        std::io::Write::write_all(&mut file, content).map_err(unwritable)?;
+        let Some(path) = path_of_open_file(&file) else {
+            return self.write(name, content);
+        };
+        let mut unnamed = self.unnamed.lock().unwrap_or_else(PoisonError::into_inner);
+        unnamed.push(file);
         Ok(path)
     }
 
@@ -130,6 +149,17 @@ fn sweep(parent: &Path) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn another_program_reads_a_secret_that_no_folder_holds() {
+        let scratch = Scratch::new().unwrap();
+        let path = scratch.write_secret("login", b"hunter2").unwrap();
+        let mut cat = std::process::Command::new("cat");
+        let read = cat.args([&path, &path]).output().unwrap();
+        assert_eq!(read.stdout, b"hunter2hunter2");
+        assert_eq!(fs::read_dir(scratch.path("")).unwrap().count(), 0);
+    }
 
     #[test]
     fn a_sweep_removes_only_abandoned_directories() {

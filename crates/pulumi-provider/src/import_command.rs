@@ -7,18 +7,13 @@ use std::collections::BTreeMap;
 use std::env;
 use std::sync::LazyLock;
 
-use serde::Deserialize;
 use serde_json::json;
 
+use crate::engine_flags::{Flags, StackChoice};
 use crate::platform::{parent_arguments_at_any_cost, parent_id};
 use crate::pulumi_cli::{self, Export};
+use crate::stack_config::ConfigEntry;
 use crate::{PulumiCommand, Result, SavedResource};
-
-/// The CLI's commands that have a provider read.
-const VERBS: [&str; 6] = ["destroy", "import", "preview", "refresh", "up", "update"];
-
-/// The short flags of `pulumi import` that take no value, and so may come before another.
-const SHORT_SWITCHES: [char; 5] = ['d', 'e', 'j', 'Q', 'y'];
 
 /// What the user asked of `pulumi import`.
 #[derive(Debug, PartialEq)]
@@ -33,16 +28,8 @@ pub struct ImportCommand {
     pub has_out_file: bool,
     /// Whether the imported resources are protected, as they are by default.
     pub protects: bool,
-    /// The flags that choose the stack, and its file of configuration.
-    stack: Option<String>,
-    config_file: Option<String>,
+    choice: StackChoice,
     arguments: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct ConfigEntry {
-    /// Absent for a secret that is not shown.
-    value: Option<String>,
 }
 
 impl ImportCommand {
@@ -56,26 +43,17 @@ impl ImportCommand {
     }
 
     fn parse(arguments: &[String], variable: &dyn Fn(&str) -> Option<String>) -> Option<Self> {
-        let flags = Flags {
-            arguments: arguments.split(|it| it == "--").next()?,
-            variable,
-        };
-        let verb = flags
-            .arguments
-            .iter()
-            .find(|it| VERBS.contains(&it.as_str()))?;
-        if verb != "import" {
+        let flags = Flags::new(arguments, variable);
+        if flags.verb()? != "import" {
             return None;
         }
-        let forwarded = |long, short| Some(format!("--{long}={}", flags.text(long, short)?));
         Some(Self {
             converter: flags.text("from", None),
             is_preview_only: flags.switch("preview-only").unwrap_or(false),
             generates_code: flags.switch("generate-code").unwrap_or(true),
             has_out_file: flags.text("out", Some('o')).is_some(),
             protects: flags.switch("protect").unwrap_or(true),
-            stack: forwarded("stack", Some('s')),
-            config_file: forwarded("config-file", None),
+            choice: flags.stack_choice(),
             arguments: arguments.to_vec(),
         })
     }
@@ -88,7 +66,7 @@ impl ImportCommand {
 
     /// The resources that the stack has already.
     pub async fn resources(&self) -> Result<Vec<SavedResource>> {
-        let flags = Vec::from_iter(self.stack.as_deref());
+        let flags = Vec::from_iter(self.choice.stack.as_deref());
         let export: Export<SavedResource> = pulumi_cli::ask("stack export", &flags).await?;
         Ok(export.resources())
     }
@@ -146,58 +124,10 @@ impl ImportCommand {
 
     fn config_flags<'a>(&'a self, others: &[&'a str]) -> Vec<&'a str> {
         let mut flags = others.to_vec();
-        flags.extend(self.stack.as_deref());
-        flags.extend(self.config_file.as_deref());
+        flags.extend(self.choice.stack.as_deref());
+        flags.extend(self.choice.config_file.as_deref());
         flags
     }
-}
-
-/// The CLI's own arguments. The last use of a flag counts, and a variable stands in for none.
-struct Flags<'a> {
-    arguments: &'a [String],
-    variable: &'a dyn Fn(&str) -> Option<String>,
-}
-
-impl Flags<'_> {
-    fn switch(&self, long: &str) -> Option<bool> {
-        let value_of = |argument: &String| match after_long(argument, long)? {
-            "" => Some("true".to_owned()),
-            rest => rest.strip_prefix('=').map(str::to_owned),
-        };
-        let given = self.arguments.iter().rev().find_map(value_of);
-        let value = given.or_else(|| self.in_variable(long))?;
-        Some(matches!(&*value.to_ascii_lowercase(), "true" | "t" | "1"))
-    }
-
-    fn text(&self, long: &str, short: Option<char>) -> Option<String> {
-        let value_at = |position: usize| {
-            let argument = &self.arguments[position];
-            let rest = after_long(argument, long).or_else(|| after_short(argument, short?))?;
-            match rest {
-                "" => self.arguments.get(position + 1).cloned(),
-                _ => Some(rest.strip_prefix('=').unwrap_or(rest).to_owned()),
-            }
-        };
-        let given = (0..self.arguments.len()).rev().find_map(value_at);
-        given.or_else(|| self.in_variable(long))
-    }
-
-    fn in_variable(&self, long: &str) -> Option<String> {
-        let name = long.to_ascii_uppercase().replace('-', "_");
-        (self.variable)(&format!("PULUMI_OPTION_{name}"))
-    }
-}
-
-fn after_long<'a>(argument: &'a str, long: &str) -> Option<&'a str> {
-    let rest = argument.strip_prefix("--")?.strip_prefix(long)?;
-    (rest.is_empty() || rest.starts_with('=')).then_some(rest)
-}
-
-fn after_short(argument: &str, short: char) -> Option<&str> {
-    let letters = argument.strip_prefix('-')?;
-    letters
-        .trim_start_matches(SHORT_SWITCHES)
-        .strip_prefix(short)
 }
 
 #[cfg(test)]
@@ -231,7 +161,11 @@ mod tests {
             "-s dev -s prod -- -s other",
         ] {
             let command = parse(&format!("import --from x {flags}")).unwrap();
-            assert_eq!(command.stack.as_deref(), Some("--stack=prod"), "{flags}");
+            assert_eq!(
+                command.choice.stack.as_deref(),
+                Some("--stack=prod"),
+                "{flags}"
+            );
         }
     }
 

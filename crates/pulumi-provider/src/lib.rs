@@ -45,6 +45,7 @@ pub mod client;
 mod component;
 mod context;
 mod convert;
+mod engine_flags;
 mod import_command;
 mod install;
 mod installation;
@@ -61,6 +62,7 @@ mod provider;
 mod pulumi_cli;
 mod redact;
 mod server;
+mod stack_config;
 mod terminal;
 pub mod testing;
 mod trace;
@@ -89,6 +91,7 @@ pub use provider::{Capabilities, Provider};
 pub use pulumi_cli::{
     PulumiCommand, SavedResource, is_saved_reference, is_saved_secret, pulumi_home,
 };
+pub use stack_config::config_secrets;
 pub use terminal::print;
 pub use typed::{
     ComponentResource, Connect, Diff, Function, Method, Mixed, Package, Resource, State,

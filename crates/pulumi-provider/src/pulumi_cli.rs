@@ -1,5 +1,6 @@
 //! Asks the Pulumi CLI about the project in the working folder.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,14 +8,17 @@ use std::time::Duration;
 use plugin_support::platform;
 use plugin_support::process::{self, Cause, OutputLimit};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+use crate::engine_flags::StackChoice;
 use crate::{Error, Map, Result, Urn, Value, notation};
 
 /// How long stderr is still read once the CLI has ended.
 const STDERR_WAIT: Duration = Duration::from_secs(2);
+
+const ANOTHER_STACK: &str = "`pulumi stack export` gave another stack";
 
 /// What `pulumi stack export` prints.
 #[derive(Deserialize)]
@@ -49,6 +53,7 @@ pub struct SavedResource {
     external: bool,
     protect: bool,
     retain_on_delete: bool,
+    inputs: Option<BTreeMap<String, IgnoredAny>>,
     outputs: Option<Box<RawValue>>,
 }
 
@@ -57,32 +62,47 @@ impl SavedResource {
     ///
     /// It runs `pulumi stack export`, which may take seconds and decrypts nothing.
     pub async fn in_stack_of(urn: &Urn) -> Result<Vec<Self>> {
-        Self::in_stack_with(urn, |saved| saved == urn).await
+        let resources = Self::export(urn, &[], |saved| saved == urn).await?;
+        if resources.is_empty() {
+            return Err(Error::new(ANOTHER_STACK));
+        }
+        Ok(resources)
     }
 
     /// As [`in_stack_of`](Self::in_stack_of), for a resource that may not be saved yet.
     pub async fn beside(urn: &Urn) -> Result<Vec<Self>> {
-        let is_beside = |it: &Urn| it.stack() == urn.stack() && it.project() == urn.project();
-        Self::in_stack_with(urn, is_beside).await
+        Self::export(urn, &[], |saved| is_beside(saved, urn)).await
     }
 
-    /// It is the right stack if any of its resources passes `is_sign`.
-    async fn in_stack_with(urn: &Urn, is_sign: impl Fn(&Urn) -> bool) -> Result<Vec<Self>> {
-        // A URN lacks the organization, which the selected stack has.
-        let named = format!("--stack={}", urn.stack());
-        match Self::export(&is_sign, &[&named]).await {
-            Ok(resources) => Ok(resources),
-            Err(error) => Self::export(&is_sign, &[]).await.or(Err(error)),
-        }
+    /// As [`beside`](Self::beside), with the secrets decrypted.
+    pub async fn decrypted_beside(urn: &Urn) -> Result<Vec<Self>> {
+        Self::export(urn, &["--show-secrets"], |saved| is_beside(saved, urn)).await
     }
 
-    async fn export(is_sign: &impl Fn(&Urn) -> bool, flags: &[&str]) -> Result<Vec<Self>> {
-        let export: Export<Self> = ask("stack export", flags).await?;
-        let resources = export.resources();
-        if !resources.iter().any(|it| is_sign(&it.urn())) {
-            return Err(Error::new("`pulumi stack export` gave another stack"));
+    /// It is the right stack if any of its resources passes `is_sign`, or else if it has none.
+    async fn export(
+        urn: &Urn,
+        more_flags: &[&str],
+        is_sign: impl Fn(&Urn) -> bool,
+    ) -> Result<Vec<Self>> {
+        let mut is_empty = false;
+        let mut failure = None;
+        for stack in StackChoice::of_engine().flags_for(urn) {
+            let mut flags = more_flags.to_vec();
+            flags.extend(stack.as_deref());
+            let export: Result<Export<Self>> = ask("stack export", &flags).await;
+            match export.map(Export::resources) {
+                Ok(resources) if resources.iter().any(|it| is_sign(&it.urn())) => {
+                    return Ok(resources);
+                }
+                Ok(resources) => is_empty |= resources.is_empty(),
+                Err(error) => failure = failure.or(Some(error)),
+            }
         }
-        Ok(resources)
+        if is_empty {
+            return Ok(Vec::new());
+        }
+        Err(failure.unwrap_or_else(|| Error::new(ANOTHER_STACK)))
     }
 
     /// Its URN.
@@ -126,6 +146,38 @@ impl SavedResource {
             Value::Object(outputs) => Some(outputs),
             _ => None,
         }
+    }
+
+    /// The secrets in the outputs that repeat no input, such as a generated password. Each is its
+    /// ciphertext, unless it comes from [`decrypted_beside`](Self::decrypted_beside).
+    pub fn made_secrets(&self) -> Vec<Json> {
+        let mut found = Vec::new();
+        let is_input = |key: &str| self.inputs.as_ref().is_some_and(|it| it.contains_key(key));
+        for (key, output) in self.outputs().as_object().into_iter().flatten() {
+            if !is_input(key) && !key.starts_with("__") {
+                collect_secrets(output, &mut found);
+            }
+        }
+        found
+    }
+}
+
+fn is_beside(one: &Urn, other: &Urn) -> bool {
+    one.stack() == other.stack() && one.project() == other.project()
+}
+
+fn collect_secrets(saved: &Json, found: &mut Vec<Json>) {
+    match saved {
+        _ if is_saved_secret(saved) => {
+            let decrypted = saved["plaintext"]
+                .as_str()
+                .map(serde_json::from_str::<Json>);
+            let decrypted = decrypted.and_then(|parsed| parsed.ok());
+            found.push(decrypted.unwrap_or_else(|| saved["ciphertext"].clone()));
+        }
+        Json::Array(items) => items.iter().for_each(|it| collect_secrets(it, found)),
+        Json::Object(members) => members.values().for_each(|it| collect_secrets(it, found)),
+        _ => {}
     }
 }
 

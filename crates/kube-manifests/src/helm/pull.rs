@@ -127,7 +127,7 @@ impl<'a> PrivateConfig<'a> {
             patience,
             ca: scratch.write_unless_empty("ca.pem", &repository.ca)?,
             certificate: scratch.write_unless_empty("certificate.pem", &repository.certificate)?,
-            key: scratch.write_unless_empty("key.pem", &repository.key)?,
+            key: scratch.write_secret("key.pem", &repository.key)?,
             scratch,
         })
     }
@@ -186,7 +186,9 @@ impl<'a> PrivateConfig<'a> {
         }
         auths.insert(url.host.into(), auth);
         let config = json!({"auths": auths}).to_string();
-        let file = self.scratch.write("registry.json", config)?;
+        let file = self
+            .scratch
+            .write_secret("registry.json", config.as_bytes())?;
         pull.env("HELM_REGISTRY_CONFIG", file);
         Ok(())
     }
@@ -270,7 +272,10 @@ impl<'a> PrivateConfig<'a> {
         let config = to_json_string(&json!({"repositories": [entry]}));
         Ok(Declared {
             alias: PRIVATE_ALIAS.to_owned(),
-            file: Some(self.scratch.write(REPOSITORIES_FILE, config)?),
+            file: Some(
+                self.scratch
+                    .write_secret(REPOSITORIES_FILE, config.as_bytes())?,
+            ),
         })
     }
 

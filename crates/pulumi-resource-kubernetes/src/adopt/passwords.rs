@@ -8,13 +8,11 @@ use plugin_support::secret::DISTINCTIVE;
 use regex::Regex;
 use serde_json::Value as Json;
 
+use crate::model::annotation_copies::repeats;
 use crate::model::password_names::names_a_password;
 
 /// These say which object is meant, and are stored unencrypted all over.
 const SELECTORS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
-
-/// How base64 spells the start of a gzip stream and of a zip archive.
-const PACKED: [&str; 2] = ["H4sI", "UEsDB"];
 
 /// A password that a text assigns, a login in a URL, or a private key. `$`, `<`, `{` and `%` start
 /// placeholders.
@@ -37,22 +35,14 @@ pub(super) fn find(object: &Json, known: &[String]) -> Vec<Path> {
     search.found
 }
 
-/// The annotations among an object's `properties` that repeat one of its `secrets`. Tools such as
-/// kapp and Rancher keep the whole object in one, some of them packed.
+/// The annotations among an object's `properties` that repeat one of its `secrets`.
 pub(super) fn copies_in_annotations(live: &Json, properties: &Json, secrets: &[Path]) -> Vec<Path> {
     let mut values = Vec::from_iter(secrets.iter().filter_map(|path| path.find(properties)));
     if live.is_secret() {
         let encoded = live["data"].as_object().into_iter().flatten();
         values.extend(encoded.map(|(_, it)| it).filter(|it| *it != ""));
     }
-    let is_copy = |annotation: &str| {
-        let is_packed = PACKED.iter().any(|start| annotation.starts_with(start));
-        values.iter().any(|value| {
-            let text = value.as_str().filter(|it| it.len() >= DISTINCTIVE);
-            let is_quoted = value.is_string() && annotation.contains(&value.to_string());
-            is_packed || is_quoted || text.is_some_and(|it| annotation.contains(it))
-        })
-    };
+    let is_copy = |annotation: &str| values.iter().any(|it| repeats(annotation, it));
     let annotations = properties["metadata"]["annotations"].as_object();
     let annotations = annotations.into_iter().flatten();
     let copies = annotations.filter(|(_, it)| it.as_str().is_some_and(is_copy));

@@ -24,9 +24,11 @@ mod render;
 mod run_notes;
 mod saved_state;
 mod scopes;
+mod stack_secrets;
 mod unreachable;
 mod wait;
 mod whereabouts;
+pub(crate) mod written_secrets;
 
 pub(crate) use abandoned::{abandon, is_abandoned};
 pub(crate) use adopted_secrets::{AdoptedSecrets, CONVERTER, is_adoption};
@@ -42,4 +44,5 @@ pub(crate) use openapi::OpenApi;
 pub(crate) use operations::{Create, Delete, Update};
 pub(crate) use saved_state::{SavedState, Summary};
 pub(crate) use scopes::Scopes;
+pub(crate) use stack_secrets::StackSecrets;
 pub(crate) use wait::{Onlooker, Standing, Waiter};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -23,14 +23,34 @@ pub(super) fn path(settings: &Settings, folder: &str, subject: &str) -> Option<P
     Some(settings.pulumi_home()?.join(folder).join(name))
 }
 
-/// Writes a note. The first in a folder removes the stale ones beside it.
 pub(super) fn write(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    make_room(path)?;
+    fs::write(path, text)
+}
+
+/// Adds to a note that several processes may write at once.
+pub(super) fn add_line(path: &Path, line: &str) -> io::Result<()> {
+    make_room(path)?;
+    let mut note = fs::File::options().create(true).append(true).open(path)?;
+    note.write_all(format!("{line}\n").as_bytes())
+}
+
+pub(super) fn lines(note: &Path) -> Vec<String> {
+    if !is_fresh(note) {
+        return Vec::new();
+    }
+    let text = fs::read_to_string(note).unwrap_or_default();
+    text.lines().map(str::to_owned).collect()
+}
+
+/// The first note in a folder removes the stale ones beside it.
+fn make_room(note: &Path) -> io::Result<()> {
+    let folder = note.parent().ok_or(io::ErrorKind::NotFound)?;
     fs::create_dir_all(folder)?;
     if SWEPT.lock().insert(folder.to_owned()) {
         sweep(folder)?;
     }
-    fs::write(path, text)
+    Ok(())
 }
 
 fn sweep(folder: &Path) -> io::Result<()> {

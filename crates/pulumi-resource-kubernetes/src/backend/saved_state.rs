@@ -3,12 +3,14 @@
 //! A read takes seconds, and the state may be hundreds of megabytes. So each read leaves a small
 //! [`Summary`], which serves every caller for whom it is recent enough.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use kube_types::Object;
 use pulumi_provider::{Error, Result, SavedResource, Urn};
+use serde_json::Value as Json;
+use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
@@ -17,7 +19,7 @@ use crate::plan::older::Saved;
 use crate::plan::saved_marks::SavedMarks;
 use crate::plan::witness::Census;
 
-const EXPORT_LIMIT: Duration = Duration::from_secs(60);
+const CLI_LIMIT: Duration = Duration::from_secs(60);
 
 /// What is kept of the state.
 pub(crate) struct Summary {
@@ -26,6 +28,10 @@ pub(crate) struct Summary {
     pub resources: Vec<Saved>,
     pub marks: SavedMarks,
     pub census: Census,
+    /// The resources that the program only reads.
+    pub external: HashSet<Urn>,
+    /// A digest of the [`made_secrets`], encrypted as they are. `None` if there are none.
+    pub made_secrets: Option<String>,
 }
 
 impl Summary {
@@ -40,13 +46,29 @@ impl Summary {
                 owners.insert(outputs.uid().to_owned(), urn);
             }
         }
+        let external = resources.iter().filter(|it| it.is_external());
+        let made = made_secrets(resources);
+        let digest = |made: Vec<Json>| hex::encode(Sha256::digest(Json::from(made).to_string()));
         Self {
+            external: external.map(SavedResource::urn).collect(),
+            made_secrets: (!made.is_empty()).then(|| digest(made)),
             owners,
             census,
             resources: Saved::all_of(resources),
             marks: SavedMarks::of(resources),
         }
     }
+}
+
+/// The secrets that resources have generated or read. Those of components and of the stack's own
+/// objects are left out: they come from elsewhere, and are mixed with plain values.
+pub(super) fn made_secrets(resources: &[SavedResource]) -> Vec<Json> {
+    let is_source = |resource: &&SavedResource| {
+        let is_ours = resource.urn().type_token().starts_with("kubernetes:");
+        resource.is_external() || !(is_ours || resource.id.is_empty())
+    };
+    let sources = resources.iter().filter(is_source);
+    sources.flat_map(SavedResource::made_secrets).collect()
 }
 
 #[derive(Default)]
@@ -66,9 +88,10 @@ impl SavedState {
         self.shared(None, SavedResource::beside(urn)).await
     }
 
-    /// The state as it was at `time` or later.
-    pub async fn since(&self, urn: &Urn, time: Instant) -> Result<Arc<Summary>> {
-        self.shared(Some(time), SavedResource::beside(urn)).await
+    /// The state as it was at `time` or later, if a time is given.
+    pub async fn since(&self, urn: &Urn, time: impl Into<Option<Instant>>) -> Result<Arc<Summary>> {
+        let time = time.into();
+        self.shared(time, SavedResource::beside(urn)).await
     }
 
     /// The whole state as it is now, which must have the resource `urn`. Do not keep it.
@@ -104,11 +127,9 @@ impl SavedState {
     }
 }
 
-async fn within_limit(
-    export: impl Future<Output = Result<Vec<SavedResource>>>,
-) -> Result<Vec<SavedResource>> {
-    let outcome = timeout(EXPORT_LIMIT, Box::pin(export)).await;
-    outcome.map_err(|_| Error::new("`pulumi stack export` timed out"))?
+pub(super) async fn within_limit<T>(question: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = timeout(CLI_LIMIT, Box::pin(question)).await;
+    outcome.map_err(|_| Error::new("the Pulumi CLI timed out"))?
 }
 
 #[cfg(test)]

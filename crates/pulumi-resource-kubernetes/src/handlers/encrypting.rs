@@ -7,6 +7,7 @@ use plugin_support::listing;
 use pulumi_provider::{Changes, Context, DiffResponse, Map, Urn, Value};
 
 use super::session::Session;
+use crate::model::annotation_copies;
 use crate::model::marks::{self, Places};
 use crate::model::state::INPUTS;
 
@@ -53,12 +54,16 @@ pub(super) fn amend_diff(
 /// The stored outputs with these places marked. `new_inputs` tell which are the resource's own.
 pub(super) fn encrypt(mut outputs: Map, places: &Places, new_inputs: &Map) -> Map {
     marks::redact_last_applied(&mut outputs);
-    for place in places {
+    let copies = annotation_copies::find(&outputs, places);
+    for place in places.union(&copies) {
         marks::cover(&mut outputs, place);
     }
     if let Some(last_sent) = outputs.get_mut(INPUTS).and_then(Value::as_object_mut) {
         marks::redact_last_applied(last_sent);
-        for place in places.intersection(&marks::secret_places(new_inputs)) {
+        for place in places
+            .intersection(&marks::secret_places(new_inputs))
+            .chain(&copies)
+        {
             marks::cover(last_sent, place);
         }
     }

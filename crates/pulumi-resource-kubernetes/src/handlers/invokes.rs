@@ -6,13 +6,15 @@ use kube_manifests::helm::{Rendered, Template};
 use kube_manifests::{Manifest, kustomize};
 use kube_types::Object;
 use pulumi_provider::{Context, Error, InvokeRequest, InvokeResponse, Map, Result, Value};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::session::Session;
 use crate::backend::Scopes;
-use crate::helm::{capabilities, source};
+use crate::helm::{capabilities, source, twins};
 use crate::model::inputs::Inputs;
+use crate::model::masking::reveal_neighbours_of_secrets;
 use crate::model::scope::Scope;
+use crate::model::secrecy::Secrecy;
 use crate::model::stand_ins::{self, Likeness};
 use crate::model::suspects;
 use crate::settings::KUSTOMIZE_HELM;
@@ -22,6 +24,7 @@ pub(crate) async fn invoke(
     session: &Session,
     request: InvokeRequest,
 ) -> Result<InvokeResponse> {
+    session.older_secrets.note_call();
     let arguments = Inputs::new(&request.args);
     let manifest = match request.token.as_str() {
         "kubernetes:yaml:decode" => decode(&session.scopes, &arguments).await?,
@@ -93,7 +96,33 @@ async fn build_directory(cx: &Context, session: &Session, directory: &str) -> Re
     Ok(kustomize::build(&session.helm.programs, &target, options, &cancel).await?)
 }
 
+/// The SDK has taken the marks off the values, so those that read as passwords count as secret.
 async fn template(cx: &Context, session: &Session, json_options: &str) -> Result<Manifest> {
+    let is_seen = |text: &str| session.secrets.is_in_text(text);
+    let guess = |values: &Json| suspects::mark(values, &is_seen);
+    let rendering = render_older_chart(cx, session, json_options, &guess).await?;
+    for object in &rendering.marked {
+        reveal_neighbours_of_secrets(cx, object);
+    }
+    let older = &session.older_secrets;
+    older.note_chart(json_options, rendering.values, rendering.marked);
+    Ok(rendering.manifest)
+}
+
+pub(super) struct Rendering {
+    manifest: Manifest,
+    values: Json,
+    /// The objects that depend on a secret, with their marks.
+    pub marked: Vec<Map>,
+}
+
+/// `mark` says which of the chart's values are secret.
+pub(super) async fn render_older_chart(
+    cx: &Context,
+    session: &Session,
+    json_options: &str,
+    mark: &(dyn Fn(&Json) -> Value + Sync),
+) -> Result<Rendering> {
     let options = parse_chart_options(json_options)?;
     let options = Inputs::new(&options);
     let values = options.get("values");
@@ -133,8 +162,7 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
         post_renderer: None,
         omits_hook: (!includes_tests).then_some(reads_as_a_test),
     };
-    let is_seen = |text: &str| session.secrets.is_in_text(text);
-    let suspects = suspects::mark(&template.values, &is_seen);
+    let suspects = mark(&template.values);
     cx.hide_secrets_in(&suspects);
     let mut rendered = helm.template(&chart, &template).await?;
     let omitted = std::mem::take(&mut rendered.omitted_hooks);
@@ -146,6 +174,7 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
         session.older_gaps.note_dependencies(&manifest, names);
     }
 
+    let mut marked = Vec::new();
     if suspects.contains_secret() {
         let mut twins = Manifest::default();
         for likeness in [Likeness::Loose, Likeness::Close] {
@@ -158,10 +187,27 @@ async fn template(cx: &Context, session: &Session, json_options: &str) -> Result
                 break;
             }
         }
-        let older = &session.older_secrets;
-        older.learn(cx, &suspects, manifest.clone(), twins);
+        marked = marked_objects(&suspects, manifest.clone(), twins);
     }
-    Ok(manifest)
+    Ok(Rendering {
+        manifest,
+        values: template.values,
+        marked,
+    })
+}
+
+/// The objects that differ from their `twins`, which have stand-ins for the secrets in `values`.
+fn marked_objects(values: &Value, mut chart: Manifest, mut twins: Manifest) -> Vec<Map> {
+    for manifest in [&mut chart, &mut twins] {
+        manifest.objects.retain(|it| it.is_typed());
+        // The SDK refuses an object that has no identity, so then no child needs a mark.
+        let _ = manifest.flatten();
+    }
+    let secrecy = Secrecy::of([values]);
+    let objects = chart.objects.iter();
+    let mut marked = Vec::from_iter(objects.map(|it| twins::mark(it, &secrecy, &twins.objects)));
+    marked.retain(|object| object.values().any(Value::contains_secret));
+    marked
 }
 
 /// The older Chart creates hooks as ordinary objects.

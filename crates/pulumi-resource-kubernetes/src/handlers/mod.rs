@@ -10,6 +10,7 @@ pub(crate) mod list;
 mod notes;
 pub(crate) mod object;
 mod older_gaps;
+mod older_marks;
 mod older_secrets;
 pub(crate) mod patch;
 pub(crate) mod provider_config;

@@ -1,81 +1,83 @@
-//! The secrets of an older Chart, whose SDK takes the marks off its values.
-//!
-//! The function that renders it guesses at them, and notes what the chart makes of those. The SDK
-//! then registers the objects, and Check marks them.
+//! What the run has learnt of the secrets of older components, whose SDKs take the marks off.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
-use kube_manifests::Manifest;
-use parking_lot::{Mutex, RwLock};
-use pulumi_provider::{Context, Map, Urn, Value};
+use parking_lot::Mutex;
+use pulumi_provider::{Map, Urn, Value};
+use serde_json::Value as Json;
+use tokio::time::Instant;
 
-use crate::helm::twins;
-use crate::model::marks::{self, Places};
-use crate::model::masking::reveal_neighbours_of_secrets;
-use crate::model::parent::Parent;
-use crate::model::secrecy::Secrecy;
-use crate::model::state::stored_kind;
+use crate::model::known_secrets::KnownSecrets;
+use crate::model::marks::Places;
 
 #[derive(Default)]
 pub(super) struct OlderSecrets {
-    /// The objects that have secrets, with those marked.
-    rendered: RwLock<Vec<Map>>,
-    /// What Check has marked.
+    charts: Mutex<Vec<Arc<RenderedChart>>>,
+    /// When the SDK last asked for objects. Any secret in them was in the state by then.
+    last_call: Mutex<Option<Instant>>,
+    /// What Check has marked without being sure.
     guessed: Mutex<HashMap<Urn, Places>>,
+    has_warned: AtomicBool,
+}
+
+pub(super) struct RenderedChart {
+    /// All that it takes to render it again.
+    pub options: String,
+    pub values: Json,
+    /// What it makes of the values that read as passwords.
+    pub by_name: Vec<Map>,
+    /// What it makes of the stack's secrets: the sure ones, and the likely ones.
+    pub findings: [tokio::sync::Mutex<Finding>; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Finding {
+    /// The secrets that it was last compared with.
+    pub known: Weak<KnownSecrets>,
+    /// The chart's values, with those marked.
+    pub values: Value,
+    /// The objects that depend on them, with their marks.
+    pub objects: Arc<Vec<Map>>,
 }
 
 impl OlderSecrets {
-    /// Notes how a chart's objects differ from their `twins`, which have stand-ins for the secrets
-    /// in `values`.
-    pub fn learn(&self, cx: &Context, values: &Value, mut chart: Manifest, mut twins: Manifest) {
-        for manifest in [&mut chart, &mut twins] {
-            manifest.objects.retain(|it| it.is_typed());
-            // The SDK refuses an object that has no identity, so then no child needs a mark.
-            let _ = manifest.flatten();
-        }
-        let secrecy = Secrecy::of([values]);
-        for object in &chart.objects {
-            let marked = twins::mark(object, &secrecy, &twins.objects);
-            if marked.values().any(Value::contains_secret) {
-                reveal_neighbours_of_secrets(cx, &marked);
-                self.rendered.write().push(marked);
-            }
+    pub fn note_call(&self) {
+        *self.last_call.lock() = Some(Instant::now());
+    }
+
+    pub fn last_call(&self) -> Option<Instant> {
+        *self.last_call.lock()
+    }
+
+    pub fn note_chart(&self, options: &str, values: Json, by_name: Vec<Map>) {
+        if values.as_object().is_some_and(|it| !it.is_empty()) {
+            self.charts.lock().push(Arc::new(RenderedChart {
+                options: options.to_owned(),
+                values,
+                by_name,
+                findings: Default::default(),
+            }));
         }
     }
 
-    /// Marks the inputs of a child. A transformation may have changed its name, or else the field.
-    pub fn mark(&self, urn: &Urn, inputs: &mut Map) {
-        if Parent::of(urn) != Parent::OlderChart {
-            return;
-        }
-        let mut guessed = Places::new();
-        for marked in self.rendered.read().iter() {
-            if stored_kind(marked) != stored_kind(inputs) {
-                continue;
-            }
-            let mut places = marks::secret_places(marked);
-            places.retain(|place| marks::is_exposed(inputs, place));
-            if identity(marked) != identity(inputs) {
-                places.retain(|place| json_at(marked, place) == json_at(inputs, place));
-            }
-            guessed.extend(places);
-        }
-        for place in &guessed {
-            marks::cover(inputs, place);
-        }
-        self.guessed.lock().insert(urn.clone(), guessed);
+    /// Those that have values.
+    pub fn charts(&self) -> Vec<Arc<RenderedChart>> {
+        self.charts.lock().clone()
+    }
+
+    pub fn note_guesses(&self, urn: &Urn, places: Places) {
+        self.guessed.lock().insert(urn.clone(), places);
     }
 
     /// A guess is no reason to update an unchanged resource. Its next write or refresh encrypts it.
     pub fn guessed(&self, urn: &Urn) -> Places {
         self.guessed.lock().get(urn).cloned().unwrap_or_default()
     }
-}
 
-fn identity(object: &Map) -> [Option<&str>; 2] {
-    ["namespace", "name"].map(|key| object.get("metadata")?.get(key)?.as_str())
-}
-
-fn json_at(object: &Map, place: &[String]) -> Option<serde_json::Value> {
-    marks::plain_at(object, place).map(Value::to_json)
+    /// True only the first time.
+    pub fn should_warn(&self) -> bool {
+        !self.has_warned.swap(true, Ordering::Relaxed)
+    }
 }

@@ -40,6 +40,8 @@ pub(super) struct ReleaseMarks {
 
 struct Release {
     outputs: Map,
+    /// Whether the run has met it. Otherwise it is from the saved state.
+    is_met: bool,
     /// `None` if its chart cannot be rendered.
     objects: OnceCell<Option<Vec<Map>>>,
 }
@@ -66,7 +68,7 @@ impl Origin {
         (is_hook || is_offspring).then(|| Self::Namespace(format!("{}/", object.namespace())))
     }
 
-    fn may_be(&self, id: &str) -> bool {
+    pub fn may_be(&self, id: &str) -> bool {
         match self {
             Self::Release(own) => id == own,
             Self::Namespace(start) => id.starts_with(start),
@@ -87,15 +89,22 @@ impl ReleaseMarks {
 
     /// Notes a Release as it is deployed. Its `inputs` may make more of its values secret.
     pub fn learn(&self, outputs: &Map, inputs: &Map) {
-        let release = Release::new(outputs, inputs);
+        let release = Release::new(outputs, inputs, true);
         self.releases.lock().insert(id_of(outputs), release);
     }
 
     /// Notes a Release of the saved state, unless the run has met it.
     pub fn learn_saved(&self, outputs: &Map) {
         let mut releases = self.releases.lock();
-        let entry = releases.entry(id_of(outputs));
-        entry.or_insert_with(|| Release::new(outputs, &Map::new()));
+        let (id, saved) = (id_of(outputs), Release::new(outputs, &Map::new(), false));
+        let known = releases.get(&id);
+        if known.is_none_or(|it| !it.is_met && it.outputs != saved.outputs) {
+            releases.insert(id, saved);
+        }
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.releases.lock().contains_key(id)
     }
 
     /// Notes that a value of the Release with these outputs becomes secret in this run.
@@ -109,7 +118,8 @@ impl ReleaseMarks {
 
     /// Whether the saved state has nothing to add.
     pub fn knows(&self, origin: &Origin) -> bool {
-        matches!(origin, Origin::Release(id) if self.releases.lock().contains_key(id))
+        let is_met = |id: &str| self.releases.lock().get(id).is_some_and(|it| it.is_met);
+        matches!(origin, Origin::Release(id) if is_met(id))
     }
 
     /// Where an object's outputs may hold a secret. `None` if that could be anywhere.
@@ -152,7 +162,7 @@ impl ReleaseMarks {
 }
 
 impl Release {
-    fn new(outputs: &Map, inputs: &Map) -> Arc<Self> {
+    fn new(outputs: &Map, inputs: &Map, is_met: bool) -> Arc<Self> {
         let mut outputs = outputs.clone();
         outputs.remove(INPUTS);
         if let (Some(values), Some(declared)) = (outputs.get_mut("values"), inputs.get("values")) {
@@ -160,6 +170,7 @@ impl Release {
         }
         Arc::new(Self {
             outputs,
+            is_met,
             objects: OnceCell::new(),
         })
     }

@@ -11,23 +11,28 @@ use parking_lot::RwLock;
 use plugin_support::FormSet;
 use plugin_support::secret::{self, DISTINCTIVE};
 use pulumi_provider::{Context, Error, Map, Result, Value};
+use tokio::time::Instant;
 
 use super::release_marks::{Origin, ReleaseMarks};
-use crate::backend::{SavedState, Summary};
-use crate::model::compact;
+use crate::backend::{SavedState, StackSecrets, Summary, is_adoption, written_secrets};
+use crate::model::known_secrets::Evidence;
 use crate::model::managers::{self, Role};
-use crate::model::marks::{self, Place, Places};
+use crate::model::marks::{self, Place, Places, is_content};
 use crate::model::secret_items::SecretItems;
 use crate::model::secret_keys::{SecretKeys, managed_fields};
 use crate::model::state::{FIELD_MANAGER, INPUTS, stored_kind};
 use crate::model::token::ResourceType;
+use crate::model::{annotation_copies, compact};
 use crate::plan::saved_marks::Identity;
+use crate::settings::Settings;
 
 /// A longer secret is known only by its place, which bounds the memory of a large stack.
 const LONGEST_TEXT: usize = 8192;
 
 pub(super) struct SeenSecrets {
     pub releases: ReleaseMarks,
+    pub of_stack: StackSecrets,
+    settings: Arc<Settings>,
     /// Where the resources that write an object have secrets in it.
     places: RwLock<HashMap<Identity, Places>>,
     /// The objects in which a value becomes secret in this run.
@@ -44,8 +49,10 @@ pub(super) struct SeenSecrets {
 }
 
 impl SeenSecrets {
-    pub fn new(releases: ReleaseMarks, saved: Arc<SavedState>) -> Self {
+    pub fn new(releases: ReleaseMarks, saved: Arc<SavedState>, settings: Arc<Settings>) -> Self {
         Self {
+            of_stack: StackSecrets::new(saved.clone()),
+            settings,
             releases,
             places: RwLock::default(),
             newly_secret: RwLock::default(),
@@ -127,7 +134,7 @@ impl SeenSecrets {
         // Every preview asks this, so another tool's manager alone is no reason to read the state.
         let others = self.other_writers(outputs, Reader::of(cx, declared));
         if others.iter().any(|name| name.starts_with(managers::SHARED))
-            && let Some(saved) = self.saved(cx).await
+            && let Some(saved) = self.saved(cx, None).await
         {
             places.extend(saved.marks.of_others(&identity(outputs), cx.urn()));
         }
@@ -139,6 +146,12 @@ impl SeenSecrets {
         }
         places.retain(|place| must_be_covered(outputs, declared, place));
         places
+    }
+
+    /// Whether the plain text at a place holds a secret that the run has seen.
+    pub fn is_shown_at(&self, outputs: &Map, declared: &Map, place: &Place) -> bool {
+        let shown = self.places_of_texts(outputs, declared);
+        shown.iter().any(|it| it.starts_with(place))
     }
 
     fn learn_manager(&self, outputs: &Map) {
@@ -160,12 +173,18 @@ impl SeenSecrets {
         if !may_have_own && self.other_writers(outputs, reader).is_empty() {
             return Places::new();
         }
-        let Some(saved) = self.saved(cx).await else {
+        let Some(saved) = self.saved(cx, None).await else {
             return Places::new();
         };
         let mut places = saved.marks.of_others(&object, cx.urn());
         if may_have_own {
             places.extend(saved.marks.own(&object, cx.urn()));
+        }
+        // A first look: the engine has not shown which values the program keeps secret. The
+        // converter has found its own.
+        if may_have_own && !saved.external.contains(cx.urn()) && !is_adoption() {
+            let known = Box::pin(self.of_stack.known(cx.urn(), None)).await;
+            places.extend(known.places_in(outputs, Evidence::Sure));
         }
         places
     }
@@ -176,14 +195,10 @@ impl SeenSecrets {
         let Some(origin) = Origin::of(outputs) else {
             return Places::new();
         };
-        if !self.releases.knows(&origin)
-            && let Some(saved) = self.saved(cx).await
-        {
-            for release in &saved.marks.releases {
-                self.releases.learn_saved(release);
-            }
+        let mut found = None;
+        if self.releases.knows(&origin) || self.learn_saved_releases(cx, &origin).await {
+            found = self.releases.places_in(cx, &origin, outputs).await;
         }
-        let found = self.releases.places_in(cx, &origin, outputs).await;
         let mut places = found.unwrap_or_else(|| {
             let mut all = marks::places_where(outputs, &|_| true);
             all.retain(|it| marks::plain_at(outputs, it) != marks::plain_at(earlier, it));
@@ -194,8 +209,21 @@ impl SeenSecrets {
         places
     }
 
-    async fn saved(&self, cx: &Context) -> Option<Arc<Summary>> {
-        let saved = Box::pin(self.saved.any(cx.urn())).await;
+    /// False if another provider is installing one that the state does not have yet.
+    async fn learn_saved_releases(&self, cx: &Context, origin: &Origin) -> bool {
+        let mut written = written_secrets::releases_of_others(cx, &self.settings);
+        written.retain(|id| origin.may_be(id));
+        let since = (!written.is_empty()).then(Instant::now);
+        if let Some(saved) = self.saved(cx, since).await {
+            for release in &saved.marks.releases {
+                self.releases.learn_saved(release);
+            }
+        }
+        written.iter().all(|id| self.releases.has(id))
+    }
+
+    async fn saved(&self, cx: &Context, since: Option<Instant>) -> Option<Arc<Summary>> {
+        let saved = Box::pin(self.saved.since(cx.urn(), since)).await;
         if let Err(reason) = &saved {
             cx.debug(format!("The saved state's secrets are not known: {reason}"));
         }
@@ -312,6 +340,20 @@ impl<'a> Concealer<'a> {
         }
     }
 
+    /// Tells the run's other providers where a write puts secrets into this object.
+    pub fn announce(&self, object: &Map) {
+        let Some(declared) = &self.declared else {
+            return;
+        };
+        let object = identity(object);
+        let mut places = marks::secret_places(declared);
+        // A Secret's data is marked whatever it is.
+        places.retain(|place| object[0] != "Secret" || place[0] == "metadata");
+        if !places.is_empty() && !object[2].is_empty() {
+            written_secrets::note_places(self.cx, &self.seen.settings, &object, &places);
+        }
+    }
+
     /// A refresh and an import also copy live values into `inputs`.
     pub async fn conceal(&self, outputs: &mut Map, inputs: Option<&mut Map>) {
         let Some(declared) = &self.declared else {
@@ -323,11 +365,19 @@ impl<'a> Concealer<'a> {
             .saved_places_in(self.cx, outputs, self.reader)
             .await;
         places.extend(self.seen.places_in(outputs));
+        let settings = &self.seen.settings;
+        places.extend(written_secrets::places(
+            self.cx,
+            settings,
+            &identity(outputs),
+        ));
         if let Some(earlier) = &self.earlier {
             places.extend(Box::pin(self.seen.places_of_release(self.cx, outputs, earlier)).await);
         }
         places.extend(self.kept.iter().cloned());
         places.extend(self.seen.places_of_texts(outputs, declared));
+        let copies = annotation_copies::find(outputs, &places);
+        places.extend(copies);
         let cover = |object: &mut Map| {
             if places.is_empty() {
                 return;
@@ -394,17 +444,6 @@ fn must_be_covered(object: &Map, declared: &Map, place: &Place) -> bool {
     place.last().is_none_or(|key| key != LAST_APPLIED)
         && marks::is_exposed(object, place)
         && marks::plain_at(object, place) != marks::plain_at(declared, place)
-}
-
-/// Whether a place is not one of those that identify an object or keep its books.
-fn is_content(place: &Place) -> bool {
-    match place[0].as_str() {
-        "metadata" => place
-            .get(1)
-            .is_some_and(|key| key == "labels" || key == "annotations"),
-        "apiVersion" | "kind" => false,
-        key => !key.starts_with("__"),
-    }
 }
 
 fn is_crd(object: &Map) -> bool {

@@ -52,6 +52,7 @@ impl Session {
             secrets: SeenSecrets::new(
                 ReleaseMarks::new(connection.clone(), helm.clone()),
                 connection.saved.clone(),
+                settings.clone(),
             ),
             older_gaps: OlderGaps::default(),
             older_secrets: OlderSecrets::default(),

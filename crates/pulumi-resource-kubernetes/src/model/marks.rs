@@ -34,6 +34,17 @@ pub(crate) fn secret_places(properties: &Map) -> Places {
     places_where(properties, &Value::contains_secret)
 }
 
+/// Whether a place is not one of those that identify an object or keep its books.
+pub(crate) fn is_content(place: &Place) -> bool {
+    match place[0].as_str() {
+        "metadata" => place
+            .get(1)
+            .is_some_and(|key| key == "labels" || key == "annotations"),
+        "apiVersion" | "kind" => false,
+        key => !key.starts_with("__"),
+    }
+}
+
 /// The value at a place, unless the way to it leads through a secret.
 pub(crate) fn plain_at<'a>(properties: &'a Map, place: &[String]) -> Option<&'a Value> {
     match place {

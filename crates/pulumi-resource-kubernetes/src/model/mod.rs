@@ -1,10 +1,12 @@
 //! What resources are made of: tokens, ids, documents and stored state. It knows no setting.
 
+pub(crate) mod annotation_copies;
 pub(crate) mod compact;
 pub(crate) mod document;
 pub(crate) mod inputs;
 pub(crate) mod integers;
 pub(crate) mod json;
+pub(crate) mod known_secrets;
 pub(crate) mod managers;
 pub(crate) mod marks;
 pub(crate) mod masking;

@@ -16,8 +16,7 @@ pub(crate) enum Parent {
 
 impl Parent {
     pub fn of(urn: &Urn) -> Self {
-        let parent = urn.qualified_type().rsplit('$').nth(1).unwrap_or_default();
-        match parent {
+        match parent_type(urn) {
             "kubernetes:yaml/v2:ConfigFile"
             | "kubernetes:yaml/v2:ConfigGroup"
             | "kubernetes:kustomize/v2:Directory" => Self::Manifest,
@@ -30,6 +29,11 @@ impl Parent {
         }
     }
 
+    /// Whether it comes from an older ConfigGroup's text. Each of its files is a ConfigFile.
+    pub fn is_text_of_older_group(urn: &Urn) -> bool {
+        parent_type(urn) == "kubernetes:yaml:ConfigGroup"
+    }
+
     pub fn is_chart(self) -> bool {
         matches!(self, Self::Chart | Self::OlderChart)
     }
@@ -37,4 +41,8 @@ impl Parent {
     pub fn runs_in_sdk(self) -> bool {
         matches!(self, Self::OlderManifest | Self::OlderChart)
     }
+}
+
+fn parent_type(urn: &Urn) -> &str {
+    urn.qualified_type().rsplit('$').nth(1).unwrap_or_default()
 }

@@ -1,6 +1,8 @@
 //! The keys inside a secret, which may be secret too, as in a map from API keys to roles.
 
+use kube_types::table::{Shape, Slot};
 use pulumi_provider::{DiffResponse, Map, PropertyPath, Segment, Value};
+use serde_json::json;
 
 use super::marks::{self, Place, Places};
 use super::masking::MASK;
@@ -16,8 +18,18 @@ pub(crate) fn is_field_name(key: &str) -> bool {
         && key.chars().filter(char::is_ascii_digit).count() <= MOST_DIGITS
 }
 
-/// The places under which a key may be secret.
-pub(crate) struct SecretKeys(Places);
+/// Whether a key of the value in this slot names a field. No key of a map of texts does.
+fn is_field_of(slot: Slot, key: &str) -> bool {
+    let is_text = |entry: Slot| matches!(entry.shape(), Shape::String | Shape::Bytes);
+    is_field_name(key) && !matches!(slot.shape(), Shape::Map(entry) if is_text(entry))
+}
+
+pub(crate) struct SecretKeys {
+    /// The places under which a key may be secret.
+    places: Places,
+    /// The object's type. It is not followed into a list, which is marked for any one secret in it.
+    root: Slot,
+}
 
 impl SecretKeys {
     /// A Secret's data is always marked, and its keys are no secret.
@@ -27,11 +39,14 @@ impl SecretKeys {
             places.retain(|place| place[0] != "data" && place[0] != "stringData");
         }
         places.retain(|place| place[0] != INPUTS);
-        Self(places)
+        let mut versions = compared.iter().filter_map(|it| it.get("apiVersion"));
+        let api_version = versions.find_map(Value::as_str);
+        let root = Slot::of(&json!({"apiVersion": api_version, "kind": kind}));
+        Self { places, root }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.places.is_empty()
     }
 
     /// Whether an object's `managedFields` name more of a secret map than its fields. A list is
@@ -42,11 +57,12 @@ impl SecretKeys {
                 .and_then(Value::as_object)
                 .is_some()
         };
-        self.0.iter().filter(is_map).any(|place| {
+        self.places.iter().filter(is_map).any(|place| {
             managed_fields(object).iter().any(|entry| {
                 let descend = |fields: Option<_>, key| Value::get(fields?, &format!("f:{key}"));
                 let fields = place.iter().fold(entry.get("fieldsV1"), descend);
-                fields.is_some_and(names_data)
+                let slot = place.iter().fold(self.root, |slot, key| slot.child(key));
+                fields.is_some_and(|it| names_data(it, slot))
             })
         })
     }
@@ -74,10 +90,16 @@ impl SecretKeys {
         };
         let mut place = Vec::new();
         let mut masked = PropertyPath::root();
+        let mut slot = self.root;
         for segment in parsed.segments() {
-            let is_in_secret = self.0.contains(&place);
+            let is_in_secret = self.places.contains(&place);
+            let holder = slot;
+            slot = match segment {
+                Segment::Key(key) => slot.child(key),
+                _ => Slot::ANY,
+            };
             match segment {
-                Segment::Key(key) if is_in_secret && !is_field_name(key) => {
+                Segment::Key(key) if is_in_secret && !is_field_of(holder, key) => {
                     masked.push(Segment::Key(MASK.into()));
                     continue;
                 }
@@ -101,10 +123,12 @@ pub(crate) fn managed_fields(object: &Map) -> &[Value] {
 }
 
 /// In a set of fields, `f:` starts a map's key, and `.` stands for the map itself.
-fn names_data(fields: &Value) -> bool {
-    let is_field = |key: &str| key == "." || key.strip_prefix("f:").is_some_and(is_field_name);
+fn names_data(fields: &Value, slot: Slot) -> bool {
     let mut members = fields.as_object().into_iter().flatten();
-    members.any(|(key, member)| !is_field(key) || names_data(member))
+    members.any(|(key, member)| match key.strip_prefix("f:") {
+        Some(key) => !is_field_of(slot, key) || names_data(member, slot.child(key)),
+        None => key != ".",
+    })
 }
 
 #[cfg(test)]
@@ -115,13 +139,14 @@ mod tests {
 
     #[test]
     fn only_a_key_in_a_secret_that_is_no_field_name_is_masked() {
-        let old = properties! { "data": Value::secret("any") };
+        let old = properties! { "apiVersion": "v1", "data": Value::secret("any") };
         let new = properties! { "spec": { "users": [Value::secret("any")] } };
         let keys = |kind| SecretKeys::of(&[&old, &new], kind);
         for (kind, path, expected) in [
             ("ConfigMap", "data.sk-live-1", r#"data["[secret]"]"#),
             ("ConfigMap", "data.a1b2c3d4", r#"data["[secret]"]"#),
-            ("ConfigMap", "data.password", "data.password"),
+            ("ConfigMap", "data.alice", r#"data["[secret]"]"#),
+            ("Widget", "data.password", "data.password"),
             ("ConfigMap", "data", "data"),
             ("Secret", r#"data["tls.key"]"#, r#"data["tls.key"]"#),
             ("Widget", "spec.users[0].image", "spec.users[0].image"),

@@ -5,6 +5,7 @@ use pulumi_provider::{
     Context, CreateRequest, CreateResponse, Map, Result, UpdateRequest, UpdateResponse, Value,
 };
 
+use crate::backend::written_secrets;
 use crate::handlers::session::Session;
 use crate::handlers::{encrypting, faults};
 use crate::helm::release::{Attempt, Surroundings, handover};
@@ -35,7 +36,7 @@ pub(crate) async fn create(
     }
     let attempt = Attempt::prepare(surroundings, Action::Install, inputs, no_outputs).await?;
     let id = attempt.id();
-    let outputs = deploy(cx, session, attempt).await?;
+    let outputs = deploy(cx, session, attempt, inputs).await?;
     session.secrets.releases.learn(&outputs, inputs);
     Ok(CreateResponse { id, outputs })
 }
@@ -79,13 +80,21 @@ pub(crate) async fn update(
         return Ok(UpdateResponse { outputs });
     }
     let attempt = Attempt::prepare(surroundings, Action::Upgrade, &inputs, old_outputs).await?;
-    let outputs = deploy(cx, session, attempt).await?;
+    let outputs = deploy(cx, session, attempt, &inputs).await?;
     session.secrets.releases.learn(&outputs, &inputs);
     Ok(UpdateResponse { outputs })
 }
 
-async fn deploy(cx: &Context, session: &Session, attempt: Attempt<'_>) -> Result<Map> {
+async fn deploy(
+    cx: &Context,
+    session: &Session,
+    attempt: Attempt<'_>,
+    inputs: &Map,
+) -> Result<Map> {
     let id = attempt.id();
+    if inputs.get("values").is_some_and(Value::contains_secret) {
+        written_secrets::note_release(cx, &session.settings, &id);
+    }
     let mut outputs = helm::release::deploy(attempt).await?;
     let objects = objects_in_outputs(&id, &outputs);
     let keepers = &session.connection.keepers;

@@ -6,7 +6,7 @@ use pulumi_provider::{CheckFailure, CheckRequest, CheckResponse, Context, Result
 
 use crate::backend::cluster;
 use crate::handlers::session::Session;
-use crate::handlers::{exactness, faults, unknown_fields};
+use crate::handlers::{exactness, faults, older_marks, unknown_fields};
 use crate::model::document::Document;
 use crate::model::managers::Role;
 use crate::model::parent::Parent;
@@ -75,7 +75,8 @@ pub(in crate::handlers) async fn check(
     let has_state = !olds.is_empty();
     masking::reveal_neighbours_of_secrets(cx, &request.news);
     session.secrets.learn_texts(&request.news);
-    session.older_secrets.mark(&request.urn, &mut request.news);
+    let marking = older_marks::restore(cx, session, &request.urn, &olds, &mut request.news);
+    Box::pin(marking).await?;
     session.secrets.learn_items(&request.news);
     // In a program, a null stands for a value that is not set.
     let mut nulls = Vec::new();

@@ -12,7 +12,7 @@ use crate::handlers::trace::DiffTrace;
 use crate::handlers::{encrypting, exactness, faults, unknown_fields};
 use crate::model::document::Document;
 use crate::model::managers::Role;
-use crate::model::marks::Places;
+use crate::model::marks::{Place, Places};
 use crate::model::scope::Scope;
 use crate::model::state::State;
 use crate::plan;
@@ -58,6 +58,11 @@ impl<'a> Diff<'a> {
         }
         if session.secrets.is_newly_secret(old_outputs) {
             exposed.append(&mut of_others);
+        }
+        // A stack that was switched over previews as unchanged, so its state waits for a refresh.
+        if faults::had_none(old_outputs) {
+            let is_shown = |place: &Place| session.secrets.is_shown_at(old_outputs, news, place);
+            exposed.extend(of_others.extract_if(.., is_shown));
         }
         Ok(Self {
             session,

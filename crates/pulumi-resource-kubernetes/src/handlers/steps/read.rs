@@ -7,11 +7,12 @@ use serde_json::{Value as Json, json};
 use crate::backend::{AdoptedSecrets, Reading, Waiter, cluster, is_adoption};
 use crate::handlers::seen_secrets::Concealer;
 use crate::handlers::session::Session;
-use crate::model::document::Document;
+use crate::model::document::{Document, Secrets, Spelling};
 use crate::model::managers::{self, Role};
-use crate::model::nulls;
+use crate::model::marks::Places;
 use crate::model::state::{self, State};
 use crate::model::token::{Token, object_id, split_id};
+use crate::model::{annotation_copies, nulls};
 use crate::plan::write::field_manager;
 use crate::plan::{claim, drift, import};
 
@@ -139,6 +140,11 @@ fn fit_to_code(
         // The CLI prints secret inputs like any others.
         Some(command) if command.generates_code && live.is_secret() => {
             let left_out = inputs.json.take_at(&["data"]);
+            let marked = Secrets::None.mark(live.clone(), Spelling::Dashes);
+            for place in annotation_copies::find(&marked, &Places::new()) {
+                let keys = Vec::from_iter(place.iter().map(String::as_str));
+                inputs.json.take_at(&keys);
+            }
             warnings.extend(left_out.map(|_| DATA_LEFT_OUT.to_owned()));
         }
         _ => {}

@@ -1,5 +1,6 @@
 //! Create, Update and Delete.
 
+use kube_types::Object;
 use pulumi_provider::{
     Context, CreateRequest, CreateResponse, DeleteRequest, Map, Result, UpdateRequest,
     UpdateResponse, Value,
@@ -28,11 +29,15 @@ pub(in crate::handlers) async fn create(
     request: CreateRequest,
 ) -> Result<CreateResponse> {
     let concealer = Concealer::new(cx, &session.secrets, &request.inputs, &Map::new());
+    if !request.preview {
+        concealer.announce(&request.inputs);
+    }
     let custom = custom_object(&request.inputs);
     let is_checked = faults::has_none(session, &request.urn, &request.inputs);
     let is_pruned = method == CreateMethod::Post;
     let inputs = exactness::document(session, &request.urn, request.inputs, is_pruned).await?;
     masking::hide_decoded_data(cx, &inputs.json);
+    let is_nameless = inputs.json.name().is_empty();
     let create = Create {
         manager: field_manager(&session.settings, &inputs.json, managers::generate()),
         is_replacement: session.notes.has_state(&request.urn),
@@ -45,6 +50,10 @@ pub(in crate::handlers) async fn create(
     };
     match session.backend.create(cx, create).await {
         Ok(mut created) => {
+            // The server may have given the name.
+            if is_nameless && !request.preview {
+                concealer.announce(&created.outputs);
+            }
             concealer.conceal(&mut created.outputs, None).await;
             if is_checked && !request.preview {
                 created.outputs.insert(FIELDS_CHECKED.into(), true.into());
@@ -68,6 +77,9 @@ pub(in crate::handlers) async fn update(
     request: UpdateRequest,
 ) -> Result<UpdateResponse> {
     let concealer = Concealer::new(cx, &session.secrets, &request.news, &request.old_outputs);
+    if !request.preview {
+        concealer.announce(&request.old_outputs);
+    }
     if let Some(places) = session.notes.take_to_encrypt(&request.urn)
         && !is_unready(cx, session, role, &request).await?
     {

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use crate::model::masking::MASK;
 use crate::model::secrecy::Secrecy;
+use crate::model::secret_keys::is_field_name;
 
 /// How many fields of one object a message names.
 pub(super) const MOST_FIELDS: usize = 20;
@@ -19,9 +20,11 @@ pub(super) struct Difference<'a> {
     pub new: &'a Json,
 }
 
-/// A template may turn a secret, or the keys of a secret map, into keys of an object.
+/// A template may turn a secret, or the keys of a secret map, into keys of an object, and disguise
+/// them. So with any secret, only the names of fields are shown.
 pub(super) fn mask_keys(path: &PropertyPath, secrecy: &Secrecy) -> PropertyPath {
-    mask_keys_where(path, |key| secrecy.covers_key(key))
+    let may_be_disguised = |key: &str| !secrecy.is_empty() && !is_field_name(key);
+    mask_keys_where(path, |key| secrecy.covers_key(key) || may_be_disguised(key))
 }
 
 pub(super) fn mask_keys_where(

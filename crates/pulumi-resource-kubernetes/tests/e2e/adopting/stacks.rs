@@ -123,7 +123,8 @@ fn the_code_that_an_import_prints_previews_as_unchanged() {
 #[test]
 fn the_code_that_an_import_prints_leaves_a_secret_s_data_in_the_cluster() {
     let site = Site::new();
-    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"a": CANARY}});
+    let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"a": CANARY}});
+    secret["metadata"]["annotations"] = json!({"kapp.k14s.io/original": secret.to_string()});
     // An update inherits this manager's fields, and would remove those that are not declared.
     let apply = ["apply", "--field-manager=pulumi-kubernetes"];
     site.kubectl(&apply, std::slice::from_ref(&secret));

@@ -185,6 +185,8 @@ fn managed_fields_spell_out_no_secret() {
     web["metadata"]["name"] = "named".into();
     container(&mut web)["env"] = json!([{"name": secret(CANARY), "value": "1"}]);
     let roles = config_map("roles", secret(json!({CANARY: "admin"})));
+    let users = config_map("users", secret(json!({"alice": "admin"})));
+    assert!(!shows(&site.up("users", &users), "alice"));
     for (name, object) in [("named", web), ("roles", roles)] {
         let mut resource = site.up(name, &testbed::exposed(&object));
         assert_eq!(resource.up(&object).unwrap().op, Op::Update);
@@ -204,7 +206,89 @@ fn a_diff_names_no_key_of_a_secret_map() {
         .preview(&roles("canary-2"))
         .unwrap();
     assert_eq!(change.op, Op::Replace);
-    assert_eq!(change.paths(), ["data.mode", r#"data["[secret]"]"#]);
+    assert_eq!(change.paths(), [r#"data["[secret]"]"#]);
     let said = format!("{:?} {:?}", change.diff, site.plugin.logs());
     assert!(!said.contains("canary-"), "{said}");
+}
+
+#[test]
+fn a_secret_that_another_provider_writes_after_the_state_was_read_is_marked() {
+    let program = r#"
+        import os, pulumi, pulumi_kubernetes as k8s
+        from pulumi import Output, ResourceOptions
+        namespace, ConfigMap = os.environ["NAMESPACE"], k8s.core.v1.ConfigMap
+        first = ConfigMap.get("first", namespace + "/old")
+        ConfigMap("imported", metadata={"name": "kept"}, data={"dsn": pulumi.Config().require_secret("dsn")},
+            opts=ResourceOptions(import_=namespace + "/kept"))
+        other = ResourceOptions(provider=k8s.Provider("other", namespace=namespace), depends_on=[first])
+        pin = ConfigMap("pin", metadata={"name": "pin"}, data={"pin": Output.secret("pin!")}, opts=other)
+        release = k8s.helm.v3.Release("app", name="app", chart="./app", values={"pin": Output.secret("pin!")}, opts=other)
+        after = ResourceOptions(depends_on=[pin, release])
+        for name in ["pin", "app"]:
+            k8s.core.v1.ConfigMapPatch("label-" + name, metadata={"name": name, "labels": {"a": "b"}}, opts=after)
+    "#;
+    let namespace = ControlPlane::shared().namespace("providers");
+    namespace.create(config_map("old", json!({})));
+    namespace.create(config_map("kept", json!({"dsn": CANARY})));
+    let stack = stack_in(&namespace.name, program, Cli::V3_277)
+        .with_env("PULUMI_K8S_HELM_PATH", testbed::tools::helm());
+    stack.set_secret("dsn", CANARY);
+    stack.write(
+        "app/Chart.yaml",
+        "{apiVersion: v2, name: app, version: 1.0.0}",
+    );
+    let data = json!({"pin": "{{ upper .Values.pin }}", "mode": "in-the-open"});
+    stack.write(
+        "app/templates/map.yaml",
+        config_map("app", data).to_string(),
+    );
+    let run = up(&stack);
+    // Nothing but the stack's configuration tells the import of its secret.
+    assert_eq!(
+        run.changes()
+            .iter()
+            .filter(|it| it.contains("imported"))
+            .count(),
+        1,
+        "{run}"
+    );
+    assert_encrypted(&stack, &["pin!", "PIN!", CANARY]);
+    assert_eq!(
+        stack.resource("label-app")["outputs"]["data"]["mode"],
+        "in-the-open"
+    );
+}
+
+#[test]
+fn a_patch_that_missed_the_run_in_which_a_value_became_secret_encrypts_it_later() {
+    let site = Site::new();
+    let plain = config_map("dsn", json!({"dsn": CANARY}));
+    let mut owner = site.up("dsn", &plain);
+    let mut patch = site.plugin.patch("label", &plain);
+    patch.up(&label("1")).unwrap();
+    let marked = config_map("dsn", json!({"dsn": secret(CANARY)}));
+    owner.up(&marked).unwrap();
+
+    let later = start(Which::Ours, &site.platform, json!({}));
+    assert_eq!(owner.under(&later).up(&marked).unwrap().op, Op::Same);
+    let mut patch = patch.under(&later);
+    assert_eq!(patch.up(&label("1")).unwrap().op, Op::Update);
+    assert_eq!(patch.up(&label("1")).unwrap().op, Op::Same);
+    assert!(!shows(&patch, CANARY));
+}
+
+#[test]
+fn an_annotation_that_copies_a_secret_is_encrypted() {
+    let site = Site::new();
+    let copy = json!({"stringData": {"pin": CANARY}}).to_string();
+    let annotations = json!({"kapp.k14s.io/original": copy, "team": "in-the-open"});
+    let object = json!({
+        "apiVersion": "v1", "kind": "Secret", "stringData": {"pin": CANARY},
+        "metadata": {"name": "login", "annotations": annotations},
+    });
+    site.namespace.create(object.clone());
+    let mut imported = site.plugin.object("login", &object);
+    let id = format!("{}/login", site.namespace.name);
+    imported.import(&id).unwrap();
+    assert!(!shows(&imported, CANARY) && shows(&imported, "in-the-open"));
 }

@@ -234,6 +234,13 @@ fn a_key_that_a_release_makes_of_a_secret_is_in_no_preview_and_no_patch() {
     let mut patch = site.plugin.patch("label", &label);
     patch.up(&label).unwrap();
     assert!(!state(&patch).contains("QZ"), "{}", state(&patch));
+
+    let edit = json!({"data": {"QZX": "by-hand"}});
+    site.namespace.patch("v1", "ConfigMap", "keyed", edit);
+    release.refresh().unwrap();
+    let said = site.said() + &state(&release);
+    assert_says(&said, &[r#"has changed: data["[secret]"]"#]);
+    assert!(!said.contains("QZ"), "{said}");
 }
 
 #[test]
@@ -426,4 +433,85 @@ fn an_older_chart_s_passwords_are_found_though_its_sdk_takes_their_marks_off() {
     assert!(!saved.contains("HIDDEN"), "{saved}");
     assert_says(saved, &["IN-THE-OPEN"]);
     stack.expect_no_changes();
+}
+
+#[test]
+fn the_stack_s_secrets_are_found_in_an_older_chart_and_group_under_any_key() {
+    let program = r#"
+        import json, os, pulumi, pulumi_kubernetes as k8s
+        config = pulumi.Config()
+        def chart(name, motto):
+            values = {"motto": motto, "mode": "in-the-open"}
+            return k8s.helm.v3.Chart(name, k8s.helm.v3.LocalChartOpts(path="./app", values=values))
+        def text(name, motto):
+            data = {"motto": motto, "mode": "in-the-open"}
+            return json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data})
+        first = chart("set", config.require_secret("motto"))
+        chart("public", "no-secret-at-all")
+        k8s.yaml.ConfigGroup("part", yaml=[config.require_secret("motto").apply(lambda it: text("part", it))])
+        k8s.yaml.ConfigGroup("whole", yaml=[config.require_secret("manifest")])
+        if os.environ["TURN"] == "second":
+            # It is read after the children above have had the state read.
+            after = first.resources.apply(lambda _: os.environ["NAMESPACE"] + "/theirs")
+            got = k8s.core.v1.Secret.get("got", pulumi.Output.unsecret(after))
+            chart("late", got.data["key"])
+    "#;
+    let template = config_map("{{ .Release.Name }}")
+        + "data:\n{{- range $key, $value := .Values }}\n  {{ $key }}: {{ upper $value }}\n{{- end }}";
+    let site = Site::new();
+    their_secret(&site, "hidden-late");
+    let mut stack = Stack::python(ControlPlane::shared().kubeconfig(), program)
+        .with_plugin(Which::Oracle)
+        .with_env("PULUMI_K8S_HELM_PATH", tools::helm())
+        .with_env("TURN", "first")
+        .with_env("NAMESPACE", &site.namespace.name)
+        .with_config("kubernetes:namespace", &site.namespace.name);
+    stack.write(
+        "app/Chart.yaml",
+        "{apiVersion: v2, name: app, version: 1.0.0}",
+    );
+    stack.write("app/templates/map.yaml", &template);
+    stack.set_secret("motto", "hidden-motto");
+    stack.set_secret(
+        "manifest",
+        &(config_map("whole") + "data: {a: hidden-whole}"),
+    );
+    stack.up();
+    assert_says(
+        stack.export(),
+        &["HIDDEN-MOTTO", "hidden-motto", "hidden-whole"],
+    );
+
+    stack.use_plugin(Which::Ours);
+    stack.set_env("TURN", "second");
+    let run = stack.up();
+    run.assert_mentions("The state holds a secret in plain text");
+    assert_eq!(run.warnings(), [] as [&str; 0]);
+    let updates = run
+        .changes()
+        .into_iter()
+        .filter(|it| it.starts_with("update"));
+    assert_eq!(updates.count(), 3, "{run}");
+    let saved = stack.export().to_string();
+    let late = site.namespace.get("v1", "ConfigMap", "late").unwrap();
+    for hidden in ["HIDDEN", "hidden", late["data"]["motto"].as_str().unwrap()] {
+        assert!(!saved.contains(hidden), "{hidden}: {saved}");
+    }
+    assert_says(saved, &["IN-THE-OPEN", "in-the-open", "NO-SECRET-AT-ALL"]);
+    stack.use_cli(testbed::tools::Cli::V3_125);
+    stack.pulumi(&["stack", "select", "dev"]).success();
+    assert_eq!(stack.expect_no_changes().warnings(), [] as [&str; 0]);
+}
+
+#[test]
+fn an_older_group_is_all_secret_if_the_cli_does_not_show_the_stack_s_secrets() {
+    let site = Site::new();
+    let inputs = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"motto": CANARY},
+    });
+    let token = "kubernetes:yaml:ConfigGroup$kubernetes:core/v1:ConfigMap";
+    let mut child = site.plugin.resource(token, "a");
+    child.up(&inputs).unwrap();
+    assert!(!state(&child).contains(CANARY));
+    assert_says(site.said(), &["The stack's secrets cannot be read"]);
 }
