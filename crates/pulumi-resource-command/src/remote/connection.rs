@@ -108,6 +108,10 @@ impl Session {
     pub async fn channel(&self) -> Result<Channel<Msg>> {
         Ok(self.target.channel_open_session().await?)
     }
+
+    pub fn is_lost(&self) -> bool {
+        self.target.is_closed()
+    }
 }
 
 /// A connection, with the keys that its machines must present.

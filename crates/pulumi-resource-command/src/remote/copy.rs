@@ -98,11 +98,12 @@ impl CopyToRemote {
         };
         let remote = Remote::open(route, readers).await?;
         let to = self.remote_path.as_str();
-        match source_of(&self.source.value)? {
+        let copied = match source_of(&self.source.value)? {
             Source::Text(text) => copy_text(&remote, text, to).await,
             Source::Path(from) if Path::new(from).is_dir() => copy_folder(&remote, from, to).await,
             Source::Path(from) => copy_file(&remote, from, to).await,
-        }
+        };
+        copied.map_err(|error| remote.explain(error))
     }
 }
 
@@ -262,7 +263,8 @@ impl Resource for CopyFile {
         let copy = async {
             let route = Route::new(cx, self.connection.expose(), None);
             let remote = Remote::open(&route, Readers::Usual).await?;
-            remote.upload(&self.local_path, &self.remote_path).await
+            let copied = remote.upload(&self.local_path, &self.remote_path).await;
+            copied.map_err(|error| remote.explain(error))
         };
         unless_cancelled(cx, copy).await?;
         Ok((random_id(""), ()))

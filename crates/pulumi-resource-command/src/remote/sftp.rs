@@ -44,7 +44,7 @@ pub enum Readers {
 pub struct Remote {
     sftp: SftpSession,
     readers: Readers,
-    _session: Session,
+    session: Session,
 }
 
 impl Remote {
@@ -65,8 +65,16 @@ impl Remote {
         Ok(Self {
             sftp: SftpSession::new_with_config(channel.into_stream(), config).await?,
             readers,
-            _session: session,
+            session,
         })
+    }
+
+    /// The SFTP library reports a lost connection in terms of its own queues.
+    pub fn explain(&self, error: Error) -> Error {
+        if self.session.is_lost() {
+            return Error::new("the host hung up or stopped answering before the copy ended");
+        }
+        error
     }
 
     pub async fn look_at(&self, path: &str) -> Result<Found> {

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use pulumi_provider::{Archive, ArchiveSource, Asset, Value};
 use serde_json::json;
+use testbed::tools::Tool;
 
 use crate::sshd::Sshd;
 use crate::{GO_ON, assert_random_id, create, plugin, stack, text_asset};
@@ -155,6 +156,26 @@ fn a_copy_that_cannot_be_made_says_why() {
     stack
         .preview_fails()
         .assert_mentions("only a FileAsset, a StringAsset or a FileArchive can be copied");
+}
+
+#[test]
+fn a_copy_says_that_its_host_hung_up() {
+    let server = Tool::OpenSsh.bin().join("../libexec/sftp-server");
+    let sshd = Sshd::start(&format!(
+        "Subsystem sftp (dd bs=1 count=2000 2>/dev/null; kill -KILL $PPID) | {}",
+        server.display()
+    ));
+    let (plugin, text) = (plugin(), "x".repeat(10_000));
+    fs::write(plugin.dir().join("f"), &text).unwrap();
+    for (kind, mut inputs) in [
+        ("remote:CopyToRemote", json!({"source": text_asset(&text)})),
+        ("remote:CopyFile", json!({"localPath": "f"})),
+    ] {
+        inputs["connection"] = sshd.by_key();
+        inputs["remotePath"] = "f".into();
+        let error = create(&plugin, kind, inputs).unwrap_err();
+        assert!(error.contains("the host hung up"), "{kind}: {error}");
+    }
 }
 
 /// The engine sends an empty text as an asset with no source, which the Python SDK then cannot read
