@@ -1,16 +1,19 @@
 //! The command line of the CLI that started this process.
 
 use std::env;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::Urn;
-use crate::platform::parent_arguments_at_any_cost;
+use crate::platform::{parent_arguments_at_any_cost, parent_folder};
 
 /// The CLI's commands that have a provider read.
 const VERBS: [&str; 6] = ["destroy", "import", "preview", "refresh", "up", "update"];
 
 /// The short flags of `pulumi import` that take no value, and so may come before another.
 const SHORT_SWITCHES: [char; 5] = ['d', 'e', 'j', 'Q', 'y'];
+
+const CONFIG_FILE: &str = "--config-file=";
 
 /// The flags that choose the stack, and its file of configuration.
 #[derive(Debug, Default, PartialEq)]
@@ -30,6 +33,16 @@ impl StackChoice {
             choice.unwrap_or_default()
         });
         &CHOICE
+    }
+
+    /// Whether the file of configuration is named from a folder that is not known. The CLI would
+    /// read it as empty.
+    pub fn has_lost_config_file(&self) -> bool {
+        let flag = self.config_file.as_deref();
+        let path = flag
+            .and_then(|it| it.strip_prefix(CONFIG_FILE))
+            .map(Path::new);
+        path.is_some_and(|it| it.is_relative() && !it.exists())
     }
 
     /// The flags to try in turn, for another CLI to choose the stack that `urn` is in.
@@ -64,10 +77,13 @@ impl<'a> Flags<'a> {
     }
 
     pub fn stack_choice(&self) -> StackChoice {
-        let forwarded = |long, short| Some(format!("--{long}={}", self.text(long, short)?));
+        let stack = self.text("stack", Some('s'));
+        // A plugin runs in the program's folder, which need not be the CLI's.
+        let from_cli = |path: String| parent_folder().unwrap_or_default().join(path);
+        let config_file = self.text("config-file", None).map(from_cli);
         StackChoice {
-            stack: forwarded("stack", Some('s')),
-            config_file: forwarded("config-file", None),
+            stack: stack.map(|name| format!("--stack={name}")),
+            config_file: config_file.map(|path| format!("{CONFIG_FILE}{}", path.display())),
         }
     }
 
@@ -115,6 +131,17 @@ fn after_short(argument: &str, short: char) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_relative_config_file_that_is_not_here_is_lost() {
+        for (path, expected) in [("Cargo.toml", false), ("live.yaml", true)] {
+            let choice = StackChoice {
+                stack: None,
+                config_file: Some(format!("{CONFIG_FILE}{path}")),
+            };
+            assert_eq!(choice.has_lost_config_file(), expected, "{path}");
+        }
+    }
 
     #[test]
     fn only_the_engine_s_flag_tells_the_organization() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::engine_flags::StackChoice;
-use crate::{Result, Urn, pulumi_cli};
+use crate::{Error, Result, Urn, pulumi_cli};
 
 /// What `pulumi config --json` prints for one key.
 #[derive(Deserialize)]
@@ -22,6 +22,12 @@ pub(crate) struct ConfigEntry {
 /// It runs `pulumi config`, and once more to decrypt if there is any such secret.
 pub async fn config_secrets(urn: &Urn, wanted: fn(&str) -> bool) -> Result<Vec<String>> {
     let choice = StackChoice::of_engine();
+    if choice.has_lost_config_file() {
+        return Err(Error::new(
+            "the file of `--config-file` cannot be found from the program's folder: give its \
+             absolute path",
+        ));
+    }
     let mut failure = None;
     for stack in choice.flags_for(urn) {
         let mut flags = vec!["--json"];

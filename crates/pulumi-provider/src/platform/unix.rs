@@ -62,6 +62,11 @@ pub(crate) fn parent_arguments_at_any_cost() -> Vec<String> {
     line.split_whitespace().skip(1).map(String::from).collect()
 }
 
+/// The working folder of the parent process. `None` where there is no `/proc`.
+pub(crate) fn parent_folder() -> Option<PathBuf> {
+    std::fs::read_link(format!("/proc/{}/cwd", parent_id())).ok()
+}
+
 pub(crate) fn link_to_program(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }

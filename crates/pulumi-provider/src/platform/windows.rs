@@ -49,6 +49,11 @@ pub(crate) fn parent_arguments_at_any_cost() -> Vec<String> {
     arguments.map(|it| it.display().to_string()).collect()
 }
 
+/// The working folder of the parent process is not known.
+pub(crate) fn parent_folder() -> Option<PathBuf> {
+    None
+}
+
 fn ask_about<T>(id: u32, question: impl FnOnce(&Process) -> T) -> Option<T> {
     let id = Pid::from_u32(id);
     let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);

@@ -515,3 +515,28 @@ fn an_older_group_is_all_secret_if_the_cli_does_not_show_the_stack_s_secrets() {
     assert!(!state(&child).contains(CANARY));
     assert_says(site.said(), &["The stack's secrets cannot be read"]);
 }
+
+#[test]
+fn a_config_file_s_secrets_are_found_when_the_program_has_a_folder_of_its_own() {
+    let namespace = ControlPlane::shared().namespace("config-file");
+    let program = r#"
+        import json, pulumi, pulumi_kubernetes as k8s
+        def text(motto):
+            data = {"motto": motto, "mode": "in-the-open"}
+            return json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data})
+        k8s.yaml.ConfigGroup("group", yaml=[pulumi.Config().require_secret("motto").apply(text)])
+    "#;
+    let stack = Stack::python(ControlPlane::shared().kubeconfig(), program)
+        .with_config("kubernetes:namespace", &namespace.name);
+    stack.write("src/__main__.py", stack.read("__main__.py"));
+    stack.write("Pulumi.yaml", "{name: test, runtime: python, main: src/}");
+    stack.write("live.yaml", stack.read("Pulumi.dev.yaml"));
+    let file = "--config-file=live.yaml";
+    let set = ["config", "set", file, "--secret", "motto", CANARY];
+    stack.pulumi(&set).success();
+    let up = ["up", "--yes", "--skip-preview", file];
+    stack.pulumi(&up).success();
+    let saved = stack.export().to_string();
+    assert!(!saved.contains(CANARY), "{saved}");
+    assert_says(saved, &["in-the-open"]);
+}
