@@ -2,6 +2,17 @@
 
 use kube_engine::{Cluster, Request, Resource};
 
+use crate::settings::{HELM_DRIVER, Settings};
+
+/// The kind that holds them. `None` if the driver keeps them outside the cluster.
+pub(crate) fn holders(settings: &Settings) -> Option<Resource> {
+    match settings.get(&HELM_DRIVER).unwrap_or_default().as_str() {
+        "" | "secret" | "secrets" => Some(secrets()),
+        "configmap" | "configmaps" => Some(config_maps()),
+        _ => None,
+    }
+}
+
 /// The kind that holds them under Helm's default driver.
 pub(crate) fn secrets() -> Resource {
     Resource::new("v1", "Secret", "secrets", true)

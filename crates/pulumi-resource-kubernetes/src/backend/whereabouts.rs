@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use futures_util::future::join_all;
 use kube_engine::kubeconfig::Kubeconfig;
-use kube_engine::{Cluster, Result};
+use kube_engine::{Cluster, Resource, Result};
 use kube_manifests::helm::Record;
 use kube_types::Object;
 use parking_lot::Mutex;
@@ -29,6 +29,8 @@ pub(crate) struct Whereabouts {
     entry: Entry,
     /// Whether the kubeconfig is part of the provider's options, so that Pulumi sees it change.
     is_in_options: bool,
+    /// The kind that holds the records of Releases, if they are in the cluster.
+    record_holders: Option<Resource>,
     expected: Mutex<HashMap<Mark, Vec<Witness>>>,
     /// The marks that are known to be this cluster's.
     confirmed: Mutex<HashSet<Mark>>,
@@ -54,6 +56,7 @@ impl Whereabouts {
                 authority: digest(&authority),
             },
             is_in_options: kubeconfig.is_given_as_text(),
+            record_holders: helm_records::holders(settings),
             ..Self::default()
         }
     }
@@ -93,7 +96,7 @@ impl Whereabouts {
     pub(super) async fn search(&self, cluster: &Cluster, saved: &SavedState, caller: &Urn) {
         let search = || async {
             let met = self.unmarked.lock().clone();
-            if look_for(&met, cluster).await == Presence::Here {
+            if self.look_for(&met, cluster).await == Presence::Here {
                 return Presence::Here;
             }
             // Those may have been deleted by hand. Only all of the provider's resources can tell.
@@ -125,7 +128,7 @@ impl Whereabouts {
         } else if any_is(Likeness::Other) {
             Presence::Elsewhere
         } else {
-            look_for(&residents.witnesses, cluster).await
+            self.look_for(&residents.witnesses, cluster).await
         }
     }
 
@@ -138,7 +141,7 @@ impl Whereabouts {
 
     /// Whether every mark so far is this cluster's.
     pub(super) async fn are_at(&self, cluster: &Cluster) -> bool {
-        if self.presence.get() == Some(&Presence::Elsewhere) {
+        if self.presence.get().is_some_and(|it| it.stops_a_run()) {
             return false;
         }
         while let Some(mark) = self.unconfirmed() {
@@ -147,7 +150,7 @@ impl Whereabouts {
                 Likeness::Other => false,
                 Likeness::Doubtful => {
                     let witnesses = self.expected.lock()[&mark].clone();
-                    look_for(&witnesses, cluster).await == Presence::Here
+                    self.look_for(&witnesses, cluster).await == Presence::Here
                 }
             };
             if !is_here {
@@ -156,6 +159,27 @@ impl Whereabouts {
             self.confirmed.lock().insert(mark);
         }
         true
+    }
+
+    /// Looks for the witnesses, a few at a time, until one is found.
+    async fn look_for(&self, witnesses: &[Witness], cluster: &Cluster) -> Presence {
+        let mut sightings = Vec::new();
+        for some in witnesses.chunks(MOST_WITNESSES) {
+            sightings.extend(join_all(some.iter().map(|it| self.sight(it, cluster))).await);
+            if sightings.contains(&Sighting::Found) {
+                break;
+            }
+        }
+        Presence::of(&sightings)
+    }
+
+    async fn sight(&self, witness: &Witness, cluster: &Cluster) -> Sighting {
+        let found = match &self.record_holders {
+            _ if !witness.is_release() => uid_of_object(witness, cluster).await,
+            Some(holders) => time_of_install(witness, cluster, holders).await,
+            None => return Sighting::Unclear,
+        };
+        found.map_or(Sighting::Unclear, |uid| witness.judge(uid.as_deref()))
     }
 
     fn unconfirmed(&self) -> Option<Mark> {
@@ -169,27 +193,6 @@ fn digest(value: &Json) -> String {
     hex::encode(&Sha256::digest(value.to_string())[..DIGEST_BYTES])
 }
 
-/// Looks for the witnesses, a few at a time, until one is found.
-async fn look_for(witnesses: &[Witness], cluster: &Cluster) -> Presence {
-    let mut sightings = Vec::new();
-    for some in witnesses.chunks(MOST_WITNESSES) {
-        sightings.extend(join_all(some.iter().map(|it| sight(it, cluster))).await);
-        if sightings.contains(&Sighting::Found) {
-            break;
-        }
-    }
-    Presence::of(&sightings)
-}
-
-async fn sight(witness: &Witness, cluster: &Cluster) -> Sighting {
-    let found = if witness.is_release() {
-        time_of_install(witness, cluster).await
-    } else {
-        uid_of_object(witness, cluster).await
-    };
-    found.map_or(Sighting::Unclear, |uid| witness.judge(uid.as_deref()))
-}
-
 async fn uid_of_object(witness: &Witness, cluster: &Cluster) -> Result<Option<String>> {
     let resource = cluster.resource_in_any_version(&witness.api_version, &witness.kind);
     let Some(resource) = resource.await? else {
@@ -200,24 +203,18 @@ async fn uid_of_object(witness: &Witness, cluster: &Cluster) -> Result<Option<St
     Ok(object.map(|it| it.uid().to_owned()))
 }
 
-async fn time_of_install(witness: &Witness, cluster: &Cluster) -> Result<Option<String>> {
-    let Witness {
-        namespace, name, ..
-    } = witness;
-    let mut outcome = Ok(None);
-    for holders in [helm_records::secrets(), helm_records::config_maps()] {
-        let current = ",status!=superseded";
-        let request = helm_records::list(cluster, &holders, namespace, name, current);
-        match request.send().await {
-            Ok(mut list) => {
-                if let Some(holder) = list.object.pointer_mut("/items/0") {
-                    holder["kind"] = holders.kind.as_str().into();
-                    let record = Record::decode(holder);
-                    return Ok(record.ok().map(|it| it.revision.first_deployed));
-                }
-            }
-            Err(error) => outcome = Err(error),
-        }
-    }
-    outcome
+async fn time_of_install(
+    witness: &Witness,
+    cluster: &Cluster,
+    holders: &Resource,
+) -> Result<Option<String>> {
+    let current = ",status!=superseded";
+    let request = helm_records::list(cluster, holders, &witness.namespace, &witness.name, current);
+    let mut list = request.send().await?;
+    let Some(holder) = list.object.pointer_mut("/items/0") else {
+        return Ok(None);
+    };
+    holder["kind"] = holders.kind.as_str().into();
+    let record = Record::decode(holder);
+    Ok(record.ok().map(|it| it.revision.first_deployed))
 }

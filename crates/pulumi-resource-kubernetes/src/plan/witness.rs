@@ -10,6 +10,8 @@ use super::whereabouts::{CLUSTER_MARK, Mark};
 
 /// One missing object has more likely been deleted by hand.
 const FEWEST_MISSING: usize = 2;
+/// The kinds whose objects a cluster deletes by itself.
+const SHORT_LIVED: [&str; 4] = ["CertificateSigningRequest", "Event", "Job", "Pod"];
 const PROVIDER: &str = "pulumi:providers:kubernetes";
 
 /// A resource that is in no other cluster than its own.
@@ -68,6 +70,7 @@ impl Witness {
     /// `found` is the UID of what has its name in a cluster.
     pub fn judge(&self, found: Option<&str>) -> Sighting {
         match found {
+            None if SHORT_LIVED.contains(&self.kind.as_str()) => Sighting::Expired,
             None => Sighting::Missing,
             Some(_) if self.uid.is_empty() => Sighting::Unclear,
             Some(uid) if uid == self.uid => Sighting::Found,
@@ -81,7 +84,9 @@ impl Witness {
 pub(crate) enum Sighting {
     Found,
     Missing,
-    /// The read failed, or there is no UID to compare.
+    /// It is missing, as it may well be in its own cluster too.
+    Expired,
+    /// It cannot be read, or there is no UID to compare.
     Unclear,
 }
 
@@ -90,6 +95,8 @@ pub(crate) enum Sighting {
 pub(crate) enum Presence {
     Here,
     Elsewhere,
+    /// Most are missing, but some may be here. That stops a run, and replaces nothing.
+    LikelyElsewhere,
     Unknown,
 }
 
@@ -98,13 +105,20 @@ impl Presence {
     pub fn of(sightings: &[Sighting]) -> Self {
         let count = |sort| sightings.iter().filter(|it| **it == sort).count();
         let missing = count(Sighting::Missing);
+        let unclear = count(Sighting::Unclear);
         if count(Sighting::Found) > 0 {
             Self::Here
-        } else if missing >= FEWEST_MISSING && missing > count(Sighting::Unclear) {
-            Self::Elsewhere
-        } else {
+        } else if missing < FEWEST_MISSING || missing <= unclear {
             Self::Unknown
+        } else if unclear > 0 {
+            Self::LikelyElsewhere
+        } else {
+            Self::Elsewhere
         }
+    }
+
+    pub fn stops_a_run(self) -> bool {
+        matches!(self, Self::Elsewhere | Self::LikelyElsewhere)
     }
 }
 
@@ -171,14 +185,16 @@ impl Census {
 mod tests {
     use serde_json::json;
 
-    use super::Sighting::{Found, Missing, Unclear};
+    use super::Sighting::{Expired, Found, Missing, Unclear};
     use super::*;
 
     #[test]
     fn one_that_is_found_settles_it_and_one_that_is_missing_does_not() {
         for (sightings, expected) in [
             (&[Missing, Missing, Found][..], Presence::Here),
-            (&[Missing, Missing, Unclear], Presence::Elsewhere),
+            (&[Missing, Missing, Expired], Presence::Elsewhere),
+            (&[Missing, Missing, Unclear], Presence::LikelyElsewhere),
+            (&[Missing, Expired, Expired], Presence::Unknown),
             (&[Missing, Missing, Unclear, Unclear], Presence::Unknown),
             (&[Missing], Presence::Unknown),
             (&[], Presence::Unknown),

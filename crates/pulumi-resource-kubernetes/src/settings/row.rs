@@ -24,10 +24,10 @@ pub(super) struct Row {
     pub annotation: Option<&'static str>,
     /// The text that counts when none is given. Without it the type's `Default` does.
     pub default: Option<&'static str>,
-    /// Only `true` turns a switch on.
     /// Lets a switch be written `True` or `FALSE`. It suits one that neither lifts a guard by being
     /// on, nor changes the preview of a stack that was deployed with it off.
     pub any_case: Option<bool>,
+    /// Only `true` turns a switch on.
     pub is_switch: bool,
     pub is_optional: bool,
     /// Says what is wrong with a text.

@@ -13,7 +13,6 @@ use crate::backend::Live;
 use crate::backend::helm_records;
 use crate::helm::setup::Setup;
 use crate::plan::release::identity::{self, Recorded, Verdict};
-use crate::settings::HELM_DRIVER;
 
 /// How many whole records one request may bring. Failed revisions pile up in a long history.
 const MOST_AT_ONCE: usize = 3;
@@ -31,16 +30,10 @@ pub(crate) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(live: Live<'a>, setup: &'a Setup, namespace: &str, name: &str) -> Self {
-        let driver = live.settings.get(&HELM_DRIVER).unwrap_or_default();
-        let holders = match driver.as_str() {
-            "" | "secret" | "secrets" => Some(helm_records::secrets()),
-            "configmap" | "configmaps" => Some(helm_records::config_maps()),
-            _ => None,
-        };
         Self {
             cluster: live.cluster,
             setup,
-            holders,
+            holders: helm_records::holders(live.settings),
             namespace: namespace.to_owned(),
             name: name.to_owned(),
         }

@@ -106,6 +106,12 @@ fn a_new_ca_proxy_or_tls_name_in_the_kubeconfig() {
         (true, Presence::Elsewhere, false, "abandon"),
         (true, Presence::Elsewhere, true, "update, with a warning"),
         (false, Presence::Elsewhere, false, "update, with a warning"),
+        (
+            true,
+            Presence::LikelyElsewhere,
+            false,
+            "update, with a warning",
+        ),
         (true, Presence::Unknown, false, "update, with a warning"),
     ] {
         let comparison = cluster_move::compare_entries(&old, &entry("a", "new", is_explicit));

@@ -1,11 +1,13 @@
 //! A kubeconfig that has come to lead to another cluster than the stack's.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::json;
 use testbed::{ControlPlane, Op, Stack, Which, tools};
 
 use super::moving::second_address;
 use super::unreachable::deployed;
-use super::{ELSEWHERE, edited, start};
+use super::{ELSEWHERE, edited, entry, kubeconfig, start};
 use crate::lifecycle::{assert_says, config_map};
 
 const REFUSAL: &str = "not the cluster that this stack was deployed to";
@@ -109,6 +111,73 @@ fn the_official_provider_s_state_and_a_first_create_are_guarded_too() {
     stack.write("kubeconfig", there.plugin_user().kubeconfig_text());
     stack.up_fails().assert_mentions(REFUSAL);
     assert_eq!(twin.list("v1", "ConfigMap").len(), 1);
+}
+
+#[test]
+fn expired_jobs_and_releases_recorded_elsewhere_are_no_sign_of_another_cluster() {
+    let cluster = ControlPlane::shared();
+    let namespace = cluster.namespace("expired");
+    let program = r#"
+        import pulumi_kubernetes as k8s
+        pod = {"restartPolicy": "Never", "containers": [{"name": "it", "image": "it"}]}
+        for name in ["a", "b"]:
+            metadata = {"name": name, "annotations": {"pulumi.com/skipAwait": "true"}}
+            k8s.batch.v1.Job(name, metadata=metadata, spec={"template": {"spec": pod}})
+            k8s.helm.v3.Release("app-" + name, chart="./app")
+    "#;
+    // As under `sql`, the cluster has no record of a release.
+    let mut stack = Stack::python(cluster.kubeconfig(), program)
+        .with_plugin(Which::Oracle)
+        .with_env("PULUMI_K8S_HELM_PATH", tools::helm())
+        .with_env("PULUMI_K8S_HELM_DRIVER", "memory")
+        .with_config("kubernetes:namespace", &namespace.name);
+    stack.write(
+        "app/Chart.yaml",
+        "{apiVersion: v2, name: app, version: 1.0.0}",
+    );
+    stack.up();
+    cluster.kubectl(&["delete", "jobs", "a", "b", "-n", &namespace.name]);
+
+    stack.write("releases.yaml", "[]");
+    stack.set_env("HELM_MEMORY_DRIVER_DATA", stack.dir().join("releases.yaml"));
+    stack.use_plugin(Which::Ours);
+    stack.refresh();
+    let resources = stack.resources();
+    assert!(
+        !resources
+            .iter()
+            .any(|it| it["type"] == "kubernetes:batch/v1:Job")
+    );
+}
+
+#[test]
+fn a_new_authority_replaces_nothing_while_an_object_may_not_be_read() {
+    let cluster = ControlPlane::shared();
+    let namespace = cluster.namespace("partly");
+    let program = r#"
+        import pulumi, pulumi_kubernetes as k8s
+        namespace = pulumi.Config().require("namespace")
+        east = k8s.Provider("east", kubeconfig=open("kubeconfig").read(), namespace=namespace)
+        options = pulumi.ResourceOptions(provider=east)
+        k8s.core.v1.Secret("kept", opts=options)
+        for name in ["a", "b"]:
+            k8s.core.v1.ConfigMap(name, metadata={"name": name}, opts=options)
+    "#;
+    let stack = Stack::python("", program).with_config("namespace", &namespace.name);
+    stack.write("kubeconfig", edited(json!({})));
+    stack.up();
+    for name in ["a", "b"] {
+        namespace.delete("v1", "ConfigMap", name);
+    }
+
+    let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]}]);
+    let user = json!({"token": cluster.limited_user(Some(&namespace.name), rules).token});
+    let bundle = [cluster.ca_pem(), ELSEWHERE.cluster.ca_pem()].concat();
+    let mut rotated = entry(cluster);
+    rotated["certificate-authority-data"] = BASE64.encode(bundle).into();
+    stack.write("kubeconfig", kubeconfig(&rotated, &user).to_string());
+    let preview = stack.preview();
+    assert_eq!(preview.changes(), ["update east"], "{preview}");
 }
 
 #[test]
