@@ -17,7 +17,11 @@ const SEPARATOR: &str = "\x1f";
 
 /// Makes release builds of these packages. [`program`] finds them.
 pub(super) fn build(platforms: &[Platform], packages: &[&str]) -> Result<()> {
-    shell::run(cargo("zigbuild", platforms, packages)?.arg("--release"))
+    // Cargo builds several targets at once, but gives them all the same flags.
+    for group in platforms.chunk_by(|one, next| one.is_macos() == next.is_macos()) {
+        shell::run(cargo("zigbuild", group, packages)?.arg("--release"))?;
+    }
+    Ok(())
 }
 
 /// Lints the code that only these platforms compile.
@@ -47,13 +51,13 @@ fn cargo(verb: &str, platforms: &[Platform], packages: &[&str]) -> Result<Comman
     let stubs = folder()?.join("frameworks");
     frameworks::write(&stubs)?;
     let home = env::home_dir().context("there is no home folder")?;
-    let flags = [
-        format!("-Lframework={}", stubs.display()),
-        // Zig has the C library, and its files for starting a program.
-        "-Clink-self-contained=no".to_owned(),
-        // A panic's message names its source file.
-        format!("--remap-path-prefix={}=~", home.display()),
-    ];
+    let mut flags = vec![format!("-Lframework={}", stubs.display())];
+    if !platforms.iter().any(|platform| platform.is_macos()) {
+        // Zig has the C library, and its files for starting a program. Rust refuses this for macOS.
+        flags.push("-Clink-self-contained=no".to_owned());
+    }
+    // A panic's message names its source file.
+    flags.push(format!("--remap-path-prefix={}=~", home.display()));
 
     let mut cargo = testbed::cargo_at(tools.join("cargo-zigbuild"));
     cargo

@@ -6,10 +6,10 @@ use std::fmt;
 pub enum Platform {
     LinuxAmd64,
     LinuxArm64,
-    DarwinAmd64,
-    DarwinArm64,
     WindowsAmd64,
     WindowsArm64,
+    DarwinAmd64,
+    DarwinArm64,
 }
 
 impl Platform {
@@ -35,6 +35,10 @@ impl Platform {
             Platform::WindowsAmd64 => "x86_64-pc-windows-gnullvm",
             Platform::WindowsArm64 => "aarch64-pc-windows-gnullvm",
         }
+    }
+
+    pub(super) fn is_macos(self) -> bool {
+        matches!(self, Platform::DarwinAmd64 | Platform::DarwinArm64)
     }
 
     /// The name of a program's file.
