@@ -1,5 +1,5 @@
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{env, fs, io};
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
@@ -32,9 +32,30 @@ pub(crate) fn is_executable(path: &Path) -> bool {
     path.is_file()
 }
 
+/// A launcher, such as a pin's, does not count. On Unix it would have become this process.
 pub(crate) fn parent_id() -> u32 {
-    let parent = ask_about(std::process::id(), Process::parent).flatten();
+    let parent = parent_of(std::process::id());
+    if is_launcher(parent) {
+        return parent_of(parent);
+    }
+    parent
+}
+
+fn parent_of(id: u32) -> u32 {
+    let parent = ask_about(id, Process::parent).flatten();
     parent.map_or(0, Pid::as_u32)
+}
+
+/// Whether a process runs a batch file that is named like this program.
+fn is_launcher(id: u32) -> bool {
+    let script = env::current_exe().unwrap_or_default().with_extension("cmd");
+    let Some(name) = script.file_name() else {
+        return false;
+    };
+    let name = name.to_string_lossy().to_lowercase();
+    // `cmd` has its own rules for quotes, so the name may be anywhere in an argument.
+    let line = arguments_of(id).join(" ");
+    line.to_lowercase().contains(&name)
 }
 
 /// Empty, since to find the parent takes a list of every process.
@@ -44,7 +65,11 @@ pub(crate) fn parent_arguments() -> Vec<String> {
 
 /// The arguments of the parent process, without its name.
 pub(crate) fn parent_arguments_at_any_cost() -> Vec<String> {
-    let line = ask_about(parent_id(), |parent| parent.cmd().to_vec());
+    arguments_of(parent_id())
+}
+
+fn arguments_of(id: u32) -> Vec<String> {
+    let line = ask_about(id, |process| process.cmd().to_vec());
     let arguments = line.into_iter().flatten().skip(1);
     arguments.map(|it| it.display().to_string()).collect()
 }

@@ -45,8 +45,17 @@ fn a_secret_s_data_is_left_out_if_the_parent_is_pulumi_import() {
     let wine = Wine::start();
     let line = format!("@\"{}\" %2\n", on_drive_z(&program(KUBERNETES)));
     wine.write("pulumi.cmd", &line);
-    for (verb, has_data) in [("import", false), ("up", true)] {
-        let parent = wine.script(verb, &format!(r"cmd /C 'C:\pulumi.cmd' {verb}"));
+    // In a pinned project, a `cmd` stands between the CLI and the plugin.
+    wine.write("pulumi-resource-kubernetes.cmd", &line);
+    let through_launcher = "@cmd /C C:\\pulumi-resource-kubernetes.cmd unused %2\n";
+    wine.write("pinned.cmd", through_launcher);
+    for (cli, verb, has_data) in [
+        ("pulumi", "import", false),
+        ("pulumi", "up", true),
+        ("pinned", "up", true),
+        ("pinned", "import", false),
+    ] {
+        let parent = wine.script(verb, &format!(r"cmd /C 'C:\{cli}.cmd' {verb}"));
         let plugin = Plugin::start(parent, on_drive_z(cluster.kubeconfig()), json!({}));
         let mut imported = plugin.object("login", &secret);
         assert!(
@@ -54,6 +63,7 @@ fn a_secret_s_data_is_left_out_if_the_parent_is_pulumi_import() {
                 .import(&format!("{}/login", namespace.name))
                 .unwrap()
         );
-        assert_eq!(imported.inputs.get("data").is_some(), has_data, "{verb}");
+        let data = imported.inputs.get("data");
+        assert_eq!(data.is_some(), has_data, "{cli} {verb}");
     }
 }
