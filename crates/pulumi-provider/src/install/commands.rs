@@ -1,8 +1,8 @@
 //! What `install`, `install --check` and `uninstall` decide and say.
 
 use std::collections::BTreeSet;
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use super::files::same_contents;
 use super::home::{self, Home, Occupant, Program};
@@ -264,6 +264,8 @@ pub(crate) fn uninstall(provider: &impl Provider, versions: &BTreeSet<Version>) 
     let on_path = home
         .on_path()
         .filter(|found| same_contents(found, &program));
+    // Read now, since the plugin that is put back may take this very path.
+    let contents = fs::read(&program).unwrap_or_default();
     let mut ours = home.touched()?;
     if let Some(absent) = versions.difference(&ours).next() {
         return Err(Error::new(format!(
@@ -285,7 +287,7 @@ pub(crate) fn uninstall(provider: &impl Provider, versions: &BTreeSet<Version>) 
     if let Some(name) = provider.converter() {
         converter::follow_provider(&home, name)?;
     }
-    for version in home.foreign_copies(&program)? {
+    for version in home.foreign_copies(&contents)? {
         eprintln!(
             "warning: the CLI will still run this provider as {name} {version}, which \
              `install` did not put there. Remove it with \

@@ -91,11 +91,11 @@ pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
 
 /// A file that cannot be read is the same as no other.
 pub(super) fn same_contents(a: &Path, b: &Path) -> bool {
-    let compare = || -> io::Result<bool> {
-        if fs::metadata(a)?.len() != fs::metadata(b)?.len() {
-            return Ok(false);
-        }
-        Ok(fs::read(a)? == fs::read(b)?)
-    };
-    compare().unwrap_or(false)
+    fs::read(b).is_ok_and(|contents| has_contents(a, &contents))
+}
+
+/// It reads the file only if the sizes agree.
+pub(super) fn has_contents(path: &Path, contents: &[u8]) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.len() == contents.len() as u64)
+        && fs::read(path).is_ok_and(|found| found == contents)
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
-use super::files::{Disk, RealDisk, children, copy, same_contents};
+use super::files::{Disk, RealDisk, children, copy, has_contents};
 use super::slot::Slot;
 use crate::platform::is_executable;
 use crate::{Error, Result};
@@ -185,15 +185,15 @@ impl Home {
         Ok(ours.chain(displaced).chain(interrupted).collect())
     }
 
-    /// The versions that hold `program` though `install` did not put it there, as after
-    /// `pulumi plugin install`.
-    pub(super) fn foreign_copies(&self, program: &Path) -> Result<BTreeSet<Version>> {
+    /// The versions whose binary has these contents though `install` did not put it there, as
+    /// after `pulumi plugin install`.
+    pub(super) fn foreign_copies(&self, contents: &[u8]) -> Result<BTreeSet<Version>> {
         let others = self
             .versions_in(PLUGINS)?
             .into_iter()
             .filter(|version| self.occupant(version) == Occupant::Other);
         Ok(others
-            .filter(|version| same_contents(&self.binary(version), program))
+            .filter(|version| has_contents(&self.binary(version), contents))
             .collect())
     }
 

@@ -40,6 +40,21 @@ fn binary(stack: &Stack, version: &str) -> PathBuf {
 }
 
 #[test]
+fn the_installed_copy_does_not_take_the_plugin_that_it_puts_back_for_itself() {
+    let stack = Stack::empty("/dev/null").without_plugin();
+    let installed = binary(&stack, "4.34.2");
+    fs::create_dir_all(installed.parent().unwrap()).unwrap();
+    fs::write(&installed, "official").unwrap();
+    run(&stack, &["install", "4.34.2"]).unwrap();
+
+    let output = stack.command(&installed).arg("uninstall").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(fs::read_to_string(&installed).unwrap(), "official");
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(!said.contains("will still run"), "{said}");
+}
+
+#[test]
 fn a_stack_switches_over_and_back() {
     let stack = Stack::python(ControlPlane::shared().kubeconfig(), PROGRAM).without_plugin();
     let official = Which::Oracle.path();

@@ -75,9 +75,10 @@ fn a_copy_that_the_cli_installed_outlasts_uninstall_and_is_found() {
     download(&home, &V, "ours");
     download(&home, &Version::new(1, 0, 0), "official");
     home.install(&V, &mut binary).unwrap();
-    assert!(home.foreign_copies(&program).unwrap().is_empty());
+    let contents = fs::read(&program).unwrap();
+    assert!(home.foreign_copies(&contents).unwrap().is_empty());
     home.uninstall(&V).unwrap();
-    assert_eq!(home.foreign_copies(&program).unwrap(), [V].into());
+    assert_eq!(home.foreign_copies(&contents).unwrap(), [V].into());
 }
 
 #[test]
