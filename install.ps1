@@ -137,6 +137,8 @@ function Install-Plugin([string] $base, [string[]] $options) {
     Use-Folder ([IO.Path]::GetTempPath()) {
         param($folder)
         $plugin = Expand-PublishedPlugin $base $folder
+        # Where stderr is redirected, Windows PowerShell would stop at the plugin's first note.
+        $ErrorActionPreference = 'Continue'
         & $plugin install @options
         if ($LASTEXITCODE -ne 0) { throw 'the plugin was downloaded, but its `install` failed' }
     }

@@ -40,9 +40,9 @@ has() {
     command -v "$1" >/dev/null
 }
 
-# Makes $folder from the given arguments of `mktemp`, until the script ends.
+# Makes $folder inside the given one, until the script ends. With no template, macOS ignores TMPDIR.
 make_folder() {
-    folder=$(mktemp -d "$@")
+    folder=$(mktemp -d "$1/download.XXXXXX")
     trap 'rm -rf "$folder"' EXIT
     trap 'exit 1' HUP INT TERM
 }
@@ -85,13 +85,13 @@ unpack_archive() {
     [ "${found%% *}" = "$expected" ] ||
         fail "$archive does not match its checksum, so nothing was installed. $1"
     mkdir "$folder/$expected"
-    tar -xzof "$folder/$archive" -C "$folder/$expected"
+    tar -xzof "$folder/$archive" -C "$folder/$expected" || fail "cannot unpack $archive"
     "$folder/$expected/$program" --version >/dev/null ||
         fail "the plugin does not run in ${folder%/*}. If programs may run there, build from a clone instead. If not, set TMPDIR, or PULUMI_HOME for a pin"
 }
 
 unpack_published_archive() {
-    make_folder
+    make_folder "${TMPDIR:-/tmp}"
     download "$checksums"
     choose_archive "$folder/$checksums"
     unpack_archive "Try again, or publish both files anew"
@@ -142,7 +142,7 @@ run_pinned() {
     if [ ! -x "$plugin" ]; then
         base=$(tr -d '\r' <"$pinned/mirror.txt")
         mkdir -p "$cache"
-        make_folder "$cache/download.XXXXXX"
+        make_folder "$cache"
         unpack_archive "If the mirror has a new build that you trust, run install.sh with --pin again"
         # One rename, which fails if another copy of this script was first.
         mv "$folder/$expected" "$cache" 2>/dev/null || [ -x "$plugin" ] ||

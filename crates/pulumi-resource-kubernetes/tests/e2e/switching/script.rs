@@ -137,6 +137,11 @@ fn installs_only_an_archive_that_matches_its_checksum(script: Script) {
     script.pack(&mirror);
     refuses("4.31.0", "does not match its checksum");
 
+    fs::write(mirror.dir().join(&name), "no archive").unwrap();
+    let checksum = Sha256::digest("no archive");
+    publish_checksums(&mirror, &format!("{checksum:x}  {name}\n"));
+    refuses("4.31.0", &format!("cannot unpack {name}"));
+
     publish(&mirror);
     refuses("2.9.1", "--force");
     let output = install("4.31.0");
