@@ -1,7 +1,8 @@
 //! Deployments outside the checkout: with each archive that can run here, and from a clone.
 
-use std::fs;
 use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use testbed::tools::{self, SDK_VERSION};
@@ -14,6 +15,18 @@ use crate::shell::{self, cargo, command};
 
 /// Between them they have plain objects, a Chart, a Release and a kustomization.
 const EXAMPLES: [&str; 3] = ["website", "helm", "kustomize"];
+
+/// It has no secret. The official provider would store that in plain text, and we would encrypt it.
+const ALL_THREE: &str = r#"
+    import os
+    import pulumi_kubernetes as k8s
+
+    examples = os.environ["EXAMPLES"]
+    site = dict(chart=f"{examples}/helm/site", namespace="default", values={"token": "plain"})
+    k8s.helm.v4.Chart("blog", **site)
+    k8s.helm.v3.Release("shop", **site)
+    k8s.kustomize.v2.Directory("staging", directory=f"{examples}/kustomize/staging")
+"#;
 
 pub(super) fn require_emulators(platforms: &[Platform]) -> Result<()> {
     let emulators = platforms.iter().filter_map(|platform| match platform {
@@ -93,41 +106,47 @@ fn test_under_wine(dist: &Path) -> Result<()> {
     shell::run(tests.env("TESTBED_WINDOWS", folder.path()))
 }
 
-/// The README's way, on stacks of the official provider.
+/// The README's way, on a stack of the official provider.
 fn switch_from_a_clone(cluster: &ControlPlane) -> Result<()> {
     println!("==> From a clone of the last commit");
     let clone = tempfile::tempdir()?;
-    shell::run(
-        command("git")
-            .args(["clone", "--quiet", "."])
-            .arg(clone.path()),
-    )?;
-    for name in ["helm", "kustomize"] {
-        let official = example(name, cluster.kubeconfig()).with_plugin(Which::Oracle);
-        official.up();
-        let stack = official.without_plugin();
+    let mut git = command("git");
+    shell::run(git.args(["clone", "--quiet", "."]).arg(clone.path()))?;
+    let official = Stack::python(cluster.kubeconfig(), ALL_THREE)
+        .with_env("EXAMPLES", clone.path().join("examples"))
+        .with_plugin(Which::Oracle);
+    official.up();
+    let stack = official.without_plugin();
 
-        let mut install = stack.command("cargo");
-        install.args(["run", "--release", "--locked", "--manifest-path"]);
-        install.arg(clone.path().join("Cargo.toml"));
-        install.args(["-p", KUBERNETES.program, "install"]);
-        // A stack has a home of its own. These spare it what this machine has fetched and built.
-        install.env("CARGO_TARGET_DIR", shell::target_folder()?);
-        let of_rust = ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
-        install.envs(std::env::vars_os().filter(|(name, _)| of_rust.iter().any(|it| name == it)));
-        for variable in ["GOCACHE", "GOMODCACHE"] {
-            let value = shell::output(command("go").args(["env", variable]))?;
-            install.env(variable, String::from_utf8(value)?.trim());
+    let mut install = stack.command("cargo");
+    install.args(["run", "--release", "--locked", "--manifest-path"]);
+    install.arg(clone.path().join("Cargo.toml"));
+    install.args(["-p", KUBERNETES.program, "install"]);
+    use_this_machine_s_caches(&mut install)?;
+    shell::run(&mut install)?;
+
+    for program in ["helm", "kustomize"] {
+        let bundled = format!("plugins/resource-kubernetes-v{SDK_VERSION}/bundled/{program}");
+        let is_bundled = stack.home().join(bundled).is_file();
+        ensure!(is_bundled, "{program} is not bundled");
+    }
+    stack.expect_no_changes();
+    println!("The preview is empty");
+    stack.destroy();
+    Ok(())
+}
+
+/// A stack has a home of its own, in which Cargo and Go would fetch and build everything again.
+fn use_this_machine_s_caches(program: &mut Command) -> Result<()> {
+    program.env("CARGO_TARGET_DIR", shell::target_folder()?);
+    for variable in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
+        if let Some(value) = env::var_os(variable) {
+            program.env(variable, value);
         }
-        shell::run(&mut install)?;
-
-        let bundled = format!("plugins/resource-kubernetes-v{SDK_VERSION}/bundled/{name}");
-        ensure!(
-            stack.home().join(bundled).is_file(),
-            "{name} is not bundled"
-        );
-        stack.expect_no_changes();
-        stack.destroy();
+    }
+    for variable in ["GOCACHE", "GOMODCACHE"] {
+        let value = shell::output(command("go").args(["env", variable]))?;
+        program.env(variable, String::from_utf8(value)?.trim());
     }
     Ok(())
 }
