@@ -15,6 +15,13 @@ use crate::shell;
 /// Cargo's separator of encoded flags.
 const SEPARATOR: &str = "\x1f";
 
+const MIMALLOC_DEFAULTS: [&str; 2] = [
+    // Huge pages would double the memory of a small run.
+    "-DMI_DEFAULT_ALLOW_THP=0",
+    // A block of more KiB than this goes back to the system as soon as it is freed.
+    "-DMI_DEFAULT_ARENA_MAX_OBJECT_SIZE=512",
+];
+
 /// Makes release builds of these packages. [`program`] finds them.
 pub(super) fn build(platforms: &[Platform], packages: &[&str]) -> Result<()> {
     // Cargo builds several targets at once, but gives them all the same flags.
@@ -69,8 +76,7 @@ fn cargo(verb: &str, platforms: &[Platform], packages: &[&str]) -> Result<Comman
         .env_remove("LD_LIBRARY_PATH")
         .env("CARGO_TARGET_DIR", folder()?)
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join(SEPARATOR))
-        // With huge pages, mimalloc doubles the memory of a small run.
-        .env("TARGET_CFLAGS", "-DMI_DEFAULT_ALLOW_THP=0")
+        .env("TARGET_CFLAGS", MIMALLOC_DEFAULTS.join(" "))
         // Lets a stable release build its standard library.
         .env("RUSTC_BOOTSTRAP", "1")
         .args([verb, "--locked", "-Zbuild-std=std,panic_unwind"]);
