@@ -91,7 +91,8 @@ pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
 
 /// A file that cannot be read is the same as no other.
 pub(super) fn same_contents(a: &Path, b: &Path) -> bool {
-    fs::read(b).is_ok_and(|contents| has_contents(a, &contents))
+    let size = |path: &Path| fs::metadata(path).map(|file| file.len()).ok();
+    size(a) == size(b) && fs::read(b).is_ok_and(|contents| has_contents(a, &contents))
 }
 
 /// It reads the file only if the sizes agree.
